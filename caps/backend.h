@@ -1,0 +1,93 @@
+/* The table that a back end fills. Any thread may call any entry. One lane is used by one thread
+ * at a time, but for `copy`, which several may call at once. */
+#pragma once
+
+#include "caps/status.h"
+
+CM_BEGIN_DECLS
+
+typedef struct CmBackend CmBackend;
+
+/* A GPU in one CUDA context, or the CPU with its threads. A back end's own struct begins so. */
+typedef struct {
+  const CmBackend *backend;
+  int id;        /* the CUDA ordinal */
+  void *context; /* the CUcontext */
+  char name[96];
+} CmDevice;
+
+/* An ordered queue of work, with the scratch memory of the one operation that runs on it. A back
+ * end's own struct begins so. */
+typedef struct {
+  CmDevice *device;
+} CmLane;
+
+/* A point in one lane's queue, which other lanes can wait for. */
+typedef struct CmFence CmFence;
+
+typedef struct {
+  int id;        /* CUDA: the ordinal, where no context is given */
+  void *context; /* CUDA: someone's CUcontext to work in; NULL for the device's primary one */
+  int threads;   /* CPU: 0 is automatic */
+} CmDeviceRequest;
+
+typedef enum {
+  CM_MEMORY_DEVICE, /* what the kernels read: ordinary memory on the CPU */
+  CM_MEMORY_PINNED, /* host memory that crosses the link at its full rate */
+} CmMemoryKind;
+
+/* `rows` runs of `bytes`, each side on the host or on a device. */
+typedef struct {
+  void *to;
+  const void *from;
+  size_t bytes, rows;
+  size_t to_stride, from_stride; /* unused for one row */
+} CmCopy;
+
+typedef enum { CM_REDUCE, CM_BLOCKDIST, CM_PAIRDIST, CM_TRANSPOSE, CM_MAP } CmOperation;
+
+enum { CM_OPERATION_COUNT = CM_MAP + 1 };
+
+/* One operation. `job` is the struct in its header, and its views are in the back end's memory. */
+typedef struct {
+  /* Queues the job; the CPU runs it here. Scratch grows to the job's needs and is then reused. */
+  bool (*launch)(CmLane *lane, void *job, CmStatus *status);
+  /* Optional. After `wait`: completes the results, which last until the lane's next launch. */
+  bool (*collect)(CmLane *lane, void *job, CmStatus *status);
+} CmKernel;
+
+struct CmBackend {
+  const char *name;
+
+  CmDevice *(*open)(const CmDeviceRequest *request, CmStatus *status);
+  void (*close)(CmDevice *device);
+
+  /* Aligned to 64 bytes or more. */
+  void *(*allocate)(CmDevice *device, CmMemoryKind kind, size_t size, CmStatus *status);
+  void (*release)(CmDevice *device, CmMemoryKind kind, void *memory);
+
+  CmLane *(*lane_new)(CmDevice *device, CmStatus *status);
+  void (*lane_free)(CmLane *lane);
+  bool (*copy)(CmLane *lane, const CmCopy *copy, CmStatus *status);
+  /* Returns when all that was queued has finished, or has failed. */
+  bool (*wait)(CmLane *lane, CmStatus *status);
+
+  const CmKernel *kernels[CM_OPERATION_COUNT];
+
+  /* The rest is set only where the device lies across a link; the CPU reads frames in place. */
+  bool linked;
+  bool (*pin)(CmDevice *device, void *memory, size_t size, CmStatus *status);
+  void (*unpin)(CmDevice *device, void *memory);
+  CmFence *(*fence_new)(CmDevice *device, CmStatus *status);
+  void (*fence_free)(CmDevice *device, CmFence *fence);
+  /* Moves the fence to the present end of the lane's queue. */
+  bool (*signal)(CmLane *lane, CmFence *fence, CmStatus *status);
+  /* Holds the lane's later work back until the fence has been passed. */
+  bool (*await)(CmLane *lane, CmFence *fence, CmStatus *status);
+  /* The same for all that is queued on someone's CUstream in the device's context. */
+  bool (*await_stream)(CmLane *lane, void *stream, CmStatus *status);
+  /* Optional: opens a named range for profilers on this thread; NULL closes it. */
+  void (*trace)(const char *range);
+};
+
+CM_END_DECLS

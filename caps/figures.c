@@ -1,0 +1,1 @@
+#include "caps/reduce.h" /* PLACEHOLDER */

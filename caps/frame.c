@@ -1,0 +1,230 @@
+#include "caps/frame.h"
+
+#include <string.h>
+
+#define FORMAT_ERROR(error, ...)                                                                   \
+  (g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, __VA_ARGS__), FALSE)
+
+/* A plane's cell: its size, and the log2 of the pixels that it spans each way. */
+typedef struct {
+  gint size;
+  guint x_shift, y_shift;
+} Cell;
+
+static Cell cell_of(const GstCudaMatrixFormat *format, guint plane) {
+  if (format->kind != GST_CUDA_MATRIX_KIND_VIDEO)
+    return (Cell){.size = cm_type_size(format->type)};
+  const GstVideoFormatInfo *info = format->video.finfo;
+  Cell cell = {0};
+  for (guint c = 0; c < info->n_components; c++) {
+    if (info->plane[c] == plane && info->pixel_stride[c] > cell.size)
+      cell = (Cell){info->pixel_stride[c], info->w_sub[c], info->h_sub[c]};
+  }
+  return cell;
+}
+
+static gint64 cells_in(gint64 pixels, guint shift) {
+  return (pixels + (1 << shift) - 1) >> shift;
+}
+
+gsize gst_cuda_matrix_plane_span(const CmPlane *plane) {
+  return (gsize)((plane->height - 1) * plane->stride + plane->width * plane->cell_size);
+}
+
+static gboolean check_size(const GstCudaMatrixFormat *format, gsize size, GError **error) {
+  if (size >= format->size && size / 2 < format->size)
+    return TRUE;
+  return FORMAT_ERROR(error, "The buffer has %zu bytes, but one %dx%d frame has %zu: %s", size,
+                      format->width, format->height, format->size,
+                      size < format->size ? "it is too short"
+                                          : "it holds more than one frame, or the caps are wrong");
+}
+
+static gboolean check_meta(const GstCudaMatrixFormat *format, const GstVideoMeta *meta,
+                           GError **error) {
+  if (format->kind == GST_CUDA_MATRIX_KIND_VIDEO && meta->format != format->video.finfo->format)
+    return FORMAT_ERROR(error, "The buffer's video meta says %s, but the caps say %s",
+                        gst_video_format_to_string(meta->format), format->video.finfo->name);
+  if (meta->n_planes < format->n_planes)
+    return FORMAT_ERROR(error, "The buffer's video meta has %u planes, but the format has %u",
+                        meta->n_planes, format->n_planes);
+  return TRUE;
+}
+
+/* The part of the stored picture that is the frame. */
+static gboolean find_window(const GstCudaMatrixFormat *format, GstBuffer *buffer,
+                            const GstVideoMeta *meta, GstVideoRectangle *window, GError **error) {
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(buffer);
+  guint64 stored_width = meta ? meta->width : (guint)format->width;
+  guint64 stored_height = meta ? meta->height : (guint)format->height;
+  guint x = crop ? crop->x : 0, width = crop ? crop->width : (guint)format->width;
+  guint y = crop ? crop->y : 0, height = crop ? crop->height : (guint)format->height;
+  if (width == 0 || height == 0 || (guint64)x + width > MIN(stored_width, G_MAXINT) ||
+      (guint64)y + height > MIN(stored_height, G_MAXINT))
+    return FORMAT_ERROR(error,
+                        "The %s %ux%u at %u,%u, but the buffer holds a picture of "
+                        "%" G_GUINT64_FORMAT "x%" G_GUINT64_FORMAT,
+                        crop ? "crop meta asks for" : "caps ask for", width, height, x, y,
+                        stored_width, stored_height);
+  *window = (GstVideoRectangle){(gint)x, (gint)y, (gint)width, (gint)height};
+  return TRUE;
+}
+
+static gboolean locate_plane(GstCudaMatrixFrame *frame, guint index, const GstVideoMeta *meta,
+                             const GstVideoRectangle *window, gsize size, GError **error) {
+  const GstCudaMatrixFormat *format = frame->format;
+  Cell cell = cell_of(format, index);
+  CmPlane *plane = &frame->planes[index];
+  gsize start = meta ? meta->offset[index] : format->video.offset[index];
+  plane->stride = meta    ? meta->stride[index]
+                  : index ? format->video.stride[index]
+                          : (gint64)format->stride;
+  if (index == 0 && cell.x_shift)
+    frame->odd_start = window->x & 1;
+  plane->cell_size = cell.size;
+  plane->width = cells_in((gint64)window->w + frame->odd_start, cell.x_shift);
+  plane->height = cells_in(window->h, cell.y_shift);
+
+  gint64 left = (gint64)(window->x >> cell.x_shift) * cell.size;
+  gint64 row_end = left + plane->width * cell.size;
+  if (plane->stride < row_end)
+    return FORMAT_ERROR(error,
+                        "Plane %u has a stride of %" G_GINT64_FORMAT
+                        " bytes, but its rows need %" G_GINT64_FORMAT,
+                        index, plane->stride, row_end);
+  gsize inset = (gsize)((window->y >> cell.y_shift) * plane->stride + left);
+  gsize end = MIN(start, G_MAXSSIZE) + inset + gst_cuda_matrix_plane_span(plane);
+  if (end > size)
+    return FORMAT_ERROR(error,
+                        "The buffer has %zu bytes, but plane %u of its %dx%d frame needs %zu: it "
+                        "is too short",
+                        size, index, window->w, window->h, end);
+  frame->offsets[index] = start + inset;
+  return TRUE;
+}
+
+gboolean gst_cuda_matrix_frame_locate(GstCudaMatrixFrame *frame, const GstCudaMatrixFormat *format,
+                                      GstBuffer *buffer, GError **error) {
+  const GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
+  gsize size = gst_buffer_get_size(buffer);
+  GstVideoRectangle window;
+  if (!(meta ? check_meta(format, meta, error) : check_size(format, size, error)) ||
+      !find_window(format, buffer, meta, &window, error))
+    return FALSE;
+  *frame = (GstCudaMatrixFrame){.format = format, .width = window.w, .height = window.h};
+  for (guint p = 0; p < format->n_planes; p++) {
+    if (!locate_plane(frame, p, meta, &window, size, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+guint gst_cuda_matrix_frame_planes_of(const GstCudaMatrixFrame *frame, guint component,
+                                      GError **error) {
+  const GstCudaMatrixFormat *format = frame->format;
+  gboolean video = format->kind == GST_CUDA_MATRIX_KIND_VIDEO;
+  if (component < format->n_components)
+    return 1u << (video ? format->video.finfo->plane[component] : 0);
+  g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+              "There is no component %u: a frame of %s has %u, counted from 0", component,
+              video ? format->video.finfo->name : cm_type_name(format->type), format->n_components);
+  return 0;
+}
+
+CmView gst_cuda_matrix_frame_view(const GstCudaMatrixFrame *frame, guint component) {
+  const GstCudaMatrixFormat *format = frame->format;
+  CmView view = cm_view_packed(frame->planes[0].data, format->type, frame->width, frame->height);
+  view.stride = frame->planes[0].stride;
+  view.swapped = format->swapped;
+  if (format->kind != GST_CUDA_MATRIX_KIND_VIDEO)
+    return view;
+
+  const GstVideoFormatInfo *info = format->video.finfo;
+  const CmPlane *plane = &frame->planes[info->plane[component]];
+  view.step = info->pixel_stride[component];
+  gsize skipped = component == 0 ? frame->odd_start * (gsize)view.step : 0;
+  view.data = (guint8 *)plane->data + info->poffset[component] + skipped;
+  view.stride = plane->stride;
+  view.width = cells_in(frame->width, info->w_sub[component]);
+  view.height = plane->height;
+  view.shift = (int)info->shift[component];
+  return view;
+}
+
+gboolean gst_cuda_matrix_frame_is_aligned(const GstCudaMatrixFrame *frame, guint plane,
+                                          guintptr address) {
+  guintptr sample = (guintptr)cm_type_size(frame->format->type);
+  return (address | (guintptr)frame->planes[plane].stride) % sample == 0;
+}
+
+static gboolean realign(CmPlane *plane, gpointer *copy, GstMapFlags flags, GError **error) {
+  if (flags & GST_MAP_WRITE)
+    return FORMAT_ERROR(error, "Cannot write to a buffer whose samples are not aligned");
+  gsize row = (gsize)(plane->width * plane->cell_size);
+  guint8 *rows = *copy = g_try_malloc_n((gsize)plane->height, row);
+  if (!rows) {
+    g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+                "Out of memory for an aligned copy of the frame");
+    return FALSE;
+  }
+  for (gint64 y = 0; y < plane->height; y++)
+    memcpy(rows + (gsize)y * row, (guint8 *)plane->data + y * plane->stride, row);
+  plane->data = rows;
+  plane->stride = (gint64)row;
+  return TRUE;
+}
+
+static gboolean map_plane(GstCudaMatrixFrame *frame, guint index, GstMapFlags flags,
+                          GstCudaMatrixMapping *mapping, GError **error) {
+  CmPlane *plane = &frame->planes[index];
+  GstMapInfo *map = &mapping->maps[mapping->n_maps];
+  guint first, count;
+  gsize skip;
+  if (gst_buffer_n_memory(mapping->buffer) == 1 && mapping->n_maps == 1) {
+    plane->data = mapping->maps[0].data + frame->offsets[index];
+  } else if (gst_buffer_find_memory(mapping->buffer, frame->offsets[index],
+                                    gst_cuda_matrix_plane_span(plane), &first, &count, &skip) &&
+             gst_buffer_map_range(mapping->buffer, first, (gint)count, map, flags)) {
+    mapping->n_maps++;
+    plane->data = map->data + skip;
+  } else {
+    g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ,
+                "Cannot map the buffer's memory");
+    return FALSE;
+  }
+  return gst_cuda_matrix_frame_is_aligned(frame, index, (guintptr)plane->data) ||
+         realign(plane, &mapping->copies[index], flags, error);
+}
+
+gboolean gst_cuda_matrix_frame_map(GstCudaMatrixFrame *frame, GstBuffer *buffer, guint planes,
+                                   GstMapFlags flags, GstCudaMatrixMapping *mapping,
+                                   GError **error) {
+  *mapping = (GstCudaMatrixMapping){.buffer = buffer};
+  for (guint p = 0; p < frame->format->n_planes; p++) {
+    if ((planes >> p & 1) && !map_plane(frame, p, flags, mapping, error)) {
+      gst_cuda_matrix_mapping_clear(mapping);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+void gst_cuda_matrix_mapping_clear(GstCudaMatrixMapping *mapping) {
+  while (mapping->n_maps > 0)
+    gst_buffer_unmap(mapping->buffer, &mapping->maps[--mapping->n_maps]);
+  for (guint p = 0; p < CM_MAX_PLANES; p++)
+    g_clear_pointer(&mapping->copies[p], g_free);
+}
+
+gboolean gst_cuda_matrix_map_component(const GstCudaMatrixFormat *format, GstBuffer *buffer,
+                                       guint component, CmView *view, GstCudaMatrixMapping *mapping,
+                                       GError **error) {
+  GstCudaMatrixFrame frame;
+  if (!gst_cuda_matrix_frame_locate(&frame, format, buffer, error))
+    return FALSE;
+  guint planes = gst_cuda_matrix_frame_planes_of(&frame, component, error);
+  if (!planes || !gst_cuda_matrix_frame_map(&frame, buffer, planes, GST_MAP_READ, mapping, error))
+    return FALSE;
+  *view = gst_cuda_matrix_frame_view(&frame, component);
+  return TRUE;
+}

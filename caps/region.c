@@ -1,0 +1,1 @@
+#include "caps/region.h" /* PLACEHOLDER */

@@ -1,0 +1,60 @@
+/* Regions, compiled for one frame size into what the back ends walk. */
+#pragma once
+
+#include "caps/plain.h"
+
+CM_BEGIN_DECLS
+
+typedef struct {
+  int32_t x, y;
+} CmCell;
+
+typedef enum {
+  CM_REGION_RECTANGLE, /* every cell of the box */
+  CM_REGION_BITMAP,    /* the cells of the box whose bit is set */
+  CM_REGION_LIST,      /* listed cells: a region with repeats, or too sparse for a bitmap */
+} CmRegionForm;
+
+/* Excluded cells are already left out. A region without a cell is a list of none. */
+typedef struct {
+  CmRegionForm form;
+  int32_t x, y, width, height; /* the box: inside the frame, and 0 by 0 where there is none */
+  int64_t n_cells;             /* repeats counted */
+  /* A list is `n_cells` of the store's cells from `first`, sorted by row and then by column.
+   * A bitmap is in the store's words: see cm_region_has(). Bits outside the box mean nothing, so
+   * regions can share one bitmap of the frame. */
+  int64_t first;
+  int64_t words_per_row;
+  /* Where its profiles begin: the heights, and the widths, of the regions before it. */
+  int64_t first_row, first_column;
+} CmRegion;
+
+/* The bitmaps and lists of a set's regions. Sets that differ only in rectangles share one. */
+typedef struct {
+  uint64_t serial; /* unique in the process and never 0: the key for what a back end derives */
+  const uint16_t *words;
+  int64_t n_words;
+  const CmCell *cells;
+  int64_t n_cells;
+} CmRegionStore;
+
+/* Immutable once made. */
+typedef struct {
+  uint64_t serial; /* as the store's */
+  const CmRegionStore *store;
+  const CmRegion *regions;
+  int32_t n_regions;                  /* 1 or more */
+  int64_t n_rows, n_columns, n_cells; /* the regions' heights, widths and cells, summed */
+} CmRegionSet;
+
+/* The index of the word that holds a bitmap's bit for a cell of its box. Words begin at multiples
+ * of 16 in frame columns, so that they line up with vector loads. */
+CM_SHARED int64_t cm_region_word(const CmRegion *region, int64_t x, int64_t y) {
+  return region->first + (y - region->y) * region->words_per_row + (x >> 4) - (region->x >> 4);
+}
+
+CM_SHARED bool cm_region_has(const CmRegion *region, const uint16_t *words, int64_t x, int64_t y) {
+  return (words[cm_region_word(region, x, y)] >> (x & 15)) & 1;
+}
+
+CM_END_DECLS

@@ -1,0 +1,43 @@
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found()
+
+if have_cuda
+  # nvcc names its own headers and libraries, wherever the toolkit or a link to it was put.
+  cuda_home = run_command('sh', '-c',
+    '"$0" --dryrun -c -x cu /dev/null 2>&1 | sed -n \'s/^#\$ TOP=//p\'', nvcc.full_path(),
+    check: true).stdout().strip()
+  cuda_include = []
+  cuda_libraries = []
+  foreach prefix : [cuda_home / 'targets' / host_machine.cpu_family() + '-linux', cuda_home]
+    if import('fs').is_dir(prefix / 'include')
+      cuda_include += ['-isystem', prefix / 'include']
+    endif
+    cuda_libraries += [prefix / 'lib64', prefix / 'lib']
+  endforeach
+
+  # Meson's own CUDA support links the runtime dynamically, so nvcc only compiles.
+  nvcc_arguments = ['-std=c++17', '-O3', '-lineinfo', '--expt-relaxed-constexpr',
+    '-I' + meson.project_source_root(), '-Xfatbin=-compress-all',
+    '-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off,-Wall,-Wextra,-Wno-unused-parameter']
+  foreach architecture : get_option('architectures')
+    nvcc_arguments += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+  endforeach
+  nvcc_arguments += '-gencode=arch=compute_@0@,code=compute_@0@'.format(
+    get_option('architectures')[-1])
+  if get_option('werror')
+    nvcc_arguments += ['-Werror=all-warnings', '-Xcompiler=-Werror']
+  endif
+  compile_cuda = generator(nvcc, output: '@BASENAME@.o', depfile: '@BASENAME@.d',
+    arguments: nvcc_arguments + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+
+  cuda_runtime = declare_dependency(compile_args: cuda_include, dependencies: [
+    cc.find_library('cudart_static', dirs: cuda_libraries, static: true),
+    cc.find_library('stdc++'), cc.find_library('dl'), cc.find_library('rt'), threads])
+  gpu_library = static_library('gpu', compile_cuda.process(
+      'backend.cu', 'blockdist.cu', 'map.cu', 'pairdist.cu', 'reduce.cu', 'transpose.cu'),
+    link_language: 'cpp', pic: true)
+  gpu = declare_dependency(link_with: gpu_library, dependencies: [plain, cuda_runtime])
+else
+  gpu_library = static_library('gpu', 'stub.c', dependencies: plain, pic: true)
+  gpu = declare_dependency(link_with: gpu_library, dependencies: plain)
+endif

@@ -1,0 +1,4 @@
+#include "gpu/lane.cuh"
+
+// PLACEHOLDER
+const CmKernel cm::pairdist_kernel = {};

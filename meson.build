@@ -1,0 +1,40 @@
+project('gst-cudamatrix', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['buildtype=release', 'warning_level=2', 'c_std=gnu11', 'cpp_std=c++17'])
+
+cc = meson.get_compiler('c')
+root = include_directories('.')
+
+# Results must round as the formulas are written, so no product is fused unasked.
+add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fvisibility=hidden',
+  '-Wno-unused-parameter', '-Wshadow', language: ['c', 'cpp'])
+add_project_arguments('-Wmissing-prototypes', '-Wvla', language: 'c')
+
+libm = cc.find_library('m')
+threads = dependency('threads')
+
+subdir('caps')
+subdir('cpu')
+
+if get_option('plugin')
+  gstreamer = []
+  foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
+    gstreamer += dependency(name, version: '>= 1.22', include_type: 'system')
+  endforeach
+  subdir('gpu')
+  subdir('plugin')
+
+  # Built here, so that GST_PLUGIN_PATH=build finds it.
+  plugin = shared_module('gstcudamatrix',
+    link_whole: plugin_library,
+    dependencies: [plugin_dependencies, gpu, cuda_memory],
+    link_args: ['-Wl,--exclude-libs,libcudart_static.a', '-Wl,--no-undefined'],
+    install: true,
+    install_dir: get_option('libdir') / 'gstreamer-1.0')
+endif
+
+if get_option('tests')
+  subdir('tests')
+endif

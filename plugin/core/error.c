@@ -1,0 +1,23 @@
+#include "plugin/core/error.h"
+
+GST_DEBUG_CATEGORY(gst_cuda_matrix_debug);
+
+gboolean gst_cuda_matrix_fail(GError **error, const CmStatus *status) {
+  GQuark domain = status->code == CM_ERROR_INPUT ? GST_STREAM_ERROR : GST_RESOURCE_ERROR;
+  gint code = status->code == CM_ERROR_INPUT       ? GST_STREAM_ERROR_FAILED
+              : status->code == CM_ERROR_MEMORY    ? GST_RESOURCE_ERROR_NO_SPACE_LEFT
+              : status->code == CM_ERROR_NO_DEVICE ? GST_RESOURCE_ERROR_NOT_FOUND
+                                                   : GST_RESOURCE_ERROR_FAILED;
+  g_set_error_literal(error, domain, code, status->text);
+  return FALSE;
+}
+
+void gst_cuda_matrix_post_error(gpointer element, GError *error) {
+  gboolean known = error->domain == GST_STREAM_ERROR || error->domain == GST_RESOURCE_ERROR ||
+                   error->domain == GST_CORE_ERROR || error->domain == GST_LIBRARY_ERROR;
+  gst_element_message_full(element, GST_MESSAGE_ERROR, known ? error->domain : GST_STREAM_ERROR,
+                           known ? error->code : GST_STREAM_ERROR_FAILED,
+                           g_utf8_make_valid(error->message, -1), NULL, __FILE__, GST_FUNCTION,
+                           __LINE__);
+  g_error_free(error);
+}

@@ -1,0 +1,2 @@
+plugin_sources += files('error.c', 'record.c', 'survey.c')
+cuda_memory = []

@@ -1,0 +1,18 @@
+#include "plugin/core/error.h"
+#include "plugin/core/record.h"
+#include "plugin/elements.h"
+
+static gboolean plugin_init(GstPlugin *plugin) {
+  GST_DEBUG_CATEGORY_INIT(gst_cuda_matrix_debug, "cudamatrix", 0, "Matrix elements");
+  gst_cuda_matrix_meta_register();
+  return GST_ELEMENT_REGISTER(cudareduce, plugin) && GST_ELEMENT_REGISTER(cudablockdist, plugin) &&
+         GST_ELEMENT_REGISTER(cudapairdist, plugin) &&
+         GST_ELEMENT_REGISTER(cudatranspose, plugin) && GST_ELEMENT_REGISTER(cudamap, plugin) &&
+         GST_ELEMENT_REGISTER(matrixfilesrc, plugin) &&
+         GST_ELEMENT_REGISTER(matrixfilesink, plugin) && GST_ELEMENT_REGISTER(metricsenc, plugin) &&
+         GST_ELEMENT_REGISTER(metricsgate, plugin) && GST_ELEMENT_REGISTER(matrixview, plugin);
+}
+
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, cudamatrix,
+                  "Computes on frames as matrices, with CUDA or on the CPU", plugin_init, VERSION,
+                  "MIT/X11", PACKAGE, "Unknown package origin")
