@@ -1,1 +1,1 @@
-plugin_sources += files()
+plugin_sources += files('decimal.cpp', 'reading.c', 'table.c', 'value.c')

@@ -1,0 +1,122 @@
+#include "plugin/text/reading.h"
+
+#include <math.h>
+
+guint gst_cuda_matrix_array_size(const GValue *array) {
+  return array && GST_VALUE_HOLDS_ARRAY(array) ? gst_value_array_get_size(array) : 0;
+}
+
+static const GstStructure *empty_structure(void) {
+  static GstStructure *empty;
+  if (g_once_init_enter(&empty))
+    g_once_init_leave(&empty, gst_structure_new_empty("empty"));
+  return empty;
+}
+
+static const GstStructure *first_structure(const GstCaps *caps) {
+  return caps && gst_caps_get_size(caps) ? gst_caps_get_structure(caps, 0) : empty_structure();
+}
+
+const GstStructure *gst_cuda_matrix_array_structure(const GValue *array, guint index) {
+  const GValue *item = gst_value_array_get_value(array, index);
+  if (GST_VALUE_HOLDS_STRUCTURE(item) && gst_value_get_structure(item))
+    return gst_value_get_structure(item);
+  return first_structure(GST_VALUE_HOLDS_CAPS(item) ? gst_value_get_caps(item) : NULL);
+}
+
+const gchar *gst_cuda_matrix_array_string(const GValue *array, guint index) {
+  const GValue *item = gst_value_array_get_value(array, index);
+  return G_VALUE_HOLDS_STRING(item) && g_value_get_string(item) ? g_value_get_string(item) : "";
+}
+
+gboolean gst_cuda_matrix_numbers_map(GstCudaMatrixNumbers *numbers, const GValue *value) {
+  GstSample *sample = value && GST_VALUE_HOLDS_SAMPLE(value) ? gst_value_get_sample(value) : NULL;
+  if (!sample)
+    return FALSE;
+  const gchar *type =
+      gst_structure_get_string(first_structure(gst_sample_get_caps(sample)), "type");
+  numbers->buffer = gst_sample_get_buffer(sample);
+  if (!type || !cm_type_from_name(type, &numbers->type) ||
+      (numbers->type != CM_INT64 && numbers->type != CM_FLOAT64) || !numbers->buffer ||
+      !gst_buffer_map(numbers->buffer, &numbers->map, GST_MAP_READ))
+    return FALSE;
+  numbers->values = (const CmValue *)numbers->map.data;
+  numbers->count = numbers->map.size / sizeof(CmValue);
+  return TRUE;
+}
+
+void gst_cuda_matrix_numbers_clear(GstCudaMatrixNumbers *numbers) {
+  gst_buffer_unmap(numbers->buffer, &numbers->map);
+}
+
+gdouble gst_cuda_matrix_record_number(const GstStructure *record, const gchar *field) {
+  const GValue *value = gst_structure_get_value(record, field);
+  GValue number = G_VALUE_INIT;
+  g_value_init(&number, G_TYPE_DOUBLE);
+  return value && g_value_transform(value, &number) ? g_value_get_double(&number) : NAN;
+}
+
+gboolean gst_cuda_matrix_record_matches(const GstStructure *record, const gchar *field,
+                                        const gchar *text) {
+  return !text || !*text || g_strcmp0(gst_structure_get_string(record, field), text) == 0;
+}
+
+static gboolean declares(const GstStructure *declaration, const gchar *field) {
+  const GValue *fields = gst_structure_get_value(declaration, "fields");
+  for (guint i = 0; i < gst_cuda_matrix_array_size(fields); i++)
+    if (g_strcmp0(gst_cuda_matrix_array_string(fields, i), field) == 0)
+      return TRUE;
+  return FALSE;
+}
+
+static void append_offer(GString *text, const GstStructure *declaration) {
+  const GValue *fields = gst_structure_get_value(declaration, "fields");
+  g_string_append_printf(text, " %s has",
+                         GST_STR_NULL(gst_structure_get_string(declaration, "element")));
+  for (guint i = 0; i < gst_cuda_matrix_array_size(fields); i++)
+    g_string_append_printf(text, "%s %s", i ? "," : "", gst_cuda_matrix_array_string(fields, i));
+  g_string_append_c(text, '.');
+}
+
+gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *element,
+                                       const gchar *field, GError **error) {
+  guint count = gst_cuda_matrix_array_size(declarations);
+  for (guint i = 0; i < count; i++) {
+    const GstStructure *declaration = gst_cuda_matrix_array_structure(declarations, i);
+    if (gst_cuda_matrix_record_matches(declaration, "element", element) &&
+        declares(declaration, field))
+      return TRUE;
+  }
+  g_autoptr(GString) text = g_string_new("No element ");
+  if (element && *element)
+    g_string_append_printf(text, "named \"%s\" ", element);
+  g_string_append_printf(text, "upstream declares the field \"%s\".", field);
+  for (guint i = 0; i < count; i++)
+    append_offer(text, gst_cuda_matrix_array_structure(declarations, i));
+  g_set_error_literal(error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS, text->str);
+  return FALSE;
+}
+
+gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error) {
+  if (gst_buffer_get_custom_meta(frame, GST_CUDA_MATRIX_META_NAME))
+    return TRUE;
+  g_set_error_literal(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+                      "The frames carry no records: put cudareduce, cudablockdist or cudapairdist "
+                      "before this element.");
+  return FALSE;
+}
+
+GstEvent *gst_cuda_matrix_gap_new(GstBuffer *frame, const GstSegment *segment) {
+  /* A gap must have a time, and a sink needs the gap to preroll even where frames have none. */
+  GstClockTime time = GST_BUFFER_PTS_IS_VALID(frame) ? GST_BUFFER_PTS(frame) : segment->start;
+  GstEvent *gap = gst_event_new_gap(time, GST_BUFFER_DURATION(frame));
+  const GValue *declarations = gst_cuda_matrix_meta_get_declarations(frame);
+  if (declarations)
+    gst_structure_set_value(gst_event_writable_structure(gap), GST_CUDA_MATRIX_META_NAME,
+                            declarations);
+  return gap;
+}
+
+const GValue *gst_cuda_matrix_gap_get_declarations(GstEvent *gap) {
+  return gst_structure_get_value(gst_event_get_structure(gap), GST_CUDA_MATRIX_META_NAME);
+}

@@ -1,0 +1,51 @@
+/* What the elements that read records share. The arrays are those of plugin/core/record.h, and may
+ * be NULL. Applications can write the meta too, so nothing here trusts its types. */
+#pragma once
+
+#include "plugin/core/record.h"
+
+G_BEGIN_DECLS
+
+guint gst_cuda_matrix_array_size(const GValue *array);
+
+/* An item that is a structure, or the structure of one that is caps. Anything else reads as an
+ * empty structure. */
+const GstStructure *gst_cuda_matrix_array_structure(const GValue *array, guint index);
+
+/* An item that is a string. Anything else reads as "". */
+const gchar *gst_cuda_matrix_array_string(const GValue *array, guint index);
+
+/* The numbers of an array field, mapped for reading. */
+typedef struct {
+  const CmValue *values;
+  gsize count;
+  CmType type; /* CM_INT64 or CM_FLOAT64 */
+  GstBuffer *buffer;
+  GstMapInfo map;
+} GstCudaMatrixNumbers;
+
+/* FALSE, with nothing to clear, where the value is NULL or no such array. */
+gboolean gst_cuda_matrix_numbers_map(GstCudaMatrixNumbers *numbers, const GValue *value);
+void gst_cuda_matrix_numbers_clear(GstCudaMatrixNumbers *numbers);
+
+/* A field as a double; NaN where it is absent or no number. */
+gdouble gst_cuda_matrix_record_number(const GstStructure *record, const gchar *field);
+
+/* Whether a record or a declaration has this text in a field. NULL and "" match every one. */
+gboolean gst_cuda_matrix_record_matches(const GstStructure *record, const gchar *field,
+                                        const gchar *text);
+
+/* Fails, and lists what there is, unless an element declares the field. `element` narrows the
+ * choice as in gst_cuda_matrix_record_matches(). */
+gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *element,
+                                       const gchar *field, GError **error);
+
+/* Fails, and says what to do, on a frame that has passed no measuring element. */
+gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error);
+
+/* The gap event that stands for a frame. It carries the frame's declarations, so that a table with
+ * no rows still gets its header. */
+GstEvent *gst_cuda_matrix_gap_new(GstBuffer *frame, const GstSegment *segment);
+const GValue *gst_cuda_matrix_gap_get_declarations(GstEvent *gap);
+
+G_END_DECLS

@@ -1,0 +1,22 @@
+/* Records as lines of JSON or rows of CSV. */
+#pragma once
+
+#include "plugin/text/value.h"
+
+G_BEGIN_DECLS
+
+typedef struct GstCudaMatrixTable GstCudaMatrixTable;
+
+/* `fields` names the only ones to write, separated by commas; NULL or "" is all. */
+GstCudaMatrixTable *gst_cuda_matrix_table_new(GstCudaMatrixTextFormat format, const gchar *fields);
+void gst_cuda_matrix_table_free(GstCudaMatrixTable *table);
+
+/* Appends CSV's first line. The first call settles the columns, from a frame's two arrays. */
+void gst_cuda_matrix_table_append_header(GstCudaMatrixTable *table, const GValue *declarations,
+                                         const GValue *records, GString *out);
+
+/* Appends a line for each record. Fails where CSV has no column for one of its fields. */
+gboolean gst_cuda_matrix_table_append_records(GstCudaMatrixTable *table, const GValue *declarations,
+                                              const GValue *records, GString *out, GError **error);
+
+G_END_DECLS
