@@ -1,0 +1,54 @@
+"""The fixtures that every test can take."""
+
+import functools
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import support
+
+RESOURCE_NOT_FOUND = ("gst-resource-error-quark", 3)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a CUDA device, and is skipped without one")
+
+
+@functools.cache
+def why_no_gpu():
+    """None where CUDA works. A device that is there and fails is an error, never a skip."""
+    try:
+        support.process("cudareduce backend=cuda", [np.ones((1, 1), np.uint8)])
+    except support.PipelineError as error:
+        if (error.message.domain, error.message.code) != RESOURCE_NOT_FOUND:
+            raise
+        return str(error)
+    return None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and why_no_gpu():
+        pytest.skip(why_no_gpu())
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def backend(request):
+    """A value for the `backend` property."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The directory of real files."""
+    path = Path(os.environ.get("CUDAMATRIX_DATA", support.ROOT.parent / "shared" / "data"))
+    if not path.is_dir():
+        pytest.skip(f"no real files in {path}; set CUDAMATRIX_DATA")
+    return path
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The build directory: build/, or $CUDAMATRIX_BUILD."""
+    return support.BUILD
