@@ -1,7 +1,8 @@
 /* Regions, compiled for one frame size into what the back ends walk. */
 #pragma once
 
-#include "caps/plain.h"
+#include "caps/status.h"
+#include "caps/view.h"
 
 CM_BEGIN_DECLS
 
@@ -56,5 +57,41 @@ CM_SHARED int64_t cm_region_word(const CmRegion *region, int64_t x, int64_t y) {
 CM_SHARED bool cm_region_has(const CmRegion *region, const uint16_t *words, int64_t x, int64_t y) {
   return (words[cm_region_word(region, x, y)] >> (x & 15)) & 1;
 }
+
+/* A rectangle as someone states it, which may lie anywhere. */
+typedef struct {
+  int64_t x, y, width, height;
+} CmBox;
+
+/* Gathers regions in order. A region's box is that of its cells before any is excluded, so that a
+ * bad pixel never moves a profile. After a failure the builder can only be freed. */
+typedef struct CmRegionBuilder CmRegionBuilder;
+
+/* `excluded` is NULL, or a host matrix of the frame's size whose non-zero cells are left out. */
+CmRegionBuilder *cm_region_builder_new(int32_t width, int32_t height, const CmView *excluded,
+                                       CmStatus *status);
+void cm_region_builder_free(CmRegionBuilder *builder);
+
+/* Each adds one region, and fails on a cell outside the frame or a mask of another size. */
+bool cm_region_builder_add_box(CmRegionBuilder *builder, CmBox box, CmStatus *status);
+bool cm_region_builder_add_cells(CmRegionBuilder *builder, const CmCell *cells, int64_t count,
+                                 CmStatus *status);
+bool cm_region_builder_add_mask(CmRegionBuilder *builder, const CmView *mask, CmStatus *status);
+
+/* Adds a region for each non-zero value of a label image, in ascending order, and fails on more
+ * than `limit` of them. The values go to `labels`, for the caller to free(). */
+bool cm_region_builder_add_labels(CmRegionBuilder *builder, const CmView *image, int32_t limit,
+                                  int64_t **labels, int32_t *count, CmStatus *status);
+
+/* Frees the builder, whatever comes of it. */
+const CmRegionSet *cm_region_builder_finish(CmRegionBuilder *builder, CmStatus *status);
+
+/* A new set of `set`'s regions and then these boxes, which shares its store and its exclusions. */
+const CmRegionSet *cm_region_set_extend(const CmRegionSet *set, const CmBox *boxes, int32_t count,
+                                        CmStatus *status);
+
+/* Any thread. Both take NULL. */
+const CmRegionSet *cm_region_set_ref(const CmRegionSet *set);
+void cm_region_set_unref(const CmRegionSet *set);
 
 CM_END_DECLS
