@@ -1,0 +1,9 @@
+# What the benchmark's Python loads: both back ends, and with CUDA its timers and ceilings.
+bench_sources = files('native/lanes.c')
+if have_cuda
+  bench_sources += compile_cuda.process('native/timing.cu')
+endif
+shared_module('bench', bench_sources,
+  dependencies: [cpu, gpu], link_args: '-Wl,--exclude-libs,libcudart_static.a')
+
+# Programs that cases run by name, with Bench.program().

@@ -1,0 +1,39 @@
+"""PyTorch, as a peer."""
+
+import functools
+import importlib
+import itertools
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+
+@functools.cache
+def load_torch() -> Any:
+    """The module, or None where it is missing or has no GPU."""
+    try:
+        torch = importlib.import_module("torch")
+    except ImportError:
+        return None
+    return torch if torch.cuda.is_available() else None
+
+
+def torch_seconds(work: Callable[[int], object]) -> float:
+    """The median time of `work(turn)` between device events, queued as `Device.time` queues."""
+    cuda = load_torch().cuda
+    turns = itertools.count()
+
+    def time_batch(passes: int) -> float:
+        start, stop = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
+        work(next(turns))
+        start.record()
+        for _ in range(passes):
+            work(next(turns))
+        stop.record()
+        stop.synchronize()
+        return float(start.elapsed_time(stop)) * 1e-3 / passes
+
+    passes = int(min(max(3e-3 / time_batch(1), 1), 200))
+    seconds = statistics.median(time_batch(passes) for _ in range(5))
+    cuda.empty_cache()
+    return seconds
