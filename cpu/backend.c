@@ -1,1 +1,135 @@
-#include "cpu/cpu.h" /* PLACEHOLDER */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cpu/cpu.h"
+#include "cpu/operations.h"
+
+typedef struct {
+  CmDevice base;
+  const CmLevel *level;
+  CmWorkers *workers;
+} Device;
+
+typedef struct {
+  CmLane base;
+  CmCrew crew;
+  CmDesk desks[];
+} Lane;
+
+static bool had_memory(bool had, const char *purpose, CmStatus *status) {
+  return had || cm_fail(status, CM_ERROR_MEMORY, "out of host memory for %s", purpose);
+}
+
+static CmDevice *open_device(const CmDeviceRequest *request, CmStatus *status) {
+  const CmLevel *level = cm_level_choose(status);
+  if (!level)
+    return NULL;
+  Device *device = malloc(sizeof *device);
+  CmWorkers *workers = device ? cm_workers_new(request->threads) : NULL;
+  if (!workers) {
+    free(device);
+    had_memory(false, "the CPU's threads", status);
+    return NULL;
+  }
+  *device = (Device){.base.backend = &cm_cpu_backend, .level = level, .workers = workers};
+  int threads = cm_workers_count(workers);
+  (void)snprintf(device->base.name, sizeof device->base.name, "CPU (%s, %d thread%s)", level->name,
+                 threads, threads == 1 ? "" : "s");
+  return &device->base;
+}
+
+static void close_device(CmDevice *device) {
+  cm_workers_free(((Device *)device)->workers);
+  free(device);
+}
+
+const char *cm_cpu_device_level(const CmDevice *device) {
+  return ((const Device *)device)->level->name;
+}
+
+static void *allocate(CmDevice *device, CmMemoryKind kind, size_t size, CmStatus *status) {
+  void *memory = cm_allocate_aligned(size);
+  if (!memory)
+    cm_fail(status, CM_ERROR_MEMORY, "out of host memory for %zu bytes", size);
+  return memory;
+}
+
+static void release(CmDevice *device, CmMemoryKind kind, void *memory) {
+  free(memory);
+}
+
+static CmLane *lane_new(CmDevice *base, CmStatus *status) {
+  Device *device = (Device *)base;
+  int threads = cm_workers_count(device->workers);
+  Lane *lane = calloc(1, sizeof *lane + (size_t)threads * sizeof(CmDesk));
+  if (!lane) {
+    had_memory(false, "a queue of work", status);
+    return NULL;
+  }
+  lane->base.device = base;
+  lane->crew = (CmCrew){device->level->routines, device->workers, threads, lane->desks};
+  return &lane->base;
+}
+
+static const CmCrew *crew_of(const CmLane *lane) {
+  return &((const Lane *)lane)->crew;
+}
+
+static void lane_free(CmLane *lane) {
+  const CmCrew *crew = crew_of(lane);
+  for (int thread = 0; thread < crew->threads; thread++) {
+    for (int kind = 0; kind < CM_SCRATCH_KINDS; kind++)
+      free(crew->desks[thread].kinds[kind].memory);
+  }
+  free(lane);
+}
+
+static bool copy_rows(CmLane *lane, const CmCopy *copy, CmStatus *status) {
+  for (size_t row = 0; row < copy->rows; row++) {
+    memcpy((char *)copy->to + row * copy->to_stride,
+           (const char *)copy->from + row * copy->from_stride, copy->bytes);
+  }
+  return true;
+}
+
+static bool wait_for_lane(CmLane *lane, CmStatus *status) {
+  return true;
+}
+
+static bool reduce(CmLane *lane, void *job, CmStatus *status) {
+  return had_memory(cm_cpu_reduce(crew_of(lane), job), "the regions' metrics", status);
+}
+
+static bool blockdist(CmLane *lane, void *job, CmStatus *status) {
+  return had_memory(cm_cpu_blockdist(crew_of(lane), job), "the regions' distributions", status);
+}
+
+static bool pairdist(CmLane *lane, void *job, CmStatus *status) {
+  return had_memory(cm_cpu_pairdist(crew_of(lane), job), "the points", status);
+}
+
+static bool transpose(CmLane *lane, void *job, CmStatus *status) {
+  return had_memory(cm_cpu_transpose(crew_of(lane), job), "the transpose", status);
+}
+
+static bool map(CmLane *lane, void *job, CmStatus *status) {
+  return had_memory(cm_cpu_map(crew_of(lane), job), "the map", status);
+}
+
+const CmBackend cm_cpu_backend = {
+    .name = "cpu",
+    .open = open_device,
+    .close = close_device,
+    .allocate = allocate,
+    .release = release,
+    .lane_new = lane_new,
+    .lane_free = lane_free,
+    .copy = copy_rows,
+    .wait = wait_for_lane,
+    .kernels = {[CM_REDUCE] = &(const CmKernel){.launch = reduce},
+                [CM_BLOCKDIST] = &(const CmKernel){.launch = blockdist},
+                [CM_PAIRDIST] = &(const CmKernel){.launch = pairdist},
+                [CM_TRANSPOSE] = &(const CmKernel){.launch = transpose},
+                [CM_MAP] = &(const CmKernel){.launch = map}},
+};

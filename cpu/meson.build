@@ -1,2 +1,26 @@
-cpu_library = static_library('cpu', 'backend.c', dependencies: [plain, threads], pic: true)
+cpu_levels = {'plain': ['-DCM_PLAIN', '-fno-tree-vectorize']}
+if host_machine.cpu_family() == 'x86_64'
+  avx2 = ['-mavx2', '-mfma', '-mf16c', '-mbmi2']
+  cpu_levels += {
+    'avx2': avx2,
+    'avx512': avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl',
+      '-mprefer-vector-width=512'],
+  }
+elif host_machine.cpu_family() == 'aarch64'
+  cpu_levels += {'neon': []}
+endif
+
+# Neither math flag changes a value; they let choices and square roots be vectorized.
+level_libraries = []
+foreach level, arguments : cpu_levels
+  level_libraries += static_library('cpu-' + level, 'routines/level.c',
+    c_args: ['-DCM_ROUTINES=cm_routines_' + level, '-fno-math-errno', '-fno-trapping-math']
+      + arguments,
+    override_options: ['optimization=3'], dependencies: plain, pic: true)
+endforeach
+
+cpu_library = static_library('cpu',
+  'backend.c', 'blockdist.c', 'count.c', 'crew.c', 'levels.c', 'map.c', 'pairdist.c', 'reduce.c',
+  'sort.c', 'totals.c', 'transpose.c', 'walk.c', 'workers.c',
+  link_with: level_libraries, dependencies: [plain, threads], pic: true)
 cpu = declare_dependency(link_with: cpu_library, dependencies: [plain, threads])

@@ -1,0 +1,92 @@
+#include "cpu/crew.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+  CACHE_LINE = 64,
+  HUGE_PAGE = 2 << 20,
+  /* One thread reads this much in the time that it takes to wake the others. */
+  SHARED_BYTES = 1 << 20,
+  GROUPS_PER_THREAD = 16,
+};
+
+void *cm_allocate_aligned(size_t size) {
+  void *memory;
+  bool large = size >= (size_t)2 * HUGE_PAGE;
+  if (posix_memalign(&memory, large ? HUGE_PAGE : CACHE_LINE, size ? size : 1) != 0)
+    return NULL;
+  if (large)
+    (void)madvise(memory, size, MADV_HUGEPAGE);
+  return memory;
+}
+
+void *cm_crew_scratch(const CmCrew *crew, CmScratchKind kind, size_t size) {
+  CmScratch *scratch = &crew->desks->kinds[kind];
+  if (!scratch->memory || scratch->size < size) {
+    free(scratch->memory);
+    *scratch = (CmScratch){cm_allocate_aligned(size), size};
+  }
+  return scratch->memory;
+}
+
+void *cm_layout_take(CmLayout *layout, int64_t count, size_t size) {
+  void *array = layout->block ? layout->block + layout->size : NULL;
+  CmUint128 end = layout->size + (CmUint128)count * size + CACHE_LINE - 1;
+  layout->size = end > PTRDIFF_MAX ? PTRDIFF_MAX : (size_t)end / CACHE_LINE * CACHE_LINE;
+  return array;
+}
+
+void cm_crew_run(const CmCrew *crew, int64_t bytes, int64_t pieces, CmPieceFunction function,
+                 void *data) {
+  if (crew->threads > 1 && pieces > 1 && bytes >= SHARED_BYTES) {
+    cm_workers_run(crew->workers, pieces, function, data);
+    return;
+  }
+  for (int64_t piece = 0; piece < pieces; piece++)
+    function(data, piece, 0);
+}
+
+typedef struct {
+  const CmCrew *crew;
+  const CmTasks *tasks;
+  int64_t large_bytes, group_size;
+  atomic_bool failed;
+} Sharing;
+
+static void run_small_tasks(void *data, int64_t group, int thread) {
+  Sharing *sharing = data;
+  const CmTasks *tasks = sharing->tasks;
+  CmCrew alone = {sharing->crew->routines, NULL, 1, &sharing->crew->desks[thread]};
+  int64_t first = group * sharing->group_size;
+  for (int64_t task = first; task < cm_min(first + sharing->group_size, tasks->count); task++) {
+    if (tasks->bytes(tasks->data, task) < sharing->large_bytes &&
+        !tasks->run(tasks->data, task, &alone))
+      sharing->failed = true;
+  }
+}
+
+bool cm_crew_run_tasks(const CmCrew *crew, const CmTasks *tasks) {
+  if (tasks->count <= 1)
+    return tasks->count == 0 || tasks->run(tasks->data, 0, crew);
+  int64_t bytes = 0;
+  for (int64_t task = 0; task < tasks->count; task++)
+    bytes += tasks->bytes(tasks->data, task);
+  Sharing sharing = {.crew = crew,
+                     .tasks = tasks,
+                     .large_bytes = cm_max(SHARED_BYTES, bytes / crew->threads + 1),
+                     .group_size =
+                         cm_divide_up(tasks->count, (int64_t)crew->threads * GROUPS_PER_THREAD)};
+  for (int64_t task = 0; task < tasks->count; task++) {
+    int64_t own = tasks->bytes(tasks->data, task);
+    if (own < sharing.large_bytes)
+      continue;
+    if (!tasks->run(tasks->data, task, crew))
+      return false;
+    bytes -= own;
+  }
+  cm_crew_run(crew, bytes, cm_divide_up(tasks->count, sharing.group_size), run_small_tasks,
+              &sharing);
+  return !sharing.failed;
+}

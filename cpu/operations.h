@@ -1,0 +1,15 @@
+/* The five operations. Each returns false only when memory has run out. */
+#pragma once
+
+#include "caps/blockdist.h"
+#include "caps/map.h"
+#include "caps/pairdist.h"
+#include "caps/reduce.h"
+#include "caps/transpose.h"
+#include "cpu/crew.h"
+
+bool cm_cpu_reduce(const CmCrew *crew, CmReduceJob *job);
+bool cm_cpu_blockdist(const CmCrew *crew, CmBlockdistJob *job);
+bool cm_cpu_pairdist(const CmCrew *crew, CmPairdistJob *job);
+bool cm_cpu_transpose(const CmCrew *crew, const CmTransposeJob *job);
+bool cm_cpu_map(const CmCrew *crew, const CmMapJob *job);

@@ -1,0 +1,225 @@
+/* Histograms and percentiles of a region, and the reduction of all regions. */
+#include "caps/histogram.h"
+#include "cpu/operations.h"
+#include "cpu/order.h"
+#include "cpu/totals.h"
+
+typedef struct {
+  const CmReduceJob *job;
+  CmRange range;
+  CmTotals *totals;
+  CmProfiles profiles;
+  int64_t *histograms;
+  CmValue *ranked;
+} Reduction;
+
+/* One region's values, and their counts by bucket where those have been taken. */
+typedef struct {
+  const CmCrew *crew;
+  const CmSource *source;
+  CmBuckets buckets;
+  int64_t *counts;
+} Values;
+
+typedef struct {
+  const CmTypeRoutines *typed;
+  CmBins bins;
+} Binning;
+
+static void bin_batch(const void *data, const CmRun *run, uint32_t *counts) {
+  const Binning binning = *(const Binning *)data;
+  double values[CM_BATCH];
+  binning.typed->to_doubles(run->cells, run->length, values);
+  for (int i = 0; i < run->length; i++) {
+    int32_t bin = run->keep && !run->keep[i] ? -1 : cm_bins_find(&binning.bins, values[i]);
+    if (bin >= 0)
+      counts[bin]++;
+  }
+}
+
+static bool bin_cells(const Values *values, const CmBins *bins, int64_t *histogram) {
+  const int64_t *counts = cm_count_batches(values->crew, values->source, bins->count, bin_batch,
+                                           &(Binning){values->source->typed, *bins});
+  if (counts)
+    memcpy(histogram, counts, (size_t)bins->count * sizeof *counts);
+  return counts != NULL;
+}
+
+/* For buckets of one value each. */
+static void bin_buckets(const Values *values, const CmBins *bins, int64_t *histogram) {
+  CmType type = values->source->type;
+  for (int64_t bucket = 0; bucket < values->buckets.count; bucket++) {
+    if (values->counts[bucket] == 0)
+      continue;
+    CmValue value = cm_key_value(type, values->buckets.base + (uint64_t)bucket);
+    int32_t bin = cm_bins_find(bins, cm_value_to_double(type, value));
+    if (bin >= 0)
+      histogram[bin] += values->counts[bucket];
+  }
+}
+
+static int64_t wanted_rank(const CmReduceJob *job, int64_t index, int64_t count) {
+  CmRank rank = cm_percentile_rank(job->percentiles[index / 2], count);
+  return index % 2 ? rank.above : rank.below;
+}
+
+/* The first bucket whose running count is above the rank. */
+static int64_t bucket_of_rank(const Values *values, int64_t rank) {
+  int64_t first = 0;
+  for (int64_t last = values->buckets.count - 1; first < last;) {
+    int64_t middle = (first + last) / 2;
+    if (values->counts[middle] > rank)
+      last = middle;
+    else
+      first = middle + 1;
+  }
+  return first;
+}
+
+/* Sorts only the buckets that hold a wanted rank. `ranked` comes with each rank's bucket, and
+ * leaves with its place among the keys returned. */
+static const uint64_t *sort_wanted(const Values *values, const CmReduceJob *job, int64_t count,
+                                   CmValue *ranked) {
+  uint8_t flags[1 << CM_BUCKET_BITS];
+  memset(flags, 0, (size_t)values->buckets.count);
+  for (int64_t i = 0; i < 2 * (int64_t)job->n_percentiles; i++)
+    flags[ranked[i].i] = 1;
+  CmChoice choice = {values->buckets, flags, 0};
+  int64_t *skipped = values->counts;
+  for (int64_t bucket = 0, before = 0; bucket < values->buckets.count; bucket++) {
+    int64_t through = values->counts[bucket];
+    choice.count += flags[bucket] ? through - before : 0;
+    skipped[bucket] = through - choice.count;
+    before = through;
+  }
+  for (int64_t i = 0; i < 2 * (int64_t)job->n_percentiles; i++)
+    ranked[i].i = wanted_rank(job, i, count) - skipped[ranked[i].i];
+  return cm_sorted_keys(values->crew, values->source, &choice, &count);
+}
+
+/* Uses the counts up. */
+static bool find_ranked(const Values *values, const CmReduceJob *job, int64_t count,
+                        CmValue *ranked) {
+  for (int64_t bucket = 1; values->counts && bucket < values->buckets.count; bucket++)
+    values->counts[bucket] += values->counts[bucket - 1];
+  for (int64_t i = 0; i < 2 * (int64_t)job->n_percentiles; i++) {
+    int64_t rank = wanted_rank(job, i, count);
+    ranked[i].i = values->counts ? bucket_of_rank(values, rank) : rank;
+  }
+  const uint64_t *keys = NULL;
+  if (!values->counts || values->buckets.shift > 0) {
+    keys = values->counts ? sort_wanted(values, job, count, ranked)
+                          : cm_sorted_keys(values->crew, values->source, NULL, &count);
+    if (!keys)
+      return false;
+  }
+  for (int64_t i = 0; i < 2 * (int64_t)job->n_percentiles; i++) {
+    ranked[i] = cm_key_value(values->source->type,
+                             keys ? keys[ranked[i].i] : values->buckets.base + ranked[i].u);
+  }
+  return true;
+}
+
+/* `totals` is NULL for a lone histogram over a given range. */
+static bool describe_distribution(const Reduction *reduction, const CmCrew *crew,
+                                  const CmSource *source, int64_t index, const CmTotals *totals) {
+  const CmReduceJob *job = reduction->job;
+  Values values = {.crew = crew, .source = source};
+  values.buckets =
+      totals ? cm_buckets_new(source->type, totals->min, totals->max) : cm_buckets_of_range(source);
+  bool pays = cm_buckets_pay(&values.buckets, source), single = pays && values.buckets.shift == 0;
+  CmBins bins = {0};
+  if (reduction->histograms) {
+    bins = cm_bins_new(job->view.type, job->bins, job->histogram_min, job->histogram_max, totals);
+    if (!single && !bin_cells(&values, &bins, reduction->histograms + index * job->bins))
+      return false;
+  }
+  if (single || (pays && reduction->ranked)) {
+    values.counts = cm_count_buckets(crew, source, &values.buckets);
+    if (!values.counts)
+      return false;
+  }
+  if (reduction->histograms && single)
+    bin_buckets(&values, &bins, reduction->histograms + index * job->bins);
+  return !reduction->ranked || !totals ||
+         find_ranked(&values, job, totals->count,
+                     reduction->ranked + 2 * index * job->n_percentiles);
+}
+
+static CmProfiles profiles_of(const CmProfiles *all, const CmRegion *region) {
+  CmProfiles own = {0};
+  if (all->row_sums) {
+    own.row_sums = all->row_sums + region->first_row;
+    own.column_sums = all->column_sums + region->first_column;
+  }
+  if (all->row_counts) {
+    own.row_counts = all->row_counts + region->first_row;
+    own.column_counts = all->column_counts + region->first_column;
+  }
+  return own;
+}
+
+static bool reduce_region(void *data, int64_t index, const CmCrew *crew) {
+  const Reduction *reduction = data;
+  const CmReduceJob *job = reduction->job;
+  CmSource source =
+      cm_source_new(crew->routines, &job->view, &reduction->range, job->regions, index);
+  CmTotals *totals = NULL;
+  if (cm_reduce_needs_totals(job)) {
+    totals = &reduction->totals[index];
+    CmProfiles profiles = profiles_of(&reduction->profiles, source.region);
+    CmAnchor anchor = cm_anchor_of(job->anchors, source.region, (int32_t)index);
+    if (!cm_region_totals(crew, job, &source, anchor, totals, &profiles))
+      return false;
+    if (totals->count == 0)
+      return true;
+  }
+  return (!reduction->histograms && !reduction->ranked) ||
+         describe_distribution(reduction, crew, &source, index, totals);
+}
+
+static int64_t region_bytes(void *data, int64_t index) {
+  const Reduction *reduction = data;
+  const CmReduceJob *job = reduction->job;
+  bool counted = reduction->histograms || reduction->ranked;
+  return cm_region_bytes(&job->regions->regions[index], counted ? CM_UINT64 : job->view.type);
+}
+
+static void lay_out_results(Reduction *reduction, CmLayout *layout) {
+  const CmReduceJob *job = reduction->job;
+  const CmRegionSet *set = job->regions;
+  int64_t regions = set->n_regions;
+  reduction->totals = cm_layout_take(layout, regions, sizeof(CmTotals));
+  if (job->metrics & (CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES)) {
+    reduction->profiles.row_sums = cm_layout_take(layout, set->n_rows, sizeof(CmValue));
+    reduction->profiles.column_sums = cm_layout_take(layout, set->n_columns, sizeof(CmValue));
+  }
+  if (job->metrics & CM_METRIC_MEAN_PROFILES) {
+    reduction->profiles.row_counts = cm_layout_take(layout, set->n_rows, sizeof(int64_t));
+    reduction->profiles.column_counts = cm_layout_take(layout, set->n_columns, sizeof(int64_t));
+  }
+  if (job->metrics & CM_METRIC_HISTOGRAM)
+    reduction->histograms = cm_layout_take(layout, regions * job->bins, sizeof(int64_t));
+  if (job->metrics & CM_METRIC_PERCENTILES)
+    reduction->ranked = cm_layout_take(layout, regions * job->n_percentiles, 2 * sizeof(CmValue));
+}
+
+bool cm_cpu_reduce(const CmCrew *crew, CmReduceJob *job) {
+  Reduction reduction = {.job = job,
+                         .range = cm_range_new(job->view.type, job->valid_min, job->valid_max)};
+  CmLayout layout = {0};
+  lay_out_results(&reduction, &layout);
+  char *block = cm_crew_scratch(crew, CM_SCRATCH_RESULTS, layout.size);
+  if (!block)
+    return false;
+  lay_out_results(&reduction, &(CmLayout){memset(block, 0, layout.size), 0});
+  job->totals = reduction.totals;
+  job->row_sums = reduction.profiles.row_sums;
+  job->column_sums = reduction.profiles.column_sums;
+  job->row_counts = reduction.profiles.row_counts;
+  job->column_counts = reduction.profiles.column_counts;
+  job->histograms = reduction.histograms;
+  job->ranked = reduction.ranked;
+  return cm_crew_run_tasks(
+      crew, &(CmTasks){job->regions->n_regions, region_bytes, reduce_region, &reduction});
+}

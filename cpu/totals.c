@@ -1,0 +1,245 @@
+#include "cpu/totals.h"
+
+#include <math.h>
+#include <string.h>
+
+/* What one piece found. Its profiles are of its own rows and columns. */
+typedef struct {
+  CmTotals *totals;
+  CmValue *row_sums, *row_counts;
+  void *column_sums, *column_counts;
+} Part;
+
+typedef struct {
+  const CmReduceJob *job;
+  const CmSource *source;
+  CmAnchor anchor;
+  CmRange above;
+  bool sums_lines, counts_lines; /* in the parts; a list's profiles take a pass of their own */
+  const CmProfiles *profiles;
+  char *parts;
+  size_t part_size;
+} Work;
+
+static Part lay_out_part(const Work *work, CmLayout *layout) {
+  const CmSource *source = work->source;
+  int64_t width = source->piece_width, height = source->piece_height;
+  Part part = {.totals = cm_layout_take(layout, 1, sizeof(CmTotals))};
+  if (work->sums_lines) {
+    part.row_sums = cm_layout_take(layout, height, sizeof(CmValue));
+    part.column_sums = cm_layout_take(layout, width, (size_t)source->typed->column_size);
+  }
+  if (work->counts_lines) {
+    part.row_counts = cm_layout_take(layout, height, sizeof(CmValue));
+    part.column_counts = cm_layout_take(layout, width, sizeof(uint16_t));
+  }
+  return part;
+}
+
+static Part part_of(const Work *work, int64_t piece) {
+  return lay_out_part(work, &(CmLayout){work->parts + (size_t)piece * work->part_size, 0});
+}
+
+static void add_value(CmType type, CmValue *sum, CmValue value) {
+  if (cm_type_is_exact(type))
+    sum->u += value.u;
+  else
+    sum->f += value.f;
+}
+
+/* The extreme is read back from its cell, which decides the sign of a zero. */
+static void locate(const CmWalk *walk, CmValue value, CmValue *extreme, CmCell *at) {
+  *at = cm_walk_cell(walk, walk->source->typed->find(&walk->run, value));
+  *extreme = cm_view_get(walk->source->view, at->x, at->y);
+}
+
+static void add_stats(const Work *work, const CmWalk *walk, CmTotals *totals) {
+  const CmRun *run = &walk->run;
+  CmType type = work->source->type;
+  if (totals->count == 0 || cm_value_less(type, run->min, totals->min))
+    locate(walk, run->min, &totals->min, &totals->min_at);
+  if (totals->count == 0 || cm_value_less(type, totals->max, run->max))
+    locate(walk, run->max, &totals->max, &totals->max_at);
+  CmSums sums = {0};
+  work->source->typed->sums(run, work->anchor.scale, walk->ahead, &sums);
+  totals->exact_sum += sums.exact_sum;
+  totals->exact_squares += sums.exact_squares;
+  totals->sum += sums.sum;
+  if (!cm_type_is_exact(type)) {
+    CmSpread spread = cm_spread_new(run->min, run->count, sums.distances, sums.squares);
+    cm_spread_merge(type, work->anchor.scale, &totals->spread, totals->count, &spread, run->count);
+  }
+  totals->count += run->count;
+}
+
+static const void *cell_at(const Work *work, const CmRun *run, int64_t index) {
+  return (const char *)run->cells + index * cm_type_size(work->source->type);
+}
+
+static void add_lines(const Work *work, const CmWalk *walk, const Part *part, int64_t first_row) {
+  const CmSource *source = work->source;
+  const uint8_t *keep = walk->run.keep;
+  int width = (int)walk->box.width;
+  uint8_t ones[CM_BATCH];
+  if (work->counts_lines && !keep)
+    keep = memset(ones, 1, (size_t)walk->run.length);
+  for (int64_t row = 0; row < walk->box.height; row++) {
+    part->row_sums[first_row + row] =
+        source->typed->profile(cell_at(work, &walk->run, row * width), width, part->column_sums);
+    if (work->counts_lines) {
+      part->row_counts[first_row + row] =
+          source->routines->types[CM_UINT8].profile(keep + row * width, width, part->column_counts);
+    }
+  }
+}
+
+/* Of cells side by side from `first`. */
+static void add_span_moments(const Work *work, const void *cells, int length, CmCell first,
+                             CmTotals *totals) {
+  CmValue sums[3];
+  work->source->typed->moments(cells, length, (double)first.x - work->anchor.x, work->anchor.scale,
+                               sums);
+  if (cm_type_is_exact(work->source->type)) {
+    CmInt128 moments[CM_MOMENT_COUNT] = {
+        [CM_W] = sums[0].i, [CM_WX] = sums[1].i, [CM_WXX] = sums[2].i};
+    cm_moments_move(moments, first.x, first.y);
+    for (int i = 0; i < CM_MOMENT_COUNT; i++)
+      totals->exact_moments[i] += moments[i];
+    return;
+  }
+  double y = (double)first.y - work->anchor.y;
+  totals->moments[CM_W] += sums[0].f;
+  totals->moments[CM_WX] += sums[1].f;
+  totals->moments[CM_WXX] += sums[2].f;
+  totals->moments[CM_WY] += sums[0].f * y;
+  totals->moments[CM_WYY] += sums[0].f * y * y;
+  totals->moments[CM_WXY] += sums[1].f * y;
+}
+
+static void add_moments(const Work *work, const CmWalk *walk, const CmRun *weights,
+                        CmTotals *totals) {
+  int width = work->source->region->form == CM_REGION_LIST ? 1 : (int)walk->box.width;
+  for (int row = 0; row < weights->length; row += width) {
+    for (int i = row; i < row + width; i += CM_MOMENT_RUN) {
+      add_span_moments(work, cell_at(work, weights, i), (int)cm_min(CM_MOMENT_RUN, row + width - i),
+                       cm_walk_cell(walk, i), totals);
+    }
+  }
+}
+
+static void measure_piece(void *data, int64_t piece, int thread) {
+  const Work *work = data;
+  memset(work->parts + (size_t)piece * work->part_size, 0, work->part_size);
+  Part part = part_of(work, piece);
+  CmRoom room;
+  CmWalk walk;
+  cm_walk_begin(&walk, work->source, piece);
+  for (int64_t top = walk.rest.y; cm_walk_next(&walk);) {
+    add_stats(work, &walk, part.totals);
+    if (work->sums_lines)
+      add_lines(work, &walk, &part, walk.box.y - top);
+    CmRun weights = walk.run;
+    if (work->job->has_threshold) {
+      work->source->typed->sieve(&weights, &work->above, room.cells, room.keep);
+      part.totals->count_above += weights.count;
+    }
+    if ((work->job->metrics & CM_METRIC_MOMENTS) && weights.count > 0)
+      add_moments(work, &walk, &weights, part.totals);
+  }
+}
+
+static bool comes_before(CmCell a, CmCell b) {
+  return a.y < b.y || (a.y == b.y && a.x < b.x);
+}
+
+static void merge_totals(CmType type, double scale, CmTotals *a, const CmTotals *b) {
+  if (a->count == 0 || b->count == 0) {
+    *a = *(a->count ? a : b);
+    return;
+  }
+  if (cm_value_less(type, b->min, a->min) ||
+      (!cm_value_less(type, a->min, b->min) && comes_before(b->min_at, a->min_at))) {
+    a->min = b->min;
+    a->min_at = b->min_at;
+  }
+  if (cm_value_less(type, a->max, b->max) ||
+      (!cm_value_less(type, b->max, a->max) && comes_before(b->max_at, a->max_at))) {
+    a->max = b->max;
+    a->max_at = b->max_at;
+  }
+  if (!cm_type_is_exact(type))
+    cm_spread_merge(type, scale, &a->spread, a->count, &b->spread, b->count);
+  a->count += b->count;
+  a->count_above += b->count_above;
+  a->exact_sum += b->exact_sum;
+  a->exact_squares += b->exact_squares;
+  a->sum += b->sum;
+  for (int i = 0; i < CM_MOMENT_COUNT; i++) {
+    a->exact_moments[i] += b->exact_moments[i];
+    a->moments[i] += b->moments[i];
+  }
+}
+
+static void merge_lines(const Work *work, int64_t piece) {
+  const CmSource *source = work->source;
+  const CmProfiles *profiles = work->profiles;
+  Part part = part_of(work, piece);
+  CmArea box = cm_source_piece(source, piece);
+  int64_t x = box.x - source->region->x, y = box.y - source->region->y;
+  source->typed->add_columns(part.column_sums, (int)box.width, profiles->column_sums + x);
+  for (int64_t row = 0; row < box.height; row++)
+    add_value(source->type, &profiles->row_sums[y + row], part.row_sums[row]);
+  if (!work->counts_lines)
+    return;
+  source->routines->types[CM_UINT8].add_columns(part.column_counts, (int)box.width,
+                                                (CmValue *)profiles->column_counts + x);
+  for (int64_t row = 0; row < box.height; row++)
+    profiles->row_counts[y + row] += part.row_counts[row].i;
+}
+
+static void profile_list(const CmSource *source, const CmProfiles *profiles) {
+  const CmRegion *region = source->region;
+  for (int64_t i = 0; i < region->n_cells; i++) {
+    CmCell cell = source->store->cells[region->first + i];
+    CmValue value = cm_view_get(source->view, cell.x, cell.y);
+    if (!cm_range_holds(source->type, source->range, value))
+      continue;
+    if (!cm_type_is_exact(source->type))
+      value.f = cm_value_to_double(source->type, value);
+    add_value(source->type, &profiles->row_sums[cell.y - region->y], value);
+    add_value(source->type, &profiles->column_sums[cell.x - region->x], value);
+    if (profiles->row_counts) {
+      profiles->row_counts[cell.y - region->y]++;
+      profiles->column_counts[cell.x - region->x]++;
+    }
+  }
+}
+
+bool cm_region_totals(const CmCrew *crew, const CmReduceJob *job, const CmSource *source,
+                      CmAnchor anchor, CmTotals *totals, const CmProfiles *profiles) {
+  bool listed = source->region->form == CM_REGION_LIST;
+  Work work = {.job = job,
+               .source = source,
+               .anchor = anchor,
+               .sums_lines = profiles->row_sums && !listed,
+               .counts_lines = profiles->row_counts && !listed,
+               .profiles = profiles};
+  if (job->has_threshold)
+    work.above = cm_range_new(source->type, job->threshold, INFINITY);
+  CmLayout layout = {0};
+  lay_out_part(&work, &layout);
+  work.part_size = layout.size;
+  work.parts = cm_crew_scratch(crew, CM_SCRATCH_PARTS, work.part_size * (size_t)source->pieces);
+  if (!work.parts)
+    return false;
+  cm_crew_run(crew, cm_region_bytes(source->region, source->type), source->pieces, measure_piece,
+              &work);
+  for (int64_t piece = 0; piece < source->pieces; piece++) {
+    merge_totals(source->type, anchor.scale, totals, part_of(&work, piece).totals);
+    if (work.sums_lines)
+      merge_lines(&work, piece);
+  }
+  if (listed && profiles->row_sums)
+    profile_list(source, profiles);
+  return true;
+}
