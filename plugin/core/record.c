@@ -1,6 +1,7 @@
 #include "plugin/core/record.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "caps/format.h"
 
@@ -77,36 +78,59 @@ GstCaps *gst_cuda_matrix_declaration_new(GstElement *element, const gchar *const
   return gst_caps_new_full(structure, NULL);
 }
 
+#if GST_CHECK_VERSION(1, 26, 0)
+#define take_field gst_structure_take_value
+#else
+/* Before 1.26 a field's name is a quark, and finding one by its text takes a lock that the whole
+ * process shares. Names are literals, so their addresses make a good cache. */
+static void take_field(GstStructure *record, const gchar *field, GValue *value) {
+  static GQuark cache[1021];
+  GQuark *known = &cache[(guintptr)field % G_N_ELEMENTS(cache)];
+  GQuark quark = (GQuark)g_atomic_int_get(known);
+  if (!quark || strcmp(g_quark_to_string(quark), field) != 0) {
+    quark = g_quark_from_string(field);
+    g_atomic_int_set(known, quark);
+  }
+  gst_structure_id_take_value(record, quark, value);
+}
+#endif
+
 void gst_cuda_matrix_record_set_int(GstStructure *record, const gchar *field, gint64 value) {
-  GValue item = G_VALUE_INIT;
-  g_value_set_int64(g_value_init(&item, G_TYPE_INT64), value);
-  gst_structure_take_value(record, field, &item);
+  take_field(record, field, &(GValue){G_TYPE_INT64, {{.v_int64 = value}}});
+}
+
+void gst_cuda_matrix_record_set_time(GstStructure *record, const gchar *field, GstClockTime time) {
+  if (GST_CLOCK_TIME_IS_VALID(time))
+    take_field(record, field, &(GValue){G_TYPE_UINT64, {{.v_uint64 = time}}});
 }
 
 void gst_cuda_matrix_record_set_string(GstStructure *record, const gchar *field,
                                        const gchar *text) {
-  GValue item = G_VALUE_INIT;
-  g_value_set_string(g_value_init(&item, G_TYPE_STRING), text);
-  gst_structure_take_value(record, field, &item);
+  take_field(record, field, &(GValue){G_TYPE_STRING, {{.v_pointer = g_strdup(text)}}});
 }
 
 void gst_cuda_matrix_record_set_double(GstStructure *record, const gchar *field, gdouble value) {
-  if (!isfinite(value))
-    return;
-  GValue item = G_VALUE_INIT;
-  g_value_set_double(g_value_init(&item, G_TYPE_DOUBLE), value);
-  gst_structure_take_value(record, field, &item);
+  if (isfinite(value))
+    take_field(record, field, &(GValue){G_TYPE_DOUBLE, {{.v_double = value}}});
 }
 
-void gst_cuda_matrix_record_set_array(GstStructure *record, const gchar *field, CmType type,
-                                      gconstpointer values, gsize count) {
-  if (count == 0)
+void gst_cuda_matrix_record_take_array(GstStructure *record, const gchar *field, CmType type,
+                                       gpointer values, gsize count) {
+  if (count == 0) {
+    g_free(values);
     return;
-  g_autoptr(GstBuffer) buffer = gst_buffer_new_memdup(values, count * sizeof(CmValue));
+  }
+  g_autoptr(GstBuffer) buffer = gst_buffer_new_wrapped(values, count * sizeof(CmValue));
   g_autoptr(GstCaps) caps =
       gst_cuda_matrix_caps_new(GST_CUDA_MATRIX_KIND_MATRIX, type, (gint)count, 1, 0, 1);
   GValue item = G_VALUE_INIT;
   g_value_take_boxed(g_value_init(&item, GST_TYPE_SAMPLE),
                      gst_sample_new(buffer, caps, NULL, NULL));
-  gst_structure_take_value(record, field, &item);
+  take_field(record, field, &item);
+}
+
+void gst_cuda_matrix_record_set_array(GstStructure *record, const gchar *field, CmType type,
+                                      gconstpointer values, gsize count) {
+  gst_cuda_matrix_record_take_array(record, field, type, g_memdup2(values, count * sizeof(CmValue)),
+                                    count);
 }

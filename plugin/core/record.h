@@ -15,8 +15,8 @@
  *   excluded       only with `exclude`: a GstBuffer, the bitmap of the excluded cells of the frame
  *   regions        only where the element has regions: an array of structures with `name`, and the
  *                  box in the gints `x`, `y`, `width` and `height`. One that is not the whole box
- *                  also has a GstBuffer, either `bitmap`, of the box, or `cells`, native int32
- * pairs of frame x and y.
+ *                  also has a GstBuffer, either `bitmap`, of the box, or `cells`, native
+ *                  int32 pairs of frame x and y.
  *
  * A bitmap has rows of whole bytes, the leftmost cell in the lowest bit. */
 #pragma once
@@ -45,11 +45,18 @@ GstCaps *gst_cuda_matrix_declaration_new(GstElement *element, const gchar *const
 void gst_cuda_matrix_record_set_int(GstStructure *record, const gchar *field, gint64 value);
 void gst_cuda_matrix_record_set_string(GstStructure *record, const gchar *field, const gchar *text);
 
+/* Leaves the field out where there is no time. */
+void gst_cuda_matrix_record_set_time(GstStructure *record, const gchar *field, GstClockTime time);
+
 /* Leaves the field out where the value is not finite. */
 void gst_cuda_matrix_record_set_double(GstStructure *record, const gchar *field, gdouble value);
 
 /* Copies `count` values of CM_INT64 or CM_FLOAT64; leaves the field out where there are none. */
 void gst_cuda_matrix_record_set_array(GstStructure *record, const gchar *field, CmType type,
                                       gconstpointer values, gsize count);
+
+/* The same, but takes values that came from g_malloc(). */
+void gst_cuda_matrix_record_take_array(GstStructure *record, const gchar *field, CmType type,
+                                       gpointer values, gsize count);
 
 G_END_DECLS
