@@ -1,0 +1,41 @@
+/* The text of the `regions` property, parsed. No file is opened here. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "caps/region.h"
+
+G_BEGIN_DECLS
+
+/* On the regions of a frame, however they come about. */
+#define GST_CUDA_MATRIX_MAX_REGIONS (1 << 18)
+
+/* Sets an error about a property's value, and is FALSE. */
+#define GST_CUDA_MATRIX_REFUSE(error, ...)                                                         \
+  (g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, __VA_ARGS__), FALSE)
+
+typedef enum {
+  GST_CUDA_MATRIX_FORM_RECTANGLE,
+  GST_CUDA_MATRIX_FORM_FILE,
+  GST_CUDA_MATRIX_FORM_CELLS,
+  GST_CUDA_MATRIX_FORM_MASK,
+  GST_CUDA_MATRIX_FORM_LABELS,
+  GST_CUDA_MATRIX_FORM_GRID,
+} GstCudaMatrixForm;
+
+typedef struct {
+  gchar *name;
+  gchar *background; /* a name, or NULL */
+  GstCudaMatrixForm form;
+  CmBox box;            /* RECTANGLE */
+  gchar *path;          /* FILE, MASK and LABELS */
+  gboolean rows_first;  /* FILE */
+  gint base;            /* FILE */
+  GArray *cells;        /* CELLS: of CmCell */
+  gint64 columns, rows; /* GRID: each from 1 */
+} GstCudaMatrixRegionSpec;
+
+/* An array of GstCudaMatrixRegionSpec, empty for a blank text; NULL on an error. */
+GArray *gst_cuda_matrix_regions_parse(const gchar *text, GError **error);
+
+G_END_DECLS
