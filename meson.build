@@ -29,7 +29,7 @@ if get_option('plugin')
   # Built here, so that GST_PLUGIN_PATH=build finds it.
   plugin = shared_module('gstcudamatrix',
     link_whole: plugin_library,
-    dependencies: [plugin_dependencies, gpu, cuda_memory],
+    dependencies: [plugin_dependencies, gpu],
     link_args: ['-Wl,--exclude-libs,libcudart_static.a', '-Wl,--no-undefined'],
     install: true,
     install_dir: get_option('libdir') / 'gstreamer-1.0')

@@ -13,6 +13,6 @@ subdir('text')
 subdir('view')
 subdir('geometry')
 
-# All but the CUDA back end and GStreamer's CUDA library, so that tests can link others instead.
+# All but the CUDA back end, so that tests can link another instead.
 plugin_library = static_library('plugin', plugin_sources,
   c_args: plugin_arguments, dependencies: plugin_dependencies, pic: true)

@@ -30,9 +30,11 @@ struct _GstCudaMatrixBaseClass {
   /* Sees each serialized event before it is forwarded; returns it, or one in its place. */
   GstEvent *(*filter_event)(GstCudaMatrixBase *self, GstEvent *event);
 
-  /* meter.c and transform.c set the rest. */
-  /* The caps that can stand on the other pad; `direction` is that of the pad which has `caps`. */
+  /* Transforms only: the caps that can stand on the other pad; `direction` is that of the pad
+   * which has `caps`. */
   GstCaps *(*other_caps)(GstCudaMatrixBase *self, GstPadDirection direction, GstCaps *caps);
+
+  /* meter.c and transform.c set the rest. */
   /* After `configure`: settles the source caps. `forced` after new caps or a reconfigure event. */
   GstFlowReturn (*negotiate)(GstCudaMatrixBase *self, gboolean forced, GError **error);
   GstFlowReturn (*begin_frame)(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, GError **error);

@@ -12,6 +12,11 @@ gboolean gst_cuda_matrix_fail(GError **error, const CmStatus *status) {
   return FALSE;
 }
 
+gboolean gst_cuda_matrix_fail_to_map(GError **error) {
+  g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "Cannot map the buffer's memory");
+  return FALSE;
+}
+
 void gst_cuda_matrix_post_error(gpointer element, GError *error) {
   gboolean known = error->domain == GST_STREAM_ERROR || error->domain == GST_RESOURCE_ERROR ||
                    error->domain == GST_CORE_ERROR || error->domain == GST_LIBRARY_ERROR;
