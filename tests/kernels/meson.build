@@ -1,0 +1,5 @@
+executable('kernel-test',
+  'blockdist.c', 'inputs.c', 'main.c', 'map.c', 'pairdist.c', 'reduce.c', 'regions.c',
+  'transpose.c',
+  c_args: get_option('plugin') ? '-DWITH_GPU' : [],
+  dependencies: get_option('plugin') ? [cpu, gpu] : [cpu])

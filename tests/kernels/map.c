@@ -1,0 +1,180 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "caps/map.h"
+#include "tests/kernels/inputs.h"
+
+/* A long double holds every cell and every double, so each conversion from it rounds once. */
+static CmValue converted(CmType type, long double value) {
+  if (cm_type_is_float(type))
+    return (CmValue){.f = type == CM_FLOAT32 ? (float)value : (double)value};
+  if (isnan(value))
+    return (CmValue){.i = 0};
+  if (value <= number_of(type, cm_type_least(type)))
+    return cm_type_least(type);
+  if (value >= number_of(type, cm_type_greatest(type)))
+    return cm_type_greatest(type);
+  return (CmValue){.u = (uint64_t)(CmInt128)rintl(value)};
+}
+
+static double real_steps(const CmMapJob *job, int64_t x, int64_t y, double value) {
+  if (job->dark.data)
+    value -= cm_view_get(&job->dark, x, y).f;
+  if (job->gain.data)
+    value *= cm_view_get(&job->gain, x, y).f;
+  if (job->has_scale)
+    value *= job->scale;
+  if (job->has_offset)
+    value += job->offset;
+  if (job->modulus_kind != CM_MODULUS_REAL)
+    return value;
+  value = fmod(value, job->modulus);
+  return value < 0 ? value + job->modulus : value == 0 ? 0 : value;
+}
+
+static CmValue expected_cell(const CmMapJob *job, int64_t x, int64_t y) {
+  long double value = cell_number(&job->from, x, y);
+  if (job->modulus_kind == CM_MODULUS_WHOLE) {
+    CmInt128 remainder = (CmInt128)value % job->whole_modulus;
+    value = (long double)(remainder < 0 ? remainder + job->whole_modulus : remainder);
+  } else if (job->dark.data || job->gain.data || job->has_scale || job->has_offset ||
+             job->modulus_kind == CM_MODULUS_REAL) {
+    value = real_steps(job, x, y, (double)value);
+  }
+  return converted(job->to.type, value < job->min ? job->min : value > job->max ? job->max : value);
+}
+
+static Frame copy_of(const Frame *frame, const uint8_t *bytes) {
+  Frame copy = {memcpy(borrow(1, frame->size), bytes, frame->size), frame->size, frame->view};
+  copy.view.data = copy.bytes + ((uint8_t *)frame->view.data - frame->bytes);
+  return copy;
+}
+
+/* NaN is any NaN, and NumPy's versions differ on which zero a bound of zero leaves. */
+static void check_output(Trial *trial, const CmMapJob *job, const Frame *expected,
+                         const uint8_t *bytes) {
+  if (memcmp(bytes, expected->bytes, expected->size) == 0)
+    return;
+  Frame got = copy_of(expected, bytes);
+  const CmView *view = &expected->view;
+  for (int64_t i = 0; i < view->width * view->height; i++) {
+    int64_t x = i % view->width, y = i / view->width, at = y * view->stride + x * view->step;
+    CmValue own = cm_view_get(&got.view, x, y), wanted = cm_view_get(view, x, y);
+    bool alike =
+        cm_type_is_float(view->type) && ((isnan(own.f) && isnan(wanted.f)) ||
+                                         (own.f == wanted.f && (job->min == 0 || job->max == 0)));
+    if (own.u != wanted.u && !alike) {
+      expect(trial, false, "cell %" PRId64 ",%" PRId64 " of %.20Lg became %.20Lg, not %.20Lg", x, y,
+             cell_number(&job->from, x, y), number_of(view->type, own),
+             number_of(view->type, wanted));
+      return;
+    }
+    memcpy((char *)got.view.data + at, (char *)view->data + at, view->step);
+  }
+  expect(trial, memcmp(got.bytes, expected->bytes, got.size) == 0, "padding was written");
+}
+
+static Frame random_correction(Trial *trial, const char *name, Size size) {
+  CmType type = one_in(trial, 2) ? CM_FLOAT32 : CM_FLOAT64;
+  Frame frame = random_frame(trial, name, type, size, LAYOUT_PACKED);
+  fill_frame(trial, &frame, 60);
+  return frame;
+}
+
+static void choose_modulus(Trial *trial, CmMapJob *job, bool whole) {
+  static const double reals[] = {1,     3,    7,     49,     0.1,   0.75,    2 * M_PI,
+                                 65521, 1e15, 1e-12, 5e-324, 1e300, 1.7e308, 0x1p32};
+  static const uint64_t wholes[] = {1,
+                                    2,
+                                    5,
+                                    251,
+                                    65536,
+                                    1000000007,
+                                    UINT32_MAX,
+                                    UINT64_C(1) << 32,
+                                    (UINT64_C(1) << 53) + 1,
+                                    (UINT64_C(1) << 61) - 1,
+                                    UINT64_MAX};
+  job->modulus_kind = whole ? CM_MODULUS_WHOLE : CM_MODULUS_REAL;
+  if (whole) {
+    uint64_t any = random_bits(trial);
+    job->whole_modulus =
+        one_in(trial, 3) ? any >> random_below(trial, 64) | 1 : RANDOM_OF(trial, wholes);
+    describe(trial, " whole_modulus=%" PRIu64, job->whole_modulus);
+  } else {
+    job->modulus = one_in(trial, 3) ? random_unit(trial) * 100 + 1e-3 : RANDOM_OF(trial, reals);
+    describe(trial, " modulus=%.17g", job->modulus);
+  }
+}
+
+/* On and beside multiples of the modulus, where a quotient is easily one off. */
+static void fill_multiples(Trial *trial, const CmView *view, double modulus) {
+  describe(trial, " multiples");
+  for (int64_t i = 0; i < view->width * view->height; i++) {
+    int64_t any = (int64_t)random_bits(trial);
+    double value = (double)(any >> (8 + random_below(trial, 56))) * modulus;
+    if (one_in(trial, 2))
+      value = nextafter(value, one_in(trial, 2) ? INFINITY : -INFINITY);
+    set_cell(view, i % view->width, i / view->width, (CmValue){.f = value});
+  }
+}
+
+static void choose_steps(Trial *trial, CmMapJob *job, Frame *dark, Frame *gain) {
+  static const double numbers[] = {0, 0.5, -0.5, 1, -1, 257, 1.0 / 3, 1e-9, 1e10, -32768.5};
+  Size size = {job->from.width, job->from.height};
+  bool real = one_in(trial, 2);
+  if (real && one_in(trial, 2))
+    *dark = random_correction(trial, "dark", size);
+  if (real && one_in(trial, 2))
+    *gain = random_correction(trial, "gain", size);
+  job->dark = dark->view;
+  job->gain = gain->view;
+  job->has_scale = real && one_in(trial, 2);
+  job->has_offset = real && one_in(trial, 2);
+  job->scale = RANDOM_OF(trial, numbers);
+  job->offset = RANDOM_OF(trial, numbers);
+  if (job->has_scale)
+    describe(trial, " scale=%.17g", job->scale);
+  if (job->has_offset)
+    describe(trial, " offset=%.17g", job->offset);
+  if (one_in(trial, real ? 4 : 2))
+    choose_modulus(trial, job, !real && !cm_type_is_float(job->from.type) && !one_in(trial, 4));
+  if (job->modulus_kind == CM_MODULUS_REAL && job->from.type >= CM_FLOAT32 && one_in(trial, 2))
+    fill_multiples(trial, &job->from, job->modulus);
+  random_bounds(trial, "clamp", &job->from, &job->min, &job->max);
+}
+
+void check_map(Trial *trial) {
+  Size size = random_size(trial);
+  bool in_place = one_in(trial, 4);
+  CmType type = one_in(trial, 6) ? CM_FLOAT64 : random_type(trial);
+  Frame from = random_frame(trial, in_place ? "in_place" : "from", type, size,
+                            in_place ? LAYOUT_PADDED : LAYOUT_ANY);
+  bool swapped = one_in(trial, 4);
+  from.view.swapped |= in_place && swapped && type == CM_UINT16;
+  fill_frame(trial, &from, 1023);
+  Frame to = from, dark = {0}, gain = {0};
+  if (!in_place) {
+    type = one_in(trial, 3) ? type : random_type(trial);
+    to = random_frame(trial, "to", type, size, LAYOUT_PADDED);
+    to.view.swapped = swapped && type == CM_UINT16;
+  }
+  describe(trial, " to.swapped=%d", to.view.swapped);
+  CmMapJob asked = {.from = from.view, .to = to.view};
+  choose_steps(trial, &asked, &dark, &gain);
+  Frame expected = copy_of(&to, to.bytes);
+  for (int64_t y = 0; y < size.height; y++) {
+    for (int64_t x = 0; x < size.width; x++)
+      set_cell(&expected.view, x, y, expected_cell(&asked, x, y));
+  }
+  while (next_target(trial)) {
+    CmMapJob job = asked;
+    job.from = upload(trial, &from);
+    job.to = in_place ? job.from : upload(trial, &to);
+    job.dark = upload(trial, &dark);
+    job.gain = upload(trial, &gain);
+    if (launch(trial, &job))
+      check_output(trial, &asked, &expected, download(trial, &to, &job.to));
+  }
+}

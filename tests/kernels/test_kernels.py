@@ -1,0 +1,30 @@
+"""Runs the kernel test, one operation and back end at a time."""
+
+import os
+import subprocess
+
+import pytest
+
+OPERATIONS = ["reduce", "blockdist", "pairdist", "transpose", "map"]
+
+
+def kernel_test(build, *arguments, level=None):
+    environment = os.environ | ({"CUDAMATRIX_CPU_LEVEL": level} if level else {})
+    command = [build / "tests" / "kernels" / "kernel-test", *arguments]
+    return subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=600, check=False
+    )
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_kernels_equal_plain_loops(build, backend, operation):
+    result = kernel_test(build, operation, backend, "--jobs", "300" if backend == "cuda" else "600")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_environment_caps_the_level(build):
+    result = kernel_test(build, "map", "cpu", "--jobs", "1", level="plain")
+    assert result.stdout.splitlines() == [
+        "map       plain  passed 1 jobs on CPU (plain, 1 thread)",
+        "1 passed, 0 failed, 0 skipped",
+    ]
