@@ -1,6 +1,355 @@
-#include "plugin/elements.h"
+/* matrixfilesrc: frames from a file or a pipe. See docs/files.md. */
+#include <sys/eventfd.h>
+#include <unistd.h>
 
-/* PLACEHOLDER */
-gboolean gst_element_register_matrixfilesrc(GstPlugin *plugin) {
+#include "plugin/core/error.h"
+#include "plugin/elements.h"
+#include "plugin/files/buffers.h"
+#include "plugin/files/settings.h"
+
+G_DECLARE_FINAL_TYPE(GstCudaMatrixFileSrc, gst_cuda_matrix_file_src, GST_CUDA_MATRIX, FILE_SRC,
+                     GstBaseSrc)
+
+/* A position is a count of frames from `first-frame`. */
+struct _GstCudaMatrixFileSrc { // NOLINT(bugprone-reserved-identifier)
+  GstBaseSrc parent;
+  gint cancel_fd;
+
+  /* Under the object lock. */
+  GstCudaMatrixSourceSettings properties;
+  GstCudaMatrixSourceSettings settings; /* the properties as they were at the start */
+  GstCudaMatrixShape shape;             /* of the present frame; its width is 0 before the first */
+  gboolean seekable;
+  gint64 length; /* in frames; -1 until someone asks */
+
+  /* The streaming thread's. */
+  GstCudaMatrixReader *reader;
+  GstCudaMatrixFormat format;
+  gint64 position;
+  gboolean reverse;
+  gint cancelled; /* atomic */
+};
+
+G_DEFINE_TYPE(GstCudaMatrixFileSrc, gst_cuda_matrix_file_src, GST_TYPE_BASE_SRC)
+GST_ELEMENT_REGISTER_DEFINE(matrixfilesrc, "matrixfilesrc", GST_RANK_NONE,
+                            gst_cuda_matrix_file_src_get_type())
+
+#define SELF(object) GST_CUDA_MATRIX_FILE_SRC(object)
+#define PARENT GST_BASE_SRC_CLASS(gst_cuda_matrix_file_src_parent_class)
+
+static GstClockTime time_of(const GstCudaMatrixSourceSettings *settings, gint64 position) {
+  if (settings->fps_n == 0)
+    return position == 0 ? 0 : GST_CLOCK_TIME_NONE;
+  return gst_util_uint64_scale((guint64)position, (guint64)settings->fps_d * GST_SECOND,
+                               (guint64)settings->fps_n);
+}
+
+/* The last frame whose time, rounded down as it is, is not after `time`. */
+static gint64 position_at(const GstCudaMatrixSourceSettings *settings, GstClockTime time) {
+  if (settings->fps_n == 0)
+    return 0;
+  guint64 begun = gst_util_uint64_scale_ceil(time + 1, (guint64)settings->fps_n,
+                                             (guint64)settings->fps_d * GST_SECOND);
+  return (gint64)MIN(begun - 1, G_MAXINT64 / 4);
+}
+
+/* Counting may walk the whole file, so it waits until it is asked for, and has its own reader. */
+static gint64 get_length(GstCudaMatrixFileSrc *self) {
+  g_autoptr(GstCudaMatrixReader) counter = NULL;
+  GST_OBJECT_LOCK(self);
+  gint64 length = self->length, first = self->settings.first_frame;
+  if (length < 0 && self->seekable)
+    counter =
+        gst_cuda_matrix_reader_new(self->settings.location, &self->settings.options, -1, NULL);
+  GST_OBJECT_UNLOCK(self);
+  if (!counter)
+    return length;
+  length = gst_cuda_matrix_reader_count(counter);
+  length = MAX(length - first, 0);
+  GST_OBJECT_LOCK(self);
+  self->length = length;
+  GST_OBJECT_UNLOCK(self);
+  return length;
+}
+
+static gboolean convert(GstCudaMatrixFileSrc *self, GstFormat from, gint64 value, GstFormat to,
+                        gint64 *result) {
+  gboolean known = TRUE;
+  GST_OBJECT_LOCK(self);
+  gboolean timed = self->settings.fps_n > 0;
+  if (from == to || value < 0)
+    *result = value;
+  else if (timed && from == GST_FORMAT_DEFAULT && to == GST_FORMAT_TIME)
+    *result = (gint64)time_of(&self->settings, value);
+  else if (timed && from == GST_FORMAT_TIME && to == GST_FORMAT_DEFAULT)
+    *result = position_at(&self->settings, (GstClockTime)value);
+  else
+    known = FALSE;
+  GST_OBJECT_UNLOCK(self);
+  return known;
+}
+
+static gboolean query(GstBaseSrc *source, GstQuery *query) {
+  GstFormat from, to;
+  gint64 value, result;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CONVERT) {
+    gst_query_parse_convert(query, &from, &value, &to, NULL);
+    if (!convert(SELF(source), from, value, to, &result))
+      return FALSE;
+    gst_query_set_convert(query, from, value, to, result);
+    return TRUE;
+  }
+  if (GST_QUERY_TYPE(query) == GST_QUERY_DURATION) {
+    gst_query_parse_duration(query, &to, NULL);
+    value = get_length(SELF(source));
+    if (value < 0 || !convert(SELF(source), GST_FORMAT_DEFAULT, value, to, &result))
+      return FALSE;
+    gst_query_set_duration(query, to, result);
+    return TRUE;
+  }
+  return PARENT->query(source, query);
+}
+
+static gboolean is_seekable(GstBaseSrc *source) {
+  GST_OBJECT_LOCK(source);
+  gboolean seekable = SELF(source)->seekable;
+  GST_OBJECT_UNLOCK(source);
+  return seekable;
+}
+
+static gboolean do_seek(GstBaseSrc *source, GstSegment *segment) {
+  GstCudaMatrixFileSrc *self = SELF(source);
+  if (self->settings.fps_n == 0 && (segment->rate < 0 || segment->start > 0))
+    return FALSE;
+  segment->time = segment->start;
+  self->reverse = segment->rate < 0;
+  if (!self->reverse) {
+    self->position = position_at(&self->settings, segment->position);
+    return TRUE;
+  }
+  GstClockTime end = time_of(&self->settings, get_length(self));
+  segment->position = segment->stop = MAX(segment->start, MIN(segment->stop, end));
+  self->position = segment->stop > 0 ? position_at(&self->settings, segment->stop - 1) : -1;
   return TRUE;
+}
+
+static GstCaps *get_caps(GstBaseSrc *source, GstCaps *filter) {
+  GstCudaMatrixFileSrc *self = SELF(source);
+  GST_OBJECT_LOCK(self);
+  g_autoptr(GstCaps) caps = gst_cuda_matrix_source_caps(self->shape.width ? &self->shape : NULL,
+                                                        self->settings.fps_n, self->settings.fps_d);
+  GST_OBJECT_UNLOCK(self);
+  return filter ? gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST)
+                : g_steal_pointer(&caps);
+}
+
+/* In our order of preference, not downstream's. Until the first frame there is nothing to say. */
+static gboolean negotiate(GstBaseSrc *source) {
+  GstCudaMatrixFileSrc *self = SELF(source);
+  g_autoptr(GError) error = NULL;
+  if (self->shape.width == 0)
+    return TRUE;
+  g_autoptr(GstCaps) ours = get_caps(source, NULL);
+  g_autoptr(GstCaps) theirs = gst_pad_peer_query_caps(GST_BASE_SRC_PAD(source), ours);
+  g_autoptr(GstCaps) caps = gst_caps_intersect_full(ours, theirs, GST_CAPS_INTERSECT_FIRST);
+  if (gst_caps_is_empty(caps)) {
+    g_autofree gchar *text = gst_caps_to_string(ours);
+    g_set_error(&error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
+                "Downstream accepts none of the forms of the frames in \"%s\": %s",
+                self->settings.location, text);
+  } else {
+    caps = gst_caps_fixate(caps);
+    if (gst_cuda_matrix_format_from_caps(&self->format, caps, &error))
+      return gst_base_src_set_caps(source, caps);
+  }
+  gst_cuda_matrix_post_error(self, g_steal_pointer(&error));
+  return FALSE;
+}
+
+static gboolean decide_allocation(GstBaseSrc *source, GstQuery *query) {
+  gst_cuda_matrix_source_choose_pool(query, &SELF(source)->format);
+  return PARENT->decide_allocation(source, query);
+}
+
+static void set_shape(GstCudaMatrixFileSrc *self, GstCudaMatrixShape shape) {
+  GST_OBJECT_LOCK(self);
+  self->shape = shape;
+  GST_OBJECT_UNLOCK(self);
+}
+
+static GstFlowReturn follow_shape(GstCudaMatrixFileSrc *self, const GstCudaMatrixShape *shape,
+                                  GError **error) {
+  if (gst_cuda_matrix_shape_equal(shape, &self->shape))
+    return GST_FLOW_OK;
+  if (!gst_cuda_matrix_source_check_memory(self->reader, shape, error))
+    return GST_FLOW_ERROR;
+  set_shape(self, *shape);
+  if (gst_base_src_negotiate(GST_BASE_SRC(self)))
+    return GST_FLOW_OK;
+  set_shape(self, (GstCudaMatrixShape){0});
+  return GST_PAD_IS_FLUSHING(GST_BASE_SRC_PAD(self)) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+}
+
+static GstFlowReturn read_frame(GstCudaMatrixFileSrc *self, gint64 frame, GstBuffer **buffer,
+                                GError **error) {
+  GstCudaMatrixShape shape;
+  GstFlowReturn flow = gst_cuda_matrix_reader_find(self->reader, frame, &shape, error);
+  if (flow == GST_FLOW_EOS && self->position == 0 && frame > 0) {
+    gst_cuda_matrix_input_fail(gst_cuda_matrix_reader_input(self->reader), error,
+                               "first-frame %" G_GINT64_FORMAT " is past its last frame", frame);
+    return GST_FLOW_ERROR;
+  }
+  if (flow == GST_FLOW_OK)
+    flow = follow_shape(self, &shape, error);
+  if (flow != GST_FLOW_OK)
+    return flow;
+  return gst_cuda_matrix_source_read(GST_BASE_SRC(self), self->reader, &self->format, buffer,
+                                     error);
+}
+
+/* Applications stop at an error, so the frames that are still on their way must arrive first. */
+static GstFlowReturn fail_after_draining(GstCudaMatrixFileSrc *self, GError *error) {
+  GstPad *pad = GST_BASE_SRC_PAD(self);
+  if (!g_atomic_int_get(&self->cancelled) && gst_pad_has_current_caps(pad)) {
+    g_autoptr(GstQuery) drain = gst_query_new_drain();
+    gst_pad_peer_query(pad, drain);
+  }
+  if (g_atomic_int_get(&self->cancelled)) {
+    g_error_free(error);
+    return GST_FLOW_FLUSHING;
+  }
+  gst_cuda_matrix_post_error(self, error);
+  return GST_FLOW_ERROR;
+}
+
+static GstFlowReturn create(GstBaseSrc *source, guint64 offset, guint size, GstBuffer **result) {
+  GstCudaMatrixFileSrc *self = SELF(source);
+  GstBuffer *buffer = NULL;
+  GError *error = NULL;
+  if (self->position < 0)
+    return GST_FLOW_EOS;
+  gint64 frame = self->settings.first_frame + self->position;
+  GstFlowReturn flow = read_frame(self, frame, &buffer, &error);
+  if (flow != GST_FLOW_OK)
+    return error ? fail_after_draining(self, error) : flow;
+
+  GST_BUFFER_OFFSET(buffer) = (guint64)frame;
+  GST_BUFFER_OFFSET_END(buffer) = (guint64)frame + 1;
+  GST_BUFFER_PTS(buffer) = time_of(&self->settings, self->position);
+  if (self->settings.fps_n > 0)
+    GST_BUFFER_DURATION(buffer) =
+        time_of(&self->settings, self->position + 1) - GST_BUFFER_PTS(buffer);
+  self->position += self->reverse ? -1 : 1;
+  *result = buffer;
+  return GST_FLOW_OK;
+}
+
+static gboolean unlock(GstBaseSrc *source) {
+  g_atomic_int_set(&SELF(source)->cancelled, TRUE);
+  eventfd_write(SELF(source)->cancel_fd, 1);
+  return TRUE;
+}
+
+static gboolean unlock_stop(GstBaseSrc *source) {
+  eventfd_t count;
+  eventfd_read(SELF(source)->cancel_fd, &count);
+  g_atomic_int_set(&SELF(source)->cancelled, FALSE);
+  return TRUE;
+}
+
+static gboolean start(GstBaseSrc *source) {
+  GstCudaMatrixFileSrc *self = SELF(source);
+  GstCudaMatrixSourceSettings *settings = &self->settings;
+  GError *error = NULL;
+  GST_OBJECT_LOCK(self);
+  gst_cuda_matrix_source_settings_clear(settings);
+  *settings = gst_cuda_matrix_source_settings_copy(&self->properties);
+  GST_OBJECT_UNLOCK(self);
+
+  if (settings->location)
+    self->reader =
+        gst_cuda_matrix_reader_new(settings->location, &settings->options, self->cancel_fd, &error);
+  else
+    g_set_error(&error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
+                "No file to read: set location");
+  if (!self->reader) {
+    gst_cuda_matrix_post_error(self, error);
+    return FALSE;
+  }
+  self->format = (GstCudaMatrixFormat){0};
+  self->position = 0;
+  self->reverse = FALSE;
+  GST_OBJECT_LOCK(self);
+  self->seekable = !gst_cuda_matrix_reader_input(self->reader)->is_pipe;
+  self->length = -1;
+  GST_OBJECT_UNLOCK(self);
+  return unlock_stop(source);
+}
+
+static gboolean stop(GstBaseSrc *source) {
+  GstCudaMatrixFileSrc *self = SELF(source);
+  g_clear_pointer(&self->reader, gst_cuda_matrix_reader_free);
+  GST_OBJECT_LOCK(self);
+  self->shape = (GstCudaMatrixShape){0};
+  self->seekable = FALSE;
+  self->length = -1;
+  GST_OBJECT_UNLOCK(self);
+  return TRUE;
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  GST_OBJECT_LOCK(object);
+  gst_cuda_matrix_source_settings_set(&SELF(object)->properties, id, value);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  GST_OBJECT_LOCK(object);
+  gst_cuda_matrix_source_settings_get(&SELF(object)->properties, id, value);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void finalize(GObject *object) {
+  GstCudaMatrixFileSrc *self = SELF(object);
+  gst_cuda_matrix_source_settings_clear(&self->properties);
+  gst_cuda_matrix_source_settings_clear(&self->settings);
+  close(self->cancel_fd);
+  G_OBJECT_CLASS(PARENT)->finalize(object);
+}
+
+static void gst_cuda_matrix_file_src_init(GstCudaMatrixFileSrc *self) {
+  self->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  self->length = -1;
+  gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
+}
+
+static void gst_cuda_matrix_file_src_class_init(GstCudaMatrixFileSrcClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
+  GstBaseSrcClass *source_class = GST_BASE_SRC_CLASS(klass);
+  g_autoptr(GstCaps) caps = gst_cuda_matrix_source_caps(NULL, 0, 1);
+
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  gst_cuda_matrix_source_settings_install(object_class);
+
+  gst_element_class_set_static_metadata(
+      element_class, "Matrix file source", "Source/File",
+      "Reads frames from .npy, TIFF, HDF5, PNG, PGM, text tables, XYZ, PDB or headerless bytes",
+      GST_CUDA_MATRIX_AUTHOR);
+  gst_element_class_add_pad_template(
+      element_class, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+
+  source_class->start = start;
+  source_class->stop = stop;
+  source_class->unlock = unlock;
+  source_class->unlock_stop = unlock_stop;
+  source_class->get_caps = get_caps;
+  source_class->negotiate = negotiate;
+  source_class->decide_allocation = decide_allocation;
+  source_class->is_seekable = is_seekable;
+  source_class->do_seek = do_seek;
+  source_class->query = query;
+  source_class->create = create;
 }

@@ -1,0 +1,110 @@
+#include "plugin/files/buffers.h"
+
+#include <string.h>
+
+#include "caps/frame.h"
+
+enum { ALIGNMENT_MASK = 63 };
+
+GstCaps *gst_cuda_matrix_source_caps(const GstCudaMatrixShape *shape, gint fps_n, gint fps_d) {
+  static const GstCudaMatrixKind kinds[] = {GST_CUDA_MATRIX_KIND_MATRIX, GST_CUDA_MATRIX_KIND_VIDEO,
+                                            GST_CUDA_MATRIX_KIND_TENSOR};
+  if (!shape)
+    return gst_caps_from_string(
+        "application/x-matrix; video/x-raw, format = { GRAY8, " GST_VIDEO_NE(
+            GRAY16) " }; "
+                    "other/tensors, format = static, num_tensors = 1");
+  GstCaps *all = gst_caps_new_empty();
+  for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
+    GstCaps *caps = gst_cuda_matrix_caps_new(kinds[i], shape->type, (gint)shape->width,
+                                             (gint)shape->height, fps_n, fps_d);
+    if (caps)
+      gst_caps_append(all, caps);
+  }
+  return all;
+}
+
+static void align_allocations(GstQuery *query) {
+  GstAllocator *allocator = NULL;
+  GstAllocationParams params;
+  gst_allocation_params_init(&params);
+  if (gst_query_get_n_allocation_params(query) == 0)
+    gst_query_add_allocation_param(query, NULL, &params);
+  gst_query_parse_nth_allocation_param(query, 0, &allocator, &params);
+  params.align |= ALIGNMENT_MASK;
+  gst_query_set_nth_allocation_param(query, 0, allocator, &params);
+  gst_clear_object(&allocator);
+}
+
+void gst_cuda_matrix_source_choose_pool(GstQuery *query, const GstCudaMatrixFormat *format) {
+  GstBufferPool *pool = NULL;
+  guint least = 0, most = 0;
+  if (gst_query_get_n_allocation_pools(query) > 0)
+    gst_query_parse_nth_allocation_pool(query, 0, &pool, NULL, &least, &most);
+  while (gst_query_get_n_allocation_pools(query) > 0)
+    gst_query_remove_nth_allocation_pool(query, 0);
+  if (format->size > 0 && format->size <= G_MAXUINT)
+    gst_query_add_allocation_pool(query, pool, (guint)format->size, pool ? least : 0, most);
+  gst_clear_object(&pool);
+  align_allocations(query);
+}
+
+gboolean gst_cuda_matrix_source_check_memory(GstCudaMatrixReader *reader,
+                                             const GstCudaMatrixShape *shape, GError **error) {
+  g_autofree gpointer trial = NULL;
+  return gst_cuda_matrix_input_allocate(gst_cuda_matrix_reader_input(reader), &trial,
+                                        gst_cuda_matrix_shape_bytes(shape), error);
+}
+
+static GstFlowReturn acquire(GstBaseSrc *source, const GstCudaMatrixInput *input, gsize size,
+                             GstBuffer **buffer, GError **error) {
+  g_autoptr(GstBufferPool) pool = gst_base_src_get_buffer_pool(source);
+  if (pool) {
+    GstFlowReturn flow = gst_buffer_pool_acquire_buffer(pool, buffer, NULL);
+    if (flow == GST_FLOW_ERROR)
+      gst_cuda_matrix_input_fail(input, error, "the pool has no memory for %zu bytes", size);
+    return flow;
+  }
+  gpointer data = NULL;
+  if (!gst_cuda_matrix_input_allocate(input, &data, size, error))
+    return GST_FLOW_ERROR;
+  *buffer = gst_buffer_new_wrapped(data, size);
+  return GST_FLOW_OK;
+}
+
+/* Moves packed rows to the plane's stride, the last first, and clears what lies between them. */
+static void spread_rows(const CmPlane *plane, guint8 *data, gsize size) {
+  gsize row = (gsize)(plane->width * plane->cell_size), stride = (gsize)plane->stride;
+  for (gsize y = (gsize)plane->height; stride > row && y-- > 0;) {
+    memmove(data + y * stride, data + y * row, row);
+    memset(data + y * stride + row, 0, MIN(stride, size - y * stride) - row);
+  }
+}
+
+static gboolean fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
+                     GstBuffer *buffer, GError **error) {
+  GstCudaMatrixFrame frame;
+  GstMapInfo map;
+  if (!gst_cuda_matrix_frame_locate(&frame, format, buffer, error))
+    return FALSE;
+  if (!gst_buffer_map(buffer, &map, GST_MAP_WRITE))
+    return gst_cuda_matrix_input_fail(gst_cuda_matrix_reader_input(reader), error,
+                                      "the pool's buffer cannot be written");
+  guint8 *data = map.data + frame.offsets[0];
+  gboolean ok = gst_cuda_matrix_reader_read(reader, data, error);
+  if (ok)
+    spread_rows(&frame.planes[0], data, map.size - frame.offsets[0]);
+  gst_buffer_unmap(buffer, &map);
+  return ok;
+}
+
+GstFlowReturn gst_cuda_matrix_source_read(GstBaseSrc *source, GstCudaMatrixReader *reader,
+                                          const GstCudaMatrixFormat *format, GstBuffer **buffer,
+                                          GError **error) {
+  GstFlowReturn flow =
+      acquire(source, gst_cuda_matrix_reader_input(reader), format->size, buffer, error);
+  if (flow != GST_FLOW_OK || fill(reader, format, *buffer, error))
+    return flow;
+  gst_clear_buffer(buffer);
+  return GST_FLOW_ERROR;
+}

@@ -1,0 +1,198 @@
+#include "plugin/files/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { READ_AHEAD = 64 * 1024, PIPE_SIZE = 1024 * 1024 };
+
+static gboolean fail_with(const GstCudaMatrixInput *input, GError **error, GQuark domain, gint code,
+                          const gchar *cause) {
+  g_set_error(error, domain, code, "Cannot read \"%s\": %s", input->path, cause);
+  return FALSE;
+}
+
+gboolean gst_cuda_matrix_input_fail(const GstCudaMatrixInput *input, GError **error,
+                                    const gchar *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree gchar *cause = g_strdup_vprintf(format, arguments);
+  va_end(arguments);
+  g_autofree gchar *valid = g_utf8_make_valid(cause, -1);
+  return fail_with(input, error, GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE, valid);
+}
+
+static gboolean fail_with_errno(const GstCudaMatrixInput *input, GError **error, gint number) {
+  return fail_with(input, error, GST_RESOURCE_ERROR,
+                   number == ENOENT ? GST_RESOURCE_ERROR_NOT_FOUND : GST_RESOURCE_ERROR_READ,
+                   g_strerror(number));
+}
+
+gboolean gst_cuda_matrix_input_allocate(const GstCudaMatrixInput *input, gpointer memory,
+                                        gsize size, GError **error) {
+  gpointer *pointer = memory;
+  gpointer grown = g_try_realloc(*pointer, MAX(size, 1));
+  if (!grown) {
+    g_autofree gchar *cause = g_strdup_printf("there is no memory for %zu bytes", size);
+    return fail_with(input, error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT, cause);
+  }
+  *pointer = grown;
+  return TRUE;
+}
+
+gboolean gst_cuda_matrix_input_open(GstCudaMatrixInput *input, const gchar *path, gint cancel_fd,
+                                    GError **error) {
+  struct stat status;
+  *input = (GstCudaMatrixInput){.path = g_strdup(path), .cancel_fd = cancel_fd};
+  if (g_str_equal(path, "-") || g_str_equal(path, "/dev/stdin"))
+    input->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+  else
+    input->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  if (input->fd < 0 || fstat(input->fd, &status) != 0)
+    return fail_with_errno(input, error, errno);
+  if (S_ISDIR(status.st_mode))
+    return fail_with_errno(input, error, EISDIR);
+  input->is_pipe = !S_ISREG(status.st_mode);
+  if (S_ISFIFO(status.st_mode))
+    (void)fcntl(input->fd, F_SETPIPE_SZ, PIPE_SIZE); /* fewer wake-ups, where it is allowed */
+  return TRUE;
+}
+
+void gst_cuda_matrix_input_clear(GstCudaMatrixInput *input) {
+  if (input->fd >= 0)
+    close(input->fd);
+  g_free(input->path);
+  g_free(input->window);
+  *input = (GstCudaMatrixInput){.fd = -1};
+}
+
+gint64 gst_cuda_matrix_input_size(const GstCudaMatrixInput *input) {
+  struct stat status;
+  return fstat(input->fd, &status) == 0 ? status.st_size : 0;
+}
+
+static gssize read_pipe(const GstCudaMatrixInput *input, gpointer data, gsize size) {
+  struct pollfd waits[] = {{input->fd, POLLIN, 0}, {input->cancel_fd, POLLIN, 0}};
+  if (poll(waits, G_N_ELEMENTS(waits), -1) < 0)
+    return -1;
+  if (waits[1].revents) {
+    errno = ECANCELED;
+    return -1;
+  }
+  return read(input->fd, data, size);
+}
+
+/* 0 at the end of the input, and -1 with an error. */
+static gssize read_some(const GstCudaMatrixInput *input, gint64 offset, gpointer data, gsize size,
+                        GError **error) {
+  gssize count;
+  do
+    count = input->is_pipe ? read_pipe(input, data, size) : pread(input->fd, data, size, offset);
+  while (count < 0 && (errno == EINTR || errno == EAGAIN));
+  if (count < 0)
+    fail_with_errno(input, error, errno);
+  return count;
+}
+
+static gint64 window_end(const GstCudaMatrixInput *input) {
+  return input->window_offset + (gint64)input->window_size;
+}
+
+static gboolean window_holds(const GstCudaMatrixInput *input, gint64 offset, gsize size) {
+  return offset >= input->window_offset && offset <= window_end(input) &&
+         size <= (gsize)(window_end(input) - offset);
+}
+
+static void empty_window(GstCudaMatrixInput *input, gint64 offset) {
+  input->window_offset = offset;
+  input->window_size = 0;
+  if (input->window_capacity > READ_AHEAD) {
+    g_clear_pointer(&input->window, g_free);
+    input->window_capacity = 0;
+  }
+}
+
+/* Leaves the window empty at `offset`, or at the pipe's end if that comes first. */
+static gboolean skip_pipe(GstCudaMatrixInput *input, gint64 offset, GError **error) {
+  guint8 discarded[4096];
+  if (offset < input->window_offset)
+    return gst_cuda_matrix_input_fail(input, error, "a pipe cannot go back; save it to a file");
+  empty_window(input, window_end(input));
+  gssize count = 1;
+  while (count > 0 && input->window_offset < offset) {
+    gsize size = MIN(sizeof discarded, (gsize)(offset - input->window_offset));
+    count = read_some(input, 0, discarded, size, error);
+    input->window_offset += MAX(count, 0);
+  }
+  return count >= 0;
+}
+
+static gboolean move_window(GstCudaMatrixInput *input, gint64 offset, GError **error) {
+  if (window_holds(input, offset, 1)) {
+    gsize kept = (gsize)(window_end(input) - offset);
+    memmove(input->window, input->window + (offset - input->window_offset), kept);
+    input->window_offset = offset;
+    input->window_size = kept;
+    return TRUE;
+  }
+  if (input->is_pipe)
+    return skip_pipe(input, offset, error);
+  empty_window(input, offset);
+  return TRUE;
+}
+
+static gboolean fill_window(GstCudaMatrixInput *input, gsize size, GError **error) {
+  gssize count = 1;
+  while (count > 0 && input->window_size < size) {
+    if (input->window_size == input->window_capacity) {
+      gsize capacity = MAX(READ_AHEAD, MIN(2 * input->window_capacity, size));
+      if (!gst_cuda_matrix_input_allocate(input, &input->window, capacity, error))
+        return FALSE;
+      input->window_capacity = capacity;
+    }
+    count = read_some(input, window_end(input), input->window + input->window_size,
+                      input->window_capacity - input->window_size, error);
+    input->window_size += (gsize)MAX(count, 0);
+  }
+  return count >= 0;
+}
+
+const guint8 *gst_cuda_matrix_input_peek(GstCudaMatrixInput *input, gint64 offset, gsize size,
+                                         gsize *available, GError **error) {
+  *available = 0;
+  if (!window_holds(input, offset, size) &&
+      (!move_window(input, offset, error) ||
+       (input->window_offset == offset && !fill_window(input, size, error))))
+    return NULL;
+  if (!window_holds(input, offset, 1))
+    return (const guint8 *)"";
+  *available = (gsize)(window_end(input) - offset);
+  return input->window + (offset - input->window_offset);
+}
+
+gboolean gst_cuda_matrix_input_read(GstCudaMatrixInput *input, gint64 offset, gpointer data,
+                                    gsize size, GError **error) {
+  gsize done = 0;
+  if (window_holds(input, offset, 1)) {
+    done = MIN(size, (gsize)(window_end(input) - offset));
+    memcpy(data, input->window + (offset - input->window_offset), done);
+  }
+  if (done < size && input->is_pipe && !skip_pipe(input, offset + (gint64)done, error))
+    return FALSE;
+  while (done < size) {
+    gssize count =
+        read_some(input, offset + (gint64)done, (guint8 *)data + done, size - done, error);
+    if (count < 0)
+      return FALSE;
+    if (count == 0)
+      return gst_cuda_matrix_input_fail(
+          input, error, "it is truncated: it ends after %zu of the next %zu bytes", done, size);
+    done += (gsize)count;
+    if (input->is_pipe)
+      input->window_offset += count;
+  }
+  return TRUE;
+}
