@@ -48,6 +48,10 @@ struct GstCudaMatrixReader {
 gboolean gst_cuda_matrix_begin_run(GstCudaMatrixReader *reader, GstCudaMatrixShape shape,
                                    gint64 n_frames, GError **error);
 
+/* Floats are signed. FALSE where there is no such type. */
+gboolean gst_cuda_matrix_find_type(gboolean is_float, gboolean is_signed, gint64 size,
+                                   CmType *type);
+
 extern const GstCudaMatrixFileFormat gst_cuda_matrix_npy_format, gst_cuda_matrix_raw_format,
     gst_cuda_matrix_tiff_format, gst_cuda_matrix_hdf5_format, gst_cuda_matrix_png_format,
     gst_cuda_matrix_pgm_format, gst_cuda_matrix_pdb_format, gst_cuda_matrix_xyz_format,

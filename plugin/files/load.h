@@ -20,6 +20,8 @@ gboolean gst_cuda_matrix_load_only(const gchar *path, CmView *matrix, GError **e
 /* The mean of all its frames as float64, summed in order as numpy.mean(axis=0, dtype=float64). */
 gboolean gst_cuda_matrix_load_mean(const gchar *path, CmView *matrix, GError **error);
 
+enum { GST_CUDA_MATRIX_MAX_LISTED_CELLS = 1 << 24 };
+
 /* A text list of coordinates, as an array of CmCell in the file's order. Without a header its two
  * columns are x and y, or row and column with `rows_first`. `base` is what the file calls the first
  * cell. Cells may be negative or beyond any frame; one beyond 32 bits is an error. */

@@ -1,2 +1,15 @@
-plugin_sources += files('array.c', 'buffers.c', 'input.c', 'load.c', 'npy.c', 'raw.c', 'reader.c',
-  'settings.c')
+# All that turns a file into frames or coordinates; the fuzzers build these on their own.
+reader_sources = files('array.c', 'cells.c', 'columns.c', 'hdf5.c', 'input.c', 'lines.c', 'load.c',
+  'molecule.c', 'npy.c', 'pdb.c', 'pgm.c', 'png.c', 'raw.c', 'reader.c', 'row.c', 'table.c',
+  'text.c', 'tiff.c', 'xyz.c')
+plugin_sources += reader_sources + files('buffers.c', 'settings.c', 'writer.c')
+
+foreach feature, package : {'tiff': ['libtiff-4', '>= 4.5'], 'png': ['libpng', '>= 1.6'],
+    'hdf5': ['hdf5', '>= 1.10']}
+  library = dependency(package[0], version: package[1], method: 'pkg-config',
+    required: get_option(feature), include_type: 'system')
+  if library.found()
+    plugin_dependencies += library
+    plugin_arguments += '-DHAVE_' + feature.to_upper()
+  endif
+endforeach

@@ -4,7 +4,9 @@ enum { FILE_HEAD = 4096, PIPE_HEAD = 6 };
 
 /* The first that recognises a file reads it. */
 static const GstCudaMatrixFileFormat *const formats[] = {
-    &gst_cuda_matrix_npy_format,
+    &gst_cuda_matrix_npy_format,  &gst_cuda_matrix_tiff_format, &gst_cuda_matrix_png_format,
+    &gst_cuda_matrix_hdf5_format, &gst_cuda_matrix_pgm_format,  &gst_cuda_matrix_pdb_format,
+    &gst_cuda_matrix_xyz_format,  &gst_cuda_matrix_text_format,
 };
 
 GstCudaMatrixReader *gst_cuda_matrix_reader_new(const gchar *path,
@@ -87,6 +89,17 @@ static gboolean choose_format(GstCudaMatrixReader *reader, GError **error) {
   reader->format = format;
   reader->state = g_malloc0(format->state_size);
   return TRUE;
+}
+
+gboolean gst_cuda_matrix_find_type(gboolean is_float, gboolean is_signed, gint64 size,
+                                   CmType *type) {
+  for (gint i = 0; i < CM_TYPE_COUNT; i++) {
+    *type = i;
+    if (cm_type_is_float(i) == is_float && cm_type_is_signed(i) == is_signed &&
+        cm_type_size(i) == size)
+      return TRUE;
+  }
+  return FALSE;
 }
 
 gboolean gst_cuda_matrix_begin_run(GstCudaMatrixReader *reader, GstCudaMatrixShape shape,

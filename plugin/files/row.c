@@ -1,0 +1,169 @@
+#include "plugin/files/row.h"
+
+#include <math.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define MINUS_SIGN "\xe2\x88\x92"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* in mid-file, where files were joined */
+
+enum { MAX_NUMBER_LENGTH = 1100 }; /* holds every double written out in full */
+
+static gboolean parse_word(const gchar *text, gdouble *value) {
+  static const struct {
+    const gchar *word;
+    gdouble value;
+  } words[] = {{"nan", NAN},  {"na", NAN},       {"n/a", NAN},
+               {"#n/a", NAN}, {"inf", INFINITY}, {"infinity", INFINITY}};
+  for (gsize i = 0; i < G_N_ELEMENTS(words); i++) {
+    if (g_ascii_strcasecmp(text, words[i].word) == 0) {
+      *value = words[i].value;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+static GstCudaMatrixFieldKind parse_unsigned(const gchar *text, gdouble *value) {
+  gchar spelled[MAX_NUMBER_LENGTH + 1], *end;
+  gsize whole = strspn(text, DIGITS), length = strlen(text);
+  gchar mark = text[whole];
+  gboolean marked = mark == '.' || mark == ',';
+  gsize fraction = marked ? strspn(text + whole + 1, DIGITS) : 0;
+  gsize exponent = whole + marked + fraction;
+  if (whole + fraction == 0)
+    return parse_word(text, value) ? GST_CUDA_MATRIX_FIELD_PLAIN : GST_CUDA_MATRIX_FIELD_TEXT;
+  if (length > MAX_NUMBER_LENGTH || (mark == ',' && (!whole || !fraction)) ||
+      !strchr("eEdD", text[exponent]))
+    return GST_CUDA_MATRIX_FIELD_TEXT;
+
+  memcpy(spelled, text, length + 1);
+  if (marked)
+    spelled[whole] = '.';
+  if (exponent < length)
+    spelled[exponent] = 'e'; /* Fortran writes D */
+  gdouble parsed = g_ascii_strtod(spelled, &end);
+  if (*end)
+    return GST_CUDA_MATRIX_FIELD_TEXT;
+  *value = parsed;
+  if (mark != ',')
+    return marked ? GST_CUDA_MATRIX_FIELD_POINT : GST_CUDA_MATRIX_FIELD_PLAIN;
+  gboolean grouped = whole <= 3 && text[0] != '0' && fraction == 3 && exponent == length;
+  return grouped ? GST_CUDA_MATRIX_FIELD_GROUPED : GST_CUDA_MATRIX_FIELD_COMMA;
+}
+
+static gsize prefix_size(const gchar *text, const gchar *prefix) {
+  return *text == *prefix && g_str_has_prefix(text, prefix) ? strlen(prefix) : 0;
+}
+
+GstCudaMatrixFieldKind gst_cuda_matrix_parse_number(const gchar *text, gdouble *value) {
+  *value = NAN;
+  if (!*text)
+    return GST_CUDA_MATRIX_FIELD_EMPTY;
+  gsize minus = *text == '-' ? 1 : prefix_size(text, MINUS_SIGN);
+  GstCudaMatrixFieldKind kind = parse_unsigned(text + minus + (*text == '+'), value);
+  if (minus)
+    *value = -*value;
+  return kind;
+}
+
+/* The size of the white space at `text`, which a tab is not where it is the delimiter. */
+static gsize space_size(const gchar *text, gchar delimiter) {
+  if (g_ascii_isspace(*text))
+    return *text != '\t' || delimiter != '\t';
+  return prefix_size(text, NO_BREAK_SPACE) + prefix_size(text, BYTE_ORDER_MARK);
+}
+
+static gchar *skip_space(gchar *text, gchar delimiter) {
+  for (gsize size; (size = space_size(text, delimiter)) > 0;)
+    text += size;
+  return text;
+}
+
+/* Ends a field's text at `end`, and returns it without the space or single quotes around it. */
+static gchar *trim(gchar *text, gchar *end) {
+  *end = '\0';
+  text = skip_space(text, 0);
+  while (end > text && g_ascii_isspace(end[-1]))
+    end--;
+  while (end - text >= 2 && prefix_size(end - 2, NO_BREAK_SPACE))
+    end -= 2;
+  if (end - text >= 2 && *text == '\'' && end[-1] == '\'') {
+    text++;
+    end--;
+  }
+  *end = '\0';
+  return text;
+}
+
+/* Copies what stands in the quotes at `from` to `*to`, and returns what follows them. */
+static gchar *unquote(GstCudaMatrixRow *row, gchar *from, gchar **to) {
+  for (from++; *from; from++) {
+    if (*from == '"' && *++from != '"')
+      return from;
+    *(*to)++ = *from;
+  }
+  row->open_quote = TRUE;
+  return from;
+}
+
+static void add_field(GstCudaMatrixRow *row, const gchar *text, gboolean quoted) {
+  if (row->n_fields == row->capacity) {
+    row->capacity = MAX(16, 2 * row->capacity);
+    row->fields = g_renew(GstCudaMatrixField, row->fields, row->capacity);
+  }
+  GstCudaMatrixField *field = &row->fields[row->n_fields++];
+  *field = (GstCudaMatrixField){.text = text, .quoted = quoted};
+  field->kind = gst_cuda_matrix_parse_number(text, &field->value);
+  if (field->kind == GST_CUDA_MATRIX_FIELD_EMPTY)
+    return;
+  if (row->end == 0)
+    row->first = row->n_fields - 1;
+  row->end = row->n_fields;
+  row->n_numbers += gst_cuda_matrix_field_is_number(field);
+  row->n_texts += field->kind == GST_CUDA_MATRIX_FIELD_TEXT;
+}
+
+/* Returns where the next field begins, or NULL. */
+static gchar *take_field(GstCudaMatrixRow *row, gchar *from, gchar delimiter) {
+  gchar *text = from, *to = from;
+  gboolean quoted = *from == '"';
+  if (quoted)
+    from = unquote(row, from, &to);
+  while (*from && *from != delimiter && (*from != '\t' || delimiter != GST_CUDA_MATRIX_SPACES))
+    *to++ = *from++;
+  gchar *next = *from ? skip_space(from + 1, delimiter) : NULL;
+  add_field(row, trim(text, to), quoted);
+  return next;
+}
+
+static gsize comment_mark_size(const gchar *text) {
+  if (g_ascii_strncasecmp(text, "#n/a", 4) == 0)
+    return 0;
+  return g_str_has_prefix(text, "//") ? 2 : strspn(text, "#%");
+}
+
+void gst_cuda_matrix_row_split(GstCudaMatrixRow *row, const gchar *line, gchar delimiter) {
+  *row = (GstCudaMatrixRow){.fields = row->fields,
+                            .capacity = row->capacity,
+                            .storage = row->storage ? row->storage : g_string_new(NULL)};
+  gchar *at = skip_space(g_string_assign(row->storage, line)->str, delimiter);
+  if (!*at)
+    return;
+  row->is_comment = comment_mark_size(at + (*at == '"')) > 0; /* spreadsheets may quote one */
+  at = skip_space(at + comment_mark_size(at), delimiter);
+  while (at && row->n_fields < GST_CUDA_MATRIX_MAX_COLUMNS) {
+    at = take_field(row, at, delimiter);
+    if (at && delimiter == GST_CUDA_MATRIX_SPACES && (!*at || comment_mark_size(at)))
+      at = NULL;
+  }
+  row->too_wide = at != NULL;
+}
+
+void gst_cuda_matrix_row_clear(GstCudaMatrixRow *row) {
+  g_free(row->fields);
+  if (row->storage)
+    g_string_free(row->storage, TRUE);
+  *row = (GstCudaMatrixRow){0};
+}
