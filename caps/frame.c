@@ -131,6 +131,14 @@ guint gst_cuda_matrix_frame_planes_of(const GstCudaMatrixFrame *frame, guint com
   return 0;
 }
 
+/* GStreamer's table is wrong for two families, which its own converters read without it: it has V
+ * of P010 and its kin one byte after U, and U and V of VYUY exchanged. */
+static guint offset_in_cell(const GstVideoFormatInfo *info, guint component) {
+  if (info->format == GST_VIDEO_FORMAT_VYUY && component != GST_VIDEO_COMP_Y)
+    return component == GST_VIDEO_COMP_U ? 2 : 0;
+  return info->bits > 8 ? GST_ROUND_UP_2(info->poffset[component]) : info->poffset[component];
+}
+
 CmView gst_cuda_matrix_frame_view(const GstCudaMatrixFrame *frame, guint component) {
   const GstCudaMatrixFormat *format = frame->format;
   CmView view = cm_view_packed(frame->planes[0].data, format->type, frame->width, frame->height);
@@ -143,7 +151,7 @@ CmView gst_cuda_matrix_frame_view(const GstCudaMatrixFrame *frame, guint compone
   const CmPlane *plane = &frame->planes[info->plane[component]];
   view.step = info->pixel_stride[component];
   gsize skipped = component == 0 ? frame->odd_start * (gsize)view.step : 0;
-  view.data = (guint8 *)plane->data + info->poffset[component] + skipped;
+  view.data = (guint8 *)plane->data + offset_in_cell(info, component) + skipped;
   view.stride = plane->stride;
   view.width = cells_in(frame->width, info->w_sub[component]);
   view.height = plane->height;
