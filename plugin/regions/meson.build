@@ -1,1 +1,1 @@
-plugin_sources += files('spec.c')
+plugin_sources += files('layout.c', 'readout.c', 'regional.c', 'shapes.c', 'spec.c')
