@@ -1,5 +1,6 @@
 subdir('kernels')
 if get_option('plugin')
+  subdir('fake')
   subdir('support')
   subdir('elements')
   subdir('bench')

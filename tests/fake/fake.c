@@ -1,0 +1,354 @@
+#include "tests/fake/fake.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "caps/blockdist.h"
+#include "caps/map.h"
+#include "caps/pairdist.h"
+#include "caps/reduce.h"
+#include "caps/transpose.h"
+#include "cpu/cpu.h"
+#include "gpu/gpu.h"
+
+typedef enum { PAGEABLE, PINNED, DEVICE } Place;
+
+typedef struct {
+  guintptr start, end;
+  Place place;
+} Range;
+
+typedef struct {
+  CmDevice device;
+  CmDevice *cpu;
+} Device;
+
+typedef struct {
+  CmLane lane;
+  CmLane *cpu;
+  GQueue queue;
+  guint64 number;
+  guint64 done; /* steps */
+  CmStatus failure;
+} Lane;
+
+struct CmFence {
+  guint64 lane; /* its number, since a fence can outlive it; 0 for none */
+  guint64 steps;
+};
+
+/* A copy, a job or a wait for a fence. */
+typedef struct {
+  CmCopy copy;
+  CmOperation operation;
+  void *job;
+  CmFence after;
+} Step;
+
+static struct {
+  GMutex lock;
+  GCond released;
+  gboolean held, lost;
+  guint64 failing_call;
+  FakeCounts counts;
+  GSList *ranges, *lanes;
+} fake;
+
+#define LOCKED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&fake.lock)
+
+FakeCounts fake_counts(void) {
+  LOCKED;
+  return fake.counts;
+}
+
+void fake_hold(gboolean held) {
+  LOCKED;
+  fake.held = held;
+  g_cond_broadcast(&fake.released);
+}
+
+void fake_fail(guint64 nth, gboolean lost) {
+  LOCKED;
+  fake.failing_call = nth ? fake.counts.calls + nth : 0;
+  fake.lost = lost;
+}
+
+static bool works(const char *call, CmCode code, CmStatus *status) {
+  guint64 number = ++fake.counts.calls;
+  if (!fake.failing_call || number < fake.failing_call ||
+      (number > fake.failing_call && !fake.lost))
+    return true;
+  fake.counts.faults++;
+  return cm_fail(status, fake.lost ? CM_ERROR_DEVICE : code, FAKE_FAULT " in %s", call);
+}
+
+static Range *range_over(const void *data, size_t size) {
+  for (const GSList *item = fake.ranges; item; item = item->next) {
+    Range *range = item->data;
+    if ((guintptr)data < range->end && (guintptr)data + size > range->start)
+      return range;
+  }
+  return NULL;
+}
+
+static Place place_of(const void *data, size_t size) {
+  const Range *range = range_over(data, size);
+  g_assert_true(!range || ((guintptr)data >= range->start && (guintptr)data + size <= range->end));
+  return range ? range->place : PAGEABLE;
+}
+
+static gint64 *bytes_in(Place place) {
+  return place == DEVICE ? &fake.counts.device_bytes : &fake.counts.pinned_bytes;
+}
+
+static void add_range(const void *data, size_t size, Place place) {
+  Range range = {(guintptr)data, (guintptr)data + size, place};
+  fake.ranges = g_slist_prepend(fake.ranges, g_memdup2(&range, sizeof range));
+  *bytes_in(place) += (gint64)size;
+}
+
+static void remove_range(const void *data, Place place) {
+  Range *range = range_over(data, 1);
+  g_assert_true(range && range->start == (guintptr)data && range->place == place);
+  *bytes_in(place) -= (gint64)(range->end - range->start);
+  fake.ranges = g_slist_remove(fake.ranges, range);
+  g_free(range);
+}
+
+static void require_on_device(const CmView *view) {
+  if (!view->data)
+    return;
+  gint64 size = cm_type_size(view->type);
+  gint64 span = (view->height - 1) * view->stride + (view->width - 1) * view->step + size;
+  g_assert_true(place_of(view->data, (size_t)span) == DEVICE);
+  g_assert_true(((guintptr)view->data | (guintptr)view->stride) % (guintptr)size == 0);
+}
+
+static void check_job(CmOperation operation, const void *job) {
+  if (operation == CM_REDUCE) {
+    require_on_device(&((const CmReduceJob *)job)->view);
+  } else if (operation == CM_BLOCKDIST) {
+    require_on_device(&((const CmBlockdistJob *)job)->view);
+    require_on_device(&((const CmBlockdistJob *)job)->earlier);
+  } else if (operation == CM_PAIRDIST) {
+    require_on_device(&((const CmPairdistJob *)job)->view);
+    require_on_device(&((const CmPairdistJob *)job)->reference);
+  } else if (operation == CM_MAP) {
+    const CmMapJob *map = job;
+    const CmView *views[] = {&map->from, &map->to, &map->dark, &map->gain};
+    for (gsize i = 0; i < G_N_ELEMENTS(views); i++)
+      require_on_device(views[i]);
+  } else {
+    const CmTransposeJob *turn = job;
+    for (int p = 0; p < turn->n_planes; p++)
+      g_assert_true(place_of(turn->from[p].data, 1) == DEVICE &&
+                    place_of(turn->to[p].data, 1) == DEVICE);
+  }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a fence only ever points back in time */
+static void run_until(Lane *lane, guint64 steps) {
+  while (lane->done < steps) {
+    g_autofree Step *step = g_queue_pop_head(&lane->queue);
+    lane->done++;
+    for (const GSList *other = fake.lanes; other; other = other->next) {
+      if (((Lane *)other->data)->number == step->after.lane)
+        run_until(other->data, step->after.steps);
+    }
+    for (size_t row = 0; row < step->copy.rows; row++)
+      memcpy((guint8 *)step->copy.to + row * step->copy.to_stride,
+             (const guint8 *)step->copy.from + row * step->copy.from_stride, step->copy.bytes);
+    if (step->job) {
+      check_job(step->operation, step->job);
+      cm_cpu_backend.kernels[step->operation]->launch(lane->cpu, step->job, &lane->failure);
+    }
+  }
+}
+
+static guint64 steps_queued(const Lane *lane) {
+  return lane->done + lane->queue.length;
+}
+
+static bool enqueue(CmLane *lane, const Step *step, const char *call, CmStatus *status) {
+  if (!works(call, CM_ERROR_DEVICE, status))
+    return false;
+  g_queue_push_tail(&((Lane *)lane)->queue, g_memdup2(step, sizeof *step));
+  return true;
+}
+
+static CmDevice *open_device(const CmDeviceRequest *request, CmStatus *status) {
+  LOCKED;
+  if (request->id != 0) {
+    cm_fail(status, CM_ERROR_DEVICE, "there is no CUDA device %d; this machine has 1", request->id);
+    return NULL;
+  }
+  if (!works("open", CM_ERROR_DEVICE, status))
+    return NULL;
+  Device *device = g_new(Device, 1);
+  *device = (Device){{.backend = &cm_gpu_backend, .name = "a simulated GPU"},
+                     cm_cpu_backend.open(&(CmDeviceRequest){.threads = 1}, status)};
+  fake.counts.objects++;
+  return &device->device;
+}
+
+static void close_device(CmDevice *device) {
+  LOCKED;
+  cm_cpu_backend.close(((Device *)device)->cpu);
+  g_free(device);
+  fake.counts.objects--;
+}
+
+static void *allocate(CmDevice *device, CmMemoryKind kind, size_t size, CmStatus *status) {
+  LOCKED;
+  if (!works(kind == CM_MEMORY_DEVICE ? "allocate on the device" : "allocate pinned memory",
+             CM_ERROR_MEMORY, status))
+    return NULL;
+  void *memory = cm_cpu_backend.allocate(((Device *)device)->cpu, kind, size, status);
+  if (!memory)
+    return NULL;
+  add_range(memory, size, kind == CM_MEMORY_DEVICE ? DEVICE : PINNED);
+  fake.counts.allocations++;
+  return memset(memory, 0xa5, size);
+}
+
+static void release(CmDevice *device, CmMemoryKind kind, void *memory) {
+  LOCKED;
+  remove_range(memory, kind == CM_MEMORY_DEVICE ? DEVICE : PINNED);
+  cm_cpu_backend.release(((Device *)device)->cpu, kind, memory);
+}
+
+static bool pin(CmDevice *device, void *memory, size_t size, CmStatus *status) {
+  LOCKED;
+  g_assert_null(range_over(memory, size));
+  if (!works("pin", CM_ERROR_MEMORY, status))
+    return false;
+  add_range(memory, size, PINNED);
+  fake.counts.pins++;
+  return true;
+}
+
+static void unpin(CmDevice *device, void *memory) {
+  LOCKED;
+  remove_range(memory, PINNED);
+}
+
+static CmLane *lane_new(CmDevice *device, CmStatus *status) {
+  LOCKED;
+  if (!works("lane_new", CM_ERROR_MEMORY, status))
+    return NULL;
+  Lane *lane = g_new0(Lane, 1);
+  lane->lane.device = device;
+  lane->number = fake.counts.calls;
+  lane->cpu = cm_cpu_backend.lane_new(((Device *)device)->cpu, status);
+  fake.lanes = g_slist_prepend(fake.lanes, lane);
+  fake.counts.objects++;
+  return &lane->lane;
+}
+
+static void lane_free(CmLane *base) {
+  LOCKED;
+  Lane *lane = (Lane *)base;
+  g_assert_true(g_queue_is_empty(&lane->queue));
+  fake.lanes = g_slist_remove(fake.lanes, lane);
+  cm_cpu_backend.lane_free(lane->cpu);
+  g_free(lane);
+  fake.counts.objects--;
+}
+
+static bool copy(CmLane *lane, const CmCopy *copy, CmStatus *status) {
+  LOCKED;
+  Place to = place_of(copy->to, (copy->rows - 1) * copy->to_stride + copy->bytes);
+  Place from = place_of(copy->from, (copy->rows - 1) * copy->from_stride + copy->bytes);
+  g_assert_true(to == DEVICE || from == DEVICE);
+  fake.counts.pageable_copies += to == PAGEABLE || from == PAGEABLE;
+  return enqueue(lane, &(Step){.copy = *copy}, "copy", status);
+}
+
+static bool wait_for(CmLane *base, CmStatus *status) {
+  LOCKED;
+  Lane *lane = (Lane *)base;
+  while (fake.held)
+    g_cond_wait(&fake.released, &fake.lock);
+  if (!works("wait", CM_ERROR_DEVICE, status)) {
+    lane->done = steps_queued(lane);
+    g_queue_clear_full(&lane->queue, g_free);
+    return false;
+  }
+  run_until(lane, steps_queued(lane));
+  *status = lane->failure;
+  lane->failure.code = CM_OK;
+  return status->code == CM_OK;
+}
+
+static CmFence *fence_new(CmDevice *device, CmStatus *status) {
+  LOCKED;
+  if (!works("fence_new", CM_ERROR_MEMORY, status))
+    return NULL;
+  fake.counts.objects++;
+  return g_new0(CmFence, 1);
+}
+
+static void fence_free(CmDevice *device, CmFence *fence) {
+  LOCKED;
+  g_free(fence);
+  fake.counts.objects--;
+}
+
+static bool signal_fence(CmLane *lane, CmFence *fence, CmStatus *status) {
+  LOCKED;
+  *fence = (CmFence){((Lane *)lane)->number, steps_queued((Lane *)lane)};
+  return works("signal", CM_ERROR_DEVICE, status);
+}
+
+static bool await_fence(CmLane *lane, CmFence *fence, CmStatus *status) {
+  LOCKED;
+  return enqueue(lane, &(Step){.after = *fence}, "await", status);
+}
+
+static bool launch(CmLane *lane, CmOperation operation, void *job, CmStatus *status) {
+  LOCKED;
+  fake.counts.launches++;
+  return enqueue(lane, &(Step){.operation = operation, .job = job}, "launch", status);
+}
+
+static bool collect(CmLane *lane, CmOperation operation, void *job, CmStatus *status) {
+  LOCKED;
+  const CmKernel *kernel = cm_cpu_backend.kernels[operation];
+  return works("collect", CM_ERROR_DEVICE, status) &&
+         (!kernel->collect || kernel->collect(((Lane *)lane)->cpu, job, status));
+}
+
+#define KERNEL(name, operation)                                                                    \
+  static bool launch_##name(CmLane *lane, void *job, CmStatus *status) {                           \
+    return launch(lane, operation, job, status);                                                   \
+  }                                                                                                \
+  static bool collect_##name(CmLane *lane, void *job, CmStatus *status) {                          \
+    return collect(lane, operation, job, status);                                                  \
+  }                                                                                                \
+  static const CmKernel name = {launch_##name, collect_##name}
+
+KERNEL(reduce, CM_REDUCE);
+KERNEL(blockdist, CM_BLOCKDIST);
+KERNEL(pairdist, CM_PAIRDIST);
+KERNEL(transpose, CM_TRANSPOSE);
+KERNEL(map, CM_MAP);
+
+const CmBackend cm_gpu_backend = {
+    .name = "cuda",
+    .open = open_device,
+    .close = close_device,
+    .allocate = allocate,
+    .release = release,
+    .lane_new = lane_new,
+    .lane_free = lane_free,
+    .copy = copy,
+    .wait = wait_for,
+    .kernels = {&reduce, &blockdist, &pairdist, &transpose, &map},
+    .linked = true,
+    .pin = pin,
+    .unpin = unpin,
+    .fence_new = fence_new,
+    .fence_free = fence_free,
+    .signal = signal_fence,
+    .await = await_fence,
+};
