@@ -82,9 +82,11 @@ static gboolean add_grid(Compilation *c, const GstCudaMatrixRegionSpec *spec, GE
 }
 
 static gboolean add_list(Compilation *c, const GstCudaMatrixRegionSpec *spec, GError **error) {
-  const GArray *cells = spec->cells;
+  g_autoptr(GArray) cells =
+      spec->cells ? g_array_ref(spec->cells)
+                  : gst_cuda_matrix_load_cells(spec->path, spec->rows_first, spec->base, error);
   if (!cells)
-    return GST_CUDA_MATRIX_REFUSE(error, "files of coordinates cannot be read yet");
+    return FALSE;
   c->listed_cells += cells->len;
   if (c->listed_cells > GST_CUDA_MATRIX_MAX_LISTED_CELLS)
     return GST_CUDA_MATRIX_REFUSE(error, "the lists hold more cells than the limit of %d",

@@ -5,9 +5,6 @@
 
 G_BEGIN_DECLS
 
-/* On the cells of all coordinate lists together. */
-#define GST_CUDA_MATRIX_MAX_LISTED_CELLS (1 << 26)
-
 /* Immutable and reference-counted. */
 typedef struct {
   gint width, height;
