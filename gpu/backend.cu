@@ -96,6 +96,7 @@ void describe(Device &device) {
   if (cudaFuncGetAttributes(&probe, probe_kernel) != cudaSuccess)
     fail(CM_ERROR_DEVICE, "this build has no code for the %s (%s); add %d to -Darchitectures",
          device.name, cudaGetErrorString(cudaGetLastError()), device.architecture);
+  device.compiled_for = probe.ptxVersion;
 }
 
 CmDevice *open_device(const CmDeviceRequest *request, CmStatus *status) {

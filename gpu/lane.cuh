@@ -14,6 +14,7 @@ struct Device : CmDevice {
   int multiprocessors;
   int shared_bytes; // the most that one block can opt in to
   int architecture; // 90 for compute capability 9.0
+  int compiled_for; // the same of the code that it runs, which may be older
 };
 
 // Inside the back end, failures are thrown; guarded() turns them into a status at its edge.

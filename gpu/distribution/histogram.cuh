@@ -1,0 +1,21 @@
+// Each region's histogram.
+#pragma once
+
+#include "caps/reduce.h"
+#include "gpu/walk/tile.cuh"
+
+namespace cm {
+
+class Histograms {
+public:
+  // Queues the work and points the job's histograms at where they will be. `totals`, in device
+  // memory, are read where a bound is the region's own.
+  void launch(Lane &lane, const Source &source, const CmTotals *totals, CmReduceJob &job);
+
+private:
+  Chunks chunks_;
+  Scratch counters_, result_{CM_MEMORY_PINNED};
+  int64_t zeroed_ = 0; // counters that the last frame left at 0
+};
+
+} // namespace cm

@@ -1,0 +1,153 @@
+// The finishing kernel: a block for each region's totals, and one for each piece of a profile. It
+// writes straight into pinned host memory, in whole runs, since each write is a packet on the link.
+#include "gpu/totals/pass.cuh"
+
+namespace cm {
+namespace {
+
+// Run by a whole warp: finds the cell that an extreme stands for, up to a vector after its place.
+__device__ void locate(const Finish &finish, const CmRegion &region, Extreme extreme,
+                       uint64_t inversion, CmValue &value, CmCell &at) {
+  if (extreme.place == UINT64_MAX)
+    return;
+  const CmView &frame = finish.frame;
+  int64_t x = static_cast<int64_t>(extreme.place & UINT32_MAX) + lane_index() % vector_bytes;
+  int64_t y = static_cast<int64_t>(extreme.place >> 32);
+  if (finish.flat_width != 0) {
+    int64_t index = y * finish.flat_width + x;
+    y = index / frame.width;
+    x = index - y * frame.width;
+  }
+  CmCell cell{static_cast<int32_t>(x), static_cast<int32_t>(y)};
+  CmValue found{};
+  bool matches = x < int64_t{region.x} + region.width && y < frame.height;
+  if (matches) {
+    found = load_value(frame, cell);
+    if (region.form == CM_REGION_BITMAP)
+      matches = cm_region_has(&region, finish.pass.source.words, x, y);
+  }
+  matches = matches && (extreme_key(frame.type, found) ^ inversion) == extreme.key;
+  if (lane_index() == __ffs(static_cast<int>(__ballot_sync(all_lanes, matches))) - 1) {
+    value = found;
+    at = cell;
+  }
+}
+
+__device__ void report_term(int term, CmType type, const Slot *merged, CmTotals &totals) {
+  const Slot &slot = merged[term];
+  if (term == term_counts) {
+    totals.count = static_cast<int64_t>(slot.counts.all);
+    totals.count_above = static_cast<int64_t>(slot.counts.above);
+  } else if (term == term_sum && cm_type_is_float(type)) {
+    totals.sum = slot.real;
+  } else if (term == term_sum) {
+    totals.exact_sum = slot.whole;
+  } else if (term == term_squares && cm_type_is_exact(type)) {
+    totals.exact_squares = static_cast<CmUint128>(slot.whole);
+  } else if (term == term_squares) {
+    totals.spread = {merged[term_pivot].pivot.value, slot.spread.mean, slot.spread.squares};
+  } else if (term >= term_moments && cm_type_is_exact(type)) {
+    totals.exact_moments[term - term_moments] = slot.whole;
+  } else if (term >= term_moments) {
+    totals.moments[term - term_moments] = slot.real;
+  }
+}
+
+__device__ void finish_region(const Finish &finish, int32_t index) {
+  constexpr unsigned words = sizeof(CmTotals) / sizeof(uint4);
+  __shared__ Slot merged[term_count];
+  __shared__ CmTotals totals;
+  const Pass &pass = finish.pass;
+  const Span span = pass.spans[index];
+  Merging merging{finish.frame.type, pass.scale(index)};
+  uint4 *own = reinterpret_cast<uint4 *>(&totals) + threadIdx.x;
+  if (threadIdx.x < words)
+    *own = {};
+  __syncthreads();
+  await_predecessor();
+
+  // The extremes take longest, so their warps are the last to get a second term.
+  for (int term = block_warps - 1 - warp_index(); term < (pass.moments ? term_count : term_moments);
+       term = term < block_warps ? 2 * block_warps - 1 - term : term_count) {
+    merge_term(term, merging, {pass.partials.first + span.first_tile, pass.partials.pitch},
+               span.n_tiles, {merged, 1});
+    __syncwarp();
+    if (term == term_min)
+      locate(finish, span.region, merged[term].extreme, 0, totals.min, totals.min_at);
+    else if (term == term_max)
+      locate(finish, span.region, merged[term].extreme, UINT64_MAX, totals.max, totals.max_at);
+    else if (lane_index() == 0 && term != term_pivot)
+      report_term(term, merging.type, merged, totals);
+  }
+  __syncthreads();
+  if (threadIdx.x < words) {
+    reinterpret_cast<uint4 *>(finish.totals + index)[threadIdx.x] = *own;
+    if (finish.device_totals != nullptr)
+      reinterpret_cast<uint4 *>(finish.device_totals + index)[threadIdx.x] = *own;
+  }
+}
+
+// The threads split an entry's parts between them. The first `piece.length` get the entries.
+template <typename Sum>
+__device__ Sum sum_parts(const Piece &piece, const CmValue *plane) {
+  constexpr int batch = 8;
+  __shared__ Sum shares[block_threads];
+  int thread = static_cast<int>(threadIdx.x), room = 1 << piece.log2_room;
+  int entry = thread & (room - 1), sharers = block_threads >> piece.log2_room;
+  const Sum *parts = reinterpret_cast<const Sum *>(plane) + piece.from + entry;
+  Sum sum = 0;
+  for (int64_t first = thread >> piece.log2_room; first < piece.parts && entry < piece.length;
+       first += int64_t{batch} * sharers) {
+    Sum loaded[batch];
+#pragma unroll
+    for (int64_t i = 0, part = first; i < batch; i++, part += sharers)
+      loaded[i] = part < piece.parts ? parts[part * piece.pitch] : 0;
+#pragma unroll
+    for (Sum part : loaded)
+      sum += part;
+  }
+  if (sharers == 1)
+    return sum;
+  __syncthreads();
+  shares[thread] = sum;
+  __syncthreads();
+  if (thread < room)
+    for (int other = thread + room; other < block_threads; other += room)
+      sum += shares[other];
+  return sum;
+}
+
+__device__ void finish_piece(const Finish &finish, const Piece piece) {
+  const Pass &pass = finish.pass;
+  CmType type = finish.frame.type;
+  await_predecessor();
+  CmValue sum = cm_type_is_float(type) ? widen(sum_parts<double>(piece, pass.planes[plane_sums]))
+                                       : widen(sum_parts<int64_t>(piece, pass.planes[plane_sums]));
+  if (has_highs(type)) {
+    CmInt128 highs = sum_parts<int64_t>(piece, pass.planes[plane_highs]);
+    sum.f = static_cast<double>(highs * (int64_t{1} << 32) + sum.i);
+  }
+  int64_t count = pass.profile_counts ? sum_parts<int64_t>(piece, pass.planes[plane_counts]) : 0;
+  if (static_cast<int>(threadIdx.x) >= piece.length)
+    return;
+  finish.profile_sums[piece.to + threadIdx.x] = sum;
+  if (pass.profile_counts)
+    finish.profile_counts[piece.to + threadIdx.x] = count;
+}
+
+__global__ void __launch_bounds__(block_threads, 4)
+    finish_totals(const __grid_constant__ Finish finish) {
+  int32_t block = static_cast<int32_t>(blockIdx.x);
+  if (block < finish.n_regions)
+    finish_region(finish, block);
+  else
+    finish_piece(finish, finish.pieces[block - finish.n_regions]);
+}
+
+} // namespace
+
+void launch_finish(Lane &lane, const Finish &finish, int64_t n_pieces) {
+  launch(lane, finish_totals, {finish.n_regions + n_pieces, block_threads}, finish, Start::early);
+}
+
+} // namespace cm

@@ -1,0 +1,175 @@
+// The pass over listed cells. It waits on scattered loads, so one kernel serves all types.
+#include "gpu/totals/tally.cuh"
+
+namespace cm {
+namespace {
+
+// One thread's totals of cells that come in row order.
+class ListTally {
+public:
+  __device__ ListTally(const Pass &pass, int32_t region)
+      : pass_(pass), anchor_(pass.anchor(region)), merging_{pass.source.view.type, anchor_.scale} {}
+
+  __device__ Merging merging() const { return merging_; }
+
+  __device__ void add(CmValue value, CmCell at) {
+    CmType type = merging_.type;
+    if (totals_.count == 0)
+      scatter_.start(value);
+    if (totals_.count == 0 || cm_value_less(type, value, totals_.min)) {
+      totals_.min = value;
+      totals_.min_at = at;
+    }
+    if (totals_.count == 0 || cm_value_less(type, totals_.max, value)) {
+      totals_.max = value;
+      totals_.max_at = at;
+    }
+    totals_.count++;
+    if (cm_type_is_float(type))
+      totals_.sum += value.f;
+    else
+      totals_.exact_sum += type == CM_UINT64 ? CmInt128{value.u} : CmInt128{value.i};
+    if (cm_type_is_exact(type))
+      totals_.exact_squares += value.u * value.u;
+    else
+      scatter_.add(merging_, value);
+    if (pass_.extras() && cm_range_holds(type, &pass_.heavy, value))
+      weigh(value, at);
+  }
+
+  __device__ const CmTotals &totals() {
+    totals_.spread = scatter_.spread(totals_.count);
+    return totals_;
+  }
+
+private:
+  __device__ void weigh(CmValue value, CmCell at) {
+    totals_.count_above++;
+    if (!pass_.moments)
+      return;
+    if (cm_type_is_exact(merging_.type)) {
+      CmInt128 *moments = totals_.exact_moments;
+      int64_t wx = value.i * at.x, wy = value.i * at.y;
+      moments[CM_W] += value.i;
+      moments[CM_WX] += wx;
+      moments[CM_WY] += wy;
+      moments[CM_WXX] += CmInt128{wx} * at.x;
+      moments[CM_WYY] += CmInt128{wy} * at.y;
+      moments[CM_WXY] += CmInt128{wx} * at.y;
+    } else {
+      double w = cm_value_to_double(merging_.type, value) * merging_.scale;
+      double x = at.x - anchor_.x;
+      add_moments(totals_.moments, w, w * x, w * x * x, at.y - anchor_.y);
+    }
+  }
+
+  const Pass &pass_;
+  CmAnchor anchor_;
+  Merging merging_;
+  CmTotals totals_{};
+  Scatter scatter_;
+};
+
+struct Lists {
+  Pass pass;
+  int64_t first_tile;
+};
+
+__global__ void __launch_bounds__(block_threads, 2)
+    tally_lists(const __grid_constant__ Lists lists) {
+  constexpr int batch = 4;
+  __shared__ BlockSlots shared;
+  admit_successor();
+  const Pass &pass = lists.pass;
+  const Source &source = pass.source;
+  int64_t index = lists.first_tile + blockIdx.x;
+  const Tile tile = source.tiles[index];
+
+  ListTally tally(pass, tile.region);
+  for (int first = static_cast<int>(threadIdx.x); first < tile.width;
+       first += batch * block_threads) {
+    CmCell cells[batch];
+    CmValue values[batch];
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+      cells[i] = source.cells[tile.first + min(first + i * block_threads, tile.width - 1)];
+    load_values(source.view, cells, values);
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+      if (first + i * block_threads < tile.width &&
+          cm_range_holds(source.view.type, &source.valid, values[i]))
+        tally.add(values[i], cells[i]);
+  }
+  merge_block(tally.totals(), tally.merging(), pass.moments, shared,
+              {pass.partials.first + index, pass.partials.pitch});
+}
+
+struct ListProfiles {
+  Pass pass;
+  const CmCell *by_column;
+  const ListPiece *pieces;
+};
+
+// How many of the sorted `cells` lie before a row or column.
+__device__ int64_t cells_before(const CmCell *cells, const ListPiece &piece, int64_t line) {
+  int64_t low = 0, high = piece.n_cells;
+  while (low < high) {
+    int64_t middle = (low + high) / 2;
+    if ((piece.columns ? cells[middle].x : cells[middle].y) < line)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+template <typename Sum>
+__device__ void sum_lines(const Pass &pass, const CmCell *cells, const ListPiece &piece) {
+  // Sparse lines hold few cells, so a warp takes several.
+  constexpr int lanes = 4;
+  const Source &source = pass.source;
+  int thread = static_cast<int>(threadIdx.x);
+  for (int first = 0; first < piece.length; first += block_threads / lanes) {
+    int entry = first + thread / lanes;
+    int64_t end = cells_before(cells, piece, int64_t{piece.start} + entry + 1);
+    Line<Sum> line{};
+    for (int64_t index = cells_before(cells, piece, int64_t{piece.start} + entry) + thread % lanes;
+         index < end && entry < piece.length; index += lanes) {
+      CmValue value = load_value(source.view, cells[index]);
+      if (cm_range_holds(source.view.type, &source.valid, value))
+        add_to_line(line, source.view.type, value);
+    }
+    auto write = [&](Plane plane, auto mine) {
+      auto sum = warp_sum(mine, lanes);
+      if (pass.planes[plane] != nullptr && thread % lanes == 0 && entry < piece.length)
+        pass.planes[plane][piece.output + entry] = widen(sum);
+    };
+    write(plane_sums, line.sum);
+    write(plane_counts, line.count);
+    write(plane_highs, line.highs);
+  }
+}
+
+__global__ void __launch_bounds__(block_threads)
+    profile_lists(const __grid_constant__ ListProfiles job) {
+  admit_successor();
+  ListPiece piece = job.pieces[blockIdx.x];
+  const CmCell *cells = (piece.columns ? job.by_column : job.pass.source.cells) + piece.first_cell;
+  if (cm_type_is_float(job.pass.source.view.type))
+    sum_lines<double>(job.pass, cells, piece);
+  else
+    sum_lines<int64_t>(job.pass, cells, piece);
+}
+
+} // namespace
+
+void launch_lists(Lane &lane, const Pass &pass, int64_t first, int64_t count) {
+  launch(lane, tally_lists, {count, block_threads}, Lists{pass, first});
+}
+
+void launch_list_profiles(Lane &lane, const Pass &pass, const CmCell *by_column,
+                          const ListPiece *pieces, int64_t count) {
+  launch(lane, profile_lists, {count, block_threads}, ListProfiles{pass, by_column, pieces});
+}
+
+} // namespace cm

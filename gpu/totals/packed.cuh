@@ -1,0 +1,227 @@
+// The tally of 8-bit and 16-bit integers, which are taken a word of cells at a time. Signed cells
+// are biased to unsigned ones by a flip of the top bit, so both kinds share one kernel.
+#pragma once
+
+#include "gpu/totals/tally.cuh"
+
+namespace cm {
+
+// Arithmetic on the unsigned cells of a word.
+template <typename T>
+struct Packed {
+  static constexpr int bits = 8 * sizeof(T), cells = 4 / sizeof(T);
+  static constexpr unsigned full = (1U << bits) - 1, ones = UINT32_MAX / full;
+
+  // All ones in the cells whose bit, from the lowest up, is set.
+  __device__ static unsigned mask(unsigned members) {
+    constexpr unsigned spread = bits == 8 ? 0x00204081 : 0x8001;
+    return ((members & ((1U << cells) - 1)) * spread & ones) * full;
+  }
+
+  // `sum`, plus each cell times its index in the vector to `power`.
+  template <int power>
+  __device__ static unsigned dot(unsigned word, int word_index, unsigned sum) {
+    unsigned weights = 0;
+#pragma unroll
+    for (int i = 0; i < cells; i++) {
+      unsigned index = word_index * cells + i;
+      weights |= (power == 0 ? 1 : power == 1 ? index : index * index) << (8 * i);
+    }
+    return bits == 8 ? __dp4a(word, weights, sum) : __dp2a_lo(word, weights, sum);
+  }
+
+  // An inclusive range of cells.
+  struct Range {
+    unsigned low, span, any;
+
+    __device__ Range(const CmRange &range, int bias)
+        : low(static_cast<unsigned>(range.low.i + bias) * ones),
+          span(static_cast<unsigned>(range.high.i - range.low.i) * ones),
+          any(range.low.i <= range.high.i ? ~0U : 0) {}
+
+    __device__ unsigned mask(unsigned word) const {
+      return any & (bits == 8 ? __vcmpleu4(__vsub4(word, low), span)
+                              : __vcmpleu2(__vsub2(word, low), span));
+    }
+  };
+
+  // The extreme cell of a vector, in the top bits of a word whose other bits are 0. Only halves of
+  // words are compared in hardware, so bytes take turns as the top of a half.
+  template <typename Pick>
+  __device__ static unsigned extreme(const unsigned (&words)[4], Pick pick) {
+    unsigned best = pick(pick(words[0], words[1]), pick(words[2], words[3]));
+    if constexpr (bits == 8)
+      best =
+          pick(best, pick(pick(words[0] << 8, words[1] << 8), pick(words[2] << 8, words[3] << 8)));
+    return pick(best, best << 16) & full << (32 - bits);
+  }
+};
+
+template <typename T, bool extras>
+class PackedTally {
+public:
+  using Cell = T;
+  using Sum = int;
+  static constexpr bool keeps_highs = false;
+
+  __device__ PackedTally(const Pass &pass, const Tile &tile, const Track &track)
+      : pass_(pass), track_(track),
+        bias_(cm_type_is_signed(pass.source.view.type) ? 1 << (P::bits - 1) : 0),
+        valid_(pass.source.valid, bias_), heavy_(pass.heavy, bias_) {}
+
+  // Any exact type merges alike.
+  __device__ Merging merging() const { return {CM_INT32, 1}; }
+
+  // All lanes of a warp call this together.
+  __device__ Line<int> add(const Vector &vector, int step) {
+    unsigned words[4], masks[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      words[i] = vector.word(i) ^ zero();
+      masks[i] = ~0U;
+    }
+    bool everything = pass_.source.valid.everything;
+    bool whole = __all_sync(all_lanes, vector.members == all_cells<T> || vector.members == 0);
+    if (whole && everything)
+      return vector.members != 0 ? add_words(words, masks, cells, step) : Line<int>{};
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      masks[i] =
+          whole ? (vector.members != 0 ? ~0U : 0) : P::mask(vector.members >> (i * P::cells));
+      if (!everything)
+        masks[i] &= valid_.mask(words[i]);
+    }
+    int count = everything ? __popc(vector.members) : count_of(masks);
+    return count != 0 ? add_words(words, masks, count, step) : Line<int>{};
+  }
+
+  __device__ Line<int> column(int index) const {
+    int word = index / P::cells, cell = index % P::cells;
+    unsigned odd = odd_columns_[word], even = word_sums_[word] - (odd << P::bits);
+    unsigned sum = cell % 2 != 0 ? odd : even;
+    if constexpr (P::bits == 8)
+      sum = cell < 2 ? sum & 0xffff : sum >> 16;
+    return {static_cast<int>(sum) - bias_ * steps_,
+            static_cast<int>(column_counts_[word] >> (cell * P::bits) & P::full), 0};
+  }
+
+  __device__ CmTotals totals() const {
+    CmTotals totals{};
+    totals.count = count_;
+    totals.count_above = above_;
+    totals.min.i = static_cast<int>(min_ >> (32 - P::bits)) - bias_;
+    totals.max.i = static_cast<int>(max_ >> (32 - P::bits)) - bias_;
+    totals.min_at = track_.at(static_cast<int>(min_ & 0xff));
+    totals.max_at = track_.at(static_cast<int>(~max_ & 0xff));
+    totals.exact_sum = sum_;
+    // (v + bias)² = v² + bias (2v + bias)
+    int64_t biased = int64_t{high_squares_} * 256 + low_squares_;
+    totals.exact_squares = biased - int64_t{bias_} * (2 * sum_ + bias_ * cells * steps_);
+    if constexpr (extras)
+      if (pass_.moments)
+        moments_.report(track_, totals.exact_moments);
+    return totals;
+  }
+
+private:
+  using P = Packed<T>;
+  static constexpr int cells = vector_cells<T>;
+  static_assert(uint64_t{most_steps} * cells * P::full * 255 <= UINT32_MAX, "squares would wrap");
+
+  // A word of cells that are 0 without their bias. Cells that are left out are summed as that.
+  __device__ unsigned zero() const {
+    return bias_ * P::ones;
+  }
+
+  __device__ static int count_of(const unsigned (&masks)[4]) {
+    unsigned ones = 0;
+#pragma unroll
+    for (unsigned mask : masks)
+      ones += mask & P::ones;
+    return static_cast<int>(P::template dot<0>(ones, 0, 0));
+  }
+
+  // The sum of the cells times their index to `power`, without the bias.
+  template <int power>
+  __device__ int weighted(const unsigned (&words)[4]) const {
+    constexpr int weights[] = {cells, cells * (cells - 1) / 2,
+                               cells * (cells - 1) * (2 * cells - 1) / 6};
+    unsigned sum = -bias_ * weights[power];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      sum = P::template dot<power>(words[i], i, sum);
+    return static_cast<int>(sum);
+  }
+
+  // Inlined twice: with full masks, they fold away.
+  __device__ __forceinline__ Line<int> add_words(const unsigned (&words)[4],
+                                                 const unsigned (&masks)[4], int count, int step) {
+    unsigned raised[4], lowered[4], kept[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      raised[i] = words[i] | ~masks[i];
+      lowered[i] = words[i] & masks[i];
+      kept[i] = lowered[i] | (zero() & ~masks[i]);
+      add_word(i, kept[i]);
+      if constexpr (extras)
+        column_counts_[i] += masks[i] & P::ones;
+    }
+    // The step in the low byte lets the first of equal extremes win.
+    min_ =
+        min(min_, P::extreme(raised, [](unsigned a, unsigned b) { return __vminu2(a, b); }) | step);
+    max_ = max(max_, P::extreme(lowered, [](unsigned a, unsigned b) { return __vmaxu2(a, b); }) |
+                         (0xff - step));
+    int sum = weighted<0>(kept);
+    sum_ += sum;
+    count_ += count;
+    steps_++;
+    if constexpr (extras) {
+      if (pass_.threshold)
+        weigh_heavy(words, masks, step);
+      else if (pass_.moments)
+        moments_.add(sum, weighted<1>(kept), weighted<2>(kept), step);
+    }
+    return {sum, count, 0};
+  }
+
+  __device__ void add_word(int index, unsigned word) {
+    // The even cells' sums are what is left of the words' own, wrapped as those may be.
+    word_sums_[index] += word;
+    if constexpr (P::bits == 8) {
+      odd_columns_[index] += __byte_perm(word, 0, 0x4341);
+      low_squares_ = __dp4a(word, word, low_squares_);
+    } else {
+      odd_columns_[index] = __dp2a_lo(word, 0x0100U, odd_columns_[index]);
+      unsigned low_then_high_bytes = __byte_perm(word, 0, 0x3120);
+      low_squares_ = __dp2a_lo(word, low_then_high_bytes, low_squares_);
+      high_squares_ = __dp2a_hi(word, low_then_high_bytes, high_squares_);
+    }
+  }
+
+  __device__ __forceinline__ void weigh_heavy(const unsigned (&words)[4],
+                                              const unsigned (&masks)[4], int step) {
+    unsigned heavy[4], kept[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      heavy[i] = masks[i] & heavy_.mask(words[i]);
+      kept[i] = (words[i] & heavy[i]) | (zero() & ~heavy[i]);
+    }
+    above_ += count_of(heavy);
+    if (pass_.moments)
+      moments_.add(weighted<0>(kept), weighted<1>(kept), weighted<2>(kept), step);
+  }
+
+  const Pass &pass_;
+  Track track_;
+  int bias_;
+  typename P::Range valid_, heavy_;
+
+  int steps_ = 0; // those with a valid cell
+  int count_ = 0, above_ = 0, sum_ = 0;
+  unsigned min_ = UINT32_MAX, max_ = 0;
+  unsigned low_squares_ = 0, high_squares_ = 0; // each cell times its low, and its high, byte
+  unsigned word_sums_[4] = {}, odd_columns_[4] = {}, column_counts_[4] = {};
+  StepMoments moments_;
+};
+
+} // namespace cm

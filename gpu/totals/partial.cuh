@@ -1,0 +1,204 @@
+// Partial totals, and how they are merged: those of a block's threads into a tile's, and those of
+// a region's tiles into its own. Each term is merged by one warp, in a fixed order.
+#pragma once
+
+#include "caps/reduce.h"
+#include "gpu/walk/value.cuh"
+#include "gpu/walk/warp.cuh"
+
+namespace cm {
+
+constexpr int block_threads = 256;
+constexpr int block_warps = block_threads / warp_lanes;
+
+// The types that are not exact keep their spread where the others keep their squares, and in the
+// term after it.
+enum Term { term_min, term_max, term_counts, term_sum, term_squares, term_pivot, term_moments };
+
+constexpr int term_count = int{term_moments} + CM_MOMENT_COUNT;
+static_assert(int{CM_MOMENT_COUNT} <= term_moments,
+              "the moments reuse the other terms' shared memory");
+
+// The least key, at the first place in row order. Keys of maxima are inverted.
+struct alignas(16) Extreme {
+  uint64_t key, place;
+};
+
+union alignas(16) Slot {
+  Extreme extreme;
+  struct {
+    uint64_t all, above;
+  } counts;
+  CmInt128 whole;
+  double real;
+  struct {
+    double mean, squares;
+  } spread;
+  struct {
+    CmValue value;
+    int64_t count;
+  } pivot;
+};
+
+// `count` slots of each term, `pitch` apart.
+struct Slots {
+  Slot *first;
+  int64_t pitch;
+
+  __device__ Slot *of(int term) const { return first + term * pitch; }
+};
+
+struct Merging {
+  CmType type;
+  double scale;
+};
+
+// Folds items 0 to `count` - 1 into lane 0's result.
+template <typename Item, typename Load, typename Merge>
+__device__ Item warp_fold(int count, Item none, Load load, Merge merge) {
+  constexpr int batch = 8;
+  Item total = none;
+  for (int first = lane_index(); first < count; first += batch * warp_lanes) {
+    Item items[batch];
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+      items[i] = first + i * warp_lanes < count ? load(first + i * warp_lanes) : none;
+#pragma unroll
+    for (const Item &item : items)
+      merge(total, item);
+  }
+#pragma unroll 1
+  for (int distance = 1; distance < min(count, warp_lanes); distance *= 2)
+    merge(total, exchange(total, distance));
+  return total;
+}
+
+__device__ inline void merge_spreads(Merging merging, Slots from, int count, Slots to) {
+  struct Counted {
+    CmSpread spread;
+    int64_t count;
+  };
+  auto load = [&](int index) {
+    Slot spread = from.of(term_squares)[index], pivot = from.of(term_pivot)[index];
+    return Counted{{pivot.pivot.value, spread.spread.mean, spread.spread.squares},
+                   pivot.pivot.count};
+  };
+  auto merge = [&](Counted &a, const Counted &b) {
+    cm_spread_merge(merging.type, merging.scale, &a.spread, a.count, &b.spread, b.count);
+    a.count += b.count;
+  };
+  // Too long a merge to unroll.
+  Counted total{};
+  Counted next = lane_index() < count ? load(lane_index()) : total;
+  for (int index = lane_index(); index < count; index += warp_lanes) {
+    Counted item = next;
+    if (index + warp_lanes < count)
+      next = load(index + warp_lanes);
+    merge(total, item);
+  }
+#pragma unroll 1
+  for (int distance = 1; distance < min(count, warp_lanes); distance *= 2)
+    merge(total, exchange(total, distance));
+  if (lane_index() == 0) {
+    to.of(term_squares)->spread = {total.spread.mean, total.spread.squares};
+    to.of(term_pivot)->pivot = {total.spread.pivot, total.count};
+  }
+}
+
+__device__ __forceinline__ Slot merge_sums(bool real, const Slot *slots, int count) {
+  auto add = [](auto &total, auto item) { total += item; };
+  Slot total{};
+  if (real)
+    total.real = warp_fold(
+        count, 0.0, [&](int index) { return slots[index].real; }, add);
+  else
+    total.whole = warp_fold(
+        count, CmInt128{0}, [&](int index) { return slots[index].whole; }, add);
+  return total;
+}
+
+// Run by a whole warp: merges `count` slots of one term into one.
+__device__ __forceinline__ void merge_term(int term, Merging merging, Slots from, int count,
+                                           Slots to) {
+  bool exact = cm_type_is_exact(merging.type);
+  if (term == term_pivot)
+    return;
+  if (term == term_squares && !exact)
+    return merge_spreads(merging, from, count, to);
+
+  const Slot *slots = from.of(term);
+  Slot total{};
+  if (term <= term_max)
+    total.extreme = warp_fold(
+        count, Extreme{UINT64_MAX, UINT64_MAX}, [&](int index) { return slots[index].extreme; },
+        [](Extreme &a, const Extreme &b) {
+          if (b.key < a.key || (b.key == a.key && b.place < a.place))
+            a = b;
+        });
+  else // the two counts add up as the halves of one number
+    total = merge_sums(term == term_sum ? cm_type_is_float(merging.type)
+                                        : term >= term_moments && !exact,
+                       slots, count);
+  if (lane_index() == 0)
+    *to.of(term) = total;
+}
+
+__device__ inline uint64_t extreme_key(CmType type, CmValue value) {
+  if (cm_type_is_float(type))
+    value.f += 0.0; // -0 and 0 tie
+  return key_of_bits(widened_type(type), value.u);
+}
+
+__device__ inline Extreme extreme_of(uint64_t key, CmCell at, int64_t count) {
+  if (count == 0)
+    return {UINT64_MAX, UINT64_MAX};
+  return {key, static_cast<uint64_t>(at.y) << 32 | static_cast<uint32_t>(at.x)};
+}
+
+// The shared memory that merge_block() works in.
+using BlockSlots = Slot[term_moments * block_threads];
+
+// Merges the totals of a block's threads into one slot of each term. The place of an extreme may
+// lie up to a vector before its cell.
+__device__ __forceinline__ void merge_block(const CmTotals &mine, Merging merging, bool moments,
+                                            BlockSlots &shared, Slots to) {
+  CmType type = merging.type;
+  Slots own{shared + threadIdx.x, block_threads};
+  own.of(term_min)->extreme = extreme_of(extreme_key(type, mine.min), mine.min_at, mine.count);
+  own.of(term_max)->extreme = extreme_of(~extreme_key(type, mine.max), mine.max_at, mine.count);
+  own.of(term_counts)->counts = {static_cast<uint64_t>(mine.count),
+                                 static_cast<uint64_t>(mine.count_above)};
+  if (cm_type_is_float(type))
+    own.of(term_sum)->real = mine.sum;
+  else
+    own.of(term_sum)->whole = mine.exact_sum;
+  if (cm_type_is_exact(type)) {
+    own.of(term_squares)->whole = static_cast<CmInt128>(mine.exact_squares);
+  } else {
+    own.of(term_squares)->spread = {mine.spread.mean, mine.spread.squares};
+    own.of(term_pivot)->pivot = {mine.spread.pivot, mine.count};
+  }
+  __syncthreads();
+  if (warp_index() < term_moments)
+    merge_term(warp_index(), merging, {shared, block_threads}, block_threads, to);
+  if (!moments)
+    return;
+
+  __syncthreads();
+#pragma unroll
+  for (int moment = 0; moment < CM_MOMENT_COUNT; moment++) {
+    if (cm_type_is_exact(type))
+      own.of(moment)->whole = mine.exact_moments[moment];
+    else
+      own.of(moment)->real = mine.moments[moment];
+  }
+  __syncthreads();
+  if (warp_index() >= CM_MOMENT_COUNT)
+    return;
+  Slot total =
+      merge_sums(!cm_type_is_exact(type), shared + warp_index() * block_threads, block_threads);
+  if (lane_index() == 0)
+    *to.of(term_moments + warp_index()) = total;
+}
+
+} // namespace cm

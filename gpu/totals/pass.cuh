@@ -1,0 +1,89 @@
+// What the kernels of the totals share. One pass over the tiles leaves partial totals and parts of
+// the profiles in device memory; a finishing kernel adds them up into host memory.
+#pragma once
+
+#include "gpu/totals/partial.cuh"
+#include "gpu/walk/tile.cuh"
+
+namespace cm {
+
+// The most rows that one thread of a tile takes. The narrow accumulators rely on it.
+constexpr int most_steps = 32;
+
+// Blocks that share a multiprocessor: the extras need more registers.
+__host__ __device__ constexpr int resident_blocks(bool extras) {
+  return extras ? 3 : 4;
+}
+
+// A region, and which tiles are its own.
+struct Span {
+  CmRegion region;
+  int32_t first_tile, n_tiles;
+};
+
+// A run of one profile's entries, each the sum of `parts` values that lie `pitch` apart.
+struct Piece {
+  int64_t from, to;
+  int32_t pitch, parts;
+  int32_t length;
+  int32_t log2_room; // the power of two that holds `length`
+};
+
+// Rows or columns of a listed region, from `start` in the frame.
+struct ListPiece {
+  int64_t output;
+  int64_t first_cell, n_cells;
+  int32_t start, length;
+  bool columns;
+};
+
+// The profiles' parts lie in planes of one layout. A sum of 64-bit integers is kept as that of
+// their low and that of their high halves, so that it is exact until it is rounded once.
+enum Plane { plane_sums, plane_counts, plane_highs };
+
+struct Pass {
+  Source source;
+  const Span *spans;
+  const CmAnchor *anchors;
+  CmRange heavy; // the valid values at or above the threshold
+  bool threshold, moments, profiles, profile_counts;
+  Slots partials; // a slot for each tile
+  CmValue *planes[3];
+
+  __host__ __device__ bool extras() const { return threshold || moments || profile_counts; }
+
+  __device__ CmAnchor anchor(int32_t region) const {
+    return cm_anchor_of(anchors, &spans[region].region, region);
+  }
+
+  __device__ double scale(int32_t region) const { return anchors ? anchors[region].scale : 1; }
+};
+
+__host__ __device__ constexpr bool has_highs(CmType type) {
+  return type == CM_UINT64 || type == CM_INT64;
+}
+
+// The first `count` tiles, which are rectangles and bitmaps.
+void launch_boxes(Lane &lane, const Pass &pass, int64_t count);
+
+// `count` tiles from `first`, which are runs of lists.
+void launch_lists(Lane &lane, const Pass &pass, int64_t first, int64_t count);
+
+// `by_column` holds the store's cells, with each list sorted by column and then by row.
+void launch_list_profiles(Lane &lane, const Pass &pass, const CmCell *by_column,
+                          const ListPiece *pieces, int64_t count);
+
+struct Finish {
+  Pass pass;
+  CmView frame;
+  int64_t flat_width; // 0 unless the frame was walked flat
+  int32_t n_regions;
+  const Piece *pieces;
+  CmTotals *totals, *device_totals; // the second may be null
+  CmValue *profile_sums;
+  int64_t *profile_counts;
+};
+
+void launch_finish(Lane &lane, const Finish &finish, int64_t n_pieces);
+
+} // namespace cm

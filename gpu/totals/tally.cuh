@@ -1,0 +1,261 @@
+// What one thread adds up as it walks down a tile, a vector of cells at each step: the parts that
+// all types share, and the tally of those that are taken a cell at a time.
+#pragma once
+
+#include <limits>
+
+#include "gpu/totals/pass.cuh"
+#include "gpu/walk/vector.cuh"
+
+namespace cm {
+
+// Where a thread's vectors lie.
+struct Track {
+  int64_t x, y;  // of the first cell at step 0
+  int32_t left;  // the tile's first column
+  int32_t pitch; // rows from a step to the next
+
+  __device__ CmCell at(int step) const {
+    return {static_cast<int32_t>(x < left ? left : x), static_cast<int32_t>(y + step * pitch)};
+  }
+};
+
+// The valid cells of one row or column, as far as one thread has them; see Plane.
+template <typename Sum>
+struct Line {
+  Sum sum;
+  int count;
+  Sum highs;
+};
+
+// Exact moments, gathered in a thread's own small coordinates: its cell and its step.
+class StepMoments {
+public:
+  template <typename Sum>
+  __device__ void add(Sum w, Sum wx, Sum wxx, int step) {
+    sums_[CM_W] += w;
+    sums_[CM_WX] += wx;
+    sums_[CM_WXX] += wxx;
+    sums_[CM_WY] += int64_t{w} * step;
+    sums_[CM_WYY] += int64_t{w} * int64_t{step * step};
+    sums_[CM_WXY] += int64_t{wx} * step;
+  }
+
+  __device__ void report(const Track &track, CmInt128 (&moments)[CM_MOMENT_COUNT]) const {
+    moments[CM_W] = sums_[CM_W];
+    moments[CM_WX] = sums_[CM_WX];
+    moments[CM_WXX] = sums_[CM_WXX];
+    moments[CM_WY] = sums_[CM_WY] * track.pitch;
+    moments[CM_WXY] = sums_[CM_WXY] * track.pitch;
+    moments[CM_WYY] = CmInt128{sums_[CM_WYY]} * int64_t{track.pitch * track.pitch};
+    cm_moments_move(moments, track.x, track.y);
+  }
+
+private:
+  int64_t sums_[CM_MOMENT_COUNT] = {};
+};
+
+// Adds one row's weights, and their first and second moments in x, at `y` from the anchor.
+__device__ inline void add_moments(double (&moments)[CM_MOMENT_COUNT], double w, double wx,
+                                   double wxx, double y) {
+  moments[CM_W] += w;
+  moments[CM_WX] += wx;
+  moments[CM_WXX] += wxx;
+  moments[CM_WY] += w * y;
+  moments[CM_WYY] += w * y * y;
+  moments[CM_WXY] += wx * y;
+}
+
+// The spread of a short run of values, about the first of them.
+class Scatter {
+public:
+  __device__ void start(CmValue pivot) { pivot_ = pivot; }
+
+  __device__ void add(Merging merging, CmValue value) {
+    double distance = merging.type == CM_FLOAT64
+                          ? value.f * merging.scale - pivot_.f * merging.scale
+                          : cm_value_difference(merging.type, value, pivot_);
+    distances_ += distance;
+    squares_ += distance * distance;
+  }
+
+  __device__ CmSpread spread(int64_t count) const {
+    return count != 0 ? cm_spread_new(pivot_, count, distances_, squares_) : CmSpread{};
+  }
+
+private:
+  CmValue pivot_{};
+  double distances_ = 0, squares_ = 0;
+};
+
+// Adds a valid value of any type to a line of CmValues' members.
+template <typename Sum>
+__device__ void add_to_line(Line<Sum> &line, CmType type, CmValue value) {
+  if constexpr (is_float<Sum>) {
+    line.sum += value.f;
+  } else if (has_highs(type)) {
+    line.sum += value.i & UINT32_MAX;
+    line.highs += type == CM_INT64 ? value.i >> 32 : static_cast<int64_t>(value.u >> 32);
+  } else {
+    line.sum += value.i;
+  }
+  line.count++;
+}
+
+template <typename T, bool extras>
+class CellTally {
+public:
+  using Cell = T;
+  using Sum = std::conditional_t<is_float<T>, double, int64_t>;
+  static constexpr bool keeps_highs = has_highs(type_of<T>);
+
+  __device__ CellTally(const Pass &pass, const Tile &tile, const Track &track)
+      : pass_(pass), track_(track), valid_(pass.source.valid),
+        heavy_(pass.heavy), merging_{type, type == CM_FLOAT64 ? pass.scale(tile.region) : 1} {
+    if constexpr (extras && !exact)
+      if (pass.moments) {
+        CmAnchor anchor = pass.anchor(tile.region);
+        x_ = static_cast<double>(track.x - anchor.x);
+        y_ = static_cast<double>(track.y - anchor.y);
+      }
+  }
+
+  __device__ Merging merging() const { return merging_; }
+
+  // All lanes of a warp call this together.
+  __device__ Line<Sum> add(const Vector &vector, int step) {
+    N values[cells];
+    bool all = vector.members == all_cells<T>;
+#pragma unroll
+    for (int i = 0; i < cells; i++) {
+      values[i] = static_cast<N>(vector.cell<T>(i));
+      all = all && valid_.hold(values[i]);
+    }
+    if (__all_sync(all_lanes, all || vector.members == 0))
+      return all ? add_cells(values, all_cells<T>, step) : Line<Sum>{};
+    unsigned members = vector.members;
+#pragma unroll
+    for (int i = 0; i < cells; i++)
+      members &= valid_.hold(values[i]) ? ~0U : ~(1U << i);
+    return members != 0 ? add_cells(values, members, step) : Line<Sum>{};
+  }
+
+  __device__ Line<Sum> column(int index) const {
+    return columns_[index];
+  }
+
+  __device__ CmTotals totals() const {
+    CmTotals totals{};
+    totals.count = count_;
+    totals.count_above = above_;
+    totals.min = widen(min_);
+    totals.max = widen(max_);
+    totals.min_at = track_.at(min_step_);
+    totals.max_at = track_.at(max_step_);
+#pragma unroll
+    for (const Line<Sum> &column : columns_) {
+      if constexpr (is_float<T>)
+        totals.sum += column.sum;
+      else
+        totals.exact_sum += CmInt128{column.highs} * (int64_t{1} << 32) + column.sum;
+    }
+    totals.exact_squares = squares_;
+    totals.spread = scatter_.spread(exact ? 0 : count_);
+    if constexpr (extras && exact)
+      exact_moments_.report(track_, totals.exact_moments);
+    if constexpr (extras && !exact)
+      memcpy(totals.moments, moments_, sizeof moments_);
+    return totals;
+  }
+
+private:
+  using N = Number<T>;
+  static constexpr CmType type = type_of<T>;
+  static constexpr bool exact = !is_float<T> && sizeof(T) <= 4;
+  static constexpr int cells = vector_cells<T>;
+
+  // Inlined twice: with all members, its tests fold away.
+  __device__ __forceinline__ Line<Sum> add_cells(const N (&values)[cells], unsigned members,
+                                                 int step) {
+    N least = std::numeric_limits<N>::max(), greatest = std::numeric_limits<N>::lowest();
+#pragma unroll
+    for (int i = 0; i < cells; i++)
+      if ((members >> i & 1) != 0) {
+        least = min(least, values[i]);
+        greatest = max(greatest, values[i]);
+      }
+    note_extremes(least, greatest, step);
+
+    Line<Sum> row{};
+#pragma unroll
+    for (int i = 0; i < cells; i++)
+      if ((members >> i & 1) != 0) {
+        CmValue value = widen(values[i]);
+        add_to_line(row, type, value);
+        add_to_line(columns_[i], type, value);
+        if constexpr (exact)
+          squares_ += value.u * value.u;
+        else
+          scatter_.add(merging_, value);
+      }
+    count_ += row.count;
+    if constexpr (extras)
+      if (pass_.threshold || pass_.moments)
+        weigh(values, members, step);
+    return row;
+  }
+
+  __device__ void note_extremes(N least, N greatest, int step) {
+    if (count_ == 0)
+      scatter_.start(widen(least));
+    if (count_ == 0 || least < min_) {
+      min_ = least;
+      min_step_ = step;
+    }
+    if (count_ == 0 || greatest > max_) {
+      max_ = greatest;
+      max_step_ = step;
+    }
+  }
+
+  __device__ __forceinline__ void weigh(const N (&values)[cells], unsigned members, int step) {
+    std::conditional_t<exact, int64_t, double> w = 0, wx = 0, wxx = 0;
+#pragma unroll
+    for (int i = 0; i < cells; i++) {
+      if ((members >> i & 1) == 0 || !heavy_.hold(values[i]))
+        continue;
+      above_++;
+      if constexpr (exact) {
+        w += values[i];
+        wx += int64_t{values[i]} * i;
+        wxx += int64_t{values[i]} * i * i;
+      } else {
+        double weight = static_cast<double>(values[i]) * merging_.scale, x = x_ + i;
+        w += weight;
+        wx += weight * x;
+        wxx += weight * x * x;
+      }
+    }
+    if constexpr (exact)
+      exact_moments_.add(w, wx, wxx, step);
+    else
+      add_moments(moments_, w, wx, wxx, y_ + step * track_.pitch);
+  }
+
+  const Pass &pass_;
+  Track track_;
+  Bounds<N> valid_, heavy_;
+  Merging merging_;
+  double x_ = 0, y_ = 0; // of the first cell, from the anchor
+
+  int count_ = 0, above_ = 0;
+  N min_{}, max_{};
+  int min_step_ = 0, max_step_ = 0;
+  Line<Sum> columns_[cells] = {};
+  CmUint128 squares_ = 0;
+  Scatter scatter_;
+  StepMoments exact_moments_;
+  double moments_[CM_MOMENT_COUNT] = {};
+};
+
+} // namespace cm

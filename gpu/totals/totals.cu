@@ -1,0 +1,225 @@
+// Cuts regions into tiles, lays out the parts of their profiles, and queues the kernels.
+#include "gpu/totals/totals.cuh"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gpu/totals/pass.cuh"
+
+namespace cm {
+namespace {
+
+// How many threads share a row of a box: a warp, unless that leaves many of them idle.
+int choose_log2_lanes(int64_t vectors, int64_t height) {
+  int log2_lanes = std::min(log2_above(vectors), 5);
+  auto taken = [&](int log2) { return divide_up(vectors, 1 << log2) << log2; };
+  while (log2_lanes > 3 && 4 * taken(log2_lanes) > 5 * taken(log2_lanes - 1))
+    log2_lanes--;
+  while ((1 << log2_lanes) < std::min<int64_t>(vectors, block_threads) &&
+         height < 2 * int64_t{block_threads >> log2_lanes})
+    log2_lanes++;
+  return log2_lanes;
+}
+
+class Planner {
+public:
+  Planner(const CmRegionSet &set, const Walk &walk, bool profiles, int64_t blocks)
+      : set_(set), walk_(walk), profiles_(profiles) {
+    int64_t steps = choose_steps(blocks);
+    walk.for_each_box(set,
+                      [&](const CmRegion &box, int32_t region) { add_box(box, region, steps); });
+    n_box_tiles = static_cast<int64_t>(tiles.size());
+    cut_lists(set,
+              block_threads *
+                  std::clamp<int64_t>(set.store->n_cells / block_threads / blocks, 4, 64),
+              tiles);
+    for (int32_t index = 0; index < set.n_regions; index++) {
+      const CmRegion &region = set.regions[index];
+      spans.push_back({region, 0, 0});
+      if (profiles && (region.form == CM_REGION_LIST || region.n_cells == 0))
+        add_list_profiles(region);
+    }
+    for (size_t index = tiles.size(); index-- > 0;) {
+      spans[tiles[index].region].first_tile = static_cast<int32_t>(index);
+      spans[tiles[index].region].n_tiles++;
+    }
+  }
+
+  std::vector<Tile> tiles; // the boxes' and then the lists'
+  std::vector<Span> spans;
+  std::vector<Piece> pieces;
+  std::vector<ListPiece> list_pieces;
+  int64_t n_box_tiles = 0, plane_size = 0;
+
+private:
+  struct Cut {
+    int log2_lanes;
+    int64_t strips, rows, bands;
+  };
+
+  Cut cut_of(const CmRegion &box, int64_t steps) const {
+    int64_t vectors = walk_.vectors_across(box);
+    int log2_lanes = choose_log2_lanes(vectors, box.height);
+    int64_t rows = steps * (block_threads >> log2_lanes);
+    return {log2_lanes, divide_up(vectors, 1 << log2_lanes), rows, divide_up(box.height, rows)};
+  }
+
+  // The shortest tiles that the device can hold all at once, since each tile ends in a merge.
+  int64_t choose_steps(int64_t blocks) const {
+    int64_t steps = 4;
+    for (; steps < most_steps; steps += 4) {
+      int64_t count = 0;
+      walk_.for_each_box(set_, [&](const CmRegion &box, int32_t) {
+        Cut cut = cut_of(box, steps);
+        count += cut.strips * cut.bands;
+      });
+      if (count <= blocks)
+        break;
+    }
+    return steps;
+  }
+
+  // A row has a part from each warp that reads it, and a column one from each band of tiles.
+  void add_box(const CmRegion &box, int32_t region, int64_t steps) {
+    Cut cut = cut_of(box, steps);
+    int64_t first = static_cast<int64_t>(tiles.size());
+    walk_.cut_box(box, region, int64_t{1} << cut.log2_lanes, cut.rows, tiles);
+    int64_t warps = divide_up(int64_t{1} << cut.log2_lanes, warp_lanes);
+    int64_t rows = profiles_ ? add_profile(box.first_row, box.height, cut.strips * warps) : 0;
+    int64_t columns =
+        profiles_ ? add_profile(set_.n_rows + box.first_column, box.width, cut.bands) : 0;
+    for (int64_t index = 0; index < cut.strips * cut.bands; index++) {
+      Tile &tile = tiles[first + index];
+      tile.log2_lanes = cut.log2_lanes;
+      tile.row_pitch = box.height;
+      tile.output = rows + index % cut.strips * warps * box.height + (tile.y - box.y);
+      tile.column_output = columns + index / cut.strips * box.width + (tile.x - box.x);
+    }
+  }
+
+  void add_list_profiles(const CmRegion &region) {
+    auto add = [&](bool columns, int64_t to, int32_t start, int32_t length) {
+      int64_t output = add_profile(to, length, 1);
+      for (int64_t done = 0; done < length; done += block_threads)
+        list_pieces.push_back(
+            {output + done, region.first, region.n_cells, static_cast<int32_t>(start + done),
+             static_cast<int32_t>(std::min<int64_t>(length - done, block_threads)), columns});
+    };
+    add(false, region.first_row, region.y, region.height);
+    add(true, set_.n_rows + region.first_column, region.x, region.width);
+  }
+
+  // Makes room for a profile's parts, and returns where they begin.
+  int64_t add_profile(int64_t to, int32_t length, int64_t parts) {
+    // A thread should need one batch of loads, as long as a piece still fills a sector.
+    int log2_room = std::clamp(log2_above(block_threads) - log2_above(divide_up(parts, 8)), 2, 8);
+    log2_room = std::min(log2_room, log2_above(length));
+    int64_t from = plane_size, room = int64_t{1} << log2_room;
+    for (int64_t done = 0; done < length; done += room)
+      pieces.push_back({from + done, to + done, length, static_cast<int32_t>(parts),
+                        static_cast<int32_t>(std::min(room, length - done)), log2_room});
+    plane_size += length * parts;
+    return from;
+  }
+
+  const CmRegionSet &set_;
+  const Walk &walk_;
+  bool profiles_;
+};
+
+Pass describe(const Source &source, const CmReduceJob &job) {
+  Pass pass{};
+  pass.source = source;
+  pass.heavy = source.valid;
+  if (job.has_threshold)
+    pass.heavy =
+        cm_range_new(job.view.type, std::fmax(job.valid_min, job.threshold), job.valid_max);
+  pass.threshold = job.has_threshold;
+  pass.moments = (job.metrics & CM_METRIC_MOMENTS) != 0;
+  pass.profiles = (job.metrics & (CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES)) != 0;
+  pass.profile_counts = (job.metrics & CM_METRIC_MEAN_PROFILES) != 0;
+  return pass;
+}
+
+} // namespace
+
+void Totals::replan(Lane &lane, const CmRegionSet &set, Plan plan) {
+  plan_ = Plan();
+  Planner planner(set, plan.walk, plan.profiles,
+                  int64_t{lane.gpu().multiprocessors} * resident_blocks(plan.extras));
+  plan.tiles = upload(lane, tiles_, planner.tiles);
+  plan.spans = upload(lane, spans_, planner.spans);
+  plan.n_box_tiles = planner.n_box_tiles;
+  plan.n_tiles = static_cast<int64_t>(planner.tiles.size());
+  plan.n_pieces = static_cast<int64_t>(planner.pieces.size());
+  plan.n_list_pieces = static_cast<int64_t>(planner.list_pieces.size());
+  plan.plane_size = planner.plane_size;
+  if (plan.n_pieces != 0)
+    plan.pieces = upload(lane, pieces_, planner.pieces);
+  if (plan.n_list_pieces != 0) {
+    plan.list_pieces = upload(lane, list_pieces_, planner.list_pieces);
+    sort_lists_by_column(lane, set);
+  }
+  plan_ = plan;
+}
+
+void Totals::sort_lists_by_column(Lane &lane, const CmRegionSet &set) {
+  const CmRegionStore &store = *set.store;
+  if (store.serial == by_column_serial_)
+    return;
+  by_column_serial_ = 0;
+  std::vector<CmCell> cells(store.cells, store.cells + store.n_cells);
+  for (int32_t index = 0; index < set.n_regions; index++) {
+    const CmRegion &region = set.regions[index];
+    if (region.form == CM_REGION_LIST && region.n_cells != 0)
+      std::stable_sort(cells.begin() + region.first, cells.begin() + region.first + region.n_cells,
+                       [](CmCell a, CmCell b) { return a.x < b.x; });
+  }
+  by_column_ = upload(lane, by_column_memory_, cells);
+  by_column_serial_ = store.serial;
+}
+
+const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &job,
+                               bool wanted_on_device) {
+  const CmRegionSet &set = *job.regions;
+  Finish finish{};
+  Pass &pass = finish.pass;
+  pass = describe(source, job);
+  Walk walk(job.view, set, !pass.profiles && !pass.moments);
+  if (!(walk == plan_.walk) || pass.profiles != plan_.profiles || pass.extras() != plan_.extras)
+    replan(lane, set, {walk, pass.profiles, pass.extras()});
+
+  pass.source = walk.apply(source, plan_.tiles);
+  pass.spans = plan_.spans;
+  pass.anchors = anchors_.on_device(lane, job.anchors, set.n_regions);
+  int terms = pass.moments ? term_count : term_moments;
+  pass.partials = {partials_.reserve<Slot>(terms * plan_.n_tiles), plan_.n_tiles};
+  bool needed[] = {pass.profiles, pass.profile_counts, pass.profiles && has_highs(job.view.type)};
+  for (Plane plane : {plane_sums, plane_counts, plane_highs})
+    pass.planes[plane] =
+        needed[plane] ? planes_[plane].reserve<CmValue>(plan_.plane_size) : nullptr;
+
+  finish.frame = job.view;
+  finish.flat_width = walk.flat_width();
+  finish.n_regions = set.n_regions;
+  finish.pieces = plan_.pieces;
+  job.totals = finish.totals = totals_.reserve<CmTotals>(set.n_regions);
+  if (wanted_on_device)
+    finish.device_totals = device_totals_.reserve<CmTotals>(set.n_regions);
+  if (pass.profiles) {
+    job.row_sums = finish.profile_sums = sums_.reserve<CmValue>(set.n_rows + set.n_columns);
+    job.column_sums = job.row_sums + set.n_rows;
+  }
+  if (pass.profile_counts) {
+    job.row_counts = finish.profile_counts = counts_.reserve<int64_t>(set.n_rows + set.n_columns);
+    job.column_counts = job.row_counts + set.n_rows;
+  }
+
+  launch_list_profiles(lane, pass, by_column_, plan_.list_pieces, plan_.n_list_pieces);
+  launch_lists(lane, pass, plan_.n_box_tiles, plan_.n_tiles - plan_.n_box_tiles);
+  launch_boxes(lane, pass, plan_.n_box_tiles);
+  launch_finish(lane, finish, plan_.n_pieces);
+  return finish.device_totals;
+}
+
+} // namespace cm

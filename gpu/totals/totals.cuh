@@ -1,0 +1,45 @@
+// Each region's totals and profiles, from one read of the frame.
+#pragma once
+
+#include "caps/reduce.h"
+#include "gpu/walk/tile.cuh"
+
+namespace cm {
+
+struct Span;
+struct Piece;
+struct ListPiece;
+
+class Totals {
+public:
+  // Queues the work and points the job's totals and profiles at where they will be. Returns a copy
+  // of the totals in device memory where one is `wanted_on_device`.
+  const CmTotals *launch(Lane &lane, const Source &source, CmReduceJob &job, bool wanted_on_device);
+
+private:
+  // How the regions were cut, and for what.
+  struct Plan {
+    Walk walk;
+    bool profiles = false, extras = false;
+    const Tile *tiles = nullptr;
+    const Span *spans = nullptr;
+    const Piece *pieces = nullptr;
+    const ListPiece *list_pieces = nullptr;
+    int64_t n_box_tiles = 0, n_tiles = 0, n_pieces = 0, n_list_pieces = 0;
+    int64_t plane_size = 0;
+  };
+
+  void replan(Lane &lane, const CmRegionSet &set, Plan plan);
+  void sort_lists_by_column(Lane &lane, const CmRegionSet &set);
+
+  Plan plan_;
+  Scratch tiles_, spans_, pieces_, list_pieces_;
+  uint64_t by_column_serial_ = 0;
+  const CmCell *by_column_ = nullptr;
+  Scratch by_column_memory_;
+  Mirrored<CmAnchor> anchors_;
+  Scratch partials_, planes_[3], device_totals_;
+  Scratch totals_{CM_MEMORY_PINNED}, sums_{CM_MEMORY_PINNED}, counts_{CM_MEMORY_PINNED};
+};
+
+} // namespace cm

@@ -1,0 +1,101 @@
+// Kernel launches, and small arrays that the host keeps on the device.
+#pragma once
+
+#include <cstring>
+#include <vector>
+
+#include "gpu/lane.cuh"
+
+namespace cm {
+
+struct Grid {
+  int64_t blocks;
+  int threads;
+  int shared_bytes = 0;
+};
+
+// A kernel that starts early is set up while the one before it runs, which hides the gap between
+// the two. It must call await_predecessor() before it touches memory that any kernel writes.
+enum class Start { in_turn, early };
+
+__device__ inline void admit_successor() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+__device__ inline void await_predecessor() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+template <typename Arguments>
+void launch(Lane &lane, void (*kernel)(Arguments), Grid grid, const Arguments &arguments,
+            Start start = Start::in_turn) {
+  constexpr int shared_without_asking = 48 << 10;
+  if (grid.blocks == 0)
+    return;
+  if (grid.blocks > INT32_MAX)
+    check(cudaErrorInvalidConfiguration, "cover so many regions with one kernel");
+  if (grid.shared_bytes >= shared_without_asking)
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 64 << 10),
+          "enlarge a kernel's shared memory");
+
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t configuration{};
+  configuration.gridDim = dim3(static_cast<unsigned>(grid.blocks));
+  configuration.blockDim = dim3(grid.threads);
+  configuration.dynamicSmemBytes = grid.shared_bytes;
+  configuration.stream = lane.stream;
+  configuration.attrs = &early;
+  configuration.numAttrs = start == Start::early && lane.gpu().compiled_for >= 90 ? 1 : 0;
+  check(cudaLaunchKernelEx(&configuration, kernel, arguments), "launch a kernel");
+}
+
+template <typename T>
+T *reserve_zeroed(Lane &lane, Scratch &scratch, size_t count) {
+  T *memory = scratch.reserve<T>(count);
+  check(cudaMemsetAsync(memory, 0, count * sizeof(T), lane.stream), "clear its counters");
+  return memory;
+}
+
+// `values` are pageable memory, which CUDA has read by the time the call returns.
+template <typename T>
+const T *upload(Lane &lane, Scratch &scratch, const T *values, size_t count) {
+  T *copy = scratch.reserve<T>(count);
+  if (count != 0)
+    check(cudaMemcpyAsync(copy, values, count * sizeof(T), cudaMemcpyHostToDevice, lane.stream),
+          "upload the regions");
+  return copy;
+}
+
+template <typename T>
+const T *upload(Lane &lane, Scratch &scratch, const std::vector<T> &values) {
+  return upload(lane, scratch, values.data(), values.size());
+}
+
+// An array that comes with every job and seldom changes.
+template <typename T>
+class Mirrored {
+public:
+  const T *on_device(Lane &lane, const T *values, size_t count) {
+    if (values == nullptr || count == 0)
+      return nullptr;
+    if (last_.size() != count || memcmp(last_.data(), values, count * sizeof(T)) != 0) {
+      last_.clear();
+      copy_ = upload(lane, scratch_, values, count);
+      last_.assign(values, values + count);
+    }
+    return copy_;
+  }
+
+private:
+  Scratch scratch_;
+  std::vector<T> last_;
+  const T *copy_ = nullptr;
+};
+
+} // namespace cm

@@ -1,0 +1,122 @@
+// Regions, cut into the tiles that one block of threads takes at a time.
+#pragma once
+
+#include "caps/region.h"
+#include "gpu/cell.cuh"
+#include "gpu/walk/launch.cuh"
+
+namespace cm {
+
+// Kernels read 16 bytes of cells at once, from columns that are multiples of that many cells.
+constexpr int vector_bytes = 16;
+
+// Of the least power of two that is `count` or more.
+inline int log2_above(int64_t count) {
+  return count <= 1 ? 0 : 64 - __builtin_clzll(count - 1);
+}
+
+// Part of a region's box, or a run of its list: then `width` is its length and `height` is 1.
+struct alignas(16) Tile {
+  int32_t x, y, width, height;
+  // A list's first cell; in a bitmap, the word that the top row would have for frame column 0.
+  int64_t first;
+  int32_t words_per_row;
+  int32_t region;
+  // Where its results go, for the kernel that it was cut for.
+  int64_t output, column_output;
+  int32_t row_pitch;
+  int32_t log2_lanes; // threads that share a row
+  CmRegionForm form;
+};
+
+// What a kernel needs to visit the cells of a region set.
+struct Source {
+  CmView view;
+  CmRange valid;
+  const uint16_t *words;
+  const CmCell *cells;
+  const Tile *tiles;
+  bool aligned; // each vector is one load
+};
+
+// The device's copy of a set's bitmaps and lists.
+class StoreCopy {
+public:
+  // A source without tiles.
+  Source source(Lane &lane, const CmView &view, const CmRegionSet &set, double valid_min,
+                double valid_max);
+
+private:
+  uint64_t serial_ = 0;
+  Scratch word_memory_, cell_memory_;
+  const uint16_t *words_ = nullptr;
+  const CmCell *cells_ = nullptr;
+};
+
+// How a frame is walked. Where its one region is all of it and no result depends on a cell's row,
+// a gapless frame is walked flat, as a matrix of another shape: then neither an odd width nor a
+// skinny frame costs anything.
+class Walk {
+public:
+  Walk() = default;
+  Walk(const CmView &view, const CmRegionSet &set, bool may_flatten);
+
+  // Whether tiles that were cut for one serve the other.
+  bool operator==(const Walk &other) const;
+
+  int vector_cells() const { return vector_cells_; }
+  int64_t flat_width() const { return flat_ ? int64_t{flat_vectors} * vector_cells_ : 0; }
+  int64_t vectors_across(const CmRegion &box) const;
+
+  // Calls `body(box, index of its region)` for the rectangles and bitmaps.
+  template <typename Body>
+  void for_each_box(const CmRegionSet &set, Body body) const {
+    if (flat_) {
+      for (const CmRegion &box : flat_boxes(set.n_cells))
+        body(box, 0);
+      return;
+    }
+    for (int32_t index = 0; index < set.n_regions; index++)
+      if (set.regions[index].form != CM_REGION_LIST && set.regions[index].n_cells != 0)
+        body(set.regions[index], index);
+  }
+
+  // Appends a box's tiles of `vectors` by `rows`, a band of rows after another.
+  void cut_box(const CmRegion &box, int32_t region, int64_t vectors, int64_t rows,
+               std::vector<Tile> &tiles) const;
+
+  // `source`, as these tiles address it.
+  Source apply(Source source, const Tile *tiles) const;
+
+private:
+  static constexpr int flat_vectors = 32;
+
+  std::vector<CmRegion> flat_boxes(int64_t cells) const;
+
+  uint64_t serial_ = 0;
+  int vector_cells_ = 0;
+  bool flat_ = false;
+};
+
+// Appends the runs of at most `cells` of each listed region.
+void cut_lists(const CmRegionSet &set, int64_t cells, std::vector<Tile> &tiles);
+
+// Tiles of about equal size, for kernels whose result does not depend on the order of the cells.
+class Chunks {
+public:
+  // Where `numbered`, each chunk's `output` counts its region's cells before its own.
+  explicit Chunks(bool numbered = false) : numbered_(numbered) {}
+
+  // Cuts anew only what has changed.
+  Source cut(Lane &lane, const Source &source, const CmRegionSet &set, int64_t cells_each);
+  int64_t count() const { return count_; }
+
+private:
+  bool numbered_;
+  Walk walk_;
+  int64_t cells_each_ = 0, count_ = 0;
+  Scratch memory_;
+  const Tile *tiles_ = nullptr;
+};
+
+} // namespace cm

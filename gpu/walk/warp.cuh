@@ -1,0 +1,67 @@
+// Exchanges among the lanes of a warp, in a fixed order. All 32 lanes must take part.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+namespace cm {
+
+constexpr int warp_lanes = 32;
+constexpr unsigned all_lanes = 0xffffffffU;
+
+__device__ inline int lane_index() {
+  return static_cast<int>(threadIdx.x % warp_lanes);
+}
+
+__device__ inline int warp_index() {
+  return static_cast<int>(threadIdx.x / warp_lanes);
+}
+
+// The warp's place in a grid that gives each warp one item.
+__device__ inline int64_t grid_warp_index() {
+  return int64_t{blockIdx.x} * (blockDim.x / warp_lanes) + warp_index();
+}
+
+// The value of the lane whose index differs in the bits of `distance`.
+template <typename T>
+__device__ T exchange(const T &value, int distance) {
+  unsigned words[sizeof(T) / 4];
+  memcpy(words, &value, sizeof(T));
+#pragma unroll
+  for (unsigned &word : words)
+    word = __shfl_xor_sync(all_lanes, word, distance);
+  T other;
+  memcpy(&other, words, sizeof(T));
+  return other;
+}
+
+// The sum over each run of `lanes`, a power of two, in all of its lanes.
+template <typename T>
+__device__ T warp_sum(T value, int lanes = warp_lanes) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (std::is_same_v<T, int>)
+    if (lanes >= warp_lanes)
+      return __reduce_add_sync(all_lanes, value);
+#endif
+#pragma unroll
+  for (int distance = 1; distance < warp_lanes; distance *= 2)
+    if (distance < lanes)
+      value += exchange(value, distance);
+  return value;
+}
+
+// The sum over the lanes before this one.
+template <typename T>
+__device__ T warp_prefix(T value) {
+  T before = 0;
+#pragma unroll
+  for (int distance = 1; distance < warp_lanes; distance *= 2) {
+    T other = exchange(value, distance);
+    before += (lane_index() & distance) != 0 ? other : 0;
+    value += other;
+  }
+  return before;
+}
+
+} // namespace cm
