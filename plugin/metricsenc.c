@@ -20,15 +20,16 @@
 
 #include "plugin/core/error.h"
 #include "plugin/elements.h"
+#include "plugin/text/property.h"
 #include "plugin/text/reading.h"
 #include "plugin/text/table.h"
 
 #define JSONL_CAPS "application/x-ndjson"
 #define CSV_CAPS "text/csv"
 
-G_DECLARE_FINAL_TYPE(GstCudaMatrixEnc, gst_cuda_matrix_enc, GST, CUDA_MATRIX_ENC, GstElement)
+G_DECLARE_FINAL_TYPE(GstMetricsEnc, gst_metrics_enc, GST, METRICS_ENC, GstElement)
 
-struct _GstCudaMatrixEnc {
+struct _GstMetricsEnc {
   GstElement parent;
   GstPad *sink, *source;
 
@@ -45,8 +46,8 @@ struct _GstCudaMatrixEnc {
   gsize last_size; /* of a frame's text */
 };
 
-G_DEFINE_TYPE(GstCudaMatrixEnc, gst_cuda_matrix_enc, GST_TYPE_ELEMENT)
-GST_ELEMENT_REGISTER_DEFINE(metricsenc, "metricsenc", GST_RANK_NONE, gst_cuda_matrix_enc_get_type())
+G_DEFINE_TYPE(GstMetricsEnc, gst_metrics_enc, GST_TYPE_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE(metricsenc, "metricsenc", GST_RANK_NONE, gst_metrics_enc_get_type())
 
 enum { PROP_FORMAT = 1, PROP_FIELDS };
 
@@ -55,10 +56,7 @@ static GType format_get_type(void) {
       {GST_CUDA_MATRIX_TEXT_JSONL, "JSON Lines: an object for each record", "jsonl"},
       {GST_CUDA_MATRIX_TEXT_CSV, "CSV: a header, then a row for each record", "csv"},
       {0, NULL, NULL}};
-  static gsize type;
-  if (g_once_init_enter(&type))
-    g_once_init_leave(&type, g_enum_register_static("GstCudaMatrixTextFormat", values));
-  return type;
+  return gst_cuda_matrix_enum_type("GstCudaMatrixTextFormat", values);
 }
 
 static GstCaps *caps_of(GstCudaMatrixTextFormat format) {
@@ -66,7 +64,7 @@ static GstCaps *caps_of(GstCudaMatrixTextFormat format) {
 }
 
 /* Network sinks send the caps' stream header to each client that joins late. */
-static gboolean push_caps(GstCudaMatrixEnc *self, GstBuffer *header) {
+static gboolean push_caps(GstMetricsEnc *self, GstBuffer *header) {
   g_autoptr(GstCaps) caps = caps_of(self->active_format);
   if (header) {
     GValue headers = G_VALUE_INIT;
@@ -83,7 +81,7 @@ static GstBuffer *wrap_text(GString *text) {
   return gst_buffer_new_wrapped(g_string_free(text, FALSE), size);
 }
 
-static GstFlowReturn push_header(GstCudaMatrixEnc *self, const GValue *declarations,
+static GstFlowReturn push_header(GstMetricsEnc *self, const GValue *declarations,
                                  const GValue *records) {
   GString *text = g_string_new(NULL);
   gst_cuda_matrix_table_append_header(self->table, declarations, records, text);
@@ -94,13 +92,14 @@ static GstFlowReturn push_header(GstCudaMatrixEnc *self, const GValue *declarati
   return gst_pad_push(self->source, header);
 }
 
-static GstFlowReturn push_gap(GstCudaMatrixEnc *self, GstBuffer *frame) {
-  if (self->segment.format == GST_FORMAT_TIME)
-    gst_pad_push_event(self->source, gst_cuda_matrix_gap_new(frame, &self->segment));
+static GstFlowReturn push_gap(GstMetricsEnc *self, GstBuffer *frame) {
+  GstEvent *gap = gst_cuda_matrix_gap_new(frame, &self->segment);
+  if (gap)
+    gst_pad_push_event(self->source, gap);
   return GST_PAD_IS_FLUSHING(self->source) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
 }
 
-static GstFlowReturn push_records(GstCudaMatrixEnc *self, GstBuffer *frame, GError **error) {
+static GstFlowReturn push_records(GstMetricsEnc *self, GstBuffer *frame, GError **error) {
   const GValue *declarations = gst_cuda_matrix_meta_get_declarations(frame);
   const GValue *records = gst_cuda_matrix_meta_get_records(frame);
   GstFlowReturn flow = self->header_due ? push_header(self, declarations, records) : GST_FLOW_OK;
@@ -120,7 +119,7 @@ static GstFlowReturn push_records(GstCudaMatrixEnc *self, GstBuffer *frame, GErr
 }
 
 /* A misspelt name in `fields` gives an empty column. It is no error: the field may come later. */
-static void warn_of_unknown_fields(GstCudaMatrixEnc *self, GstBuffer *frame) {
+static void warn_of_unknown_fields(GstMetricsEnc *self, GstBuffer *frame) {
   GST_OBJECT_LOCK(self);
   g_auto(GStrv) names = g_strsplit(self->fields ? self->fields : "", ",", -1);
   GST_OBJECT_UNLOCK(self);
@@ -132,7 +131,7 @@ static void warn_of_unknown_fields(GstCudaMatrixEnc *self, GstBuffer *frame) {
   }
 }
 
-static GstFlowReturn encode(GstCudaMatrixEnc *self, GstBuffer *frame, GError **error) {
+static GstFlowReturn encode(GstMetricsEnc *self, GstBuffer *frame, GError **error) {
   /* An encoder upstream makes header buffers of its own, and a source may mark a buffer empty. */
   gboolean may_be_bare =
       self->seen_meta || GST_BUFFER_FLAGS(frame) & (GST_BUFFER_FLAG_HEADER | GST_BUFFER_FLAG_GAP);
@@ -146,7 +145,7 @@ static GstFlowReturn encode(GstCudaMatrixEnc *self, GstBuffer *frame, GError **e
 
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
   GError *error = NULL;
-  GstFlowReturn flow = encode(GST_CUDA_MATRIX_ENC(parent), frame, &error);
+  GstFlowReturn flow = encode(GST_METRICS_ENC(parent), frame, &error);
   gst_buffer_unref(frame);
   if (error)
     gst_cuda_matrix_post_error(parent, error);
@@ -154,7 +153,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
 }
 
 /* A flush empties filesink's file, but cannot take back what fdsink has written. */
-static gboolean stop_flush(GstCudaMatrixEnc *self, GstEvent *event) {
+static gboolean stop_flush(GstMetricsEnc *self, GstEvent *event) {
   gboolean pushed = gst_pad_push_event(self->source, event);
   gint64 written = 0;
   if (self->active_format == GST_CUDA_MATRIX_TEXT_CSV &&
@@ -164,7 +163,7 @@ static gboolean stop_flush(GstCudaMatrixEnc *self, GstEvent *event) {
 }
 
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
-  GstCudaMatrixEnc *self = GST_CUDA_MATRIX_ENC(parent);
+  GstMetricsEnc *self = GST_METRICS_ENC(parent);
   switch (GST_EVENT_TYPE(event)) {
   case GST_EVENT_CAPS:
     gst_event_unref(event);
@@ -197,7 +196,7 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   return TRUE;
 }
 
-static void answer_caps(GstCudaMatrixEnc *self, GstQuery *query) {
+static void answer_caps(GstMetricsEnc *self, GstQuery *query) {
   GST_OBJECT_LOCK(self);
   g_autoptr(GstCaps) caps = caps_of(self->format);
   GST_OBJECT_UNLOCK(self);
@@ -210,7 +209,7 @@ static void answer_caps(GstCudaMatrixEnc *self, GstQuery *query) {
 static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   GstFormat format = GST_FORMAT_TIME;
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) {
-    answer_caps(GST_CUDA_MATRIX_ENC(parent), query);
+    answer_caps(GST_METRICS_ENC(parent), query);
     return TRUE;
   }
   if (GST_QUERY_TYPE(query) == GST_QUERY_POSITION)
@@ -221,7 +220,7 @@ static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   return format != GST_FORMAT_BYTES && gst_pad_query_default(pad, parent, query);
 }
 
-static void start(GstCudaMatrixEnc *self) {
+static void start(GstMetricsEnc *self) {
   GST_OBJECT_LOCK(self);
   self->active_format = self->format;
   self->table = gst_cuda_matrix_table_new(self->format, self->fields);
@@ -231,46 +230,36 @@ static void start(GstCudaMatrixEnc *self) {
   gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);
 }
 
-static void stop(GstCudaMatrixEnc *self) {
+static void stop(GstMetricsEnc *self) {
   g_clear_pointer(&self->table, gst_cuda_matrix_table_free);
   gst_clear_event(&self->last_gap);
 }
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
-    start(GST_CUDA_MATRIX_ENC(element));
+    start(GST_METRICS_ENC(element));
   GstStateChangeReturn result =
-      GST_ELEMENT_CLASS(gst_cuda_matrix_enc_parent_class)->change_state(element, transition);
+      GST_ELEMENT_CLASS(gst_metrics_enc_parent_class)->change_state(element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-    stop(GST_CUDA_MATRIX_ENC(element));
+    stop(GST_METRICS_ENC(element));
   return result;
 }
 
+static gpointer address_of(GstMetricsEnc *self, guint id) {
+  return id == PROP_FORMAT ? (gpointer)&self->format : (gpointer)&self->fields;
+}
+
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaMatrixEnc *self = GST_CUDA_MATRIX_ENC(object);
-  GST_OBJECT_LOCK(self);
-  if (id == PROP_FORMAT) {
-    self->format = g_value_get_enum(value);
-  } else {
-    g_free(self->fields);
-    self->fields = g_value_dup_string(value);
-  }
-  GST_OBJECT_UNLOCK(self);
+  gst_cuda_matrix_member_set(object, address_of(GST_METRICS_ENC(object), id), value);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaMatrixEnc *self = GST_CUDA_MATRIX_ENC(object);
-  GST_OBJECT_LOCK(self);
-  if (id == PROP_FORMAT)
-    g_value_set_enum(value, self->format);
-  else
-    g_value_set_string(value, self->fields);
-  GST_OBJECT_UNLOCK(self);
+  gst_cuda_matrix_member_get(object, address_of(GST_METRICS_ENC(object), id), value);
 }
 
 static void finalize(GObject *object) {
-  g_free(GST_CUDA_MATRIX_ENC(object)->fields);
-  G_OBJECT_CLASS(gst_cuda_matrix_enc_parent_class)->finalize(object);
+  g_free(GST_METRICS_ENC(object)->fields);
+  G_OBJECT_CLASS(gst_metrics_enc_parent_class)->finalize(object);
 }
 
 static GstStaticPadTemplate sink_template =
@@ -278,7 +267,7 @@ static GstStaticPadTemplate sink_template =
 static GstStaticPadTemplate source_template = GST_STATIC_PAD_TEMPLATE(
     "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS(JSONL_CAPS "; " CSV_CAPS));
 
-static void gst_cuda_matrix_enc_class_init(GstCudaMatrixEncClass *klass) {
+static void gst_metrics_enc_class_init(GstMetricsEncClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = set_property;
   object_class->get_property = get_property;
@@ -305,7 +294,7 @@ static void gst_cuda_matrix_enc_class_init(GstCudaMatrixEncClass *klass) {
                                         GST_CUDA_MATRIX_AUTHOR);
 }
 
-static void gst_cuda_matrix_enc_init(GstCudaMatrixEnc *self) {
+static void gst_metrics_enc_init(GstMetricsEnc *self) {
   self->sink = gst_pad_new_from_static_template(&sink_template, "sink");
   gst_pad_set_chain_function(self->sink, chain);
   gst_pad_set_event_function(self->sink, sink_event);

@@ -1,1 +1,1 @@
-plugin_sources += files('decimal.cpp', 'reading.c', 'table.c', 'value.c')
+plugin_sources += files('condition.c', 'decimal.cpp', 'property.c', 'reading.c', 'table.c', 'value.c')

@@ -49,11 +49,43 @@ void gst_cuda_matrix_numbers_clear(GstCudaMatrixNumbers *numbers) {
   gst_buffer_unmap(numbers->buffer, &numbers->map);
 }
 
+/* Our records have only the first three kinds; applications add the others. */
+gboolean gst_cuda_matrix_value_number(const GValue *value, CmType *type, CmValue *number) {
+  *type = CM_INT64;
+  switch (G_VALUE_TYPE(value)) {
+  case G_TYPE_INT64:
+    number->i = g_value_get_int64(value);
+    return TRUE;
+  case G_TYPE_UINT64:
+    *type = CM_UINT64;
+    number->u = g_value_get_uint64(value);
+    return TRUE;
+  case G_TYPE_DOUBLE:
+    *type = CM_FLOAT64;
+    number->f = g_value_get_double(value);
+    return TRUE;
+  case G_TYPE_FLOAT:
+    *type = CM_FLOAT64;
+    number->f = g_value_get_float(value);
+    return TRUE;
+  case G_TYPE_INT:
+    number->i = g_value_get_int(value);
+    return TRUE;
+  case G_TYPE_UINT:
+    number->i = g_value_get_uint(value);
+    return TRUE;
+  default:
+    return FALSE;
+  }
+}
+
 gdouble gst_cuda_matrix_record_number(const GstStructure *record, const gchar *field) {
   const GValue *value = gst_structure_get_value(record, field);
-  GValue number = G_VALUE_INIT;
-  g_value_init(&number, G_TYPE_DOUBLE);
-  return value && g_value_transform(value, &number) ? g_value_get_double(&number) : NAN;
+  CmType type;
+  CmValue number;
+  return value && gst_cuda_matrix_value_number(value, &type, &number)
+             ? cm_value_to_double(type, number)
+             : NAN;
 }
 
 gboolean gst_cuda_matrix_record_matches(const GstStructure *record, const gchar *field,
@@ -61,7 +93,23 @@ gboolean gst_cuda_matrix_record_matches(const GstStructure *record, const gchar 
   return !text || !*text || g_strcmp0(gst_structure_get_string(record, field), text) == 0;
 }
 
-static gboolean declares(const GstStructure *declaration, const gchar *field) {
+gboolean gst_cuda_matrix_record_is_of(const GstStructure *record, const gchar *element,
+                                      const gchar *region) {
+  return gst_cuda_matrix_record_matches(record, "element", element) &&
+         (gst_cuda_matrix_record_matches(record, "region", region) ||
+          gst_cuda_matrix_record_matches(record, "region_a", region) ||
+          gst_cuda_matrix_record_matches(record, "region_b", region));
+}
+
+gboolean gst_cuda_matrix_same_declarations(const GValue *a, const GValue *b) {
+  guint count = gst_cuda_matrix_array_size(a);
+  gboolean same = count == gst_cuda_matrix_array_size(b);
+  for (guint i = 0; same && i < count; i++)
+    same = gst_cuda_matrix_array_structure(a, i) == gst_cuda_matrix_array_structure(b, i);
+  return same;
+}
+
+gboolean gst_cuda_matrix_declares(const GstStructure *declaration, const gchar *field) {
   const GValue *fields = gst_structure_get_value(declaration, "fields");
   for (guint i = 0; i < gst_cuda_matrix_array_size(fields); i++)
     if (g_strcmp0(gst_cuda_matrix_array_string(fields, i), field) == 0)
@@ -84,7 +132,7 @@ gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *
   for (guint i = 0; i < count; i++) {
     const GstStructure *declaration = gst_cuda_matrix_array_structure(declarations, i);
     if (gst_cuda_matrix_record_matches(declaration, "element", element) &&
-        declares(declaration, field))
+        gst_cuda_matrix_declares(declaration, field))
       return TRUE;
   }
   g_autoptr(GString) text = g_string_new("No element ");
@@ -97,6 +145,35 @@ gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *
   return FALSE;
 }
 
+void gst_cuda_matrix_warn_of_unknown_region(gpointer reader, GstBuffer *frame,
+                                            const gchar *region) {
+  enum { MOST_LISTED = 12 };
+  const GValue *records = gst_cuda_matrix_meta_get_records(frame);
+  const GValue *declarations = gst_cuda_matrix_meta_get_declarations(frame);
+  if (!region || !*region)
+    return;
+  for (guint i = 0; i < gst_cuda_matrix_array_size(records); i++)
+    if (gst_cuda_matrix_record_is_of(gst_cuda_matrix_array_structure(records, i), NULL, region))
+      return;
+  g_autoptr(GString) names = g_string_new(NULL);
+  for (guint i = 0; i < gst_cuda_matrix_array_size(declarations); i++) {
+    const GValue *regions =
+        gst_structure_get_value(gst_cuda_matrix_array_structure(declarations, i), "regions");
+    for (guint r = 0; r < gst_cuda_matrix_array_size(regions); r++) {
+      const gchar *name =
+          gst_structure_get_string(gst_cuda_matrix_array_structure(regions, r), "name");
+      if (g_strcmp0(name, region) == 0)
+        return;
+      if (r <= MOST_LISTED)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : " There are: ",
+                               r < MOST_LISTED ? GST_STR_NULL(name) : "...");
+    }
+  }
+  GST_ELEMENT_WARNING(reader, LIBRARY, SETTINGS,
+                      ("No element upstream declares the region \"%s\".%s", region, names->str),
+                      (NULL));
+}
+
 gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error) {
   if (gst_buffer_get_custom_meta(frame, GST_CUDA_MATRIX_META_NAME))
     return TRUE;
@@ -107,6 +184,8 @@ gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error) {
 }
 
 GstEvent *gst_cuda_matrix_gap_new(GstBuffer *frame, const GstSegment *segment) {
+  if (segment->format != GST_FORMAT_TIME)
+    return NULL;
   /* A gap must have a time, and a sink needs the gap to preroll even where frames have none. */
   GstClockTime time = GST_BUFFER_PTS_IS_VALID(frame) ? GST_BUFFER_PTS(frame) : segment->start;
   GstEvent *gap = gst_event_new_gap(time, GST_BUFFER_DURATION(frame));

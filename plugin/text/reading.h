@@ -28,6 +28,9 @@ typedef struct {
 gboolean gst_cuda_matrix_numbers_map(GstCudaMatrixNumbers *numbers, const GValue *value);
 void gst_cuda_matrix_numbers_clear(GstCudaMatrixNumbers *numbers);
 
+/* A single number, as CM_INT64, CM_UINT64 or CM_FLOAT64; FALSE for any other value. */
+gboolean gst_cuda_matrix_value_number(const GValue *value, CmType *type, CmValue *number);
+
 /* A field as a double; NaN where it is absent or no number. */
 gdouble gst_cuda_matrix_record_number(const GstStructure *record, const gchar *field);
 
@@ -35,16 +38,30 @@ gdouble gst_cuda_matrix_record_number(const GstStructure *record, const gchar *f
 gboolean gst_cuda_matrix_record_matches(const GstStructure *record, const gchar *field,
                                         const gchar *text);
 
+/* Whether a record is of this element and of this region, which may be either of a compared two. */
+gboolean gst_cuda_matrix_record_is_of(const GstStructure *record, const gchar *element,
+                                      const gchar *region);
+
+/* Whether two arrays hold the very same declarations. That means equal ones for as long as a copy
+ * of the older array keeps them alive. */
+gboolean gst_cuda_matrix_same_declarations(const GValue *a, const GValue *b);
+
+gboolean gst_cuda_matrix_declares(const GstStructure *declaration, const gchar *field);
+
 /* Fails, and lists what there is, unless an element declares the field. `element` narrows the
  * choice as in gst_cuda_matrix_record_matches(). */
 gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *element,
                                        const gchar *field, GError **error);
 
+/* Warns, and lists what there is, unless an element declares the region or a record is of it. It is
+ * no error, as a region from a region-of-interest meta may come later. */
+void gst_cuda_matrix_warn_of_unknown_region(gpointer reader, GstBuffer *frame, const gchar *region);
+
 /* Fails, and says what to do, on a frame that has passed no measuring element. */
 gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error);
 
 /* The gap event that stands for a frame. It carries the frame's declarations, so that a table with
- * no rows still gets its header. */
+ * no rows still gets its header. NULL where the segment is not in time. */
 GstEvent *gst_cuda_matrix_gap_new(GstBuffer *frame, const GstSegment *segment);
 const GValue *gst_cuda_matrix_gap_get_declarations(GstEvent *gap);
 

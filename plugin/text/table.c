@@ -145,14 +145,10 @@ void gst_cuda_matrix_table_append_header(GstCudaMatrixTable *table, const GValue
   g_string_append_c(out, '\n');
 }
 
-/* The table keeps a reference to each declaration, so an equal address means an equal content. */
 static void follow_declarations(GstCudaMatrixTable *table, const GValue *declarations) {
   guint count = gst_cuda_matrix_array_size(declarations);
-  gboolean same = count == table->layouts->len;
-  for (guint i = 0; same && i < count; i++)
-    same = gst_cuda_matrix_array_structure(declarations, i) ==
-           gst_cuda_matrix_array_structure(&table->declarations, i);
-  if (same)
+  if (count == table->layouts->len &&
+      gst_cuda_matrix_same_declarations(declarations, &table->declarations))
     return;
   g_ptr_array_set_size(table->layouts, 0);
   if (count > 0)

@@ -87,36 +87,6 @@ static gboolean append_array(GString *out, gboolean json, const GValue *value) {
   return TRUE;
 }
 
-/* Our records have only the first three kinds; applications add the others. */
-static gboolean read_number(const GValue *value, CmType *type, CmValue *number) {
-  *type = CM_INT64;
-  switch (G_VALUE_TYPE(value)) {
-  case G_TYPE_INT64:
-    number->i = g_value_get_int64(value);
-    return TRUE;
-  case G_TYPE_UINT64:
-    *type = CM_UINT64;
-    number->u = g_value_get_uint64(value);
-    return TRUE;
-  case G_TYPE_DOUBLE:
-    *type = CM_FLOAT64;
-    number->f = g_value_get_double(value);
-    return TRUE;
-  case G_TYPE_FLOAT:
-    *type = CM_FLOAT64;
-    number->f = g_value_get_float(value);
-    return TRUE;
-  case G_TYPE_INT:
-    number->i = g_value_get_int(value);
-    return TRUE;
-  case G_TYPE_UINT:
-    number->i = g_value_get_uint(value);
-    return TRUE;
-  default:
-    return FALSE;
-  }
-}
-
 void gst_cuda_matrix_text_append_value(GString *out, GstCudaMatrixTextFormat format,
                                        const GValue *value) {
   gboolean json = format == GST_CUDA_MATRIX_TEXT_JSONL;
@@ -125,7 +95,7 @@ void gst_cuda_matrix_text_append_value(GString *out, GstCudaMatrixTextFormat for
   CmValue number;
   if (!value) {
     g_string_append(out, missing);
-  } else if (read_number(value, &type, &number)) {
+  } else if (gst_cuda_matrix_value_number(value, &type, &number)) {
     append_number(out, type, number, missing);
   } else if (G_VALUE_HOLDS_STRING(value) && g_value_get_string(value)) {
     gst_cuda_matrix_text_append_string(out, format, g_value_get_string(value));
