@@ -1,0 +1,127 @@
+#include "plugin/view/layout.h"
+
+#include <math.h>
+
+/* In units. */
+enum {
+  EDGE = 16,
+  GAP = 14,
+  TITLE = 34,
+  LEFT_AXIS = 88,
+  BOTTOM_AXIS = 52,
+  PROFILE = 120,
+  HISTOGRAM = 70,
+  BAR = 20,
+  BAR_AXIS = 98,
+  FIGURES = 250,
+  CHART = 130,
+  IMAGE_WIDTH = 960,
+  IMAGE_HEIGHT = 720,
+};
+
+/* A longer frame, such as one row or a list of points, is stretched across. */
+static const double widest = 3, tallest = 0.4;
+
+typedef struct {
+  double left, top, right, bottom;
+} Margins;
+
+static Margins margins_of(const CmSubject *subject) {
+  if (!subject->style->margins)
+    return (Margins){0};
+  double profile = subject->has_profiles ? GAP + PROFILE : 0;
+  return (Margins){
+      .left = EDGE + LEFT_AXIS,
+      .top = EDGE + TITLE,
+      .right = profile + 2 * GAP + (subject->has_histogram ? HISTOGRAM : 0) + BAR + BAR_AXIS +
+               (subject->has_figures ? FIGURES : 0) + EDGE,
+      .bottom =
+          profile + BOTTOM_AXIS + (subject->style->field ? GAP + CHART + BOTTOM_AXIS : 0) + EDGE,
+  };
+}
+
+static double aspect_of(const CmSubject *subject) {
+  return CLAMP(subject->cell_aspect * subject->width / subject->height, tallest, widest);
+}
+
+/* Where a cell is several pixels, each gets the same number of them. */
+static void natural_image(const CmSubject *subject, double *width, double *height) {
+  if (!subject->style->margins) {
+    *width = subject->width * subject->cell_aspect;
+    *height = subject->height;
+    return;
+  }
+  double aspect = aspect_of(subject);
+  *height = fmin(IMAGE_HEIGHT, IMAGE_WIDTH / aspect);
+  double whole = floor(1.15 * *height / subject->height) * subject->height;
+  if (whole > 0.65 * *height)
+    *height = whole;
+  *width = *height * aspect;
+}
+
+void cm_layout_natural_size(const CmSubject *subject, double *width, double *height) {
+  Margins margins = margins_of(subject);
+  natural_image(subject, width, height);
+  *width += margins.left + margins.right;
+  *height += margins.top + margins.bottom;
+}
+
+static CmBox right_of(CmBox box, double gap, double width, double unit) {
+  return (CmBox){box.x + box.width + round(gap * unit), box.y, round(width * unit), box.height};
+}
+
+static CmBox below(CmBox box, double gap, double height, double unit) {
+  return (CmBox){box.x, box.y + box.height + round(gap * unit), box.width, round(height * unit)};
+}
+
+static void place_around_image(CmLayout *layout, const CmSubject *subject) {
+  double unit = layout->unit;
+  CmBox beside = layout->image, under = layout->image;
+  if (subject->has_profiles) {
+    beside = layout->rows = right_of(beside, GAP, PROFILE, unit);
+    under = layout->columns = below(under, GAP, PROFILE, unit);
+  }
+  beside = right_of(beside, 2 * GAP, 0, unit);
+  if (subject->has_histogram)
+    beside = layout->histogram = right_of(beside, 0, HISTOGRAM, unit);
+  beside = layout->bar = right_of(beside, 0, BAR, unit);
+  if (subject->has_figures) {
+    layout->figures = right_of(beside, BAR_AXIS + GAP, FIGURES - GAP, unit);
+    layout->figures.height = under.y + under.height + BOTTOM_AXIS * unit - beside.y;
+  }
+  under.width = beside.x + beside.width - under.x;
+  layout->title = (CmBox){under.x, beside.y - TITLE * unit, under.width, TITLE * unit};
+  if (subject->style->field)
+    layout->chart = below(under, BOTTOM_AXIS + GAP, CHART, unit);
+}
+
+CmLayout cm_layout_new(const CmSubject *subject, int width, int height) {
+  if (!subject->style->margins)
+    return (CmLayout){.unit = fmax(0.8, fmin(width, height) / IMAGE_HEIGHT),
+                      .image = {0, 0, width, height}};
+  double natural_width, natural_height, image_width, image_height;
+  cm_layout_natural_size(subject, &natural_width, &natural_height);
+  natural_image(subject, &image_width, &image_height);
+  double unit = fmin(width / natural_width, height / natural_height);
+  /* The natural size is rounded up to an even one, which is no reason to resample. */
+  unit = unit > 1 && unit < 1.01 ? 1 : unit;
+
+  Margins margins = margins_of(subject);
+  CmLayout layout = {.unit = unit};
+  layout.image = (CmBox){
+      .x = floor((width - natural_width * unit) / 2 + margins.left * unit),
+      .y = floor((height - natural_height * unit) / 2 + margins.top * unit),
+      .width = fmax(1, round(image_width * unit)),
+      .height = fmax(1, round(image_height * unit)),
+  };
+  place_around_image(&layout, subject);
+  return layout;
+}
+
+double cm_layout_x(const CmLayout *layout, const CmSubject *subject, double x) {
+  return layout->image.x + (x + 0.5) * layout->image.width / subject->width;
+}
+
+double cm_layout_y(const CmLayout *layout, const CmSubject *subject, double y) {
+  return layout->image.y + (y + 0.5) * layout->image.height / subject->height;
+}

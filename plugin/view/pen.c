@@ -1,0 +1,183 @@
+#include "plugin/view/pen.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { TICK = 5, NUMBER_GAP = 9, NUMBER_ROOM = 66, LONGEST_TEXT = 200 };
+
+void cm_pen_colour(const CmPen *pen, uint32_t colour, double opacity) {
+  cairo_set_source_rgba(pen->cairo, (colour >> 16 & 0xff) / 255.0, (colour >> 8 & 0xff) / 255.0,
+                        (colour & 0xff) / 255.0, opacity);
+}
+
+void cm_pen_fill(const CmPen *pen, CmBox box, uint32_t colour) {
+  cm_pen_colour(pen, colour, 1);
+  cairo_rectangle(pen->cairo, box.x, box.y, box.width, box.height);
+  cairo_fill(pen->cairo);
+}
+
+static double hairline(const CmPen *pen) {
+  return fmax(1, round(pen->unit));
+}
+
+void cm_pen_frame(const CmPen *pen, CmBox box) {
+  double line = hairline(pen);
+  cm_pen_colour(pen, CM_INK, 1);
+  cairo_set_line_width(pen->cairo, line);
+  cairo_rectangle(pen->cairo, box.x - line / 2, box.y - line / 2, box.width + line,
+                  box.height + line);
+  cairo_stroke(pen->cairo);
+}
+
+/* Cairo draws nothing more once it is given invalid UTF-8. */
+static gchar *printable(const char *text) {
+  gchar *valid = g_utf8_make_valid(text, (gssize)strnlen(text, LONGEST_TEXT));
+  return g_strdelimit(valid, "\t\r\n", ' ');
+}
+
+static double set_font(const CmPen *pen, double size, bool bold) {
+  cairo_select_font_face(pen->cairo, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
+                         bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
+  /* Whole sizes keep cairo's cache of glyphs small. */
+  size = fmax(1, round(size * pen->unit));
+  cairo_set_font_size(pen->cairo, size);
+  return size;
+}
+
+static double advance(const CmPen *pen, const char *text) {
+  cairo_text_extents_t extents;
+  cairo_text_extents(pen->cairo, text, &extents);
+  return extents.x_advance;
+}
+
+double cm_pen_text_width(const CmPen *pen, const char *text) {
+  g_autofree gchar *shown = printable(text);
+  set_font(pen, CM_TEXT_SIZE, false);
+  return advance(pen, shown);
+}
+
+static void cut_short(const CmPen *pen, GString *text, double room) {
+  const char *ellipsis = "…";
+  for (gsize kept = text->len; kept > 0 && advance(pen, text->str) > room;) {
+    kept = (gsize)(g_utf8_prev_char(text->str + kept) - text->str);
+    g_string_append(g_string_truncate(text, kept), ellipsis);
+  }
+}
+
+double cm_pen_text(const CmPen *pen, const char *text, CmText how) {
+  g_autofree gchar *valid = printable(text);
+  g_autoptr(GString) shown = g_string_new(valid);
+  double size = set_font(pen, CM_TEXT_SIZE, how.bold);
+  double width = advance(pen, shown->str);
+  if (how.room > 0 && width > how.room) {
+    size = set_font(pen, CM_TEXT_SIZE * fmax(0.45, 0.92 * how.room / width), how.bold);
+    cut_short(pen, shown, how.room);
+    width = advance(pen, shown->str);
+  }
+  const double digit_height = 0.73;
+  cairo_save(pen->cairo);
+  cairo_translate(pen->cairo, round(how.x), round(how.y));
+  if (how.upright)
+    cairo_transform(pen->cairo, &(cairo_matrix_t){.yx = -1, .xy = 1});
+  cairo_move_to(pen->cairo, round(-how.align * width), round(size * digit_height / 2));
+  cm_pen_colour(pen, how.colour ? how.colour : CM_INK, 1);
+  cairo_show_text(pen->cairo, shown->str);
+  cairo_restore(pen->cairo);
+  cairo_new_path(pen->cairo);
+  return width;
+}
+
+static void draw_bottom_axis(const CmPen *pen, CmBox box, const CmAxis *axis) {
+  double unit = pen->unit, line = hairline(pen), edge = box.y + box.height;
+  CmTick ticks[CM_MOST_TICKS];
+  int count = cm_scale_ticks(&axis->scale, 76 * unit / box.width, ticks);
+  double room = count > 1 ? 0.9 * box.width * (ticks[1].position - ticks[0].position) : box.width;
+  for (int i = 0; i < count; i++) {
+    double x = box.x + ticks[i].position * box.width;
+    cm_pen_fill(pen, (CmBox){round(x - line / 2), edge, line, line + round(TICK * unit)}, CM_INK);
+    if (axis->numbers)
+      cm_pen_text(pen, ticks[i].text,
+                  (CmText){.x = x, .y = edge + 18 * unit, .align = 0.5, .room = room});
+  }
+  if (axis->label)
+    cm_pen_text(pen, axis->label,
+                (CmText){.x = box.x + box.width / 2,
+                         .y = edge + 41 * unit,
+                         .align = 0.5,
+                         .room = box.width + 20 * unit});
+}
+
+static void draw_side_axis(const CmPen *pen, CmBox box, const CmAxis *axis) {
+  bool left = axis->side == CM_SIDE_LEFT;
+  double unit = pen->unit, line = hairline(pen), length = line + round(TICK * unit);
+  double edge = left ? box.x : box.x + box.width, outward = left ? -unit : unit;
+  CmTick ticks[CM_MOST_TICKS];
+  int count = cm_scale_ticks(&axis->scale, fmax(0.09, 32 * unit / box.height), ticks);
+  for (int i = 0; i < count; i++) {
+    double y = box.y + box.height * (axis->downward ? ticks[i].position : 1 - ticks[i].position);
+    cm_pen_fill(pen, (CmBox){left ? edge - length : edge, round(y - line / 2), length, line},
+                CM_INK);
+    if (axis->numbers)
+      cm_pen_text(
+          pen, ticks[i].text,
+          (CmText){
+              .x = edge + NUMBER_GAP * outward, .y = y, .align = left, .room = NUMBER_ROOM * unit});
+  }
+  if (axis->label)
+    cm_pen_text(pen, axis->label,
+                (CmText){.x = edge + (NUMBER_GAP + NUMBER_ROOM + 10) * outward,
+                         .y = box.y + box.height / 2,
+                         .align = 0.5,
+                         .room = box.height + 20 * unit,
+                         .upright = true});
+}
+
+void cm_pen_axis(const CmPen *pen, CmBox box, const CmAxis *axis) {
+  (axis->side == CM_SIDE_BOTTOM ? draw_bottom_axis : draw_side_axis)(pen, box, axis);
+}
+
+static void trace(cairo_t *cairo, CmPoint point, bool upright) {
+  cairo_line_to(cairo, upright ? point.across : point.along, upright ? point.along : point.across);
+}
+
+/* Traces the points from `first` on that share a pixel by their extremes alone, which looks the
+ * same. Returns the index after them. */
+static size_t trace_pixel(cairo_t *cairo, const CmPoint *points, size_t first, size_t count,
+                          bool upright) {
+  size_t least = first, greatest = first, end = first + 1;
+  for (; end < count && !isnan(points[end].across) &&
+         floor(points[end].along) == floor(points[first].along);
+       end++) {
+    least = points[end].across < points[least].across ? end : least;
+    greatest = points[end].across > points[greatest].across ? end : greatest;
+  }
+  trace(cairo, points[MIN(least, greatest)], upright);
+  if (least != greatest)
+    trace(cairo, points[MAX(least, greatest)], upright);
+  return end;
+}
+
+void cm_pen_curve(const CmPen *pen, CmBox box, const CmPoint *points, size_t count, bool upright,
+                  uint32_t colour) {
+  cairo_t *cairo = pen->cairo;
+  cairo_save(cairo);
+  cairo_rectangle(cairo, box.x, box.y, box.width, box.height);
+  cairo_clip(cairo);
+  cm_pen_colour(pen, colour, 1);
+  for (size_t i = 0; i < count;) {
+    if (isnan(points[i].across)) {
+      cairo_new_sub_path(cairo);
+      i++;
+      continue;
+    }
+    /* A first point twice, so that a lone one shows as a dot. */
+    if (!cairo_has_current_point(cairo))
+      trace(cairo, points[i], upright);
+    i = trace_pixel(cairo, points, i, count, upright);
+  }
+  cairo_set_line_width(cairo, (count == 1 ? 6 : 1.5) * pen->unit);
+  cairo_set_line_cap(cairo, CAIRO_LINE_CAP_ROUND);
+  cairo_set_line_join(cairo, CAIRO_LINE_JOIN_BEVEL);
+  cairo_stroke(cairo);
+  cairo_restore(cairo);
+}

@@ -1,0 +1,106 @@
+#include "plugin/view/picture.h"
+
+#include <math.h>
+
+#include "plugin/text/reading.h"
+#include "plugin/view/panels.h"
+
+/* A cell is invalid if the user says so, or the element that measured it did. */
+static gboolean read_cells(CmRaster *raster, const CmSubject *subject, const CmView *view,
+                           CmBox image) {
+  const CmStyle *style = subject->style;
+  const GstStructure *declaration = subject->declaration;
+  double low = style->valid_min, high = style->valid_max;
+  if (declaration) {
+    low = fmax(low, gst_cuda_matrix_record_number(declaration, "valid-min"));
+    high = fmin(high, gst_cuda_matrix_record_number(declaration, "valid-max"));
+  }
+  GstBuffer *excluded =
+      cm_structure_bytes(declaration, "excluded", (gsize)((view->width + 7) / 8 * view->height));
+  GstMapInfo map;
+  gboolean mapped = excluded && gst_buffer_map(excluded, &map, GST_MAP_READ);
+  CmCells cells = {*view, cm_range_new(view->type, low, high), mapped ? map.data : NULL};
+  gboolean read =
+      cm_raster_read(raster, &cells, (int)image.width, (int)image.height, style->shrink);
+  if (mapped)
+    gst_buffer_unmap(excluded, &map);
+  return read;
+}
+
+static void paint_image(const CmPainter *painter, const CmPen *pen, const CmPlane *canvas,
+                        CmBox image) {
+  cairo_rectangle(pen->cairo, 0, 0, (double)canvas->width, (double)canvas->height);
+  cairo_rectangle(pen->cairo, image.x + image.width, image.y, -image.width, image.height);
+  cm_pen_colour(pen, CM_PAPER, 1);
+  cairo_fill(pen->cairo);
+
+  CmPlane pixels = *canvas;
+  pixels.data = (uint8_t *)canvas->data + (int64_t)image.y * canvas->stride +
+                (int64_t)image.x * canvas->cell_size;
+  pixels.width = (int64_t)image.width;
+  pixels.height = (int64_t)image.height;
+  cairo_surface_flush(cairo_get_target(pen->cairo));
+  cm_raster_paint(&painter->raster, &painter->palette, &pixels);
+  cairo_surface_mark_dirty(cairo_get_target(pen->cairo));
+}
+
+static void draw_margins(const CmPainter *painter, const CmPen *pen, const CmLayout *layout,
+                         const CmSubject *subject) {
+  const CmScale *scale = &painter->palette.scale;
+  cm_draw_title(pen, layout, subject);
+  cm_draw_axes(pen, layout, subject);
+  if (subject->has_profiles)
+    cm_draw_profiles(pen, layout, subject);
+  cm_draw_histogram(pen, layout, subject, scale);
+  cm_draw_colour_bar(pen, layout, subject->style, scale, painter->raster.any_invalid);
+  cm_draw_figures(pen, layout, subject);
+  if (subject->style->field)
+    cm_chart_draw(&painter->chart, pen, layout->chart, subject->style->field);
+}
+
+static CmPen open_pen(const CmPlane *canvas, double unit) {
+  cairo_surface_t *surface =
+      cairo_image_surface_create_for_data(canvas->data, CAIRO_FORMAT_ARGB32, (int)canvas->width,
+                                          (int)canvas->height, (int)canvas->stride);
+  CmPen pen = {cairo_create(surface), unit};
+  cairo_surface_destroy(surface);
+  return pen;
+}
+
+static gboolean fail(GError **error, const char *why) {
+  g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED, "Cannot draw the picture: %s",
+              why);
+  return FALSE;
+}
+
+gboolean cm_painter_draw(CmPainter *painter, const CmSubject *subject, const CmView *view,
+                         const CmPlane *canvas, GError **error) {
+  const CmStyle *style = subject->style;
+  if (style->min >= style->max) {
+    g_set_error(error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
+                "\"min\" (%g) must lie below \"max\" (%g).", style->min, style->max);
+    return FALSE;
+  }
+  if (style->field && !cm_chart_add(&painter->chart, subject, error))
+    return FALSE;
+  CmLayout layout = cm_layout_new(subject, (int)canvas->width, (int)canvas->height);
+  if (!read_cells(&painter->raster, subject, view, layout.image))
+    return fail(error, "out of memory");
+  CmScale scale = cm_raster_scale(&painter->raster, style);
+  cm_palette_set(&painter->palette, style->colours, &scale);
+
+  CmPen pen = open_pen(canvas, layout.unit);
+  paint_image(painter, &pen, canvas, layout.image);
+  cm_overlay_draw(&painter->overlay, &pen, &layout, subject);
+  if (style->margins)
+    draw_margins(painter, &pen, &layout, subject);
+  cairo_status_t status = cairo_status(pen.cairo);
+  cairo_destroy(pen.cairo);
+  return status == CAIRO_STATUS_SUCCESS || fail(error, cairo_status_to_string(status));
+}
+
+void cm_painter_clear(CmPainter *painter) {
+  cm_raster_clear(&painter->raster);
+  cm_overlay_clear(&painter->overlay);
+  cm_chart_clear(&painter->chart);
+}

@@ -1,0 +1,149 @@
+#include "plugin/view/style.h"
+
+#include <math.h>
+
+#include "plugin/text/property.h"
+
+enum {
+  PROP_COLORMAP = 1,
+  PROP_SCALE,
+  PROP_SHRINK,
+  PROP_MIN,
+  PROP_MAX,
+  PROP_SATURATE,
+  PROP_VALID_MIN,
+  PROP_VALID_MAX,
+  PROP_COMPONENT,
+  PROP_MARGINS,
+  PROP_HISTORY,
+  PROP_FIELD,
+  PROP_ELEMENT,
+  PROP_REGION,
+  PROP_TITLE,
+  PROP_VALUE_LABEL,
+};
+
+enum { LONGEST_HISTORY = 100000 };
+
+static const GEnumValue colour_maps[] = {
+    {CM_COLOURS_VIRIDIS, "Purple through green to yellow", "viridis"},
+    {CM_COLOURS_INFERNO, "Black through red to pale yellow", "inferno"},
+    {CM_COLOURS_GREY, "Black to white", "gray"},
+    {CM_COLOURS_DIVERGING, "Blue through white to red; an automatic range centres on 0",
+     "diverging"},
+    {0, NULL, NULL}};
+
+static const GEnumValue curves[] = {
+    {CM_CURVE_LINEAR, "Equal steps of value get equal steps of colour", "linear"},
+    {CM_CURVE_SQRT, "Square root: brings out faint values", "sqrt"},
+    {CM_CURVE_LOG, "Logarithmic: for values over several decades", "log"},
+    {0, NULL, NULL}};
+
+static const GEnumValue shrinks[] = {
+    {CM_SHRINK_MEAN, "The mean of its valid cells", "mean"},
+    {CM_SHRINK_MAX, "The greatest, which keeps single bright cells in sight", "max"},
+    {0, NULL, NULL}};
+
+static const GParamFlags flags =
+    G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
+
+static GParamSpec *bound(const gchar *name, const gchar *nick, const gchar *blurb, gdouble unset) {
+  return g_param_spec_double(name, nick, blurb, -INFINITY, INFINITY, unset, flags);
+}
+
+static GParamSpec *text(const gchar *name, const gchar *nick, const gchar *blurb) {
+  return g_param_spec_string(name, nick, blurb, NULL, flags);
+}
+
+void cm_style_install(GObjectClass *klass) {
+  GParamSpec *specs[] = {
+      [PROP_COLORMAP] =
+          g_param_spec_enum("colormap", "Colour map", "The colours of the values",
+                            gst_cuda_matrix_enum_type("GstCudaMatrixColormap", colour_maps),
+                            CM_COLOURS_VIRIDIS, flags),
+      [PROP_SCALE] = g_param_spec_enum("scale", "Scale", "How values spread over the colours",
+                                       gst_cuda_matrix_enum_type("GstCudaMatrixScale", curves),
+                                       CM_CURVE_LINEAR, flags),
+      [PROP_SHRINK] = g_param_spec_enum(
+          "shrink", "Shrink", "What a pixel shows where it covers several cells",
+          gst_cuda_matrix_enum_type("GstCudaMatrixShrink", shrinks), CM_SHRINK_MEAN, flags),
+      [PROP_MIN] = bound("min", "Minimum", "The value of the first colour; -inf follows each frame",
+                         -INFINITY),
+      [PROP_MAX] =
+          bound("max", "Maximum", "The value of the last colour; inf follows each frame", INFINITY),
+      [PROP_SATURATE] = g_param_spec_double(
+          "saturate", "Saturate",
+          "The percentage of pixels that may lie beyond each automatic end of the range", 0, 49, 0,
+          flags),
+      [PROP_VALID_MIN] =
+          bound("valid-min", "Least valid value",
+                "Lower values are marked invalid, like those that the measuring element left out",
+                -INFINITY),
+      [PROP_VALID_MAX] =
+          bound("valid-max", "Greatest valid value",
+                "Higher values are marked invalid, like those that the measuring element left out",
+                INFINITY),
+      [PROP_COMPONENT] = g_param_spec_int(
+          "component", "Component",
+          "Which component of a video frame to draw; -1 is the one that was measured, else 0", -1,
+          3, -1, flags),
+      [PROP_MARGINS] = g_param_spec_boolean("margins", "Margins",
+                                            "Draw axes, colour bar, plots and figures around the "
+                                            "frame; without them the frame fills the picture",
+                                            TRUE, flags),
+      [PROP_HISTORY] =
+          g_param_spec_uint("history", "History", "How many frames the strip chart spans", 2,
+                            LONGEST_HISTORY, 300, flags),
+      [PROP_FIELD] = text(
+          "field", "Field",
+          "The field of the records to plot in a strip chart, as in mean; unset draws no chart"),
+      [PROP_ELEMENT] =
+          text("element", "Element",
+               "Draw only the regions and records of the element with this name; unset draws all"),
+      [PROP_REGION] = text("region", "Region",
+                           "The region whose profiles, histogram, figures and chart are drawn; "
+                           "unset takes the first, and charts the first six"),
+      [PROP_TITLE] =
+          text("title", "Title", "The text above the frame; unset gives the frame's size and type"),
+      [PROP_VALUE_LABEL] = text("value-label", "Value label",
+                                "The text beside the colour bar, as in \"depth (mm)\""),
+  };
+  g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
+}
+
+gpointer cm_style_member(CmStyle *style, guint id) {
+  gpointer members[] = {
+      [PROP_COLORMAP] = &style->colours,
+      [PROP_SCALE] = &style->curve,
+      [PROP_SHRINK] = &style->shrink,
+      [PROP_MIN] = &style->min,
+      [PROP_MAX] = &style->max,
+      [PROP_SATURATE] = &style->saturate,
+      [PROP_VALID_MIN] = &style->valid_min,
+      [PROP_VALID_MAX] = &style->valid_max,
+      [PROP_COMPONENT] = &style->component,
+      [PROP_MARGINS] = &style->margins,
+      [PROP_HISTORY] = &style->history,
+      [PROP_FIELD] = &style->field,
+      [PROP_ELEMENT] = &style->element,
+      [PROP_REGION] = &style->region,
+      [PROP_TITLE] = &style->title,
+      [PROP_VALUE_LABEL] = &style->value_label,
+  };
+  return members[id];
+}
+
+/* In a copy, an empty text is NULL like an unset one; only a title may be empty. */
+CmStyle cm_style_copy(const CmStyle *style) {
+  CmStyle copy = *style;
+  for (guint id = PROP_FIELD; id <= PROP_VALUE_LABEL; id++) {
+    gchar **member = cm_style_member(&copy, id);
+    *member = *member && (**member || id == PROP_TITLE) ? g_strdup(*member) : NULL;
+  }
+  return copy;
+}
+
+void cm_style_clear(CmStyle *style) {
+  for (guint id = PROP_FIELD; id <= PROP_VALUE_LABEL; id++)
+    g_clear_pointer((gchar **)cm_style_member(style, id), g_free);
+}
