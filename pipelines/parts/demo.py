@@ -52,7 +52,8 @@ def measuring(arguments: argparse.Namespace, first: Record) -> list[str]:
     common = [f"backend={arguments.backend}", *([] if arguments.file else ["valid-min=1"])]
     words = ["!", "cudareduce", "name=whole", "metrics=stats+mean-profiles+histogram", *common]
     if arguments.file:
-        words.append("metrics=stats+mean-profiles+histogram+moments")
+        if first["count"] and first["min"] < first["max"]:
+            words += [f"histogram-min={first['min']}", f"histogram-max={first['max']}"]
         regions = setting("regions", halves(first["width"], first["height"]))
         return [*words, "!", "cudablockdist", "name=distance", regions, *common]
     words += ["histogram-min=0", "histogram-max=4608"]

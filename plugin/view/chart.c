@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plugin/text/reading.h"
+#include "plugin/view/curve.h"
 #include "plugin/view/panels.h"
 
 typedef struct {
@@ -130,7 +131,7 @@ void cm_chart_draw(const CmChart *chart, const CmPen *pen, CmBox box, const char
       points[i] = (CmPoint){
           box.x + box.width * cm_scale_position(&frames.scale, samples[i].frame),
           box.y + box.height * (1 - cm_scale_position(&values.scale, samples[i].values[trace]))};
-    cm_pen_curve(pen, box, points, count, false, inks[trace]);
+    cm_curve_draw(pen, box, points, count, false, inks[trace]);
   }
   cm_pen_frame(pen, box);
   cm_pen_axis(pen, box, &frames);

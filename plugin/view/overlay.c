@@ -5,7 +5,7 @@
 #include "plugin/text/reading.h"
 #include "plugin/view/outline.h"
 
-enum { MOST_LABELS = 500 };
+enum { MOST_LABELS = 500, CROWD = 7 };
 
 typedef struct {
   CmPen pen;
@@ -13,6 +13,7 @@ typedef struct {
   const CmSubject *subject;
   CmBox labels[MOST_LABELS];
   int n_labels;
+  bool crowded; /* a name beside a region could be taken for its neighbour's */
 } Drawing;
 
 /* White on a dark edge shows on every colour. */
@@ -69,9 +70,8 @@ static bool claim_room(Drawing *drawing, CmBox label) {
   return true;
 }
 
-/* A name stands inside a large rectangle's corner, else above or below it; or, with no room,
- * nowhere.
- */
+/* A name stands in a large rectangle's corner; else on its region in a crowd; else above or below
+ * it. Where all of these are taken it is left out. */
 static void draw_name(Drawing *drawing, const char *name, CmBox cells, bool rectangle) {
   if (drawing->n_labels == MOST_LABELS)
     return;
@@ -84,9 +84,15 @@ static void draw_name(Drawing *drawing, const char *name, CmBox cells, bool rect
   double pad = round(4 * pen.unit), height = round(22 * pen.unit), gap = 2 * pen.unit;
   double width = fmin(cm_pen_text_width(&pen, name) + 2 * pad, image.width);
   bool inside = rectangle && right - left > width + 2 * gap && bottom - top > 4 * height;
-  double x = round(fmin(inside ? left + gap : left, image.x + image.width - width));
-  double places[] = {inside ? top + gap : top - gap - height, bottom + gap, top + gap};
-  for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+  bool centred = drawing->crowded && !inside;
+  double x = inside ? left + gap : centred ? (left + right - width) / 2 : left;
+  x = round(CLAMP(x, image.x, image.x + image.width - width));
+  double middle = fmax(image.y, fmin((top + bottom - height) / 2, image.y + image.height - height));
+  double places[] = {inside    ? top + gap
+                     : centred ? middle
+                               : top - gap - height,
+                     bottom + gap, top + gap};
+  for (size_t i = 0; i < (centred ? 1 : G_N_ELEMENTS(places)); i++) {
     CmBox label = {x, round(places[i]), width, height};
     if (!claim_room(drawing, label))
       continue;
@@ -139,6 +145,7 @@ static void draw_declared(CmOverlay *overlay, const CmLayout *layout, const CmSu
                                                 (int)layout->image.height);
   Drawing drawing = {
       .pen = {cairo_create(overlay->surface), layout->unit}, .layout = layout, .subject = subject};
+  drawing.crowded = regions->len >= CROWD;
   cairo_translate(drawing.pen.cairo, -layout->image.x, -layout->image.y);
   CmBox box;
   for (guint i = 0; i < regions->len; i++)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "plugin/text/reading.h"
+#include "plugin/view/curve.h"
 
 void cm_draw_title(const CmPen *pen, const CmLayout *layout, const CmSubject *subject) {
   CmBox box = layout->title;
@@ -74,7 +75,7 @@ static void draw_profile(const CmPen *pen, const CmLayout *layout, const CmSubje
         rows ? (CmPoint){cm_layout_y(layout, subject, cell), box.x + position * box.width}
              : (CmPoint){cm_layout_x(layout, subject, cell), box.y + (1 - position) * box.height};
   }
-  cm_pen_curve(pen, box, points, points ? numbers.count : 0, rows, CM_PLOT_INK);
+  cm_curve_draw(pen, box, points, points ? numbers.count : 0, rows, CM_PLOT_INK);
   cm_pen_axis(pen, box, &axis);
   gst_cuda_matrix_numbers_clear(&numbers);
 }
@@ -154,9 +155,9 @@ void cm_draw_colour_bar(const CmPen *pen, const CmLayout *layout, const CmStyle 
 gchar *cm_record_name(const GstStructure *record) {
   const gchar *a = gst_structure_get_string(record, "region_a");
   const gchar *b = gst_structure_get_string(record, "region_b");
-  if (a && b && !g_str_equal(a, b))
-    return g_strdup_printf("%s vs %s", a, b);
-  const gchar *name = a ? a : gst_structure_get_string(record, "region");
+  if (a && b)
+    return g_strdup_printf("%s vs %s", a, g_str_equal(a, b) ? "reference" : b);
+  const gchar *name = gst_structure_get_string(record, "region");
   name = name ? name : gst_structure_get_string(record, "element");
   return g_strdup(name ? name : gst_structure_get_name(record));
 }
@@ -197,17 +198,24 @@ static void draw_record(const CmPen *pen, CmBox *box, const GstStructure *record
   box->height = bottom - box->y;
 }
 
-/* The first chosen record of each element. */
+/* Each element has its first chosen record shown, and more while they fit in its share of the room.
+ */
 void cm_draw_figures(const CmPen *pen, const CmLayout *layout, const CmSubject *subject) {
   CmBox box = layout->figures;
+  guint elements = subject->style->element ? 1 : gst_cuda_matrix_array_size(subject->declarations);
+  double share = box.height / MAX(elements, 1), room = 0, last_height = 0;
   const gchar *previous = NULL;
   for (guint i = 0; i < gst_cuda_matrix_array_size(subject->records); i++) {
     const GstStructure *record = gst_cuda_matrix_array_structure(subject->records, i);
     const gchar *element = gst_structure_get_string(record, "element");
-    if (g_strcmp0(element, previous) != 0 &&
-        gst_cuda_matrix_record_is_of(record, subject->style->element, subject->style->region)) {
-      draw_record(pen, &box, record);
-      previous = element;
-    }
+    bool is_first = g_strcmp0(element, previous) != 0;
+    if ((!is_first && last_height > fmin(room, box.height)) ||
+        !gst_cuda_matrix_record_is_of(record, subject->style->element, subject->style->region))
+      continue;
+    double top = box.y;
+    draw_record(pen, &box, record);
+    last_height = box.y - top;
+    room = (is_first ? share : room) - last_height;
+    previous = element;
   }
 }

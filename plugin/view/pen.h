@@ -50,12 +50,4 @@ double cm_pen_text(const CmPen *pen, const char *text, CmText how);
 
 void cm_pen_axis(const CmPen *pen, CmBox box, const CmAxis *axis);
 
-/* A line through points, broken where a value is NaN and kept inside a box. `along` ascends, and
- * is y if `upright`, else x. */
-typedef struct {
-  double along, across;
-} CmPoint;
-void cm_pen_curve(const CmPen *pen, CmBox box, const CmPoint *points, size_t count, bool upright,
-                  uint32_t colour);
-
 G_END_DECLS

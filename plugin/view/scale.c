@@ -85,7 +85,7 @@ static void offer_tick(Ticks *ticks, double value, double step) {
   tick->position = position;
   double magnitude = fmax(fabs(ticks->scale->low), fabs(ticks->scale->high));
   int digits = (int)(floor(log10(fmax(fabs(value), step))) - floor(log10(step))) + 1;
-  cm_number_text(tick->text, value, magnitude < 1e7 ? MAX(digits, 7) : digits);
+  cm_number_text(tick->text, value, magnitude < 1e6 ? MAX(digits, 6) : digits);
 }
 
 /* The least of 1, 2, 5, 10, 20 ... that is no smaller. */
@@ -123,9 +123,13 @@ int cm_scale_ticks(const CmScale *scale, double spacing, CmTick ticks[CM_MOST_TI
   else
     offer_even_ticks(&found, found.spacing);
   if (found.count < 2 && scale->curve == CM_CURVE_LINEAR) {
-    /* One tick gives no scale: take closer ones. */
+    /* One tick gives no scale: take the outermost of closer ones. */
     found = (Ticks){scale, found.spacing / 2.5, ticks, 0};
     offer_even_ticks(&found, found.spacing);
+    if (found.count > 2) {
+      ticks[1] = ticks[found.count - 1];
+      found.count = 2;
+    }
   }
   return found.count;
 }

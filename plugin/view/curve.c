@@ -1,0 +1,78 @@
+/* Cairo takes 10 ms to stroke a noisy profile, whose thousands of segments all touch each other.
+ * Here each pixel's ink follows from its distance to the nearest segment, and cairo only blends. */
+#include "plugin/view/curve.h"
+
+#include <math.h>
+
+typedef struct {
+  uint8_t *ink;
+  int length, breadth;            /* along and across */
+  size_t along_step, across_step; /* between neighbouring pixels */
+  CmPoint origin;                 /* the centre of the first pixel */
+  double reach;                   /* the distance at which the ink ends */
+} Mask;
+
+static int pixel_from(double position, int pixels) {
+  return (int)CLAMP(ceil(position), 0, pixels);
+}
+
+static void ink_segment(const Mask *mask, CmPoint from, CmPoint to) {
+  double along = from.along - mask->origin.along, across = from.across - mask->origin.across;
+  double run = to.along - from.along, rise = to.across - from.across;
+  double inverse = 1 / fmax(run * run + rise * rise, 1e-12), reach = mask->reach;
+  int first = pixel_from(across + fmin(rise, 0) - reach, mask->breadth);
+  int end = pixel_from(across + fmax(rise, 0) + reach, mask->breadth);
+  int along_end = pixel_from(along + run + reach, mask->length);
+  for (int i = pixel_from(along - reach, mask->length); i < along_end; i++) {
+    for (int j = first; j < end; j++) {
+      uint8_t *ink = mask->ink + (size_t)i * mask->along_step + (size_t)j * mask->across_step;
+      if (*ink == UINT8_MAX)
+        continue;
+      double share = ((i - along) * run + (j - across) * rise) * inverse;
+      share = CLAMP(share, 0, 1);
+      double a = i - along - share * run, b = j - across - share * rise;
+      double cover = UINT8_MAX * (reach - sqrt(a * a + b * b));
+      *ink = (uint8_t)CLAMP(cover, *ink, UINT8_MAX);
+    }
+  }
+}
+
+/* Goes on from `last` through the points from `first` on that share a pixel, by their extremes
+ * alone, which looks the same. Returns the index after them. */
+static size_t ink_pixel(const Mask *mask, const CmPoint *points, size_t first, size_t count,
+                        CmPoint *last) {
+  size_t least = first, greatest = first, end = first + 1;
+  double limit = floor(points[first].along) + 1;
+  for (; end < count && !isnan(points[end].across) && points[end].along < limit; end++) {
+    least = points[end].across < points[least].across ? end : least;
+    greatest = points[end].across > points[greatest].across ? end : greatest;
+  }
+  CmPoint earlier = points[MIN(least, greatest)], later = points[MAX(least, greatest)];
+  ink_segment(mask, isnan(last->across) ? earlier : *last, earlier);
+  if (least != greatest)
+    ink_segment(mask, earlier, later);
+  *last = later;
+  return end;
+}
+
+void cm_curve_draw(const CmPen *pen, CmBox box, const CmPoint *points, size_t count, bool upright,
+                   uint32_t colour) {
+  int width = (int)box.width, height = (int)box.height;
+  cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_A8, width, height);
+  uint8_t *ink = cairo_image_surface_get_data(surface);
+  size_t stride = (size_t)cairo_image_surface_get_stride(surface);
+  double reach = 0.5 + (count == 1 ? 3 : 0.8) * pen->unit;
+  Mask mask = upright ? (Mask){ink, height, width, stride, 1, {box.y + 0.5, box.x + 0.5}, reach}
+                      : (Mask){ink, width, height, 1, stride, {box.x + 0.5, box.y + 0.5}, reach};
+  CmPoint last = {0, NAN};
+  for (size_t i = 0; ink && i < count;) {
+    if (isnan(points[i].across))
+      last = points[i++];
+    else
+      i = ink_pixel(&mask, points, i, count, &last);
+  }
+  cairo_surface_mark_dirty(surface);
+  cm_pen_colour(pen, colour, 1);
+  cairo_mask_surface(pen->cairo, surface, box.x, box.y);
+  cairo_surface_destroy(surface);
+}
