@@ -7,3 +7,4 @@ shared_module('bench', bench_sources,
   dependencies: [cpu, gpu], link_args: '-Wl,--exclude-libs,libcudart_static.a')
 
 # Programs that cases run by name, with Bench.program().
+executable('replay', 'native/replay.c', dependencies: gstreamer)
