@@ -1,4 +1,306 @@
+// Element-wise arithmetic. Only the input's type is a template parameter: the steps and the
+// output's type are branches that every thread takes alike, once for all of its cells.
+#include <algorithm>
+#include <cstring>
+
+#include "caps/arithmetic.h"
+#include "gpu/block.cuh"
+#include "gpu/cell.cuh"
 #include "gpu/lane.cuh"
 
-// PLACEHOLDER
-const CmKernel cm::map_kernel = {};
+namespace cm {
+namespace {
+
+constexpr int threads = 256;
+
+// A job, with what the host works out once.
+struct Plan : CmMapJob {
+  double reciprocal;
+  uint64_t whole_reciprocal;
+  bool clamps;
+  CmWholeBounds bounds;
+  int64_t least; // of an integer output
+  uint64_t greatest;
+  uint64_t whole_min, whole_max; // `min` and `max`, converted to it
+  unsigned blocks_across;
+};
+
+// Neighbouring cells, moved by one access, or by several of 16 bytes.
+template <typename T, int count>
+struct alignas(count * sizeof(T) < 16 ? count * sizeof(T) : 16) Group {
+  T cells[count];
+};
+
+// One thread's cells: some groups of one row, a block's width apart.
+template <int group_size, int thread_cells>
+class Share {
+public:
+  static constexpr int group = group_size, cells = thread_cells;
+
+  __device__ explicit Share(const Plan &plan)
+      : x_((int64_t{blockIdx.x % plan.blocks_across} * groups * blockDim.x + threadIdx.x) * group),
+        y_(int64_t{blockIdx.x / plan.blocks_across} * blockDim.y + threadIdx.y),
+        left_(y_ < plan.from.height ? static_cast<int>(min(plan.from.width - x_, int64_t{1} << 30))
+                                    : 0) {}
+
+  __device__ bool empty() const { return left_ <= 0; }
+
+  // Cells past the row's end read as 0.
+  template <typename T>
+  __device__ void load(const CmView &view, T (&values)[cells]) const {
+#pragma unroll
+    for (int g = 0; g < groups; g++) {
+      Group<T, group> loaded = {};
+      if (offset(g) < left_)
+        loaded = *address<T>(view, g);
+      memcpy(&values[g * group], &loaded, sizeof loaded);
+    }
+    if constexpr (std::is_same_v<T, uint16_t>) {
+      if (view.swapped || view.shift != 0)
+        for_each([&](int i) { values[i] = ordered(view, values[i]) >> view.shift; });
+    }
+  }
+
+  // Stores `convert(i)` as each cell.
+  template <typename T, typename Convert>
+  __device__ void store(const CmView &view, Convert convert) const {
+#pragma unroll
+    for (int g = 0; g < groups; g++) {
+      Group<T, group> stored;
+#pragma unroll
+      for (int i = 0; i < group; i++) {
+        stored.cells[i] = convert(g * group + i);
+        if constexpr (std::is_same_v<T, uint16_t>)
+          stored.cells[i] = ordered(view, stored.cells[i]);
+      }
+      if (offset(g) < left_)
+        *address<T>(view, g) = stored;
+    }
+  }
+
+  template <typename Visit>
+  __device__ static void for_each(Visit visit) {
+#pragma unroll
+    for (int i = 0; i < cells; i++)
+      visit(i);
+  }
+
+private:
+  static constexpr int groups = cells / group;
+
+  __device__ static int offset(int g) { return static_cast<int>(g * group * blockDim.x); }
+
+  __device__ static uint16_t ordered(const CmView &view, uint16_t cell) {
+    return __byte_perm(cell, 0, view.swapped ? 0x4401 : 0x4410);
+  }
+
+  template <typename T>
+  __device__ Group<T, group> *address(const CmView &view, int g) const {
+    int step = group > 1 ? sizeof(T) : view.step;
+    char *first = static_cast<char *>(view.data) + y_ * view.stride + x_ * step;
+    return reinterpret_cast<Group<T, group> *>(first + offset(g) * step);
+  }
+
+  int64_t x_, y_;
+  int left_;
+};
+
+// `real(i, Tag<T>)` gives a cell as a float type T, and `whole(i)` as the output's integer type.
+template <typename S, typename Real, typename Whole>
+__device__ void store_converted(const S &share, const CmView &to, Real real, Whole whole) {
+  if (to.type == CM_FLOAT64)
+    return share.template store<double>(to, [&](int i) { return real(i, Tag<double>{}); });
+  if (to.type == CM_FLOAT32)
+    return share.template store<float>(to, [&](int i) { return real(i, Tag<float>{}); });
+  if (to.type == CM_FLOAT16)
+    return share.template store<__half>(
+        to, [&](int i) { return __double2half(real(i, Tag<double>{})); });
+  uint64_t bits[S::cells];
+  S::for_each([&](int i) { bits[i] = whole(i); });
+  auto low_bits = [&](int i) { return bits[i]; };
+  switch (cm_type_size(to.type)) {
+  case 1:
+    return share.template store<uint8_t>(to, low_bits);
+  case 2:
+    return share.template store<uint16_t>(to, low_bits);
+  case 4:
+    return share.template store<uint32_t>(to, low_bits);
+  default:
+    return share.template store<uint64_t>(to, low_bits);
+  }
+}
+
+// Calls `apply(i, cell)` with the cells of a correction frame, if there is one.
+template <typename S, typename Apply>
+__device__ void correct(const S &share, const CmView &frame, Apply apply) {
+  auto apply_as = [&](auto tag) {
+    typename decltype(tag)::Type cells[S::cells];
+    share.load(frame, cells);
+    S::for_each([&](int i) { apply(i, cells[i]); });
+  };
+  if (frame.data != nullptr)
+    frame.type == CM_FLOAT32 ? apply_as(Tag<float>{}) : apply_as(Tag<double>{});
+}
+
+__device__ __noinline__ double mod_far(double x, double p) {
+  return cm_mod_far(x, p);
+}
+
+template <typename T, typename S>
+__global__ void __launch_bounds__(threads) map_real(const Plan plan) {
+  S share(plan);
+  if (share.empty())
+    return;
+  T cells[S::cells];
+  double x[S::cells];
+  share.load(plan.from, cells);
+  if (plan.dark.data == nullptr)
+    S::for_each([&](int i) { x[i] = static_cast<double>(cells[i]); });
+  // Converting only here leaves the frame's loads in flight beside those of the dark frame.
+  correct(share, plan.dark, [&](int i, double dark) { x[i] = static_cast<double>(cells[i]) - dark; });
+  correct(share, plan.gain, [&](int i, double gain) { x[i] = CM_PRODUCT(x[i], gain); });
+  if (plan.has_scale)
+    S::for_each([&](int i) { x[i] = CM_PRODUCT(x[i], plan.scale); });
+  if (plan.has_offset)
+    S::for_each([&](int i) { x[i] += plan.offset; });
+  if (plan.modulus_kind == CM_MODULUS_REAL)
+    S::for_each([&](int i) {
+      x[i] = cm_mod_is_near(x[i], plan.reciprocal) ? cm_mod_near(x[i], plan.modulus, plan.reciprocal)
+                                                   : mod_far(x[i], plan.modulus);
+    });
+  if (plan.clamps)
+    S::for_each([&](int i) { x[i] = cm_clamp(x[i], plan.min, plan.max); });
+  store_converted(
+      share, plan.to,
+      [&](int i, auto tag) { return static_cast<typename decltype(tag)::Type>(x[i]); },
+      [&](int i) { return cm_round_saturated(x[i], plan.least, plan.greatest); });
+}
+
+// Clamps and converts integers that have been widened to `Wide`.
+template <typename S, typename Wide>
+__device__ void finish_whole(const Plan &plan, const S &share, const Wide (&x)[S::cells]) {
+  auto saturated = [&](int i) -> uint64_t {
+    if constexpr (std::is_signed_v<Wide>) {
+      if (x[i] < 0)
+        return max(x[i], plan.least);
+    }
+    return min(static_cast<uint64_t>(x[i]), plan.greatest);
+  };
+  auto real = [&](int i, auto tag) { return static_cast<typename decltype(tag)::Type>(x[i]); };
+  if (!plan.clamps)
+    return store_converted(share, plan.to, real, saturated);
+
+  auto clamped = [&](int i, auto inside, auto min, auto max) {
+    auto raised = x[i] < plan.bounds.first ? min : inside;
+    return x[i] > plan.bounds.last ? max : raised;
+  };
+  store_converted(
+      share, plan.to,
+      [&](int i, auto tag) {
+        using Real = typename decltype(tag)::Type;
+        return clamped(i, real(i, tag), static_cast<Real>(plan.min), static_cast<Real>(plan.max));
+      },
+      [&](int i) { return clamped(i, saturated(i), plan.whole_min, plan.whole_max); });
+}
+
+template <typename T, typename S>
+__global__ void __launch_bounds__(threads) map_whole(const Plan plan) {
+  S share(plan);
+  if (share.empty())
+    return;
+  T cells[S::cells];
+  share.load(plan.from, cells);
+  if (plan.modulus_kind == CM_MODULUS_WHOLE) {
+    uint64_t x[S::cells];
+    S::for_each([&](int i) {
+      x[i] = std::is_signed_v<T>
+                 ? cm_mod_signed(cells[i], plan.whole_modulus, plan.whole_reciprocal)
+                 : cm_mod_unsigned(cells[i], plan.whole_modulus, plan.whole_reciprocal);
+    });
+    finish_whole(plan, share, x);
+  } else {
+    std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t> x[S::cells];
+    S::for_each([&](int i) { x[i] = cells[i]; });
+    finish_whole(plan, share, x);
+  }
+}
+
+template <typename Visit>
+void for_each_view(Plan &plan, Visit visit) {
+  for (CmView *view : {&plan.from, &plan.to, &plan.dark, &plan.gain}) {
+    if (view->data != nullptr)
+      visit(*view);
+  }
+}
+
+// Makes one long row of a frame without gaps, so that its shape does not matter.
+void join_rows(Plan &plan) {
+  bool gapless = true;
+  for_each_view(plan, [&](CmView &view) { gapless &= view.stride == view.width * view.step; });
+  if (gapless) {
+    plan.from.width *= plan.from.height;
+    plan.from.height = 1;
+  }
+}
+
+bool allows_groups(Plan &plan, int group) {
+  bool allows = true;
+  for_each_view(plan, [&](CmView &view) {
+    uintptr_t rows = reinterpret_cast<uintptr_t>(view.data) | (plan.from.height > 1) * view.stride;
+    allows &= view.step == cm_type_size(view.type) && rows % std::min(16, group * view.step) == 0;
+  });
+  return allows;
+}
+
+// Runs the plan on `width` of its columns from `x`.
+template <typename T, typename S>
+void launch_columns(Plan plan, int64_t x, int64_t width, cudaStream_t stream) {
+  if (width == 0)
+    return;
+  for_each_view(plan,
+                [&](CmView &view) { view.data = static_cast<char *>(view.data) + x * view.step; });
+  plan.from.width = width;
+  dim3 block = block_for_rows(threads, divide_up(width, S::cells));
+  plan.blocks_across = divide_up(width, int64_t{block.x} * S::cells);
+  unsigned blocks = plan.blocks_across * divide_up(plan.from.height, block.y);
+  auto kernel = map_real<T, S>;
+  if constexpr (!is_float<T>)
+    kernel = cm_map_is_whole(&plan) ? map_whole<T, S> : kernel;
+  kernel<<<blocks, block, 0, stream>>>(plan);
+  check_launch();
+}
+
+Plan plan_for(const CmMapJob &job) {
+  Plan plan = {};
+  static_cast<CmMapJob &>(plan) = job;
+  if (job.modulus_kind == CM_MODULUS_REAL)
+    plan.reciprocal = 1 / job.modulus;
+  if (job.modulus_kind == CM_MODULUS_WHOLE)
+    plan.whole_reciprocal = cm_whole_reciprocal(job.whole_modulus);
+  plan.clamps = job.min > -INFINITY || job.max < INFINITY;
+  plan.bounds = cm_whole_bounds(&job);
+  plan.least = cm_type_least(job.to.type).i;
+  plan.greatest = cm_type_greatest(job.to.type).u;
+  plan.whole_min = cm_round_saturated(job.min, plan.least, plan.greatest);
+  plan.whole_max = cm_round_saturated(job.max, plan.least, plan.greatest);
+  join_rows(plan);
+  return plan;
+}
+
+void launch(Lane &lane, CmMapJob &job) {
+  Plan plan = plan_for(job);
+  with_type(job.from.type, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    using Grouped = std::conditional_t<sizeof(T) == 8, Share<2, 4>, Share<4, 8>>;
+    int64_t width = plan.from.width;
+    int64_t grouped = allows_groups(plan, Grouped::group) ? width - width % Grouped::group : 0;
+    launch_columns<T, Grouped>(plan, 0, grouped, lane.stream);
+    launch_columns<T, Share<1, 4>>(plan, grouped, width - grouped, lane.stream);
+  });
+}
+
+} // namespace
+
+const CmKernel map_kernel = {entry<CmMapJob, launch>, nullptr};
+
+} // namespace cm

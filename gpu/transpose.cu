@@ -1,4 +1,90 @@
-#include "gpu/lane.cuh"
+// Chooses the kernel for each plane of a transpose job.
+#include <algorithm>
 
-// PLACEHOLDER
-const CmKernel cm::transpose_kernel = {};
+#include "gpu/lane.cuh"
+#include "gpu/transpose_mirror.cuh"
+#include "gpu/transpose_skinny.cuh"
+#include "gpu/transpose_tiles.cuh"
+
+namespace cm {
+namespace {
+
+struct Tuning {
+  int width, height, boundary; // of a tile
+  int in_place_side;
+};
+
+constexpr Tuning tuning_for(int cell_size) {
+  switch (cell_size) {
+  case 1:
+    return {128, 128, 16, 128};
+  case 2:
+    return {128, 64, 32, 64};
+  case 3:
+    return {64, 128, 32, 64};
+  case 4:
+    return {64, 64, 32, 64};
+  default:
+    return {32, 64, 32, 32};
+  }
+}
+
+template <typename C>
+void swap_axes(const Move &move, bool in_place, cudaStream_t stream) {
+  constexpr Tuning tuning = tuning_for(C::size);
+  if (in_place)
+    launch_mirrored_tiles<Tile<C, tuning.in_place_side, tuning.in_place_side>>(move, stream);
+  else if (std::min(move.width, move.height) <= skinny_side)
+    launch_skinny<C>(move, stream);
+  else
+    launch_tiles<Tile<C, tuning.width, tuning.height, tuning.boundary>>(move, stream);
+}
+
+// `Unit` moves a cell at once; cells that are not aligned to it go byte by byte.
+template <typename Unit, int size = sizeof(Unit)>
+void turn_plane(const CmTransposeJob &job, int index, cudaStream_t stream) {
+  const CmPlane &from = job.from[index], &to = job.to[index];
+  bool in_place = from.data == to.data;
+  Move straight = {rows_of(from), rows_of(to), from.width, from.height};
+  Mirror mirror = {job.mirror_x, job.mirror_y, job.luma_pair};
+  if (job.swap_axes) {
+    Move flipped = {rows_of(from, mirror.y), rows_of(to, mirror.x), from.width, from.height};
+    const Move &move = in_place ? straight : flipped;
+    if (move.alignment() % sizeof(Unit) == 0)
+      swap_axes<Cell<Unit, size>>(move, in_place, stream);
+    else
+      swap_axes<Cell<uint8_t, size>>(move, in_place, stream);
+    // In place, the mirrors are a second pass, over the swapped axes.
+    std::swap(mirror.x, mirror.y);
+  }
+  if (in_place ? mirror.x || mirror.y : !job.swap_axes)
+    launch_mirror<size>(straight, mirror, stream);
+}
+
+void launch(Lane &lane, CmTransposeJob &job) {
+  for (int i = 0; i < job.n_planes; i++) {
+    switch (job.from[i].cell_size) {
+    case 1:
+      turn_plane<uint8_t>(job, i, lane.stream);
+      break;
+    case 2:
+      turn_plane<uint16_t>(job, i, lane.stream);
+      break;
+    case 3:
+      turn_plane<uint8_t, 3>(job, i, lane.stream);
+      break;
+    case 4:
+      turn_plane<uint32_t>(job, i, lane.stream);
+      break;
+    default:
+      turn_plane<uint64_t>(job, i, lane.stream);
+    }
+    check_launch();
+  }
+}
+
+} // namespace
+
+const CmKernel transpose_kernel = {entry<CmTransposeJob, launch>, nullptr};
+
+} // namespace cm
