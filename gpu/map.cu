@@ -88,7 +88,9 @@ public:
 private:
   static constexpr int groups = cells / group;
 
-  __device__ static int offset(int g) { return static_cast<int>(g * group * blockDim.x); }
+  __device__ static int offset(int g) {
+    return static_cast<int>(g * group * blockDim.x);
+  }
 
   __device__ static uint16_t ordered(const CmView &view, uint16_t cell) {
     return __byte_perm(cell, 0, view.swapped ? 0x4401 : 0x4410);
@@ -157,7 +159,8 @@ __global__ void __launch_bounds__(threads) map_real(const Plan plan) {
   if (plan.dark.data == nullptr)
     S::for_each([&](int i) { x[i] = static_cast<double>(cells[i]); });
   // Converting only here leaves the frame's loads in flight beside those of the dark frame.
-  correct(share, plan.dark, [&](int i, double dark) { x[i] = static_cast<double>(cells[i]) - dark; });
+  correct(share, plan.dark,
+          [&](int i, double dark) { x[i] = static_cast<double>(cells[i]) - dark; });
   correct(share, plan.gain, [&](int i, double gain) { x[i] = CM_PRODUCT(x[i], gain); });
   if (plan.has_scale)
     S::for_each([&](int i) { x[i] = CM_PRODUCT(x[i], plan.scale); });
@@ -165,8 +168,9 @@ __global__ void __launch_bounds__(threads) map_real(const Plan plan) {
     S::for_each([&](int i) { x[i] += plan.offset; });
   if (plan.modulus_kind == CM_MODULUS_REAL)
     S::for_each([&](int i) {
-      x[i] = cm_mod_is_near(x[i], plan.reciprocal) ? cm_mod_near(x[i], plan.modulus, plan.reciprocal)
-                                                   : mod_far(x[i], plan.modulus);
+      x[i] = cm_mod_is_near(x[i], plan.reciprocal)
+                 ? cm_mod_near(x[i], plan.modulus, plan.reciprocal)
+                 : mod_far(x[i], plan.modulus);
     });
   if (plan.clamps)
     S::for_each([&](int i) { x[i] = cm_clamp(x[i], plan.min, plan.max); });

@@ -49,7 +49,8 @@ private:
   template <typename Kernel, typename... Arguments>
   void share_out(Lane &lane, Kernel kernel, int64_t pieces, const Arguments &...arguments) {
     pieces = std::max<int64_t>(pieces, 1);
-    auto blocks = static_cast<unsigned>(divide_up(pieces, divide_up(pieces, capacity(lane, kernel))));
+    auto blocks =
+        static_cast<unsigned>(divide_up(pieces, divide_up(pieces, capacity(lane, kernel))));
     if (arrived_ == nullptr) {
       auto *counter = counter_.reserve<unsigned>(1);
       check(cudaMemsetAsync(counter, 0, sizeof *counter, lane.stream), "clear a counter");
@@ -97,7 +98,8 @@ private:
 
   void launch_matrices(Lane &lane, const CmPairdistJob &job) {
     auto are = [&](CmType now, CmType then) {
-      return job.view.type == now && job.reference.type == then && cm_view_is_plain(&job.view) && cm_view_is_plain(&job.reference);
+      return job.view.type == now && job.reference.type == then && cm_view_is_plain(&job.view) &&
+             cm_view_is_plain(&job.reference);
     };
     auto kernel = are(CM_FLOAT32, CM_FLOAT32)   ? compare_matrices<float, float>
                   : are(CM_FLOAT32, CM_FLOAT64) ? compare_matrices<float, double>

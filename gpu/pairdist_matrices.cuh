@@ -41,7 +41,8 @@ struct Distances<AnyType> {
 #pragma unroll
       for (int c = 0; c < double_run; c++) {
         if (run.in_triangle(c))
-          cells[c] = static_cast<double>(load_cell<typename decltype(tag)::Type>(view, run.j(c), run.i));
+          cells[c] =
+              static_cast<double>(load_cell<typename decltype(tag)::Type>(view, run.j(c), run.i));
       }
     });
   }

@@ -113,7 +113,8 @@ struct Meeting {
   }
 };
 
-// The upper triangle of `count` points, cut into bands of `rows`, and those into tiles of `columns`.
+// The upper triangle of `count` points, cut into bands of `rows`, and those into tiles of
+// `columns`.
 struct Triangle {
   unsigned count, rows, columns;
 

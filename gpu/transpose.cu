@@ -74,7 +74,10 @@ void launch(Lane &lane, CmTransposeJob &job) {
       turn_plane<uint8_t, 3>(job, i, lane.stream);
       break;
     case 4:
-      turn_plane<uint32_t>(job, i, lane.stream);
+      if (job.splits_pairs)
+        launch_split_pairs(job, lane.stream);
+      else
+        turn_plane<uint32_t>(job, i, lane.stream);
       break;
     default:
       turn_plane<uint64_t>(job, i, lane.stream);

@@ -76,4 +76,15 @@ void launch_mirror(const Move &move, Mirror mirror, cudaStream_t stream) {
     launch_mirror_in<cell_size, uint8_t>(move, mirror, stream);
 }
 
+static __global__ void __launch_bounds__(move_threads) split_pairs(const CmTransposeJob job) {
+  int64_t i = int64_t{blockIdx.x} * move_threads + threadIdx.x, width = job.to[0].width;
+  if (i / width < job.to[0].height)
+    cm_split_pair(&job, i % width, i / width);
+}
+
+inline void launch_split_pairs(const CmTransposeJob &job, cudaStream_t stream) {
+  auto blocks = static_cast<unsigned>(divide_up(job.to[0].width * job.to[0].height, move_threads));
+  split_pairs<<<blocks, move_threads, 0, stream>>>(job);
+}
+
 } // namespace cm

@@ -95,7 +95,8 @@ private:
     }
   };
 
-  // Rows slip by one vector for each vector of output, so that a run's threads read different banks.
+  // Rows slip by one vector for each vector of output, so that a run's threads read different
+  // banks.
   __host__ __device__ static constexpr unsigned row_start(unsigned row) {
     return (row * row_vectors + row * C::size / vector_size) * vector_size;
   }

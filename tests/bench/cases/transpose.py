@@ -37,6 +37,7 @@ class TransposeJob(Job):
         ("swap_axes", c_bool),
         ("mirror_x", c_bool),
         ("mirror_y", c_bool),
+        ("splits_pairs", c_bool),
         ("luma_pair", c_int),
     )
 
