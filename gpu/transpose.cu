@@ -9,23 +9,26 @@
 namespace cm {
 namespace {
 
+// Two blocks that each write half of a 32-byte sector cost far more than the rows that avoid it.
+constexpr int sector_size = 32;
+
 struct Tuning {
-  int width, height, boundary; // of a tile
+  int width, height; // of a tile
   int in_place_side;
 };
 
+// The best on an H100. Runs below 128 bytes lose much; tiles of twice the size gain nothing.
 constexpr Tuning tuning_for(int cell_size) {
   switch (cell_size) {
   case 1:
-    return {128, 128, 16, 128};
+    return {128, 128, 128};
   case 2:
-    return {128, 64, 32, 64};
   case 3:
-    return {64, 128, 32, 64};
+    return {128, 64, 64};
   case 4:
-    return {64, 64, 32, 64};
+    return {64, 64, 64};
   default:
-    return {32, 64, 32, 32};
+    return {32, 32, 32};
   }
 }
 
@@ -37,7 +40,7 @@ void swap_axes(const Move &move, bool in_place, cudaStream_t stream) {
   else if (std::min(move.width, move.height) <= skinny_side)
     launch_skinny<C>(move, stream);
   else
-    launch_tiles<Tile<C, tuning.width, tuning.height, tuning.boundary>>(move, stream);
+    launch_tiles<Tile<C, tuning.width, tuning.height, sector_size>>(move, stream);
 }
 
 // `Unit` moves a cell at once; cells that are not aligned to it go byte by byte.
