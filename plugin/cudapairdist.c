@@ -1,6 +1,286 @@
-#include "plugin/elements.h"
+/**
+ * SECTION:element-cudapairdist
+ *
+ * Compares the distances within each frame with those within a reference, over all pairs i < j.
+ * Each row is a point, or with `input=distances` the frame is a distance matrix. The record:
+ *
+ *   pairs          gint64  how many pairs were used
+ *   sum_sq_diff    double  the sum of (d - d_ref)²
+ *   drmsd          double  the root of that sum's mean
+ *   max_abs_diff   double  the largest |d - d_ref|
+ *   max_i, max_j   gint64  the first pair that has it
+ *
+ *   gst-launch-1.0 -q matrixfilesrc location=models.pdb ! cudapairdist ! metricsenc ! fdsink
+ */
+#include <math.h>
 
-/* PLACEHOLDER */
-gboolean gst_element_register_cudapairdist(GstPlugin *plugin) {
+#include "caps/pairdist.h"
+#include "plugin/core/meter.h"
+#include "plugin/elements.h"
+#include "plugin/files/load.h"
+#include "plugin/geometry/filed.h"
+
+#define REFERENCE "The reference"
+
+typedef enum { COMPARE_FIRST, COMPARE_PREVIOUS } Compare;
+typedef enum { INPUT_POINTS, INPUT_DISTANCES } Input;
+
+typedef struct {
+  Compare compare;
+  Input input;
+  gdouble lower_cutoff, upper_cutoff;
+  guint n_edges; /* which may be more than `box` holds */
+  gdouble box[CM_PAIRDIST_MAX_BOX];
+} Settings;
+
+G_DECLARE_FINAL_TYPE(GstCudaMatrixPairdist, gst_cuda_matrix_pairdist, GST, CUDA_MATRIX_PAIRDIST,
+                     GstCudaMatrixMeter)
+
+struct _GstCudaMatrixPairdist {
+  GstCudaMatrixMeter parent;
+  GstCudaMatrixFiled reference;
+  Settings requested; /* under the object lock */
+
+  /* The streaming thread's. */
+  Settings active;
+  GstCudaMatrixStored *earlier;
+  GstCaps *declaration;
+};
+
+enum { PROP_REFERENCE = 1, PROP_COMPARE, PROP_INPUT, PROP_LOWER, PROP_UPPER, PROP_BOX };
+
+G_DEFINE_TYPE(GstCudaMatrixPairdist, gst_cuda_matrix_pairdist, GST_TYPE_CUDA_MATRIX_METER)
+GST_ELEMENT_REGISTER_DEFINE(cudapairdist, "cudapairdist", GST_RANK_NONE,
+                            gst_cuda_matrix_pairdist_get_type())
+
+static void set_box(Settings *settings, const GValue *edges) {
+  settings->n_edges = gst_value_array_get_size(edges);
+  for (guint i = 0; i < MIN(settings->n_edges, CM_PAIRDIST_MAX_BOX); i++)
+    settings->box[i] = g_value_get_double(gst_value_array_get_value(edges, i));
+}
+
+static void get_box(const Settings *settings, GValue *edges) {
+  for (guint i = 0; i < MIN(settings->n_edges, CM_PAIRDIST_MAX_BOX); i++) {
+    GValue edge = G_VALUE_INIT;
+    g_value_set_double(g_value_init(&edge, G_TYPE_DOUBLE), settings->box[i]);
+    gst_value_array_append_and_take_value(edges, &edge);
+  }
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
+  Settings *settings = &self->requested;
+  GST_OBJECT_LOCK(self);
+  if (id == PROP_REFERENCE)
+    gst_cuda_matrix_filed_set(&self->reference, value);
+  else if (id == PROP_COMPARE)
+    settings->compare = g_value_get_enum(value);
+  else if (id == PROP_INPUT)
+    settings->input = g_value_get_enum(value);
+  else if (id == PROP_LOWER)
+    settings->lower_cutoff = g_value_get_double(value);
+  else if (id == PROP_UPPER)
+    settings->upper_cutoff = g_value_get_double(value);
+  else
+    set_box(settings, value);
+  GST_OBJECT_UNLOCK(self);
+  gst_cuda_matrix_base_changed(self);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
+  const Settings *settings = &self->requested;
+  GST_OBJECT_LOCK(self);
+  if (id == PROP_REFERENCE)
+    g_value_set_string(value, self->reference.path);
+  else if (id == PROP_COMPARE || id == PROP_INPUT)
+    g_value_set_enum(value, id == PROP_COMPARE ? (gint)settings->compare : (gint)settings->input);
+  else if (id == PROP_LOWER || id == PROP_UPPER)
+    g_value_set_double(value, id == PROP_LOWER ? settings->lower_cutoff : settings->upper_cutoff);
+  else
+    get_box(settings, value);
+  GST_OBJECT_UNLOCK(self);
+}
+
+static void forget_earlier(GstCudaMatrixPairdist *self) {
+  g_clear_pointer(&self->earlier, gst_cuda_matrix_stored_free);
+}
+
+static void reset(GstCudaMatrixBase *base) {
+  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(base);
+  forget_earlier(self);
+  gst_clear_caps(&self->declaration);
+}
+
+static gboolean check_box(const Settings *settings, GError **error) {
+  if (settings->n_edges > 0 && settings->input == INPUT_DISTANCES)
+    return GST_CUDA_MATRIX_REFUSE(error, "A box applies to points, not to input=distances");
+  if (settings->n_edges > CM_PAIRDIST_MAX_BOX)
+    return GST_CUDA_MATRIX_REFUSE(error, "The box has %u edges; the limit is %d", settings->n_edges,
+                                  CM_PAIRDIST_MAX_BOX);
+  for (guint i = 0; i < settings->n_edges; i++) {
+    if (!isnormal(settings->box[i]) || settings->box[i] < 0)
+      return GST_CUDA_MATRIX_REFUSE(
+          error, "Each edge of the box must be finite and above 0, not %g", settings->box[i]);
+  }
   return TRUE;
+}
+
+static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
+                          GError **error) {
+  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(base);
+  Compare before = self->active.compare;
+  GST_OBJECT_LOCK(self);
+  self->active = self->requested;
+  GST_OBJECT_UNLOCK(self);
+  gboolean ready = check_box(&self->active, error) &&
+                   gst_cuda_matrix_filed_load(&self->reference, self, REFERENCE,
+                                              gst_cuda_matrix_load_first, error);
+  if (self->active.compare != before || self->reference.stored)
+    forget_earlier(self);
+  return ready;
+}
+
+static gboolean check_shape(const Settings *settings, const CmView *view, GError **error) {
+  if (settings->input == INPUT_DISTANCES && view->width != view->height)
+    return GST_CUDA_MATRIX_REFUSE(error,
+                                  "input=distances needs a square frame, but this one is %dx%d",
+                                  (gint)view->width, (gint)view->height);
+  if (settings->n_edges > 0 && settings->n_edges != view->width)
+    return GST_CUDA_MATRIX_REFUSE(error, "The box has %u edges, but each point has %d coordinates",
+                                  settings->n_edges, (gint)view->width);
+  return TRUE;
+}
+
+static gboolean compare_with(GstCudaMatrixPairdist *self, GstCudaMatrixSlot *slot,
+                             const CmView *view, GstCudaMatrixStored *stored, GError **error) {
+  const Settings *settings = &self->active;
+  CmPairdistJob *job = slot->job;
+  *job = (CmPairdistJob){.view = *view,
+                         .distances = settings->input == INPUT_DISTANCES,
+                         .lower_cutoff = settings->lower_cutoff,
+                         .upper_cutoff = settings->upper_cutoff,
+                         .periodic = settings->n_edges > 0,
+                         .reference_periodic = settings->n_edges > 0 && !self->reference.stored};
+  memcpy(job->box, settings->box, sizeof job->box);
+  return gst_cuda_matrix_place_like(slot, stored, REFERENCE, view, &job->reference, error) &&
+         gst_cuda_matrix_slot_launch(slot, error);
+}
+
+static gboolean compare(GstCudaMatrixPairdist *self, GstCudaMatrixSlot *slot, const CmView *view,
+                        GError **error) {
+  GstCudaMatrixStored *earlier = self->earlier;
+  if (self->reference.stored)
+    return compare_with(self, slot, view, self->reference.stored, error);
+  if (earlier && self->active.compare == COMPARE_FIRST)
+    return compare_with(self, slot, view, earlier, error);
+  /* The copy is queued first, so that the next frame need not wait for this one's result. */
+  self->earlier = gst_cuda_matrix_slot_store(slot, view, error);
+  gboolean done = self->earlier && (!earlier || compare_with(self, slot, view, earlier, error));
+  gst_cuda_matrix_stored_free(earlier);
+  return done;
+}
+
+static GstCaps *submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, const CmView *view,
+                       guint component, GError **error) {
+  static const gchar *const fields[] = {"pairs", "sum_sq_diff", "drmsd", "max_abs_diff",
+                                        "max_i", "max_j",       NULL};
+  GstCudaMatrixPairdist *self = (GstCudaMatrixPairdist *)meter;
+  if (!check_shape(&self->active, view, error) || !compare(self, slot, view, error))
+    return NULL;
+  if (!self->declaration)
+    self->declaration = gst_cuda_matrix_declaration_new(GST_ELEMENT(self), fields, component,
+                                                        (gint)view->width, (gint)view->height);
+  return gst_caps_ref(self->declaration);
+}
+
+static gboolean report(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, GError **error) {
+  const CmPairdistTotals *totals = &((const CmPairdistJob *)slot->job)->totals;
+  GstStructure *record = gst_cuda_matrix_meter_add_record(meter);
+  gst_cuda_matrix_record_set_int(record, "pairs", totals->pairs);
+  gst_cuda_matrix_record_set_double(record, "sum_sq_diff", totals->sum_sq_diff);
+  if (totals->pairs > 0) {
+    gdouble drmsd = sqrt(totals->sum_sq_diff / (gdouble)totals->pairs);
+    gst_cuda_matrix_record_set_double(record, "drmsd", drmsd);
+    gst_cuda_matrix_record_set_double(record, "max_abs_diff", totals->max_abs_diff);
+    gst_cuda_matrix_record_set_int(record, "max_i", totals->max_i);
+    gst_cuda_matrix_record_set_int(record, "max_j", totals->max_j);
+  }
+  return TRUE;
+}
+
+static void stop(GstCudaMatrixBase *base) {
+  gst_cuda_matrix_filed_unload(&GST_CUDA_MATRIX_PAIRDIST(base)->reference, base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_pairdist_parent_class)->stop(base);
+}
+
+static void finalize(GObject *object) {
+  g_free(GST_CUDA_MATRIX_PAIRDIST(object)->reference.path);
+  G_OBJECT_CLASS(gst_cuda_matrix_pairdist_parent_class)->finalize(object);
+}
+
+static void gst_cuda_matrix_pairdist_init(GstCudaMatrixPairdist *self) {
+  self->requested = (Settings){.lower_cutoff = -INFINITY, .upper_cutoff = INFINITY};
+}
+
+static void install_properties(GObjectClass *klass) {
+  static const GEnumValue comparisons[] = {{COMPARE_FIRST, "The first frame", "first"},
+                                           {COMPARE_PREVIOUS, "The previous frame", "previous"},
+                                           {0, NULL, NULL}};
+  static const GEnumValue inputs[] = {
+      {INPUT_POINTS, "Each row is a point; distances are Euclidean", "points"},
+      {INPUT_DISTANCES, "A square matrix of distances, whose upper triangle is read", "distances"},
+      {0, NULL, NULL}};
+  const GParamFlags live = GST_CUDA_MATRIX_PARAM_LIVE;
+  GParamSpec *specs[] = {
+      [PROP_REFERENCE] = g_param_spec_string(
+          "reference", "Reference",
+          "A file that matrixfilesrc reads, whose first frame is the reference in place of compare",
+          NULL, live),
+      [PROP_COMPARE] = g_param_spec_enum(
+          "compare", "Compare",
+          "Which frame of the stream is the reference; the first frame has no record",
+          g_enum_register_static("GstCudaMatrixPairdistCompare", comparisons), COMPARE_FIRST, live),
+      [PROP_INPUT] = g_param_spec_enum("input", "Input", "What the frames and the reference hold",
+                                       g_enum_register_static("GstCudaMatrixPairdistInput", inputs),
+                                       INPUT_POINTS, live),
+      [PROP_LOWER] =
+          g_param_spec_double("lower-cutoff", "Lower cutoff",
+                              "Use only the pairs whose reference distance is above this",
+                              -INFINITY, INFINITY, -INFINITY, live),
+      [PROP_UPPER] =
+          g_param_spec_double("upper-cutoff", "Upper cutoff",
+                              "Use only the pairs whose reference distance is below this",
+                              -INFINITY, INFINITY, INFINITY, live),
+      [PROP_BOX] = gst_param_spec_array(
+          "box", "Box",
+          "The edges of a periodic box, one for each coordinate, such as <5.0,5.0,5.0>. Distances "
+          "in "
+          "the stream's frames are to the nearest image; those in a reference file never are",
+          g_param_spec_double("edge", "Edge", "A length above 0", -INFINITY, INFINITY, 1, live),
+          live)};
+  for (guint id = 1; id < G_N_ELEMENTS(specs); id++)
+    g_object_class_install_property(klass, id, specs[id]);
+}
+
+static void gst_cuda_matrix_pairdist_class_init(GstCudaMatrixPairdistClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  install_properties(object_class);
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Pair distances", "Filter/Analyzer",
+      "Attaches dRMSD: how the distances within a set of points differ from those in a reference",
+      GST_CUDA_MATRIX_AUTHOR);
+
+  GstCudaMatrixBaseClass *base_class = GST_CUDA_MATRIX_BASE_CLASS(klass);
+  gst_cuda_matrix_base_class_add_pads(base_class, NULL);
+  base_class->operation = CM_PAIRDIST;
+  base_class->job_size = sizeof(CmPairdistJob);
+  base_class->configure = configure;
+  base_class->reset = reset;
+  base_class->stop = stop;
+  GST_CUDA_MATRIX_METER_CLASS(klass)->submit = submit;
+  GST_CUDA_MATRIX_METER_CLASS(klass)->report = report;
 }

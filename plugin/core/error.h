@@ -10,6 +10,10 @@ G_BEGIN_DECLS
 GST_DEBUG_CATEGORY_EXTERN(gst_cuda_matrix_debug);
 #define GST_CAT_DEFAULT gst_cuda_matrix_debug
 
+/* Sets an error about a property's value, and is FALSE. */
+#define GST_CUDA_MATRIX_REFUSE(error, ...)                                                         \
+  (g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, __VA_ARGS__), FALSE)
+
 /* Sets the error and returns FALSE. */
 gboolean gst_cuda_matrix_fail(GError **error, const CmStatus *status);
 

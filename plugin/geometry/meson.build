@@ -1,1 +1,1 @@
-plugin_sources += files()
+plugin_sources += files('bridge.c', 'choices.c', 'filed.c', 'orientation.c', 'steps.c', 'turn.c')

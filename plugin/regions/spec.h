@@ -4,15 +4,12 @@
 #include <gst/gst.h>
 
 #include "caps/region.h"
+#include "plugin/core/error.h"
 
 G_BEGIN_DECLS
 
 /* On the regions of a frame, however they come about. */
 #define GST_CUDA_MATRIX_MAX_REGIONS (1 << 18)
-
-/* Sets an error about a property's value, and is FALSE. */
-#define GST_CUDA_MATRIX_REFUSE(error, ...)                                                         \
-  (g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, __VA_ARGS__), FALSE)
 
 typedef enum {
   GST_CUDA_MATRIX_FORM_RECTANGLE,

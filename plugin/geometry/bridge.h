@@ -1,0 +1,23 @@
+/* The caps of one component of any frame as a matrix, grey video, a mosaic or a tensor. */
+#pragma once
+
+#include "caps/format.h"
+
+G_BEGIN_DECLS
+
+/* Every frame of one component. */
+GstCaps *gst_cuda_matrix_caps_single(void);
+
+/* Those of `candidates`, which are taken, with the rate in `like` and perhaps its size. */
+GstCaps *gst_cuda_matrix_caps_alike(GstCaps *candidates, const GstStructure *like,
+                                    gboolean same_size);
+
+/* The fixed caps that can carry a component of such frames as `type`, the input's kind first. */
+GstCaps *gst_cuda_matrix_caps_of_component(GstCaps *caps, const GstCudaMatrixFormat *format,
+                                           guint component, CmType type);
+
+/* Scales the regions of a writable buffer down to a component that is subsampled. */
+void gst_cuda_matrix_regions_to_component(const GstCudaMatrixFormat *format, guint component,
+                                          GstBuffer *buffer);
+
+G_END_DECLS

@@ -1,0 +1,49 @@
+#include "plugin/geometry/filed.h"
+
+void gst_cuda_matrix_filed_set(GstCudaMatrixFiled *filed, const GValue *path) {
+  const gchar *text = g_value_get_string(path);
+  g_free(filed->path);
+  filed->path = text && *text ? g_strdup(text) : NULL;
+  filed->current = FALSE;
+}
+
+gboolean gst_cuda_matrix_filed_load(GstCudaMatrixFiled *filed, gpointer element, const gchar *role,
+                                    GstCudaMatrixLoader load, GError **error) {
+  GST_OBJECT_LOCK(element);
+  gboolean current = filed->current;
+  g_autofree gchar *path = current ? NULL : g_strdup(filed->path);
+  filed->current = TRUE;
+  GST_OBJECT_UNLOCK(element);
+  if (!current)
+    g_clear_pointer(&filed->stored, gst_cuda_matrix_stored_free);
+  if (!path)
+    return TRUE;
+
+  CmView matrix;
+  if (!load(path, &matrix, error)) {
+    g_prefix_error(error, "%s: ", role);
+    gst_cuda_matrix_filed_unload(filed, element);
+    return FALSE;
+  }
+  filed->stored = gst_cuda_matrix_stored_new(&matrix);
+  return TRUE;
+}
+
+void gst_cuda_matrix_filed_unload(GstCudaMatrixFiled *filed, gpointer element) {
+  g_clear_pointer(&filed->stored, gst_cuda_matrix_stored_free);
+  GST_OBJECT_LOCK(element);
+  filed->current = FALSE;
+  GST_OBJECT_UNLOCK(element);
+}
+
+gboolean gst_cuda_matrix_place_like(GstCudaMatrixSlot *slot, GstCudaMatrixStored *stored,
+                                    const gchar *role, const CmView *like, CmView *view,
+                                    GError **error) {
+  const CmView *shape = gst_cuda_matrix_stored_shape(stored);
+  if (shape->width == like->width && shape->height == like->height)
+    return gst_cuda_matrix_slot_place(slot, stored, view, error);
+  g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+              "%s is %dx%d, but the frame is %dx%d (width x height)", role, (gint)shape->width,
+              (gint)shape->height, (gint)like->width, (gint)like->height);
+  return FALSE;
+}

@@ -1,0 +1,51 @@
+/* The arithmetic that cudamap's properties ask for, and the job and the type that follow. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "caps/map.h"
+
+G_BEGIN_DECLS
+
+#define GST_CUDA_MATRIX_TYPE_AUTO (-1)
+
+typedef enum {
+  GST_CUDA_MATRIX_MODULUS_OFF,
+  GST_CUDA_MATRIX_MODULUS_WHOLE,
+  GST_CUDA_MATRIX_MODULUS_HUGE, /* whole, but past 64 bits */
+  GST_CUDA_MATRIX_MODULUS_FRACTIONAL,
+  GST_CUDA_MATRIX_MODULUS_INVALID,
+} GstCudaMatrixModulusKind;
+
+typedef struct {
+  GstCudaMatrixModulusKind kind;
+  gdouble real;
+  guint64 whole;
+} GstCudaMatrixModulus;
+
+typedef struct {
+  gboolean corrects; /* with a dark or a gain frame */
+  gdouble scale, offset;
+  GstCudaMatrixModulus modulus;
+  gdouble min, max;
+  gint type; /* a CmType, or auto */
+} GstCudaMatrixSteps;
+
+/* No text, an empty one and 0 are off. */
+GstCudaMatrixModulus gst_cuda_matrix_modulus_parse(const gchar *text);
+
+CmType gst_cuda_matrix_steps_result(const GstCudaMatrixSteps *steps, CmType input);
+
+/* Whether no step is on but, perhaps, the conversion. */
+gboolean gst_cuda_matrix_steps_are_idle(const GstCudaMatrixSteps *steps);
+
+/* A job without its views, for cells of this type. `modulus` is the property's text, for errors. */
+gboolean gst_cuda_matrix_steps_compile(const GstCudaMatrixSteps *steps, const gchar *modulus,
+                                       CmType input, CmMapJob *job, GError **error);
+
+/* Loaders of the dark and the gain frame. Each gives float32 where that holds every value, which
+ * halves the bytes that are read for each frame, and float64 otherwise. */
+gboolean gst_cuda_matrix_load_dark(const gchar *path, CmView *matrix, GError **error);
+gboolean gst_cuda_matrix_load_gain(const gchar *path, CmView *matrix, GError **error);
+
+G_END_DECLS
