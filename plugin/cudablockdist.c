@@ -17,10 +17,11 @@ typedef struct {
   GstCudaMatrixLayout *layout;
 } Job;
 
-G_DECLARE_FINAL_TYPE(GstCudaMatrixBlockdist, gst_cuda_matrix_blockdist, GST, CUDA_MATRIX_BLOCKDIST,
+/* An instance's default name, "cudablockdist0", is made from the name of its type. */
+G_DECLARE_FINAL_TYPE(GstCudaBlockdist, gst_cuda_blockdist, GST, CUDA_BLOCKDIST,
                      GstCudaMatrixRegional)
 
-struct _GstCudaMatrixBlockdist {
+struct _GstCudaBlockdist {
   GstCudaMatrixRegional parent;
 
   /* Under the object lock. */
@@ -35,12 +36,12 @@ struct _GstCudaMatrixBlockdist {
 
 enum { PROP_COMPARE = 1, PROP_REFERENCE };
 
-G_DEFINE_TYPE(GstCudaMatrixBlockdist, gst_cuda_matrix_blockdist, GST_TYPE_CUDA_MATRIX_REGIONAL)
+G_DEFINE_TYPE(GstCudaBlockdist, gst_cuda_blockdist, GST_TYPE_CUDA_MATRIX_REGIONAL)
 GST_ELEMENT_REGISTER_DEFINE(cudablockdist, "cudablockdist", GST_RANK_NONE,
-                            gst_cuda_matrix_blockdist_get_type())
+                            gst_cuda_blockdist_get_type())
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaMatrixBlockdist *self = GST_CUDA_MATRIX_BLOCKDIST(object);
+  GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(object);
   GST_OBJECT_LOCK(self);
   if (id == PROP_COMPARE) {
     self->requested_compare = g_value_get_enum(value);
@@ -54,7 +55,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaMatrixBlockdist *self = GST_CUDA_MATRIX_BLOCKDIST(object);
+  GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(object);
   GST_OBJECT_LOCK(self);
   if (id == PROP_COMPARE)
     g_value_set_enum(value, (gint)self->requested_compare);
@@ -68,18 +69,18 @@ static void forget(GstCudaMatrixStored **stored) {
 }
 
 static void reset(GstCudaMatrixBase *base) {
-  forget(&GST_CUDA_MATRIX_BLOCKDIST(base)->earlier);
+  forget(&GST_CUDA_BLOCKDIST(base)->earlier);
 }
 
 static void unload(GstCudaMatrixRegional *regional) {
-  GstCudaMatrixBlockdist *self = GST_CUDA_MATRIX_BLOCKDIST(regional);
+  GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(regional);
   forget(&self->reference);
   GST_OBJECT_LOCK(self);
   self->path_is_loaded = FALSE;
   GST_OBJECT_UNLOCK(self);
 }
 
-static gboolean load_reference(GstCudaMatrixBlockdist *self, const gchar *path, GError **error) {
+static gboolean load_reference(GstCudaBlockdist *self, const gchar *path, GError **error) {
   CmView matrix;
   forget(&self->reference);
   if (!path || !*path)
@@ -95,7 +96,7 @@ static gboolean load_reference(GstCudaMatrixBlockdist *self, const gchar *path, 
 
 static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaMatrixBlockdist *self = GST_CUDA_MATRIX_BLOCKDIST(regional);
+  GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(regional);
   GST_OBJECT_LOCK(self);
   Compare compare = self->requested_compare;
   g_autofree gchar *path = g_strdup(self->path);
@@ -153,13 +154,13 @@ static gboolean compare_with(GstCudaMatrixSlot *slot, GstCudaMatrixStored *store
          gst_cuda_matrix_slot_launch(slot, error);
 }
 
-static gboolean is_pairwise(const GstCudaMatrixBlockdist *self, gint n_regions) {
+static gboolean is_pairwise(const GstCudaBlockdist *self, gint n_regions) {
   return self->compare == COMPARE_REGIONS || (self->compare == COMPARE_AUTO && n_regions > 1);
 }
 
 static gboolean submit(GstCudaMatrixRegional *regional, GstCudaMatrixSlot *slot, const CmView *view,
                        const GstCudaMatrixSelection *selection, GError **error) {
-  GstCudaMatrixBlockdist *self = (GstCudaMatrixBlockdist *)regional;
+  GstCudaBlockdist *self = (GstCudaBlockdist *)regional;
   Job *job = slot->job;
   if (job->layout != selection->layout && !check_regions(selection->layout, error))
     return FALSE;
@@ -217,11 +218,11 @@ static void clear_job(gpointer job) {
 }
 
 static void finalize(GObject *object) {
-  g_free(GST_CUDA_MATRIX_BLOCKDIST(object)->path);
-  G_OBJECT_CLASS(gst_cuda_matrix_blockdist_parent_class)->finalize(object);
+  g_free(GST_CUDA_BLOCKDIST(object)->path);
+  G_OBJECT_CLASS(gst_cuda_blockdist_parent_class)->finalize(object);
 }
 
-static void gst_cuda_matrix_blockdist_init(GstCudaMatrixBlockdist *self) {}
+static void gst_cuda_blockdist_init(GstCudaBlockdist *self) {}
 
 static void install_properties(GObjectClass *klass) {
   static const GEnumValue comparisons[] = {
@@ -244,7 +245,7 @@ static void install_properties(GObjectClass *klass) {
                           NULL, GST_CUDA_MATRIX_PARAM_LIVE));
 }
 
-static void gst_cuda_matrix_blockdist_class_init(GstCudaMatrixBlockdistClass *klass) {
+static void gst_cuda_blockdist_class_init(GstCudaBlockdistClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->finalize = finalize;
   object_class->get_property = get_property;

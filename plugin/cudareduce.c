@@ -19,10 +19,10 @@ typedef struct {
   GArray *percentiles;                             /* of gdouble; replaced, never changed */
 } Settings;
 
-G_DECLARE_FINAL_TYPE(GstCudaMatrixReduce, gst_cuda_matrix_reduce, GST, CUDA_MATRIX_REDUCE,
-                     GstCudaMatrixRegional)
+/* An instance's default name, "cudareduce0", is made from the name of its type. */
+G_DECLARE_FINAL_TYPE(GstCudaReduce, gst_cuda_reduce, GST, CUDA_REDUCE, GstCudaMatrixRegional)
 
-struct _GstCudaMatrixReduce {
+struct _GstCudaReduce {
   GstCudaMatrixRegional parent;
   Settings requested; /* under the object lock */
   Settings active;    /* the streaming thread's; a bound of the histogram is NaN for the region's */
@@ -37,9 +37,8 @@ enum {
   PROP_PERCENTILES,
 };
 
-G_DEFINE_TYPE(GstCudaMatrixReduce, gst_cuda_matrix_reduce, GST_TYPE_CUDA_MATRIX_REGIONAL)
-GST_ELEMENT_REGISTER_DEFINE(cudareduce, "cudareduce", GST_RANK_NONE,
-                            gst_cuda_matrix_reduce_get_type())
+G_DEFINE_TYPE(GstCudaReduce, gst_cuda_reduce, GST_TYPE_CUDA_MATRIX_REGIONAL)
+GST_ELEMENT_REGISTER_DEFINE(cudareduce, "cudareduce", GST_RANK_NONE, gst_cuda_reduce_get_type())
 
 static GArray *array_from_value(const GValue *list) {
   GArray *numbers = g_array_new(FALSE, FALSE, sizeof(gdouble));
@@ -65,7 +64,7 @@ static gdouble *number_of(Settings *settings, guint id) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  Settings *settings = &GST_CUDA_MATRIX_REDUCE(object)->requested;
+  Settings *settings = &GST_CUDA_REDUCE(object)->requested;
   GST_OBJECT_LOCK(object);
   if (id == PROP_METRICS) {
     settings->metrics = g_value_get_flags(value);
@@ -82,7 +81,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  Settings *settings = &GST_CUDA_MATRIX_REDUCE(object)->requested;
+  Settings *settings = &GST_CUDA_REDUCE(object)->requested;
   GST_OBJECT_LOCK(object);
   if (id == PROP_METRICS)
     g_value_set_flags(value, settings->metrics);
@@ -121,7 +120,7 @@ static gboolean check_percentiles(const GArray *percentiles, GError **error) {
 
 static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaMatrixReduce *self = GST_CUDA_MATRIX_REDUCE(regional);
+  GstCudaReduce *self = GST_CUDA_REDUCE(regional);
   Settings *active = &self->active;
   g_clear_pointer(&active->percentiles, g_array_unref);
   GST_OBJECT_LOCK(self);
@@ -144,7 +143,7 @@ static gboolean has_threshold(const Settings *settings) {
 
 static void list_fields(GstCudaMatrixRegional *regional, const GstCudaMatrixLayout *layout,
                         GPtrArray *fields) {
-  const Settings *settings = &GST_CUDA_MATRIX_REDUCE(regional)->active;
+  const Settings *settings = &GST_CUDA_REDUCE(regional)->active;
   gst_cuda_matrix_readout_list_fields(settings->metrics, has_threshold(settings),
                                       layout->backgrounds != NULL, fields);
 }
@@ -171,7 +170,7 @@ static gboolean check_array_sizes(const CmReduceJob *job, GError **error) {
 
 static gboolean submit(GstCudaMatrixRegional *regional, GstCudaMatrixSlot *slot, const CmView *view,
                        const GstCudaMatrixSelection *selection, GError **error) {
-  const Settings *settings = &((GstCudaMatrixReduce *)regional)->active;
+  const Settings *settings = &((GstCudaReduce *)regional)->active;
   GstCudaMatrixReduction *job = slot->job;
   gst_cuda_matrix_layout_replace(&job->layout, selection->layout);
   g_clear_pointer(&job->percentiles, g_array_unref);
@@ -192,13 +191,13 @@ static gboolean submit(GstCudaMatrixRegional *regional, GstCudaMatrixSlot *slot,
 }
 
 static void finalize(GObject *object) {
-  GstCudaMatrixReduce *self = GST_CUDA_MATRIX_REDUCE(object);
+  GstCudaReduce *self = GST_CUDA_REDUCE(object);
   g_array_unref(self->requested.percentiles);
   g_clear_pointer(&self->active.percentiles, g_array_unref);
-  G_OBJECT_CLASS(gst_cuda_matrix_reduce_parent_class)->finalize(object);
+  G_OBJECT_CLASS(gst_cuda_reduce_parent_class)->finalize(object);
 }
 
-static void gst_cuda_matrix_reduce_init(GstCudaMatrixReduce *self) {
+static void gst_cuda_reduce_init(GstCudaReduce *self) {
   static const gdouble percentiles[] = {1, 50, 99};
   self->requested = (Settings){.metrics = CM_METRIC_STATS,
                                .bins = DEFAULT_BINS,
@@ -248,7 +247,7 @@ static void install_properties(GObjectClass *klass) {
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }
 
-static void gst_cuda_matrix_reduce_class_init(GstCudaMatrixReduceClass *klass) {
+static void gst_cuda_reduce_class_init(GstCudaReduceClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   GstCudaMatrixBaseClass *base_class = GST_CUDA_MATRIX_BASE_CLASS(klass);
   GstCudaMatrixRegionalClass *regional_class = GST_CUDA_MATRIX_REGIONAL_CLASS(klass);

@@ -126,7 +126,7 @@ static void add_shape(GstStructure *record, const CmShape *shape) {
 
 static void add_histogram(GstStructure *record, const CmReduceJob *job, gint region) {
   CmBins bins = cm_bins_new(job->view.type, job->bins, job->histogram_min, job->histogram_max,
-                            cm_reduce_needs_totals(job) ? &job->totals[region] : NULL);
+                            cm_reduce_needs_totals(job) ? &job->totals[region] : &(CmTotals){0});
   gst_cuda_matrix_record_set_array(record, "histogram", CM_INT64,
                                    job->histograms + (gint64)region * job->bins, (gsize)job->bins);
   gst_cuda_matrix_record_set_double(record, "histogram_min", bins.low + 0.0);

@@ -43,7 +43,16 @@ def test_a_record_known_on_paper(reduce):
     item = Buffer(np.array([[1, 2, 3], [4, 5, 6]], np.uint8), pts=40)
     [record] = reduce(item, name="meter", metrics="stats+profiles")
     assert record.name == "cudareduce"
-    assert list(record)[:8] == "frame pts running_time element region count sum mean".split()
+    assert list(record)[:8] == [
+        "frame",
+        "pts",
+        "running_time",
+        "element",
+        "region",
+        "count",
+        "sum",
+        "mean",
+    ]
     assert pick(record, "frame pts running_time element region") == [0, 40, 40, "meter", "frame"]
     assert pick(record, "count sum mean row_sums col_sums") == [6, 21, 3.5, [6, 15], [5, 7, 9]]
     assert pick(record, "min min_x min_y max max_x max_y") == [1, 0, 0, 6, 2, 1]
@@ -51,6 +60,22 @@ def test_a_record_known_on_paper(reduce):
     assert record["stddev"] == pytest.approx(math.sqrt(35 / 12), rel=1e-15)
     types = [record.types[name] for name in ("frame", "pts", "sum", "mean", "row_sums")]
     assert types == ["gint64", "guint64", "gint64", "gdouble", "GstSample"]
+
+
+def test_an_instance_is_named_after_its_element():
+    records = measure("cudareduce ! cudablockdist", [np.ones((1, 1))] * 2)
+    names = [record["element"].rstrip("0123456789") for record in records]
+    assert names == ["cudareduce", "cudareduce", "cudablockdist"]
+
+
+def test_messages_and_the_meta_behind_a_converter_agree(backend):
+    frame = np.random.default_rng(0).integers(0, 256, (6, 8), dtype=np.uint8)
+    element = launch_text("cudareduce", backend, metrics=ALL, post_messages=True)
+    with Pipeline.around(f"{element} ! videoconvert ! video/x-raw,format=RGB") as pipeline:
+        pipeline.push(frame, video_caps("GRAY8", 8, 6))
+        pipeline.finish()
+    posted = [message.structure for message in pipeline.messages_of("element")]
+    assert_records(posted + pipeline.records, [reduction(frame, metrics=ALL)] * 2)
 
 
 def test_every_type_with_every_metric(check):
