@@ -27,8 +27,9 @@
 #define BAYER_DEPTHS(p)                                                                            \
   p ", " p "10le, " p "10be, " p "12le, " p "12be, " p "14le, " p "14be, " p "16le, " p "16be"
 #define BAYER_FORMATS                                                                              \
-  BAYER_DEPTHS("bggr") ", " BAYER_DEPTHS("gbrg") ", " BAYER_DEPTHS("grbg") ", " BAYER_DEPTHS("rgg" \
-                                                                                             "b")
+  BAYER_DEPTHS("bggr")                                                                             \
+  ", " BAYER_DEPTHS("gbrg") ", " BAYER_DEPTHS("grbg") ", " BAYER_DEPTHS("rgg"                      \
+                                                                        "b")
 
 static GstCaps *cuda_memory_caps(void) {
   guint major, minor, micro, nano;
@@ -103,6 +104,15 @@ static void set_samples(GstCudaMatrixFormat *format, guint depth, gboolean littl
   format->swapped = depth > 8 && little_endian != (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 }
 
+/* In caps that were typed, a lone size has become a number. */
+static gboolean read_dimensions(const GstStructure *fields, CmTensorShape *shape) {
+  gint size = 0;
+  g_autofree gchar *text = gst_structure_get_int(fields, "dimensions", &size)
+                               ? g_strdup_printf("%d", size)
+                               : g_strdup(gst_structure_get_string(fields, "dimensions"));
+  return text && cm_tensor_shape_parse(text, shape);
+}
+
 /* Each of the four readers returns NULL, or why it cannot. */
 static const gchar *read_matrix(GstCudaMatrixFormat *format, const GstStructure *fields) {
   format->kind = GST_CUDA_MATRIX_KIND_MATRIX;
@@ -113,12 +123,11 @@ static const gchar *read_matrix(GstCudaMatrixFormat *format, const GstStructure 
 }
 
 static const gchar *read_tensor(GstCudaMatrixFormat *format, const GstStructure *fields) {
-  const gchar *dimensions = gst_structure_get_string(fields, "dimensions");
   CmTensorShape shape;
   format->kind = GST_CUDA_MATRIX_KIND_TENSOR;
   if (!read_type(format, fields, "types"))
     return "a tensor needs one known type in \"types\"";
-  if (!dimensions || !cm_tensor_shape_parse(dimensions, &shape))
+  if (!read_dimensions(fields, &shape))
     return "a tensor needs \"dimensions\" such as 640:480, at most two of them above 1";
   format->width = shape.width;
   format->height = shape.height;
@@ -190,9 +199,9 @@ GstCaps *gst_cuda_matrix_caps_resized(const GstCaps *caps, const GstCudaMatrixFo
     gst_structure_set(fields, "width", G_TYPE_INT, width, "height", G_TYPE_INT, height, NULL);
     return resized;
   }
-  CmTensorShape shape;
+  CmTensorShape shape = {0};
   gchar dimensions[CM_TENSOR_TEXT_SIZE];
-  cm_tensor_shape_parse(gst_structure_get_string(fields, "dimensions"), &shape);
+  read_dimensions(fields, &shape);
   shape.width = width;
   shape.height = height;
   cm_tensor_shape_print(&shape, dimensions);

@@ -65,7 +65,20 @@ def all_layouts():
         "GBRA=G B R A",
     }.items():
         yield from (video(*each.split("="), chroma=chroma) for each in formats.split(","))
-    for name in "RGB BGR RGBA BGRA ARGB ABGR RGBx BGRx xRGB xBGR AYUV VUYA".split():
+    for name in [
+        "RGB",
+        "BGR",
+        "RGBA",
+        "BGRA",
+        "ARGB",
+        "ABGR",
+        "RGBx",
+        "BGRx",
+        "xRGB",
+        "xBGR",
+        "AYUV",
+        "VUYA",
+    ]:
         yield video(name, name)
     yield from deep_video("LE")
     yield from deep_video("BE")
@@ -216,6 +229,12 @@ def test_padding_is_never_data(reduce):
     assert_records(reduce(*items), [reduction(frame, metrics=METRICS)] * 3)
 
 
+def test_caps_need_no_frame_rate(reduce):
+    kinds = ("application/x-matrix,type=uint8", "video/x-raw,format=GRAY8")
+    records = reduce(*(Buffer(b"\1\2\3\4", f"{kind},width=4,height=1") for kind in kinds))
+    assert [record["sum"] for record in records] == [10, 10]
+
+
 def test_byte_order(reduce):
     items = [Buffer(b"\1\0\0\2", video_caps(f"GRAY16_{order}", 2, 1)) for order in ("BE", "LE")]
     assert [(record["sum"], record["max_x"]) for record in reduce(*items)] == [(258, 0), (513, 1)]
@@ -257,12 +276,17 @@ def test_a_buffer_that_disagrees_with_its_caps(reduce, size, metas, message):
 
 @pytest.mark.parametrize(
     ("dimensions", "shape"),
-    [("6", (1, 6)), ("6:1:1:1", (1, 6)), ("1:6", (6, 1)), ("3:2:0", (2, 3))],
+    [
+        ("6", (1, 6)),
+        ("(string)6:1:1:1", (1, 6)),
+        ("(string)1:6", (6, 1)),
+        ("(string)3:2:0", (2, 3)),
+    ],
 )
 def test_the_axes_of_a_tensor(reduce, dimensions, shape):
     frame = np.arange(6, dtype=np.int16).reshape(shape)
     caps = "other/tensors,format=static,num_tensors=1,framerate=0/1,types=int16"
-    records = reduce(Buffer(frame, f'{caps},dimensions=(string)"{dimensions}"'))
+    records = reduce(Buffer(frame, f"{caps},dimensions={dimensions}"))
     assert_records(records, [reduction(frame, metrics=METRICS)])
 
 
