@@ -14,6 +14,7 @@ RESOURCE_NOT_FOUND = ("gst-resource-error-quark", 3)
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a CUDA device, and is skipped without one")
+    config.addinivalue_line("markers", "hardware: a gpu test that the simulated GPU cannot serve")
 
 
 @functools.cache

@@ -3,3 +3,5 @@ executable('kernel-test',
   'transpose.c',
   c_args: get_option('plugin') ? '-DWITH_GPU' : [],
   dependencies: get_option('plugin') ? [cpu, gpu] : [cpu])
+
+test('figures', executable('figures-test', 'figures.c', dependencies: plain))

@@ -77,7 +77,7 @@ class Near:
     value: object
     scale: object = 0.0
 
-    def __eq__(self, found):
+    def holds(self, found):
         if np.shape(found) != np.shape(self.value):
             return False
         slack = PROMISE * np.maximum(np.abs(self.value), self.scale) + 2 * math.ulp(0)
@@ -184,7 +184,8 @@ def _moments(values, ys, xs):
     fields["cov_xy"] = _near(xy, 0 if _is_exact(values) else math.sqrt(abs(xx * yy)))
     squares = {"sigma_major": max(outer, inner), "sigma_minor": min(outer, inner)}
     fields |= {name: _near(square.sqrt()) for name, square in squares.items() if square >= 0}
-    if radius:
+    # Sums in double cannot tell a spot this round from a circle.
+    if radius > (0 if _is_exact(values) else abs(middle) / 10**15):
         angle = math.degrees(math.atan2(2 * xy, xx - yy)) / 2
         fields["angle"] = Near(angle, 0 if _is_exact(values) else 90)
     return fields
@@ -250,9 +251,12 @@ def reduction(
 
 
 def _mean_over_pairs(a, b):
-    (a, a_counts), (b, b_counts) = (np.unique(each, return_counts=True) for each in (a, b))
-    total = sum(count * (abs(value - b) @ b_counts) for value, count in zip(a, a_counts))
-    return total / (int(a_counts.sum()) * int(b_counts.sum()))
+    if a.size * b.size <= 10**7:
+        return abs(a[:, None] - b).mean()
+    # Too many pairs to list: each of a's values against the sums of b's below and above it.
+    a, b = a.astype(np.longdouble), np.sort(b).astype(np.longdouble)
+    below, sums = np.searchsorted(b, a), np.concatenate([[0], np.cumsum(b)])
+    return float((a * (2 * below - b.size) + sums[-1] - 2 * sums[below]).mean() / b.size)
 
 
 def distance(frame_a, region_a, frame_b, region_b, **validity):
@@ -278,7 +282,7 @@ def _is_absent(value):
 
 def _matches(found, value):
     if isinstance(value, Near):
-        return np.asarray(found).dtype == np.float64 and value == found
+        return np.asarray(found).dtype == np.float64 and value.holds(found)
     return np.asarray(found).dtype == np.asarray(value).dtype and np.array_equal(found, value)
 
 
