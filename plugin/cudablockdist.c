@@ -6,9 +6,11 @@
 #include "caps/blockdist.h"
 #include "plugin/elements.h"
 #include "plugin/files/load.h"
+#include "plugin/geometry/filed.h"
 #include "plugin/regions/regional.h"
 
 #define MAX_PAIRS (1 << 20)
+#define REFERENCE "The reference"
 
 typedef enum { COMPARE_AUTO, COMPARE_REGIONS, COMPARE_PREVIOUS, COMPARE_FIRST } Compare;
 
@@ -24,14 +26,12 @@ G_DECLARE_FINAL_TYPE(GstCudaBlockdist, gst_cuda_blockdist, GST, CUDA_BLOCKDIST,
 struct _GstCudaBlockdist {
   GstCudaMatrixRegional parent;
 
-  /* Under the object lock. */
-  Compare requested_compare;
-  gchar *path;
-  gboolean path_is_loaded;
+  GstCudaMatrixFiled reference;
+  Compare requested_compare; /* under the object lock */
 
   /* The streaming thread's. */
   Compare compare;
-  GstCudaMatrixStored *reference, *earlier;
+  GstCudaMatrixStored *earlier;
 };
 
 enum { PROP_COMPARE = 1, PROP_REFERENCE };
@@ -43,13 +43,10 @@ GST_ELEMENT_REGISTER_DEFINE(cudablockdist, "cudablockdist", GST_RANK_NONE,
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(object);
   GST_OBJECT_LOCK(self);
-  if (id == PROP_COMPARE) {
+  if (id == PROP_COMPARE)
     self->requested_compare = g_value_get_enum(value);
-  } else {
-    g_free(self->path);
-    self->path = g_value_dup_string(value);
-    self->path_is_loaded = FALSE;
-  }
+  else
+    gst_cuda_matrix_filed_set(&self->reference, value);
   GST_OBJECT_UNLOCK(self);
   gst_cuda_matrix_base_changed(self);
 }
@@ -60,7 +57,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   if (id == PROP_COMPARE)
     g_value_set_enum(value, (gint)self->requested_compare);
   else
-    g_value_set_string(value, self->path);
+    g_value_set_string(value, self->reference.path);
   GST_OBJECT_UNLOCK(self);
 }
 
@@ -72,26 +69,8 @@ static void reset(GstCudaMatrixBase *base) {
   forget(&GST_CUDA_BLOCKDIST(base)->earlier);
 }
 
-static void unload(GstCudaMatrixRegional *regional) {
-  GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(regional);
-  forget(&self->reference);
-  GST_OBJECT_LOCK(self);
-  self->path_is_loaded = FALSE;
-  GST_OBJECT_UNLOCK(self);
-}
-
-static gboolean load_reference(GstCudaBlockdist *self, const gchar *path, GError **error) {
-  CmView matrix;
-  forget(&self->reference);
-  if (!path || !*path)
-    return TRUE;
-  if (!gst_cuda_matrix_load_first(path, &matrix, error)) {
-    g_prefix_error(error, "The reference: ");
-    unload(GST_CUDA_MATRIX_REGIONAL(self));
-    return FALSE;
-  }
-  self->reference = gst_cuda_matrix_stored_new(&matrix);
-  return TRUE;
+static void stop(GstCudaMatrixRegional *regional) {
+  gst_cuda_matrix_filed_unload(&GST_CUDA_BLOCKDIST(regional)->reference, regional);
 }
 
 static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFormat *format,
@@ -99,14 +78,12 @@ static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFo
   GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(regional);
   GST_OBJECT_LOCK(self);
   Compare compare = self->requested_compare;
-  g_autofree gchar *path = g_strdup(self->path);
-  gboolean loaded = self->path_is_loaded;
-  self->path_is_loaded = TRUE;
   GST_OBJECT_UNLOCK(self);
   if ((compare == COMPARE_FIRST) != (self->compare == COMPARE_FIRST))
     forget(&self->earlier);
   self->compare = compare;
-  return loaded || load_reference(self, path, error);
+  return gst_cuda_matrix_filed_load(&self->reference, self, REFERENCE, gst_cuda_matrix_load_first,
+                                    error);
 }
 
 static void list_fields(GstCudaMatrixRegional *regional, const GstCudaMatrixLayout *layout,
@@ -145,12 +122,7 @@ static gboolean compare_regions(GstCudaMatrixSlot *slot, gboolean more_may_come,
 
 static gboolean compare_with(GstCudaMatrixSlot *slot, GstCudaMatrixStored *stored, GError **error) {
   CmBlockdistJob *job = slot->job;
-  const CmView *shape = gst_cuda_matrix_stored_shape(stored);
-  if (shape->width != job->view.width || shape->height != job->view.height)
-    return GST_CUDA_MATRIX_REFUSE(error, "The reference is %dx%d, but the frame is %dx%d",
-                                  (gint)shape->width, (gint)shape->height, (gint)job->view.width,
-                                  (gint)job->view.height);
-  return gst_cuda_matrix_slot_place(slot, stored, &job->earlier, error) &&
+  return gst_cuda_matrix_place_like(slot, stored, REFERENCE, &job->view, &job->earlier, error) &&
          gst_cuda_matrix_slot_launch(slot, error);
 }
 
@@ -169,10 +141,11 @@ static gboolean submit(GstCudaMatrixRegional *regional, GstCudaMatrixSlot *slot,
                                     .regions = job->layout->set,
                                     .valid_min = selection->valid_min,
                                     .valid_max = selection->valid_max};
-  if (self->reference || is_pairwise(self, selection->n_named)) {
+  GstCudaMatrixStored *reference = self->reference.stored;
+  if (reference || is_pairwise(self, selection->n_named)) {
     forget(&self->earlier);
-    return self->reference ? compare_with(slot, self->reference, error)
-                           : compare_regions(slot, selection->roi_meta, error);
+    return reference ? compare_with(slot, reference, error)
+                     : compare_regions(slot, selection->roi_meta, error);
   }
   if (self->compare == COMPARE_FIRST && self->earlier)
     return compare_with(slot, self->earlier, error);
@@ -218,7 +191,7 @@ static void clear_job(gpointer job) {
 }
 
 static void finalize(GObject *object) {
-  g_free(GST_CUDA_BLOCKDIST(object)->path);
+  g_free(GST_CUDA_BLOCKDIST(object)->reference.path);
   G_OBJECT_CLASS(gst_cuda_blockdist_parent_class)->finalize(object);
 }
 
@@ -269,5 +242,5 @@ static void gst_cuda_blockdist_class_init(GstCudaBlockdistClass *klass) {
   regional_class->configure = configure;
   regional_class->list_fields = list_fields;
   regional_class->submit = submit;
-  regional_class->stop = unload;
+  regional_class->stop = stop;
 }
