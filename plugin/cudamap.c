@@ -22,15 +22,14 @@
 #define DARK "The dark frame"
 #define GAIN "The gain frame"
 
-G_DECLARE_FINAL_TYPE(GstCudaMatrixMap, gst_cuda_matrix_map, GST, CUDA_MATRIX_MAP,
-                     GstCudaMatrixTransform)
+G_DECLARE_FINAL_TYPE(GstCudaMap, gst_cuda_matrix_map, GST, CUDA_MATRIX_MAP, GstCudaMatrixTransform)
 
 typedef struct {
   GstCudaMatrixSteps steps;
   guint component;
 } Settings;
 
-struct _GstCudaMatrixMap {
+struct _GstCudaMap {
   GstCudaMatrixTransform parent;
   GstCudaMatrixFiled dark, gain;
 
@@ -55,7 +54,7 @@ enum {
   PROP_COMPONENT
 };
 
-G_DEFINE_TYPE(GstCudaMatrixMap, gst_cuda_matrix_map, GST_TYPE_CUDA_MATRIX_TRANSFORM)
+G_DEFINE_TYPE(GstCudaMap, gst_cuda_matrix_map, GST_TYPE_CUDA_MATRIX_TRANSFORM)
 GST_ELEMENT_REGISTER_DEFINE(cudamap, "cudamap", GST_RANK_NONE, gst_cuda_matrix_map_get_type())
 
 static gdouble *number_of(GstCudaMatrixSteps *steps, guint id) {
@@ -65,7 +64,7 @@ static gdouble *number_of(GstCudaMatrixSteps *steps, guint id) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(object);
+  GstCudaMap *self = GST_CUDA_MATRIX_MAP(object);
   GstCudaMatrixSteps *steps = &self->requested.steps;
   GST_OBJECT_LOCK(self);
   switch (id) {
@@ -93,7 +92,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(object);
+  GstCudaMap *self = GST_CUDA_MATRIX_MAP(object);
   GST_OBJECT_LOCK(self);
   switch (id) {
   case PROP_DARK:
@@ -126,7 +125,7 @@ static guint other_types(const GstCudaMatrixSteps *steps, GstPadDirection pad, g
 }
 
 static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps *caps) {
-  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(base);
+  GstCudaMap *self = GST_CUDA_MATRIX_MAP(base);
   GST_OBJECT_LOCK(self);
   Settings settings = self->requested;
   GST_OBJECT_UNLOCK(self);
@@ -148,7 +147,7 @@ static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(base);
+  GstCudaMap *self = GST_CUDA_MATRIX_MAP(base);
   GST_OBJECT_LOCK(self);
   self->active = self->requested;
   g_autofree gchar *modulus = g_strdup(self->modulus);
@@ -173,7 +172,7 @@ static GstCaps *output_caps(GstCudaMatrixTransform *transform, GstCaps *caps,
 
 static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                             GstCudaMatrixPlan *plan, GError **error) {
-  const Settings *active = &((GstCudaMatrixMap *)transform)->active;
+  const Settings *active = &((GstCudaMap *)transform)->active;
   const GstCudaMatrixFormat *input = slot->frame.format;
   gboolean same_cells = input->n_components == 1 && input->type == plan->output->type &&
                         input->swapped == plan->output->swapped;
@@ -187,7 +186,7 @@ static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot
 
 static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                        const GstCudaMatrixFrame *to, GError **error) {
-  GstCudaMatrixMap *self = (GstCudaMatrixMap *)transform;
+  GstCudaMap *self = (GstCudaMap *)transform;
   GstCudaMatrixStored *dark = self->dark.stored, *gain = self->gain.stored;
   CmMapJob *job = slot->job;
   *job = self->job;
@@ -200,26 +199,26 @@ static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slo
 
 static void move_regions(GstCudaMatrixTransform *transform, const GstCudaMatrixFrame *from,
                          GstBuffer *output) {
-  guint component = ((GstCudaMatrixMap *)transform)->active.component;
+  guint component = ((GstCudaMap *)transform)->active.component;
   gst_cuda_matrix_regions_to_component(from->format, component, output);
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(base);
+  GstCudaMap *self = GST_CUDA_MATRIX_MAP(base);
   gst_cuda_matrix_filed_unload(&self->dark, self);
   gst_cuda_matrix_filed_unload(&self->gain, self);
   GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_map_parent_class)->stop(base);
 }
 
 static void finalize(GObject *object) {
-  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(object);
+  GstCudaMap *self = GST_CUDA_MATRIX_MAP(object);
   g_free(self->dark.path);
   g_free(self->gain.path);
   g_free(self->modulus);
   G_OBJECT_CLASS(gst_cuda_matrix_map_parent_class)->finalize(object);
 }
 
-static void gst_cuda_matrix_map_init(GstCudaMatrixMap *self) {
+static void gst_cuda_matrix_map_init(GstCudaMap *self) {
   self->requested.steps = (GstCudaMatrixSteps){
       .scale = 1, .min = -INFINITY, .max = INFINITY, .type = GST_CUDA_MATRIX_TYPE_AUTO};
 }
@@ -272,7 +271,7 @@ static void install_properties(GObjectClass *klass) {
     g_object_class_install_property(klass, id, specs[id]);
 }
 
-static void gst_cuda_matrix_map_class_init(GstCudaMatrixMapClass *klass) {
+static void gst_cuda_matrix_map_class_init(GstCudaMapClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = set_property;
   object_class->get_property = get_property;

@@ -33,10 +33,10 @@ typedef struct {
   gdouble box[CM_PAIRDIST_MAX_BOX];
 } Settings;
 
-G_DECLARE_FINAL_TYPE(GstCudaMatrixPairdist, gst_cuda_matrix_pairdist, GST, CUDA_MATRIX_PAIRDIST,
+G_DECLARE_FINAL_TYPE(GstCudaPairdist, gst_cuda_matrix_pairdist, GST, CUDA_MATRIX_PAIRDIST,
                      GstCudaMatrixMeter)
 
-struct _GstCudaMatrixPairdist {
+struct _GstCudaPairdist {
   GstCudaMatrixMeter parent;
   GstCudaMatrixFiled reference;
   Settings requested; /* under the object lock */
@@ -49,7 +49,7 @@ struct _GstCudaMatrixPairdist {
 
 enum { PROP_REFERENCE = 1, PROP_COMPARE, PROP_INPUT, PROP_LOWER, PROP_UPPER, PROP_BOX };
 
-G_DEFINE_TYPE(GstCudaMatrixPairdist, gst_cuda_matrix_pairdist, GST_TYPE_CUDA_MATRIX_METER)
+G_DEFINE_TYPE(GstCudaPairdist, gst_cuda_matrix_pairdist, GST_TYPE_CUDA_MATRIX_METER)
 GST_ELEMENT_REGISTER_DEFINE(cudapairdist, "cudapairdist", GST_RANK_NONE,
                             gst_cuda_matrix_pairdist_get_type())
 
@@ -68,7 +68,7 @@ static void get_box(const Settings *settings, GValue *edges) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
+  GstCudaPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
   Settings *settings = &self->requested;
   GST_OBJECT_LOCK(self);
   if (id == PROP_REFERENCE)
@@ -88,7 +88,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
+  GstCudaPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
   const Settings *settings = &self->requested;
   GST_OBJECT_LOCK(self);
   if (id == PROP_REFERENCE)
@@ -102,12 +102,12 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   GST_OBJECT_UNLOCK(self);
 }
 
-static void forget_earlier(GstCudaMatrixPairdist *self) {
+static void forget_earlier(GstCudaPairdist *self) {
   g_clear_pointer(&self->earlier, gst_cuda_matrix_stored_free);
 }
 
 static void reset(GstCudaMatrixBase *base) {
-  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(base);
+  GstCudaPairdist *self = GST_CUDA_MATRIX_PAIRDIST(base);
   forget_earlier(self);
   gst_clear_caps(&self->declaration);
 }
@@ -128,7 +128,7 @@ static gboolean check_box(const Settings *settings, GError **error) {
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(base);
+  GstCudaPairdist *self = GST_CUDA_MATRIX_PAIRDIST(base);
   Compare before = self->active.compare;
   GST_OBJECT_LOCK(self);
   self->active = self->requested;
@@ -152,8 +152,8 @@ static gboolean check_shape(const Settings *settings, const CmView *view, GError
   return TRUE;
 }
 
-static gboolean compare_with(GstCudaMatrixPairdist *self, GstCudaMatrixSlot *slot,
-                             const CmView *view, GstCudaMatrixStored *stored, GError **error) {
+static gboolean compare_with(GstCudaPairdist *self, GstCudaMatrixSlot *slot, const CmView *view,
+                             GstCudaMatrixStored *stored, GError **error) {
   const Settings *settings = &self->active;
   CmPairdistJob *job = slot->job;
   *job = (CmPairdistJob){.view = *view,
@@ -167,7 +167,7 @@ static gboolean compare_with(GstCudaMatrixPairdist *self, GstCudaMatrixSlot *slo
          gst_cuda_matrix_slot_launch(slot, error);
 }
 
-static gboolean compare(GstCudaMatrixPairdist *self, GstCudaMatrixSlot *slot, const CmView *view,
+static gboolean compare(GstCudaPairdist *self, GstCudaMatrixSlot *slot, const CmView *view,
                         GError **error) {
   GstCudaMatrixStored *earlier = self->earlier;
   if (self->reference.stored)
@@ -185,7 +185,7 @@ static GstCaps *submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, const
                        guint component, GError **error) {
   static const gchar *const fields[] = {"pairs", "sum_sq_diff", "drmsd", "max_abs_diff",
                                         "max_i", "max_j",       NULL};
-  GstCudaMatrixPairdist *self = (GstCudaMatrixPairdist *)meter;
+  GstCudaPairdist *self = (GstCudaPairdist *)meter;
   if (!check_shape(&self->active, view, error) || !compare(self, slot, view, error))
     return NULL;
   if (!self->declaration)
@@ -219,7 +219,7 @@ static void finalize(GObject *object) {
   G_OBJECT_CLASS(gst_cuda_matrix_pairdist_parent_class)->finalize(object);
 }
 
-static void gst_cuda_matrix_pairdist_init(GstCudaMatrixPairdist *self) {
+static void gst_cuda_matrix_pairdist_init(GstCudaPairdist *self) {
   self->requested = (Settings){.lower_cutoff = -INFINITY, .upper_cutoff = INFINITY};
 }
 
@@ -263,7 +263,7 @@ static void install_properties(GObjectClass *klass) {
     g_object_class_install_property(klass, id, specs[id]);
 }
 
-static void gst_cuda_matrix_pairdist_class_init(GstCudaMatrixPairdistClass *klass) {
+static void gst_cuda_matrix_pairdist_class_init(GstCudaPairdistClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = set_property;
   object_class->get_property = get_property;

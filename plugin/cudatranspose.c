@@ -14,10 +14,10 @@
 #include "plugin/geometry/orientation.h"
 #include "plugin/geometry/turn.h"
 
-G_DECLARE_FINAL_TYPE(GstCudaMatrixTranspose, gst_cuda_matrix_transpose, GST, CUDA_MATRIX_TRANSPOSE,
+G_DECLARE_FINAL_TYPE(GstCudaTranspose, gst_cuda_matrix_transpose, GST, CUDA_MATRIX_TRANSPOSE,
                      GstCudaMatrixTransform)
 
-struct _GstCudaMatrixTranspose {
+struct _GstCudaTranspose {
   GstCudaMatrixTransform parent;
 
   /* Under the object lock. */
@@ -34,14 +34,13 @@ struct _GstCudaMatrixTranspose {
 
 enum { PROP_DIRECTION = 1, PROP_IN_PLACE };
 
-G_DEFINE_TYPE_WITH_CODE(GstCudaMatrixTranspose, gst_cuda_matrix_transpose,
-                        GST_TYPE_CUDA_MATRIX_TRANSFORM,
+G_DEFINE_TYPE_WITH_CODE(GstCudaTranspose, gst_cuda_matrix_transpose, GST_TYPE_CUDA_MATRIX_TRANSFORM,
                         G_IMPLEMENT_INTERFACE(GST_TYPE_VIDEO_DIRECTION, NULL))
 GST_ELEMENT_REGISTER_DEFINE(cudatranspose, "cudatranspose", GST_RANK_NONE,
                             gst_cuda_matrix_transpose_get_type())
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaMatrixTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(object);
+  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(object);
   if (id == PROP_DIRECTION && g_value_get_enum(value) == GST_VIDEO_ORIENTATION_CUSTOM) {
     GST_WARNING_OBJECT(self, "there is no custom direction; the direction stays as it is");
     return;
@@ -55,7 +54,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   gst_cuda_matrix_base_changed(self);
 }
 
-static GstVideoOrientationMethod get_direction(GstCudaMatrixTranspose *self) {
+static GstVideoOrientationMethod get_direction(GstCudaTranspose *self) {
   GST_OBJECT_LOCK(self);
   GstVideoOrientationMethod direction = self->direction;
   GST_OBJECT_UNLOCK(self);
@@ -63,7 +62,7 @@ static GstVideoOrientationMethod get_direction(GstCudaMatrixTranspose *self) {
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaMatrixTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(object);
+  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(object);
   GST_OBJECT_LOCK(self);
   if (id == PROP_DIRECTION)
     g_value_set_enum(value, (gint)self->direction);
@@ -83,7 +82,7 @@ static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps
 }
 
 static GstEvent *filter_event(GstCudaMatrixBase *base, GstEvent *event) {
-  GstCudaMatrixTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
+  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
   GstVideoOrientationMethod before = gst_cuda_matrix_orientation_get(&self->tagged);
   gboolean orients = gst_cuda_matrix_orientation_see(&self->tagged, event);
   if (gst_cuda_matrix_orientation_get(&self->tagged) != before)
@@ -93,7 +92,7 @@ static GstEvent *filter_event(GstCudaMatrixBase *base, GstEvent *event) {
 }
 
 static GstPadProbeReturn turn_pointer_back(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
-  GstCudaMatrixTranspose *self = data;
+  GstCudaTranspose *self = data;
   GstEvent *event = gst_pad_probe_info_get_event(info);
   gdouble x, y;
   if (GST_EVENT_TYPE(event) == GST_EVENT_NAVIGATION &&
@@ -109,7 +108,7 @@ static GstPadProbeReturn turn_pointer_back(GstPad *pad, GstPadProbeInfo *info, g
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaMatrixTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
+  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
   GST_OBJECT_LOCK(self);
   self->turn = gst_cuda_matrix_turn_of(self->direction == GST_VIDEO_ORIENTATION_AUTO
                                            ? gst_cuda_matrix_orientation_get(&self->tagged)
@@ -149,7 +148,7 @@ static const gchar *why_not_in_place(GstCudaMatrixTurn turn, const GstCudaMatrix
 
 static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                             GstCudaMatrixPlan *plan, GError **error) {
-  GstCudaMatrixTranspose *self = (GstCudaMatrixTranspose *)transform;
+  GstCudaTranspose *self = (GstCudaTranspose *)transform;
   const gchar *why_not = why_not_in_place(self->turn, &slot->frame, plan);
   if (gst_cuda_matrix_turn_is_identity(self->turn) && !plan->cannot_pass) {
     plan->mode = GST_CUDA_MATRIX_PASS;
@@ -167,7 +166,7 @@ static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot
 
 static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                        const GstCudaMatrixFrame *to, GError **error) {
-  GstCudaMatrixTurn turn = ((GstCudaMatrixTranspose *)transform)->turn;
+  GstCudaMatrixTurn turn = ((GstCudaTranspose *)transform)->turn;
   const GstCudaMatrixFrame *from = &slot->frame;
   CmTransposeJob *job = slot->job;
   *job = (CmTransposeJob){.n_planes = (int)from->format->n_planes,
@@ -183,25 +182,30 @@ static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slo
 
 static void move_regions(GstCudaMatrixTransform *transform, const GstCudaMatrixFrame *from,
                          GstBuffer *output) {
-  gst_cuda_matrix_turn_buffer(((GstCudaMatrixTranspose *)transform)->turn, from->width,
-                              from->height, output);
+  gst_cuda_matrix_turn_buffer(((GstCudaTranspose *)transform)->turn, from->width, from->height,
+                              output);
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  GstCudaMatrixTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
+  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
   gst_cuda_matrix_orientation_clear(&self->tagged);
   self->said_why_not = FALSE;
   GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_transpose_parent_class)->stop(base);
 }
 
-static void gst_cuda_matrix_transpose_init(GstCudaMatrixTranspose *self) {
-  g_autoptr(GstPad) source = gst_element_get_static_pad(GST_ELEMENT(self), "src");
-  gst_pad_add_probe(source, GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, turn_pointer_back, self, NULL);
+static void constructed(GObject *object) {
+  G_OBJECT_CLASS(gst_cuda_matrix_transpose_parent_class)->constructed(object);
+  g_autoptr(GstPad) source = gst_element_get_static_pad(GST_ELEMENT(object), "src");
+  gst_pad_add_probe(source, GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, turn_pointer_back, object, NULL);
+}
+
+static void gst_cuda_matrix_transpose_init(GstCudaTranspose *self) {
   self->direction = GST_VIDEO_ORIENTATION_UL_LR;
 }
 
-static void gst_cuda_matrix_transpose_class_init(GstCudaMatrixTransposeClass *klass) {
+static void gst_cuda_matrix_transpose_class_init(GstCudaTransposeClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->constructed = constructed;
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   /* Installed anew, since an override would keep the interface's default. */
