@@ -6,10 +6,9 @@
 #include "plugin/elements.h"
 #include "plugin/files/writer.h"
 
-G_DECLARE_FINAL_TYPE(GstCudaMatrixFileSink, gst_cuda_matrix_file_sink, GST_CUDA_MATRIX, FILE_SINK,
-                     GstBaseSink)
+G_DECLARE_FINAL_TYPE(GstMatrixFileSink, gst_matrix_file_sink, GST, MATRIX_FILE_SINK, GstBaseSink)
 
-struct _GstCudaMatrixFileSink {
+struct _GstMatrixFileSink {
   GstBaseSink parent;
 
   /* Under the object lock. */
@@ -23,12 +22,12 @@ struct _GstCudaMatrixFileSink {
 
 enum { PROP_LOCATION = 1, PROP_COMPONENT };
 
-G_DEFINE_TYPE(GstCudaMatrixFileSink, gst_cuda_matrix_file_sink, GST_TYPE_BASE_SINK)
+G_DEFINE_TYPE(GstMatrixFileSink, gst_matrix_file_sink, GST_TYPE_BASE_SINK)
 GST_ELEMENT_REGISTER_DEFINE(matrixfilesink, "matrixfilesink", GST_RANK_NONE,
-                            gst_cuda_matrix_file_sink_get_type())
+                            gst_matrix_file_sink_get_type())
 
-#define SELF(object) GST_CUDA_MATRIX_FILE_SINK(object)
-#define PARENT GST_BASE_SINK_CLASS(gst_cuda_matrix_file_sink_parent_class)
+#define SELF(object) GST_MATRIX_FILE_SINK(object)
+#define PARENT GST_BASE_SINK_CLASS(gst_matrix_file_sink_parent_class)
 
 static gboolean succeed_or_post(GstBaseSink *sink, GError *error) {
   if (error)
@@ -70,7 +69,7 @@ static gboolean propose_allocation(GstBaseSink *sink, GstQuery *query) {
 }
 
 static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
-  GstCudaMatrixFileSink *self = SELF(sink);
+  GstMatrixFileSink *self = SELF(sink);
   GstCudaMatrixMapping mapping = {0};
   CmView view;
   GError *error = NULL;
@@ -96,7 +95,7 @@ static gboolean event(GstBaseSink *sink, GstEvent *event) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaMatrixFileSink *self = SELF(object);
+  GstMatrixFileSink *self = SELF(object);
   GST_OBJECT_LOCK(self);
   if (id == PROP_LOCATION) {
     g_free(self->location);
@@ -121,12 +120,12 @@ static void finalize(GObject *object) {
   G_OBJECT_CLASS(PARENT)->finalize(object);
 }
 
-static void gst_cuda_matrix_file_sink_init(GstCudaMatrixFileSink *self) {
+static void gst_matrix_file_sink_init(GstMatrixFileSink *self) {
   /* Behind a gate there may never be a first frame to wait for. */
   g_object_set(self, "sync", FALSE, "async", FALSE, "enable-last-sample", FALSE, NULL);
 }
 
-static void gst_cuda_matrix_file_sink_class_init(GstCudaMatrixFileSinkClass *klass) {
+static void gst_matrix_file_sink_class_init(GstMatrixFileSinkClass *klass) {
   const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);

@@ -7,11 +7,10 @@
 #include "plugin/files/buffers.h"
 #include "plugin/files/settings.h"
 
-G_DECLARE_FINAL_TYPE(GstCudaMatrixFileSrc, gst_cuda_matrix_file_src, GST_CUDA_MATRIX, FILE_SRC,
-                     GstBaseSrc)
+G_DECLARE_FINAL_TYPE(GstMatrixFileSrc, gst_matrix_file_src, GST, MATRIX_FILE_SRC, GstBaseSrc)
 
 /* A position is a count of frames from `first-frame`. */
-struct _GstCudaMatrixFileSrc { // NOLINT(bugprone-reserved-identifier)
+struct _GstMatrixFileSrc {
   GstBaseSrc parent;
   gint cancel_fd;
 
@@ -30,12 +29,12 @@ struct _GstCudaMatrixFileSrc { // NOLINT(bugprone-reserved-identifier)
   gint cancelled; /* atomic */
 };
 
-G_DEFINE_TYPE(GstCudaMatrixFileSrc, gst_cuda_matrix_file_src, GST_TYPE_BASE_SRC)
+G_DEFINE_TYPE(GstMatrixFileSrc, gst_matrix_file_src, GST_TYPE_BASE_SRC)
 GST_ELEMENT_REGISTER_DEFINE(matrixfilesrc, "matrixfilesrc", GST_RANK_NONE,
-                            gst_cuda_matrix_file_src_get_type())
+                            gst_matrix_file_src_get_type())
 
-#define SELF(object) GST_CUDA_MATRIX_FILE_SRC(object)
-#define PARENT GST_BASE_SRC_CLASS(gst_cuda_matrix_file_src_parent_class)
+#define SELF(object) GST_MATRIX_FILE_SRC(object)
+#define PARENT GST_BASE_SRC_CLASS(gst_matrix_file_src_parent_class)
 
 static GstClockTime time_of(const GstCudaMatrixSourceSettings *settings, gint64 position) {
   if (settings->fps_n == 0)
@@ -54,7 +53,7 @@ static gint64 position_at(const GstCudaMatrixSourceSettings *settings, GstClockT
 }
 
 /* Counting may walk the whole file, so it waits until it is asked for, and has its own reader. */
-static gint64 get_length(GstCudaMatrixFileSrc *self) {
+static gint64 get_length(GstMatrixFileSrc *self) {
   g_autoptr(GstCudaMatrixReader) counter = NULL;
   GST_OBJECT_LOCK(self);
   gint64 length = self->length, first = self->settings.first_frame;
@@ -72,7 +71,7 @@ static gint64 get_length(GstCudaMatrixFileSrc *self) {
   return length;
 }
 
-static gboolean convert(GstCudaMatrixFileSrc *self, GstFormat from, gint64 value, GstFormat to,
+static gboolean convert(GstMatrixFileSrc *self, GstFormat from, gint64 value, GstFormat to,
                         gint64 *result) {
   gboolean known = TRUE;
   GST_OBJECT_LOCK(self);
@@ -118,7 +117,7 @@ static gboolean is_seekable(GstBaseSrc *source) {
 }
 
 static gboolean do_seek(GstBaseSrc *source, GstSegment *segment) {
-  GstCudaMatrixFileSrc *self = SELF(source);
+  GstMatrixFileSrc *self = SELF(source);
   if (self->settings.fps_n == 0 && (segment->rate < 0 || segment->start > 0))
     return FALSE;
   segment->time = segment->start;
@@ -134,7 +133,7 @@ static gboolean do_seek(GstBaseSrc *source, GstSegment *segment) {
 }
 
 static GstCaps *get_caps(GstBaseSrc *source, GstCaps *filter) {
-  GstCudaMatrixFileSrc *self = SELF(source);
+  GstMatrixFileSrc *self = SELF(source);
   GST_OBJECT_LOCK(self);
   g_autoptr(GstCaps) caps = gst_cuda_matrix_source_caps(self->shape.width ? &self->shape : NULL,
                                                         self->settings.fps_n, self->settings.fps_d);
@@ -145,7 +144,7 @@ static GstCaps *get_caps(GstBaseSrc *source, GstCaps *filter) {
 
 /* In our order of preference, not downstream's. Until the first frame there is nothing to say. */
 static gboolean negotiate(GstBaseSrc *source) {
-  GstCudaMatrixFileSrc *self = SELF(source);
+  GstMatrixFileSrc *self = SELF(source);
   g_autoptr(GError) error = NULL;
   if (self->shape.width == 0)
     return TRUE;
@@ -171,44 +170,43 @@ static gboolean decide_allocation(GstBaseSrc *source, GstQuery *query) {
   return PARENT->decide_allocation(source, query);
 }
 
-static void set_shape(GstCudaMatrixFileSrc *self, GstCudaMatrixShape shape) {
+static void set_shape(GstMatrixFileSrc *self, GstCudaMatrixShape shape) {
   GST_OBJECT_LOCK(self);
   self->shape = shape;
   GST_OBJECT_UNLOCK(self);
 }
 
-static GstFlowReturn follow_shape(GstCudaMatrixFileSrc *self, const GstCudaMatrixShape *shape,
-                                  GError **error) {
-  if (gst_cuda_matrix_shape_equal(shape, &self->shape))
-    return GST_FLOW_OK;
-  if (!gst_cuda_matrix_source_check_memory(self->reader, shape, error))
-    return GST_FLOW_ERROR;
-  set_shape(self, *shape);
-  if (gst_base_src_negotiate(GST_BASE_SRC(self)))
-    return GST_FLOW_OK;
-  set_shape(self, (GstCudaMatrixShape){0});
-  return GST_PAD_IS_FLUSHING(GST_BASE_SRC_PAD(self)) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
-}
-
-static GstFlowReturn read_frame(GstCudaMatrixFileSrc *self, gint64 frame, GstBuffer **buffer,
-                                GError **error) {
+/* Finds the frame at the present position, and says whether its shape is a new one. */
+static GstFlowReturn find_frame(GstMatrixFileSrc *self, gboolean *changed, GError **error) {
   GstCudaMatrixShape shape;
+  gint64 frame = self->settings.first_frame + self->position;
   GstFlowReturn flow = gst_cuda_matrix_reader_find(self->reader, frame, &shape, error);
   if (flow == GST_FLOW_EOS && self->position == 0 && frame > 0) {
     gst_cuda_matrix_input_fail(gst_cuda_matrix_reader_input(self->reader), error,
                                "first-frame %" G_GINT64_FORMAT " is past its last frame", frame);
     return GST_FLOW_ERROR;
   }
-  if (flow == GST_FLOW_OK)
-    flow = follow_shape(self, &shape, error);
+  *changed = flow == GST_FLOW_OK && !gst_cuda_matrix_shape_equal(&shape, &self->shape);
+  if (*changed && !gst_cuda_matrix_source_check_memory(self->reader, &shape, error))
+    return GST_FLOW_ERROR;
+  if (*changed)
+    set_shape(self, shape);
+  return flow;
+}
+
+static GstFlowReturn read_frame(GstMatrixFileSrc *self, GstBuffer **buffer, GError **error) {
+  GstBaseSrc *source = GST_BASE_SRC(self);
+  gboolean changed;
+  GstFlowReturn flow = find_frame(self, &changed, error);
   if (flow != GST_FLOW_OK)
     return flow;
-  return gst_cuda_matrix_source_read(GST_BASE_SRC(self), self->reader, &self->format, buffer,
-                                     error);
+  if (changed && !gst_base_src_negotiate(source))
+    return GST_PAD_IS_FLUSHING(source->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+  return gst_cuda_matrix_source_read(source, self->reader, &self->format, buffer, error);
 }
 
 /* Applications stop at an error, so the frames that are still on their way must arrive first. */
-static GstFlowReturn fail_after_draining(GstCudaMatrixFileSrc *self, GError *error) {
+static GstFlowReturn fail_after_draining(GstMatrixFileSrc *self, GError *error) {
   GstPad *pad = GST_BASE_SRC_PAD(self);
   if (!g_atomic_int_get(&self->cancelled) && gst_pad_has_current_caps(pad)) {
     g_autoptr(GstQuery) drain = gst_query_new_drain();
@@ -223,13 +221,13 @@ static GstFlowReturn fail_after_draining(GstCudaMatrixFileSrc *self, GError *err
 }
 
 static GstFlowReturn create(GstBaseSrc *source, guint64 offset, guint size, GstBuffer **result) {
-  GstCudaMatrixFileSrc *self = SELF(source);
+  GstMatrixFileSrc *self = SELF(source);
   GstBuffer *buffer = NULL;
   GError *error = NULL;
   if (self->position < 0)
     return GST_FLOW_EOS;
   gint64 frame = self->settings.first_frame + self->position;
-  GstFlowReturn flow = read_frame(self, frame, &buffer, &error);
+  GstFlowReturn flow = read_frame(self, &buffer, &error);
   if (flow != GST_FLOW_OK)
     return error ? fail_after_draining(self, error) : flow;
 
@@ -257,37 +255,8 @@ static gboolean unlock_stop(GstBaseSrc *source) {
   return TRUE;
 }
 
-static gboolean start(GstBaseSrc *source) {
-  GstCudaMatrixFileSrc *self = SELF(source);
-  GstCudaMatrixSourceSettings *settings = &self->settings;
-  GError *error = NULL;
-  GST_OBJECT_LOCK(self);
-  gst_cuda_matrix_source_settings_clear(settings);
-  *settings = gst_cuda_matrix_source_settings_copy(&self->properties);
-  GST_OBJECT_UNLOCK(self);
-
-  if (settings->location)
-    self->reader =
-        gst_cuda_matrix_reader_new(settings->location, &settings->options, self->cancel_fd, &error);
-  else
-    g_set_error(&error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
-                "No file to read: set location");
-  if (!self->reader) {
-    gst_cuda_matrix_post_error(self, error);
-    return FALSE;
-  }
-  self->format = (GstCudaMatrixFormat){0};
-  self->position = 0;
-  self->reverse = FALSE;
-  GST_OBJECT_LOCK(self);
-  self->seekable = !gst_cuda_matrix_reader_input(self->reader)->is_pipe;
-  self->length = -1;
-  GST_OBJECT_UNLOCK(self);
-  return unlock_stop(source);
-}
-
 static gboolean stop(GstBaseSrc *source) {
-  GstCudaMatrixFileSrc *self = SELF(source);
+  GstMatrixFileSrc *self = SELF(source);
   g_clear_pointer(&self->reader, gst_cuda_matrix_reader_free);
   GST_OBJECT_LOCK(self);
   self->shape = (GstCudaMatrixShape){0};
@@ -295,6 +264,41 @@ static gboolean stop(GstBaseSrc *source) {
   self->length = -1;
   GST_OBJECT_UNLOCK(self);
   return TRUE;
+}
+
+/* A bad file fails the change of state. A pipe may be silent, so it is left to the task. */
+static gboolean open_reader(GstMatrixFileSrc *self, GError **error) {
+  const GstCudaMatrixSourceSettings *settings = &self->settings;
+  gboolean changed;
+  if (!settings->location) {
+    g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
+                "No file to read: set location");
+    return FALSE;
+  }
+  self->reader =
+      gst_cuda_matrix_reader_new(settings->location, &settings->options, self->cancel_fd, error);
+  return self->reader && (gst_cuda_matrix_reader_input(self->reader)->is_pipe ||
+                          find_frame(self, &changed, error) != GST_FLOW_ERROR);
+}
+
+static gboolean start(GstBaseSrc *source) {
+  GstMatrixFileSrc *self = SELF(source);
+  GError *error = NULL;
+  GST_OBJECT_LOCK(self);
+  gst_cuda_matrix_source_settings_clear(&self->settings);
+  self->settings = gst_cuda_matrix_source_settings_copy(&self->properties);
+  GST_OBJECT_UNLOCK(self);
+  self->format = (GstCudaMatrixFormat){0};
+  self->position = 0;
+  if (!open_reader(self, &error)) {
+    stop(source);
+    gst_cuda_matrix_post_error(self, error);
+    return FALSE;
+  }
+  GST_OBJECT_LOCK(self);
+  self->seekable = !gst_cuda_matrix_reader_input(self->reader)->is_pipe;
+  GST_OBJECT_UNLOCK(self);
+  return unlock_stop(source);
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
@@ -310,20 +314,20 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 }
 
 static void finalize(GObject *object) {
-  GstCudaMatrixFileSrc *self = SELF(object);
+  GstMatrixFileSrc *self = SELF(object);
   gst_cuda_matrix_source_settings_clear(&self->properties);
   gst_cuda_matrix_source_settings_clear(&self->settings);
   close(self->cancel_fd);
   G_OBJECT_CLASS(PARENT)->finalize(object);
 }
 
-static void gst_cuda_matrix_file_src_init(GstCudaMatrixFileSrc *self) {
+static void gst_matrix_file_src_init(GstMatrixFileSrc *self) {
   self->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   self->length = -1;
   gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
 }
 
-static void gst_cuda_matrix_file_src_class_init(GstCudaMatrixFileSrcClass *klass) {
+static void gst_matrix_file_src_class_init(GstMatrixFileSrcClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
   GstBaseSrcClass *source_class = GST_BASE_SRC_CLASS(klass);

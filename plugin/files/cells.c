@@ -98,7 +98,7 @@ static gboolean assume_columns(List *list, gboolean rows_first, GError **error) 
         &table->lines, heading.line, error,
         "the header does not say which columns are the coordinates; name them x and y, or row "
         "and col");
-  guint first = table->row.first;
+  guint first = MIN(table->row.first, MAX(table->row.n_fields, 2) - 2);
   list->columns = (GstCudaMatrixColumns){first + !!rows_first, first + !rows_first, 0, FALSE};
   table->lines.at = table->row_mark;
   return TRUE;
@@ -155,10 +155,26 @@ static gboolean is_heading(const List *list) {
   return row->line == list->header_line + 1;
 }
 
+/* Spreadsheets and ImageJ put such rows under a table, with numbers in every column. */
+static gboolean check_not_summary(const GstCudaMatrixTable *table, GError **error) {
+  static const gchar *const labels[] = {"total", "sum", "mean", "average"};
+  const GstCudaMatrixRow *row = &table->row;
+  for (guint column = 0; row->n_texts > 0 && column < MIN(row->end, 2); column++) {
+    for (gsize i = 0; i < G_N_ELEMENTS(labels); i++) {
+      if (g_ascii_strcasecmp(row->fields[column].text, labels[i]) == 0)
+        return GST_CUDA_MATRIX_ROW_FAIL(
+            table, error, "the row \"%s\" may be a summary and no point; delete or rename it",
+            row->fields[column].text);
+    }
+  }
+  return TRUE;
+}
+
 static gboolean add_cell(List *list, GError **error) {
   GstCudaMatrixTable *table = &list->table;
   gdouble x, y;
-  if (!check_width(list, error) || !gst_cuda_matrix_table_take(table, list->columns.x, &x, error) ||
+  if (!check_width(list, error) || !check_not_summary(table, error) ||
+      !gst_cuda_matrix_table_take(table, list->columns.x, &x, error) ||
       !gst_cuda_matrix_table_take(table, list->columns.y, &y, error))
     return FALSE;
   if (isnan(x) || isnan(y)) {

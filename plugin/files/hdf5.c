@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
   GPtrArray *stacks; /* of two axes or more */
   GPtrArray *others;
+  GHashTable *seen; /* the addresses of hard links, as GBytes: NeXus gives its data two names */
 } Candidates;
 
 typedef struct {
@@ -103,7 +104,11 @@ static hid_t new_memory_type(hid_t stored, CmType type) {
 /* Links are visited rather than objects, as detectors keep their frames behind external ones. */
 static herr_t consider(hid_t root, const char *name, const H5L_info_t *link, void *data) {
   Candidates *candidates = data;
-  g_auto(Handle) dataset = link->type == H5L_TYPE_SOFT ? -1 : H5Dopen2(root, name, H5P_DEFAULT);
+  if (link->type == H5L_TYPE_SOFT ||
+      (link->type == H5L_TYPE_HARD &&
+       !g_hash_table_add(candidates->seen, g_bytes_new(&link->u, sizeof(haddr_t)))))
+    return 0;
+  g_auto(Handle) dataset = H5Dopen2(root, name, H5P_DEFAULT);
   if (dataset < 0)
     return 0;
   g_auto(Handle) stored = H5Dget_type(dataset), space = H5Dget_space(dataset);
@@ -123,7 +128,9 @@ static herr_t consider(hid_t root, const char *name, const H5L_info_t *link, voi
 static GPtrArray *list_candidates(hid_t file) {
   g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func(g_free);
   g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
-  H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, consider, &(Candidates){stacks, others});
+  g_autoptr(GHashTable) seen =
+      g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+  H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, consider, &(Candidates){stacks, others, seen});
   return g_ptr_array_ref(stacks->len > 0 ? stacks : others);
 }
 

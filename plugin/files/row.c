@@ -1,5 +1,6 @@
 #include "plugin/files/row.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -25,8 +26,31 @@ static gboolean parse_word(const gchar *text, gdouble *value) {
   return FALSE;
 }
 
-static GstCudaMatrixFieldKind parse_unsigned(const gchar *text, gdouble *value) {
+/* The digits and their power of ten are both exact doubles, so the quotient is rounded once. */
+static gdouble convert_short(const gchar *text, gsize fraction) {
+  gint64 digits = 0, scale = 1;
+  for (; *text; text++)
+    digits = g_ascii_isdigit(*text) ? 10 * digits + (*text - '0') : digits;
+  for (; fraction > 0; fraction--)
+    scale *= 10;
+  return (gdouble)digits / (gdouble)scale;
+}
+
+/* `mark` and `exponent` are where those would stand. */
+static gboolean convert_long(const gchar *text, gsize mark, gsize exponent, gdouble *value) {
   gchar spelled[MAX_NUMBER_LENGTH + 1], *end;
+  g_strlcpy(spelled, text, sizeof spelled);
+  if (mark < exponent)
+    spelled[mark] = '.';
+  if (spelled[exponent])
+    spelled[exponent] = 'e'; /* Fortran writes D */
+  gdouble parsed = g_ascii_strtod(spelled, &end);
+  if (!*end)
+    *value = parsed;
+  return !*end;
+}
+
+static GstCudaMatrixFieldKind parse_unsigned(const gchar *text, gdouble *value) {
   gsize whole = strspn(text, DIGITS), length = strlen(text);
   gchar mark = text[whole];
   gboolean marked = mark == '.' || mark == ',';
@@ -38,19 +62,16 @@ static GstCudaMatrixFieldKind parse_unsigned(const gchar *text, gdouble *value) 
       !strchr("eEdD", text[exponent]))
     return GST_CUDA_MATRIX_FIELD_TEXT;
 
-  memcpy(spelled, text, length + 1);
-  if (marked)
-    spelled[whole] = '.';
-  if (exponent < length)
-    spelled[exponent] = 'e'; /* Fortran writes D */
-  gdouble parsed = g_ascii_strtod(spelled, &end);
-  if (*end)
+  if (exponent == length && whole + fraction <= DBL_DIG)
+    *value = convert_short(text, fraction);
+  else if (!convert_long(text, whole, exponent, value))
     return GST_CUDA_MATRIX_FIELD_TEXT;
-  *value = parsed;
-  if (mark != ',')
-    return marked ? GST_CUDA_MATRIX_FIELD_POINT : GST_CUDA_MATRIX_FIELD_PLAIN;
-  gboolean grouped = whole <= 3 && text[0] != '0' && fraction == 3 && exponent == length;
-  return grouped ? GST_CUDA_MATRIX_FIELD_GROUPED : GST_CUDA_MATRIX_FIELD_COMMA;
+  if (!marked)
+    return GST_CUDA_MATRIX_FIELD_PLAIN;
+  if (whole > 0 && whole <= 3 && text[0] != '0' && fraction == 3 && exponent == length)
+    return mark == '.' ? GST_CUDA_MATRIX_FIELD_POINT_OR_GROUP
+                       : GST_CUDA_MATRIX_FIELD_COMMA_OR_GROUP;
+  return mark == '.' ? GST_CUDA_MATRIX_FIELD_POINT : GST_CUDA_MATRIX_FIELD_COMMA;
 }
 
 static gsize prefix_size(const gchar *text, const gchar *prefix) {
@@ -138,8 +159,16 @@ static gchar *take_field(GstCudaMatrixRow *row, gchar *from, gchar delimiter) {
   return next;
 }
 
+/* N/A, DIV/0!, NAME? and their like in any language, which follow a # but are cells. */
+static gboolean is_spreadsheet_error(const gchar *text) {
+  gsize length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+  return g_ascii_strncasecmp(text, "n/a", 3) == 0 ||
+         (length == 2 && g_str_has_prefix(text, "NV")) ||
+         (length > 2 && (text[length] == '!' || text[length] == '?'));
+}
+
 static gsize comment_mark_size(const gchar *text) {
-  if (g_ascii_strncasecmp(text, "#n/a", 4) == 0)
+  if (*text == '#' && is_spreadsheet_error(text + 1))
     return 0;
   return g_str_has_prefix(text, "//") ? 2 : strspn(text, "#%");
 }

@@ -13,10 +13,11 @@ enum { GST_CUDA_MATRIX_MAX_COLUMNS = 1 << 20 };
 typedef enum {
   GST_CUDA_MATRIX_FIELD_EMPTY,
   GST_CUDA_MATRIX_FIELD_TEXT,
-  GST_CUDA_MATRIX_FIELD_PLAIN,   /* a number without a decimal mark, or NaN or an infinity */
-  GST_CUDA_MATRIX_FIELD_POINT,   /* 1.5 */
-  GST_CUDA_MATRIX_FIELD_COMMA,   /* 1,5 */
-  GST_CUDA_MATRIX_FIELD_GROUPED, /* 1,500: a decimal comma, unless it marks thousands */
+  GST_CUDA_MATRIX_FIELD_PLAIN,          /* 15, NaN or Inf */
+  GST_CUDA_MATRIX_FIELD_POINT,          /* 1.5 */
+  GST_CUDA_MATRIX_FIELD_POINT_OR_GROUP, /* 1.500: a decimal point, unless it marks thousands */
+  GST_CUDA_MATRIX_FIELD_COMMA,          /* 1,5 */
+  GST_CUDA_MATRIX_FIELD_COMMA_OR_GROUP, /* 1,500 */
 } GstCudaMatrixFieldKind;
 
 typedef struct {

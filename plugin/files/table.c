@@ -1,5 +1,6 @@
 #include "plugin/files/table.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { SAMPLE_ROWS = 100, SAMPLE_BYTES = 1 << 20, SAMPLE_LINES = 10000, MAX_QUOTED_LINES = 100 };
@@ -59,7 +60,6 @@ gboolean gst_cuda_matrix_table_open(GstCudaMatrixTable *table, GstCudaMatrixInpu
   if (!choose_delimiter(table, error))
     return FALSE;
   table->lines.at = start;
-  table->commas_are_decimal = table->delimiter == ';'; /* which is why spreadsheets use it */
   return TRUE;
 }
 
@@ -96,8 +96,10 @@ static gboolean split_line(GstCudaMatrixTable *table, GError **error) {
   if (row->too_wide)
     return GST_CUDA_MATRIX_ROW_FAIL(table, error, "it has more than the limit of %d columns",
                                     GST_CUDA_MATRIX_MAX_COLUMNS);
-  for (guint i = 0; !table->commas_are_decimal && !row->is_comment && i < row->end; i++)
-    table->commas_are_decimal = row->fields[i].kind == GST_CUDA_MATRIX_FIELD_COMMA;
+  for (guint i = 0; !row->is_comment && i < row->end; i++) {
+    table->points_are_decimal |= row->fields[i].kind == GST_CUDA_MATRIX_FIELD_POINT;
+    table->commas_are_decimal |= row->fields[i].kind == GST_CUDA_MATRIX_FIELD_COMMA;
+  }
   return TRUE;
 }
 
@@ -144,6 +146,8 @@ gboolean gst_cuda_matrix_table_find_body(GstCudaMatrixTable *table, GstCudaMatri
     *heading = table->row;
     table->row = spare;
   }
+  if (flow == GST_FLOW_EOS && table->lines.at.number == 0)
+    return gst_cuda_matrix_input_fail(table->lines.input, error, "it is empty");
   if (flow == GST_FLOW_EOS)
     return gst_cuda_matrix_input_fail(
         table->lines.input, error,
@@ -165,9 +169,10 @@ gboolean gst_cuda_matrix_table_take(GstCudaMatrixTable *table, guint column, gdo
   if (field->kind == GST_CUDA_MATRIX_FIELD_TEXT)
     return GST_CUDA_MATRIX_ROW_FAIL(table, error, "\"%.40s\" in column %u is not a number",
                                     field->text, column + 1);
-  GstCudaMatrixSighting *sighting =
-      field->kind == GST_CUDA_MATRIX_FIELD_POINT ? &table->point : &table->comma;
-  if (field->kind > GST_CUDA_MATRIX_FIELD_PLAIN && sighting->line == 0) {
+  GstCudaMatrixSighting *sighting = &table->plain;
+  if (field->kind > GST_CUDA_MATRIX_FIELD_PLAIN)
+    sighting = field->kind < GST_CUDA_MATRIX_FIELD_COMMA ? &table->point : &table->comma;
+  if (!isnan(field->value) && sighting->line == 0) {
     sighting->line = table->row.line;
     g_strlcpy(sighting->text, field->text, sizeof sighting->text);
   }
@@ -183,11 +188,17 @@ gboolean gst_cuda_matrix_table_check_marks(const GstCudaMatrixTable *table, GErr
         "\"%s\" has a comma, but \"%s\" on line %" G_GINT64_FORMAT
         " has a point; save the numbers with one decimal mark and no thousands separators",
         comma->text, point->text, point->line);
-  if (comma->line && !table->commas_are_decimal)
-    return GST_CUDA_MATRIX_FAIL_AT(
-        &table->lines, comma->line, error,
-        "the comma in \"%s\" may mark decimals or thousands; save the numbers with a decimal "
-        "point and no thousands separators",
-        comma->text);
-  return TRUE;
+  /* Spreadsheets use semicolons where the comma is decimal and the point marks thousands; but they
+   * then write no point in numbers below 1000. */
+  const GstCudaMatrixSighting *doubt = NULL;
+  if (table->delimiter != ';' && comma->line && !table->commas_are_decimal)
+    doubt = comma;
+  if (table->delimiter == ';' && point->line && !table->points_are_decimal && table->plain.line)
+    doubt = point;
+  return !doubt ||
+         GST_CUDA_MATRIX_FAIL_AT(&table->lines, doubt->line, error,
+                                 "the mark in \"%s\" may stand for decimals or for thousands; save "
+                                 "the table with commas "
+                                 "between cells, a decimal point and no thousands separators",
+                                 doubt->text);
 }

@@ -17,8 +17,9 @@ typedef struct {
   gchar delimiter;
   GstCudaMatrixRow row;           /* the row last read */
   GstCudaMatrixLineMark row_mark; /* restore `lines.at` to this to read it again */
-  gboolean commas_are_decimal;    /* proven, by the delimiter or by a number such as 1,5 */
-  GstCudaMatrixSighting point, comma;
+  /* Proven, by a number such as 1.5 or 1,5 in any column. */
+  gboolean points_are_decimal, commas_are_decimal;
+  GstCudaMatrixSighting plain, point, comma;
 } GstCudaMatrixTable;
 
 /* Finds the delimiter. Clear the table also after a failure; clearing zeros does nothing. */
@@ -40,7 +41,7 @@ gboolean gst_cuda_matrix_table_find_body(GstCudaMatrixTable *table, GstCudaMatri
 gboolean gst_cuda_matrix_table_take(GstCudaMatrixTable *table, guint column, gdouble *value,
                                     GError **error);
 
-/* At the end: fails if the commas in the numbers taken might have marked thousands. */
+/* At the end: fails if the marks in the numbers taken might have marked thousands. */
 gboolean gst_cuda_matrix_table_check_marks(const GstCudaMatrixTable *table, GError **error);
 
 #define GST_CUDA_MATRIX_ROW_FAIL(table, error, ...)                                                \

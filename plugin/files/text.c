@@ -13,6 +13,7 @@ typedef struct {
   GstCudaMatrixTable table;
   GstCudaMatrixLineMark body; /* its rows count from here, comments left out */
   guint n_names;              /* 1 where the first column names the rows */
+  guint n_headed;             /* the columns under a heading of a name for each, or 0 */
   Box box;
 } State;
 
@@ -54,6 +55,8 @@ static gboolean find_body(State *state, GError **error) {
   if (!gst_cuda_matrix_table_find_body(table, &heading, error))
     return FALSE;
   state->n_names = heading.first == 1 && heading.n_fields == table->row.n_fields;
+  state->n_headed =
+      heading.n_texts > 1 && heading.n_fields == table->row.n_fields ? heading.end : 0;
   state->body = start;
   if (!state->n_names && skip_numbered_heading(table)) {
     state->n_names = 1;
@@ -109,7 +112,8 @@ static gboolean choose_box(State *state, const Survey *survey, GError **error) {
                                    "it has %" G_GINT64_FORMAT
                                    " columns, but the first row has %" G_GINT64_FORMAT,
                                    survey->ragged_width, survey->width);
-  if (!full || survey->has_named_blank) {
+  if (!full || survey->has_named_blank ||
+      (state->n_headed > filled->right && !survey->ragged_line)) {
     state->box = (Box){state->n_names, survey->width, 0, survey->n_rows};
     return TRUE;
   }

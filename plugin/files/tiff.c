@@ -156,15 +156,15 @@ static gboolean check_page_is_whole(GstCudaMatrixReader *reader, GError **error)
 
 /* ImageJ writes "images=48", and tifffile {"shape": [48, 130, 130]}. */
 static gint64 promised_frames(const State *state) {
-  static const gchar imagej[] = "\nimages=", tifffile[] = "{\"shape\": [";
+  static const gchar imagej[] = "\nimages=", tifffile[] = "\"shape\": [";
   gchar *text = NULL;
   gdouble count = 0;
   if (!TIFFGetField(state->tiff, TIFFTAG_IMAGEDESCRIPTION, &text))
     return 0;
   if (g_str_has_prefix(text, "ImageJ=") && strstr(text, imagej)) {
     count = g_ascii_strtod(strstr(text, imagej) + strlen(imagej), NULL);
-  } else if (g_str_has_prefix(text, tifffile)) {
-    text += strlen(tifffile) - 1;
+  } else if (*text == '{' && strstr(text, tifffile)) {
+    text = strstr(text, tifffile) + strlen(tifffile) - 1;
     for (count = 1; *text == '[' || *text == ',';)
       count *= g_ascii_strtod(text + 1, &text);
     count /= (gdouble)state->page.shape.width * (gdouble)state->page.shape.height;
@@ -205,7 +205,10 @@ static gboolean end_pages(GstCudaMatrixReader *reader, gboolean damaged, GError 
   State *state = reader->state;
   const GstCudaMatrixShape *shape = &state->stack_shape;
   gint64 frame_bytes = (gint64)gst_cuda_matrix_shape_bytes(shape), end;
-  if (reader->first_frame >= state->n_stacked || reader->first_frame > 1)
+  /* A page that an editor saved from a stack may still carry the stack's description. */
+  gboolean is_alone = !damaged && gst_cuda_matrix_input_size(&reader->input) <=
+                                      state->stack_offset + frame_bytes + 1;
+  if (reader->first_frame >= state->n_stacked || reader->first_frame > 1 || is_alone)
     return !damaged || fail_in_library(reader, error);
   GstCudaMatrixLayout layout = {.offset = state->stack_offset + frame_bytes,
                                 .type = shape->type,
@@ -214,6 +217,20 @@ static gboolean end_pages(GstCudaMatrixReader *reader, gboolean damaged, GError 
                                 .big_endian = TIFFIsBigEndian(state->tiff)};
   state->finished = TRUE;
   return gst_cuda_matrix_begin_array(reader, &layout, &end, error);
+}
+
+/* libtiff takes a page for the last one if the link to the next, after its tags, is cut off. */
+static gboolean check_link(GstCudaMatrixReader *reader, GError **error) {
+  TIFF *tiff = ((State *)reader->state)->tiff;
+  gint64 tags = (gint64)TIFFCurrentDirOffset(tiff);
+  gboolean big = TIFFIsBigTIFF(tiff), big_endian = TIFFIsBigEndian(tiff);
+  guint8 bytes[8];
+  if (!gst_cuda_matrix_input_read(&reader->input, tags + (big && big_endian ? 6 : 0), bytes, 2,
+                                  error))
+    return FALSE;
+  gint64 count = big_endian ? GST_READ_UINT16_BE(bytes) : GST_READ_UINT16_LE(bytes);
+  return gst_cuda_matrix_input_read(&reader->input, tags + (big ? 8 + 20 * count : 2 + 12 * count),
+                                    bytes, big ? 8 : 4, error);
 }
 
 static gboolean next(GstCudaMatrixReader *reader, GError **error) {
@@ -229,7 +246,7 @@ static gboolean next(GstCudaMatrixReader *reader, GError **error) {
     if (!(get_long(state->tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE))
       return begin_page(reader, error);
   }
-  return end_pages(reader, FALSE, error);
+  return check_link(reader, error) && end_pages(reader, FALSE, error);
 }
 
 /* Samples that are not whole bytes are packed from the highest bit. */
