@@ -4,4 +4,5 @@ if get_option('plugin')
   subdir('support')
   subdir('elements')
   subdir('bench')
+  subdir('fuzz')
 endif
