@@ -103,8 +103,8 @@ class Watcher:
     def __call__(self, line: str) -> None:
         if chosen := re.search(r"active-backend = \W*(cuda|cpu)", line):
             self.backends.add(chosen[1])
-        progress = re.match(r"progressreport\d* \((?!00:00:00)(.+?)\):(?:.*\( *(.+ %)\))?", line)
-        if progress:
+        progress = re.match(r"progressreport\d* \((?!00:00:0[01])(.+?)\):(?:.*\( *(.+ %)\))?", line)
+        if progress and progress[2] != "100.0 %":
             done = f"{progress[2]} done" if progress[2] else "still reading"
             print(f"{done} after {progress[1]}", file=sys.stderr)
 
