@@ -54,7 +54,7 @@ def pictures(bench: Bench, width: int, height: int, dtype: str, measured: bool) 
     pixels = np.frombuffer(output, np.uint8).reshape(len(stack), *VIEW[::-1], 4)[-1, ..., :3]
     brightest = (pixels == (0x25, 0xE7, 0xFD)).all(axis=2).sum()
     require(brightest > 0.02 * VIEW[0] * VIEW[1], "the frame's bright band is not in the picture")
-    yield Row(rate(PICTURES, seconds), target=at_least(rate(60, 1)))
+    yield Row(rate(PICTURES, seconds), target=at_least(rate(60, 1)) if width <= VIEW[0] else None)
 
 
 def cases() -> Iterator[Case]:
@@ -65,6 +65,7 @@ def cases() -> Iterator[Case]:
         (1920, 1080, "uint16", False),
         (1920, 1080, "uint16", True),
         (1920, 1080, "float32", True),
+        (3840, 2160, "uint16", True),
     ]:
         panels = ", every panel" if measured else ""
         name = f"matrixview 1920×1080 of {width}×{height} {dtype}{panels}"
