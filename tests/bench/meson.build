@@ -9,3 +9,4 @@ shared_module('bench', bench_sources,
 # Programs that cases run by name, with Bench.program().
 executable('replay', 'native/replay.c', dependencies: gstreamer)
 executable('readstack', 'native/readstack.c', dependencies: gstreamer)
+executable('stream', 'native/stream.c', dependencies: gstreamer)

@@ -1,0 +1,285 @@
+/* Times frames through a chain of elements, and checks each one.
+ *
+ *   stream ELEMENTS CAPS SOURCE SINK SECONDS
+ *
+ * SOURCE  pool     the pool that the elements propose
+ *         stock    a pool of system memory
+ *         wrapped  the application's own arrays
+ *         cuda     frames that cudaupload has put on the device
+ * SINK    records  reads the first record's sum
+ *         lone     the same, with each frame sent alone, a millisecond after the last came out
+ *         turned   maps the frame, which has been transposed
+ *
+ * Every frame on the host is noise with three cells that hold its number. Prints a JSON object. */
+#include <gst/gst.h>
+#include <gst/video/video.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { COPIES = 16, CUDA_COPIES = 32, WARM_UP = 3 * COPIES, MARKS = 3, MARK_PERIOD = 251 };
+
+typedef struct {
+  GstVideoInfo info;
+  GstCaps *caps;
+  gboolean wide, lone, turned, on_device;
+  guint8 *noise; /* with 0 in the marked cells */
+  gint64 noise_sum;
+
+  GstPad *source, *sink;
+  GstBufferPool *pool;
+  GHashTable *filled;
+  gpointer copies[CUDA_COPIES]; /* arrays, or buffers on the device */
+  gint sent, received;          /* the second is atomic */
+  GstClockTime sent_at;
+  GArray *delays;
+} Stream;
+
+static G_NORETURN void fail(const gchar *why) {
+  fprintf(stderr, "%s\n", why);
+  exit(1);
+}
+
+static guint mark_of(const Stream *stream, gint frame) {
+  return 1 + (guint)frame % (stream->on_device ? CUDA_COPIES : MARK_PERIOD);
+}
+
+/* Where a mark lies: in the first row, the middle one and the last. */
+static gsize mark_at(const Stream *stream, gint mark, gboolean turned) {
+  gsize width = (gsize)stream->info.width, height = (gsize)stream->info.height;
+  gsize x = (width - 1) * (gsize)mark / 2, y = (height - 1) * (gsize)mark / 2;
+  return (turned ? x * height + y : y * width + x) << stream->wide;
+}
+
+static void mark(const Stream *stream, guint8 *data, guint value) {
+  for (gint i = 0; i < MARKS; i++) {
+    if (stream->wide)
+      GST_WRITE_UINT16_LE(data + mark_at(stream, i, FALSE), value);
+    else
+      data[mark_at(stream, i, FALSE)] = (guint8)value;
+  }
+}
+
+static void make_noise(Stream *stream) {
+  guint64 state = 1;
+  stream->noise = g_malloc(stream->info.size);
+  for (gsize i = 0; i < stream->info.size; i++) {
+    state = state * 6364136223846793005u + 1442695040888963407u;
+    stream->noise[i] = (guint8)(state >> 56);
+  }
+  mark(stream, stream->noise, 0);
+  for (gsize i = 0; i < (gsize)stream->info.width * (gsize)stream->info.height; i++)
+    stream->noise_sum +=
+        stream->wide ? GST_READ_UINT16_LE(stream->noise + 2 * i) : stream->noise[i];
+}
+
+static gboolean shows_marks(const Stream *stream, GstBuffer *buffer, guint value) {
+  GstMapInfo map;
+  gboolean right = gst_buffer_map(buffer, &map, GST_MAP_READ);
+  for (gint i = 0; right && i < MARKS; i++)
+    right = map.data[mark_at(stream, i, TRUE)] == value;
+  gst_buffer_unmap(buffer, &map);
+  return right;
+}
+
+static gboolean sums_marks(const Stream *stream, GstBuffer *buffer, guint value) {
+  GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, "GstMatrixMetricsMeta");
+  const GValue *records = gst_structure_get_value(gst_custom_meta_get_structure(meta), "records");
+  gint64 sum = -1;
+  gst_structure_get_int64(gst_value_get_structure(gst_value_array_get_value(records, 0)), "sum",
+                          &sum);
+  return sum == stream->noise_sum + MARKS * (gint64)value;
+}
+
+static GstFlowReturn receive(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
+  Stream *stream = gst_pad_get_element_private(pad);
+  if (stream->lone) {
+    GstClockTime delay = gst_util_get_timestamp() - stream->sent_at;
+    g_array_append_val(stream->delays, delay);
+  }
+  guint value = mark_of(stream, g_atomic_int_get(&stream->received));
+  if (!(stream->turned ? shows_marks : sums_marks)(stream, buffer, value))
+    fail("a frame came out wrong");
+  gst_buffer_unref(buffer);
+  g_atomic_int_inc(&stream->received);
+  return GST_FLOW_OK;
+}
+
+static GstBuffer *from_pool(Stream *stream) {
+  GstBuffer *buffer = NULL;
+  GstMapInfo map;
+  if (gst_buffer_pool_acquire_buffer(stream->pool, &buffer, NULL) != GST_FLOW_OK ||
+      !gst_buffer_map(buffer, &map, GST_MAP_WRITE))
+    fail("the pool gave no buffer");
+  if (g_hash_table_add(stream->filled, map.data))
+    memcpy(map.data, stream->noise, stream->info.size);
+  mark(stream, map.data, mark_of(stream, stream->sent));
+  gst_buffer_unmap(buffer, &map);
+  return buffer;
+}
+
+static GstBuffer *wrapped(Stream *stream, gint frame) {
+  gpointer *array = &stream->copies[frame % COPIES];
+  gsize size = stream->info.size;
+  if (!*array)
+    *array = g_memdup2(stream->noise, size);
+  mark(stream, *array, mark_of(stream, frame));
+  return gst_buffer_new_wrapped_full(0, *array, size, 0, size, NULL, NULL);
+}
+
+static void put_on_device(Stream *stream) {
+  GstElement *pipeline = gst_parse_launch_full(
+      "appsrc name=in ! cudaupload ! video/x-raw(memory:CUDAMemory) ! appsink name=out sync=false",
+      NULL, GST_PARSE_FLAG_FATAL_ERRORS, NULL);
+  if (!pipeline) {
+    puts("there is no cudaupload");
+    exit(77);
+  }
+  g_autoptr(GstElement) in = gst_bin_get_by_name(GST_BIN(pipeline), "in");
+  g_autoptr(GstElement) out = gst_bin_get_by_name(GST_BIN(pipeline), "out");
+  g_object_set(in, "caps", stream->caps, NULL);
+  gst_element_set_state(pipeline, GST_STATE_PLAYING);
+  GstBuffer *uploaded[CUDA_COPIES];
+  for (gint i = 0; i < CUDA_COPIES; i++) {
+    g_autoptr(GstBuffer) buffer = wrapped(stream, i);
+    g_autoptr(GstSample) sample = NULL;
+    GstFlowReturn flow;
+    g_signal_emit_by_name(in, "push-buffer", buffer, &flow);
+    g_signal_emit_by_name(out, "try-pull-sample", 10 * GST_SECOND, &sample);
+    if (!sample)
+      fail("cudaupload gave no frame");
+    uploaded[i] = gst_buffer_ref(gst_sample_get_buffer(sample));
+  }
+  memcpy(stream->copies, uploaded, sizeof uploaded);
+  stream->caps = gst_caps_copy(stream->caps);
+  gst_caps_set_features(stream->caps, 0, gst_caps_features_new("memory:CUDAMemory", NULL));
+}
+
+static void start_pool(Stream *stream, gboolean proposed) {
+  g_autoptr(GstQuery) query = gst_query_new_allocation(stream->caps, TRUE);
+  if (proposed && gst_pad_peer_query(stream->source, query))
+    gst_query_parse_nth_allocation_pool(query, 0, &stream->pool, NULL, NULL, NULL);
+  if (!stream->pool)
+    stream->pool = gst_video_buffer_pool_new();
+  GstStructure *config = gst_buffer_pool_get_config(stream->pool);
+  gst_buffer_pool_config_set_params(config, stream->caps, (guint)stream->info.size, COPIES, 0);
+  if (!gst_buffer_pool_set_config(stream->pool, config) ||
+      !gst_buffer_pool_set_active(stream->pool, TRUE))
+    fail("the pool did not start");
+  stream->filled = g_hash_table_new(NULL, NULL);
+}
+
+static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer unused) {
+  GError *error = NULL;
+  if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_ERROR)
+    return GST_BUS_DROP;
+  gst_message_parse_error(message, &error, NULL);
+  fail(error->message);
+}
+
+static GstElement *start(Stream *stream, const gchar *elements) {
+  GError *error = NULL;
+  GstElement *bin = gst_parse_bin_from_description(elements, FALSE, &error);
+  if (error)
+    fail(error->message);
+  GstBus *bus = gst_bus_new();
+  gst_bus_set_sync_handler(bus, on_message, NULL, NULL);
+  gst_element_set_bus(bin, bus);
+  stream->source = gst_pad_new("source", GST_PAD_SRC);
+  stream->sink = gst_pad_new("sink", GST_PAD_SINK);
+  gst_pad_set_element_private(stream->sink, stream);
+  gst_pad_set_chain_function(stream->sink, receive);
+  GstPadLinkCheck unchecked = GST_PAD_LINK_CHECK_NOTHING;
+  gst_pad_link_full(stream->source, gst_bin_find_unlinked_pad(GST_BIN(bin), GST_PAD_SINK),
+                    unchecked);
+  gst_pad_link_full(gst_bin_find_unlinked_pad(GST_BIN(bin), GST_PAD_SRC), stream->sink, unchecked);
+  gst_pad_set_active(stream->source, TRUE);
+  gst_pad_set_active(stream->sink, TRUE);
+  gst_element_set_state(bin, GST_STATE_PLAYING);
+
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  gst_pad_push_event(stream->source, gst_event_new_stream_start("stream"));
+  gst_pad_push_event(stream->source, gst_event_new_caps(stream->caps));
+  gst_pad_push_event(stream->source, gst_event_new_segment(&segment));
+  return bin;
+}
+
+static void drain(Stream *stream) {
+  g_autoptr(GstQuery) query = gst_query_new_drain();
+  gst_pad_peer_query(stream->source, query);
+  if (g_atomic_int_get(&stream->received) != stream->sent)
+    fail("a frame was lost");
+}
+
+static void send(Stream *stream) {
+  GstBuffer *buffer = stream->pool ? from_pool(stream)
+                      : stream->on_device
+                          ? gst_buffer_copy(stream->copies[stream->sent % CUDA_COPIES])
+                          : wrapped(stream, stream->sent);
+  GST_BUFFER_PTS(buffer) = (GstClockTime)stream->sent++ * GST_MSECOND;
+  stream->sent_at = gst_util_get_timestamp();
+  if (gst_pad_push(stream->source, buffer) != GST_FLOW_OK)
+    fail("a frame was refused");
+  if (stream->lone) {
+    g_usleep(1000);
+    drain(stream);
+  }
+}
+
+static void print_traffic(GstElement *bin) {
+  guint64 uploads = 0, downloads = 0;
+  g_autofree gchar *path = NULL;
+  for (const GList *item = GST_BIN_CHILDREN(bin); item; item = item->next) {
+    g_autoptr(GstStructure) stats = NULL;
+    guint64 up = 0, down = 0;
+    g_object_get(item->data, "stats", &stats, NULL);
+    g_clear_pointer(&path, g_free); /* the first element is the last child */
+    gst_structure_get(stats, "uploads", G_TYPE_UINT64, &up, "downloads", G_TYPE_UINT64, &down,
+                      "path", G_TYPE_STRING, &path, NULL);
+    uploads += up;
+    downloads += down;
+  }
+  printf("\"path\": \"%s\", \"uploads\": %" G_GUINT64_FORMAT ", \"downloads\": %" G_GUINT64_FORMAT,
+         path, uploads, downloads);
+}
+
+int main(int argc, char **argv) {
+  gst_init(&argc, &argv);
+  if (argc != 6)
+    fail("usage: stream ELEMENTS CAPS SOURCE SINK SECONDS");
+  static Stream stream;
+  stream.caps = gst_caps_from_string(argv[2]);
+  if (!stream.caps || !gst_video_info_from_caps(&stream.info, stream.caps))
+    fail("these are not video caps");
+  stream.wide = GST_VIDEO_INFO_COMP_DEPTH(&stream.info, 0) > 8;
+  stream.on_device = g_str_equal(argv[3], "cuda");
+  stream.lone = g_str_equal(argv[4], "lone");
+  stream.turned = g_str_equal(argv[4], "turned");
+  stream.delays = g_array_new(FALSE, FALSE, sizeof(GstClockTime));
+  make_noise(&stream);
+  if (stream.on_device)
+    put_on_device(&stream);
+  GstElement *bin = start(&stream, argv[1]);
+  if (g_str_equal(argv[3], "pool") || g_str_equal(argv[3], "stock"))
+    start_pool(&stream, g_str_equal(argv[3], "pool"));
+
+  while (stream.sent < WARM_UP)
+    send(&stream);
+  drain(&stream);
+  g_array_set_size(stream.delays, 0);
+  GstClockTime begin = gst_util_get_timestamp();
+  GstClockTime end = begin + (GstClockTime)(g_ascii_strtod(argv[5], NULL) * GST_SECOND);
+  while (stream.sent_at < end)
+    send(&stream);
+  drain(&stream);
+  printf("{\"ns\": %" G_GUINT64_FORMAT ", \"timed\": %d, \"sent\": %d, \"delays\": [",
+         gst_util_get_timestamp() - begin, stream.sent - WARM_UP, stream.sent);
+  for (guint i = 0; i < stream.delays->len; i++)
+    printf("%s%" G_GUINT64_FORMAT, i ? "," : "", g_array_index(stream.delays, GstClockTime, i));
+  printf("], ");
+  print_traffic(bin);
+  puts("}");
+  gst_element_set_state(bin, GST_STATE_NULL);
+  return 0;
+}

@@ -1,0 +1,120 @@
+"""GStreamer's own CUDA memory, from its uploader and its decoder."""
+
+import numpy as np
+import pytest
+
+import support
+from support import SINK, Pipeline, video_caps
+from support.native import call, unref
+
+pytestmark = [
+    pytest.mark.gpu,
+    pytest.mark.skipif(not support.has_element("cudaupload"), reason="there is no cudaupload"),
+]
+
+IN_CUDA = "video/x-raw(memory:CUDAMemory)"
+DOWNLOAD = "cudadownload ! video/x-raw"
+METRICS = "metrics=stats+profiles+histogram"
+
+
+def play(description, *names):
+    with Pipeline(description) as pipeline:
+        frames = pipeline.finish()
+        return frames, *(pipeline.get(name, "stats") for name in names)
+
+
+def assert_same_records(frames, expected):
+    assert len(frames) == len(expected) > 0
+    for frame, other in zip(frames, expected, strict=True):
+        for record, wanted in zip(frame.records, other.records, strict=True):
+            np.testing.assert_equal({**record, "element": ""}, {**wanted, "element": ""})
+
+
+def assert_stayed_on_the_device(*stats):
+    for each in stats:
+        assert (each["path"], each["uploads"], each["downloads"]) == ("cuda-memory", 0, 0)
+
+
+def camera(name, width, height):
+    return f"videotestsrc horizontal-speed=3 num-buffers=4 ! {video_caps(name, width, height)}"
+
+
+def every_component(backend):
+    return " ! ".join(f"cudareduce backend={backend} component={c} {METRICS}" for c in range(3))
+
+
+@pytest.mark.parametrize("size", [(64, 48), (322, 242), (67, 45)])
+@pytest.mark.parametrize(
+    "name", ["NV12", "I420", "Y444", "P010_10LE", "YUY2", "RGB", "BGRA", "GBR"]
+)
+def test_it_is_read_where_it_lies(name, size):
+    source = f"{camera(name, *size)} ! cudaupload ! {IN_CUDA}"
+    frames, stats = play(f"{source} ! {every_component('cuda')} name=e ! {DOWNLOAD} ! {SINK}", "e")
+    [expected] = play(f"{source} ! {DOWNLOAD} ! {every_component('cpu')} ! {SINK}")
+    assert_same_records(frames, expected)
+    assert_stayed_on_the_device(stats)
+
+
+@pytest.mark.parametrize("options", ["", "video-direction=90r", "in-place=true"])
+@pytest.mark.parametrize("size", [(64, 64), (322, 242)])
+@pytest.mark.parametrize("name", ["NV12", "I420", "RGBA"])
+def test_cudatranspose_delivers_it(name, size, options):
+    source = camera(name, *size)
+    turned = f"cudaupload ! {IN_CUDA} ! cudatranspose name=e {options} ! {IN_CUDA} ! {DOWNLOAD}"
+    frames, stats = play(f"{source} ! {turned} ! {every_component('cpu')} ! {SINK}", "e")
+    flip = f"videoflip video-direction={'90r' if '90r' in options else 'ul-lr'}"
+    [expected] = play(f"{source} ! {flip} ! {every_component('cpu')} ! {SINK}")
+    assert_same_records(frames, expected)
+    assert_stayed_on_the_device(stats)
+
+
+@pytest.mark.parametrize("element", ["cudatranspose", "cudamap offset=1"])
+def test_it_leaves_as_system_memory_where_downstream_asks(element, backend):
+    source, to_host = camera("NV12", 322, 242), "video/x-raw;application/x-matrix"
+    measure = f"cudareduce backend=cpu {METRICS} ! {SINK}"
+    upload = f"cudaupload ! {IN_CUDA}"
+    [frames] = play(f"{source} ! {upload} ! {element} backend={backend} ! {to_host} ! {measure}")
+    [expected] = play(f"{source} ! {element} backend=cpu ! {measure}")
+    assert_same_records(frames, expected)
+
+
+def test_one_context_serves_the_pipeline():
+    source = f"{camera('NV12', 64, 48)} ! cudareduce ! cudaupload ! {IN_CUDA}"
+    pipeline = support.run(f"{source} ! cudatranspose ! cudareduce ! fakesink")
+    assert len([m for m in pipeline.messages if m.type == "have-context"]) == 1
+
+
+def test_a_frame_from_another_context_is_followed_there():
+    source = camera("NV12", 64, 48)
+    compare = "cudablockdist compare=first"
+    with (
+        Pipeline(f"{source} ! cudaupload ! {IN_CUDA} ! {SINK}") as uploader,
+        Pipeline.around(f"{compare} backend=cuda name=e") as pipeline,
+    ):
+        [plain] = play(f"{source} ! {SINK}")
+        pipeline.push(plain[0].data, plain[0].caps_text)
+        uploader.pull()
+        for _ in plain[1:]:
+            sample = call("gst_app_sink_try_pull_sample", "p:pQ", uploader.element("sink"), 10**10)
+            call("gst_app_src_push_sample", "i:pp", pipeline.element("source"), sample)
+            unref(sample)
+        frames = pipeline.finish()
+        assert pipeline.get("e", "stats")["path"] == "cuda-memory"
+    [expected] = play(f"{source} ! {compare} backend=cpu ! {SINK}")
+    distances = [[r["wasserstein"] for f in each for r in f.records] for each in (frames, expected)]
+    assert distances[0] == pytest.approx(distances[1], rel=1e-9)
+    assert len(distances[0]) == 3
+
+
+@pytest.mark.skipif(not support.has_element("nvvp8dec"), reason="there is no nvvp8dec")
+def test_decoded_frames_never_leave_the_gpu(data):
+    source = f"filesrc location={support.quote(data / 'flower.webm')} ! matroskademux ! nvvp8dec"
+    chain = "cudatranspose backend={0} name=a ! cudareduce backend={0} name=b {1}"
+    on_gpu = f"{IN_CUDA} ! {chain.format('cuda', METRICS)} ! {IN_CUDA} ! {DOWNLOAD}"
+    frames, *stats = play(f"{source} ! {on_gpu} ! {SINK}", "a", "b")
+    [expected] = play(
+        f"{source} ! {IN_CUDA} ! {DOWNLOAD} ! {chain.format('cpu', METRICS)} ! {SINK}"
+    )
+    assert len(frames) == 150
+    assert_same_records(frames, expected)
+    assert_stayed_on_the_device(*stats)
