@@ -40,10 +40,14 @@ enum {
 G_DEFINE_TYPE(GstCudaReduce, gst_cuda_reduce, GST_TYPE_CUDA_MATRIX_REGIONAL)
 GST_ELEMENT_REGISTER_DEFINE(cudareduce, "cudareduce", GST_RANK_NONE, gst_cuda_reduce_get_type())
 
+/* Bindings give whole numbers as integers. What is no number becomes NaN, and is refused later. */
 static GArray *array_from_value(const GValue *list) {
   GArray *numbers = g_array_new(FALSE, FALSE, sizeof(gdouble));
   for (guint i = 0; i < gst_value_array_get_size(list); i++) {
-    gdouble number = g_value_get_double(gst_value_array_get_value(list, i));
+    GValue item = G_VALUE_INIT;
+    g_value_init(&item, G_TYPE_DOUBLE);
+    const GValue *given = gst_value_array_get_value(list, i);
+    gdouble number = g_value_transform(given, &item) ? g_value_get_double(&item) : NAN;
     g_array_append_val(numbers, number);
   }
   return numbers;
@@ -241,8 +245,7 @@ static void install_properties(GObjectClass *klass) {
           INFINITY),
       [PROP_PERCENTILES] = gst_param_spec_array(
           "percentiles", "Percentiles",
-          "The percentiles to report, each from 0 to 100 (default <1.0,50.0,99.0>)",
-          gst_cuda_matrix_regional_bound("percentile", "Percentile", "From 0 to 100", 50),
+          "The percentiles to report, each from 0 to 100 (default <1.0,50.0,99.0>)", NULL,
           GST_CUDA_MATRIX_PARAM_LIVE)};
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }

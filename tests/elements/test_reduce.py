@@ -319,6 +319,7 @@ def test_the_same_bits_whatever_the_threads_and_the_depth(reduce):
         ({"metrics": "percentiles", "percentiles": (50, 101)}, "101 is not from 0 to 100"),
         ({"metrics": "percentiles", "percentiles": ()}, "lists 0; it takes 1 to 1024"),
         ({"metrics": "percentiles", "percentiles": (1,) * 1025}, "lists 1025"),
+        ({"metrics": "percentiles", "percentiles": ("median",)}, "nan is not from 0 to 100"),
         ({"metrics": "0"}, "chooses nothing"),
         ({"component": 1}, "no component 1"),
         (
