@@ -99,6 +99,9 @@ static GstCaps *fixate_caps(GstBaseTransform *base, GstPadDirection direction, G
   GstMatrixView *self = GST_MATRIX_VIEW(base);
   if (direction != GST_PAD_SINK)
     return gst_caps_fixate(other);
+  /* With nothing downstream yet, the parent offers the frame's own caps. */
+  if (other == caps)
+    gst_caps_take(&other, transform_caps(base, direction, caps, NULL));
   /* In the template's order: an encoder's own may put a needless alpha channel first. */
   g_autoptr(GstCaps) offered = other;
   g_autoptr(GstCaps) ours = gst_pad_get_pad_template_caps(base->srcpad);
@@ -173,6 +176,13 @@ static gboolean decide_allocation(GstBaseTransform *base, GstQuery *query) {
 static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discontinuous,
                                          GstBuffer *frame) {
   GstMatrixView *self = GST_MATRIX_VIEW(base);
+  if (gst_cuda_matrix_is_placeholder(frame)) {
+    GstEvent *gap = gst_cuda_matrix_gap_new(frame, &base->segment);
+    gst_buffer_unref(frame);
+    if (gap)
+      gst_pad_push_event(base->srcpad, gap);
+    return GST_FLOW_OK;
+  }
   if (self->count == 0 && gst_pad_has_current_caps(base->sinkpad)) {
     g_auto(CmStyle) style = current_style(self);
     CmSubject subject;

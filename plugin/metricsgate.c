@@ -166,8 +166,25 @@ static GstFlowReturn admit(GstMetricsGate *self, GstBuffer *frame, guint pre_fra
   return flow;
 }
 
+static gboolean hold_gap(GstMetricsGate *self, GstEvent *gap) {
+  GST_OBJECT_LOCK(self);
+  guint pre_frames = self->pre_frames;
+  GST_OBJECT_UNLOCK(self);
+  self->frames_due -= self->frames_due > 0;
+  hold(self, NULL, gap);
+  drop_oldest(self, pre_frames);
+  return TRUE;
+}
+
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
   GstMetricsGate *self = GST_METRICS_GATE(parent);
+  if (gst_cuda_matrix_is_placeholder(frame)) {
+    GstEvent *gap = gst_cuda_matrix_gap_new(frame, &self->segment);
+    gst_buffer_unref(frame);
+    if (gap)
+      hold_gap(self, gap);
+    return GST_FLOW_OK;
+  }
   GError *error = NULL;
   gboolean hit;
   GST_OBJECT_LOCK(self);
@@ -198,16 +215,6 @@ static void note_frame_rate(GstMetricsGate *self, GstEvent *event) {
   GST_OBJECT_LOCK(self);
   self->frame_duration = frames > 0 ? gst_util_uint64_scale_int(GST_SECOND, seconds, frames) : 0;
   GST_OBJECT_UNLOCK(self);
-}
-
-static gboolean hold_gap(GstMetricsGate *self, GstEvent *gap) {
-  GST_OBJECT_LOCK(self);
-  guint pre_frames = self->pre_frames;
-  GST_OBJECT_UNLOCK(self);
-  self->frames_due -= self->frames_due > 0;
-  hold(self, NULL, gap);
-  drop_oldest(self, pre_frames);
-  return TRUE;
 }
 
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {

@@ -183,6 +183,10 @@ gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error) {
   return FALSE;
 }
 
+gboolean gst_cuda_matrix_is_placeholder(GstBuffer *buffer) {
+  return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
+}
+
 GstEvent *gst_cuda_matrix_gap_new(GstBuffer *frame, const GstSegment *segment) {
   if (segment->format != GST_FORMAT_TIME)
     return NULL;

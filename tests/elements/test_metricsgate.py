@@ -6,10 +6,10 @@ import time
 import numpy as np
 import pytest
 
-from support import SINK, SOURCE, Buffer, Pipeline, PipelineError, process, quote, run
+from support import SINK, SOURCE, Buffer, Pipeline, PipelineError, matrix_caps, process, quote, run
 from support.native import call, unref
 
-DISCONT = 1 << 6
+DISCONT, GAP = 1 << 6, 1 << 11
 TICK = 10**6
 GREY = "video/x-raw,format=GRAY8,width=64,height=48"
 
@@ -279,3 +279,12 @@ def test_a_rejected_frame_never_leaves_the_device(before):
     expected = [items[i][0, 0] for hit in (5, 20) for i in range(hit - before, hit + 1)]
     assert [frame.array[0, 0] for frame in pipeline.frames] == expected
     assert downloads == len(expected)
+
+
+@pytest.mark.parametrize(
+    "reader", ["metricsgate field=max pre-frames=1", "matrixview", "metricsenc"]
+)
+def test_an_empty_gap_buffer_is_no_frame(reader):
+    placeholder = Buffer(b"", matrix_caps(np.float64, 1, 1), pts=0, flags=GAP)
+    frames = process(f"cudareduce ! {reader}", [placeholder, frames_of([1, 2])[1]])
+    assert [frame.pts for frame in frames] == [TICK]
