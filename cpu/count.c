@@ -29,8 +29,10 @@ static void count_share(void *data, int64_t share, int thread) {
   memset(table, 0, (size_t)counting->length * sizeof *table);
   CmWalk walk;
   for (int64_t piece = share; piece < counting->source->pieces; piece += counting->shares) {
-    for (cm_walk_begin(&walk, counting->source, piece); cm_walk_next(&walk);)
+    for (cm_walk_begin(&walk, counting->source, piece); cm_walk_next(&walk);) {
+      cm_fetch(walk.ahead, walk.run.length * cm_type_size(counting->source->type));
       counting->function(counting->data, &walk.run, table);
+    }
   }
 }
 

@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 enum {
-  CACHE_LINE = 64,
   HUGE_PAGE = 2 << 20,
   /* One thread reads this much in the time that it takes to wake the others. */
   SHARED_BYTES = 1 << 20,
@@ -15,7 +14,7 @@ enum {
 void *cm_allocate_aligned(size_t size) {
   void *memory;
   bool large = size >= (size_t)2 * HUGE_PAGE;
-  if (posix_memalign(&memory, large ? HUGE_PAGE : CACHE_LINE, size ? size : 1) != 0)
+  if (posix_memalign(&memory, large ? HUGE_PAGE : CM_CACHE_LINE, size ? size : 1) != 0)
     return NULL;
   if (large)
     (void)madvise(memory, size, MADV_HUGEPAGE);
@@ -33,8 +32,8 @@ void *cm_crew_scratch(const CmCrew *crew, CmScratchKind kind, size_t size) {
 
 void *cm_layout_take(CmLayout *layout, int64_t count, size_t size) {
   void *array = layout->block ? layout->block + layout->size : NULL;
-  CmUint128 end = layout->size + (CmUint128)count * size + CACHE_LINE - 1;
-  layout->size = end > PTRDIFF_MAX ? PTRDIFF_MAX : (size_t)end / CACHE_LINE * CACHE_LINE;
+  CmUint128 end = layout->size + (CmUint128)count * size + CM_CACHE_LINE - 1;
+  layout->size = end > PTRDIFF_MAX ? PTRDIFF_MAX : (size_t)end / CM_CACHE_LINE * CM_CACHE_LINE;
   return array;
 }
 

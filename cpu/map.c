@@ -2,10 +2,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "caps/arithmetic.h"
 #include "cpu/operations.h"
 #include "cpu/row.h"
 
-enum { RUN = 256, PIECE_CELLS = 1 << 16, CACHE_LINE = 64, PREFETCH_BYTES = 4096 };
+enum { RUN = 256, PIECE_CELLS = 1 << 16, CELLS_AHEAD = 4 * RUN };
 
 typedef enum { COPIED, AS_DOUBLES, AS_INTEGERS } Route;
 
@@ -14,7 +15,7 @@ typedef struct {
   CmMapJob job;
   Route route;
   bool clamped, streamed;
-  CmRange above_min, below_max; /* AS_INTEGERS: of uint64 or int64, whichever holds the values */
+  CmWholeBounds bounds;
 } Work;
 
 static const double *apply_steps(const Work *work, int64_t x, int64_t y, int length,
@@ -49,44 +50,54 @@ static const double *apply_steps(const Work *work, int64_t x, int64_t y, int len
   return values;
 }
 
-static uint64_t whole_remainder(CmType type, CmValue value, uint64_t modulus) {
-  if (type == CM_UINT64 || value.i >= 0)
-    return value.u % modulus;
-  return modulus - 1 - ~value.u % modulus;
-}
-
-/* The type that holds an integer cell after the modulus. */
-static CmType integer_type(const CmMapJob *job) {
-  return job->modulus_kind == CM_MODULUS_WHOLE || job->from.type == CM_UINT64 ? CM_UINT64
-                                                                              : CM_INT64;
-}
-
 /* Whatever is too large for a double to hold saturates a narrow integer, or overflows float16. */
-static void store_integer(const Work *work, CmType type, CmValue value, void *cell) {
+static void store_integers(const Work *work, CmType type, const CmValue *values, int length,
+                           void *cells) {
   CmType to = work->job.to.type;
   if (to == CM_FLOAT32) {
-    *(float *)cell = type == CM_UINT64 ? (float)value.u : (float)value.i;
+    for (int i = 0; i < length; i++)
+      ((float *)cells)[i] = type == CM_UINT64 ? (float)values[i].u : (float)values[i].i;
   } else if (to == CM_UINT64 || to == CM_INT64) {
-    *(uint64_t *)cell = to == type || value.i >= 0 ? value.u : to == CM_INT64 ? INT64_MAX : 0;
+    uint64_t beyond = to == CM_INT64 ? INT64_MAX : 0;
+    for (int i = 0; i < length; i++)
+      ((uint64_t *)cells)[i] = to == type || values[i].i >= 0 ? values[i].u : beyond;
   } else {
-    double number = cm_value_to_double(type, value);
-    work->routines->types[to].from_doubles(&number, 1, cell);
+    double numbers[RUN];
+    work->routines->types[type].to_doubles(values, length, numbers);
+    work->routines->types[to].from_doubles(numbers, length, cells);
   }
+}
+
+/* Returns the type of the values: uint64 or int64. */
+static CmType load_integers(const Work *work, int64_t x, int64_t y, int length, CmValue *values) {
+  const CmMapJob *job = &work->job;
+  if (cm_type_size(job->from.type) == sizeof *values) {
+    work->routines->gather(&job->from, x, y, length, values);
+  } else {
+    for (int i = 0; i < length; i++)
+      values[i] = cm_view_get(&job->from, x + i, y);
+  }
+  bool is_signed = job->from.type != CM_UINT64;
+  if (job->modulus_kind != CM_MODULUS_WHOLE)
+    return is_signed ? CM_INT64 : CM_UINT64;
+  uint64_t modulus = job->whole_modulus, reciprocal = cm_whole_reciprocal(modulus);
+  for (int i = 0; i < length; i++) {
+    values[i].u = is_signed ? cm_mod_signed(values[i].i, modulus, reciprocal)
+                            : cm_mod_unsigned(values[i].u, modulus, reciprocal);
+  }
+  return CM_UINT64;
 }
 
 static void map_integers(const Work *work, int64_t x, int64_t y, int length, char *cells) {
   const CmMapJob *job = &work->job;
-  CmType type = integer_type(job);
-  for (int i = 0; i < length; i++, cells += cm_type_size(job->to.type)) {
-    CmValue value = cm_view_get(&job->from, x + i, y);
-    if (job->modulus_kind == CM_MODULUS_WHOLE)
-      value.u = whole_remainder(job->from.type, value, job->whole_modulus);
-    bool low = work->clamped && !cm_range_holds(type, &work->above_min, value);
-    if (low || (work->clamped && !cm_range_holds(type, &work->below_max, value))) {
-      double bound = low ? fmin(job->min, job->max) : job->max;
-      work->routines->types[job->to.type].from_doubles(&bound, 1, cells);
-    } else {
-      store_integer(work, type, value, cells);
+  CmValue values[RUN];
+  CmType type = load_integers(work, x, y, length, values);
+  store_integers(work, type, values, length, cells);
+  for (int i = 0; work->clamped && i < length; i++, cells += job->to.step) {
+    CmInt128 value = type == CM_UINT64 ? (CmInt128)values[i].u : (CmInt128)values[i].i;
+    if (value < work->bounds.first || value > work->bounds.last) {
+      work->routines->types[job->to.type].from_doubles(
+          value < work->bounds.first ? &job->min : &job->max, 1, cells);
     }
   }
 }
@@ -108,10 +119,11 @@ static const void *map_run(const Work *work, int64_t x, int64_t y, int length, v
   return cells;
 }
 
-static void fetch_ahead(const CmView *view, int64_t x, int64_t y, int length) {
-  uintptr_t ahead = (uintptr_t)cm_row_address(view, x, y) + PREFETCH_BYTES;
-  for (int offset = 0; view->data && offset < length * view->step; offset += CACHE_LINE)
-    __builtin_prefetch((const char *)ahead + offset); // NOLINT(performance-no-int-to-ptr)
+static inline __attribute__((always_inline)) void fetch_ahead(const CmView *view, int64_t x,
+                                                              int64_t y, int length) {
+  if (view->data)
+    cm_fetch(cm_row_address(view, cm_min(x + CELLS_AHEAD, view->width - 1), y),
+             length * view->step);
 }
 
 static void write_run(const Work *work, int64_t x, int64_t y, int length) {
@@ -119,6 +131,8 @@ static void write_run(const Work *work, int64_t x, int64_t y, int length) {
   _Alignas(64) double rooms[2][RUN], cells[RUN];
   void *target = cm_row_address(to, x, y);
   fetch_ahead(&work->job.from, x, y, length);
+  fetch_ahead(&work->job.dark, x, y, length);
+  fetch_ahead(&work->job.gain, x, y, length);
   const void *results =
       map_run(work, x, y, length, work->streamed || to->swapped ? cells : target, rooms);
   if (to->swapped) {
@@ -140,7 +154,7 @@ static void map_piece(void *data, int64_t piece, int thread) {
   int64_t x = piece * PIECE_CELLS % to->width, y = piece * PIECE_CELLS / to->width;
   for (int64_t cell = piece * PIECE_CELLS; cell < end;) {
     /* Runs end with the output's cache lines, which can then be streamed whole. */
-    int64_t into_line = (int64_t)((uintptr_t)cm_row_address(to, x, y) % CACHE_LINE) / to->step;
+    int64_t into_line = (int64_t)((uintptr_t)cm_row_address(to, x, y) % CM_CACHE_LINE) / to->step;
     int64_t length = cm_min(cm_min(RUN - into_line, to->width - x), end - cell);
     write_run(work, x, y, (int)length);
     cell += length;
@@ -156,14 +170,15 @@ static void map_piece(void *data, int64_t piece, int thread) {
 
 /* Doubles give the same for integers that they hold, and a modulus that they hold. */
 static Route choose_route(const CmMapJob *job, bool clamped) {
-  if (job->dark.data || job->gain.data || job->has_scale || job->has_offset ||
-      job->modulus_kind == CM_MODULUS_REAL)
-    return AS_DOUBLES;
-  bool reduced = job->modulus_kind == CM_MODULUS_WHOLE;
-  if (!reduced && !clamped && job->from.type == job->to.type)
-    return COPIED;
-  bool wide = job->from.type == CM_INT64 || job->from.type == CM_UINT64;
-  return wide || (reduced && job->whole_modulus > UINT64_C(1) << 53) ? AS_INTEGERS : AS_DOUBLES;
+  if (!cm_map_is_whole(job) || cm_type_size(job->from.type) < 8) {
+    bool stepped = job->dark.data || job->gain.data || job->has_scale || job->has_offset ||
+                   job->modulus_kind != CM_MODULUS_NONE;
+    if (!stepped && !clamped && job->from.type == job->to.type)
+      return COPIED;
+    if (job->modulus_kind != CM_MODULUS_WHOLE || job->whole_modulus <= UINT64_C(1) << 53)
+      return AS_DOUBLES;
+  }
+  return AS_INTEGERS;
 }
 
 /* Frames without padding are one long row, so narrow ones get full runs too. */
@@ -183,16 +198,13 @@ bool cm_cpu_map(const CmCrew *crew, const CmMapJob *job) {
   int64_t cells = job->to.width * job->to.height;
   Work work = {.routines = crew->routines,
                .job = *job,
+               .bounds = cm_whole_bounds(job),
                .clamped = job->min > -INFINITY || job->max < INFINITY,
                .streamed =
                    job->to.data != job->from.data && cm_worth_streaming(cells * job->to.step)};
   work.route = choose_route(job, work.clamped);
   if (job->modulus_kind == CM_MODULUS_WHOLE)
     work.job.modulus = (double)job->whole_modulus;
-  if (work.route == AS_INTEGERS) {
-    work.above_min = cm_range_new(integer_type(job), job->min, INFINITY);
-    work.below_max = cm_range_new(integer_type(job), -INFINITY, job->max);
-  }
   join_rows(&work.job);
   cm_crew_run(crew, cells * (int64_t)sizeof(double), cm_divide_up(cells, PIECE_CELLS), map_piece,
               &work);

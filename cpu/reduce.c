@@ -22,24 +22,20 @@ typedef struct {
 } Values;
 
 typedef struct {
-  const CmTypeRoutines *typed;
-  CmBins bins;
+  const CmSource *source;
+  const CmBins *bins;
 } Binning;
 
 static void bin_batch(const void *data, const CmRun *run, uint32_t *counts) {
-  const Binning binning = *(const Binning *)data;
+  const Binning *binning = data;
   double values[CM_BATCH];
-  binning.typed->to_doubles(run->cells, run->length, values);
-  for (int i = 0; i < run->length; i++) {
-    int32_t bin = run->keep && !run->keep[i] ? -1 : cm_bins_find(&binning.bins, values[i]);
-    if (bin >= 0)
-      counts[bin]++;
-  }
+  binning->source->typed->to_doubles(run->cells, run->length, values);
+  binning->source->routines->count_bins(values, run->keep, run->length, binning->bins, counts);
 }
 
 static bool bin_cells(const Values *values, const CmBins *bins, int64_t *histogram) {
-  const int64_t *counts = cm_count_batches(values->crew, values->source, bins->count, bin_batch,
-                                           &(Binning){values->source->typed, *bins});
+  const int64_t *counts = cm_count_batches(values->crew, values->source, bins->count + INT64_C(1),
+                                           bin_batch, &(Binning){values->source, bins});
   if (counts)
     memcpy(histogram, counts, (size_t)bins->count * sizeof *counts);
   return counts != NULL;
@@ -120,13 +116,13 @@ static bool find_ranked(const Values *values, const CmReduceJob *job, int64_t co
   return true;
 }
 
-/* `totals` is NULL for a lone histogram over a given range. */
+/* `totals` is all zeros for a lone histogram over a given range. */
 static bool describe_distribution(const Reduction *reduction, const CmCrew *crew,
                                   const CmSource *source, int64_t index, const CmTotals *totals) {
   const CmReduceJob *job = reduction->job;
   Values values = {.crew = crew, .source = source};
-  values.buckets =
-      totals ? cm_buckets_new(source->type, totals->min, totals->max) : cm_buckets_of_range(source);
+  values.buckets = totals->count ? cm_buckets_new(source->type, totals->min, totals->max)
+                                 : cm_buckets_of_range(source);
   bool pays = cm_buckets_pay(&values.buckets, source), single = pays && values.buckets.shift == 0;
   CmBins bins = {0};
   if (reduction->histograms) {
@@ -141,9 +137,8 @@ static bool describe_distribution(const Reduction *reduction, const CmCrew *crew
   }
   if (reduction->histograms && single)
     bin_buckets(&values, &bins, reduction->histograms + index * job->bins);
-  return !reduction->ranked || !totals ||
-         find_ranked(&values, job, totals->count,
-                     reduction->ranked + 2 * index * job->n_percentiles);
+  return !reduction->ranked || find_ranked(&values, job, totals->count,
+                                           reduction->ranked + 2 * index * job->n_percentiles);
 }
 
 static CmProfiles profiles_of(const CmProfiles *all, const CmRegion *region) {
@@ -164,9 +159,8 @@ static bool reduce_region(void *data, int64_t index, const CmCrew *crew) {
   const CmReduceJob *job = reduction->job;
   CmSource source =
       cm_source_new(crew->routines, &job->view, &reduction->range, job->regions, index);
-  CmTotals *totals = NULL;
+  CmTotals *totals = &reduction->totals[index];
   if (cm_reduce_needs_totals(job)) {
-    totals = &reduction->totals[index];
     CmProfiles profiles = profiles_of(&reduction->profiles, source.region);
     CmAnchor anchor = cm_anchor_of(job->anchors, source.region, (int32_t)index);
     if (!cm_region_totals(crew, job, &source, anchor, totals, &profiles))

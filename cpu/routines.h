@@ -2,16 +2,26 @@
  * that stay in the first cache, and every level gives the same bits. */
 #pragma once
 
+#include "caps/histogram.h"
 #include "caps/status.h"
 #include "caps/transpose.h"
 
 enum {
   CM_BATCH = 4096,      /* the most cells in one call; the narrow sums rely on it */
   CM_COLUMN_ROWS = 256, /* the most rows that `profile` may add to the same columns */
+  CM_SWEEP_ROWS = 4,
   CM_MOMENT_RUN = 1024, /* the most cells in a call of `moments` */
   CM_POINT_RUN = 1024,  /* the most pairs in a call of `float_pairs` */
   CM_MAX_CELL_SIZE = 8,
+  CM_CACHE_LINE = 64,
 };
+
+/* Asks for memory that will soon be used, and that need not exist. Into the second cache: requests
+ * of the first would hold up its own misses, which halves the speed of profiles. */
+static inline __attribute__((always_inline)) void cm_fetch(const void *memory, int64_t bytes) {
+  for (int64_t offset = 0; offset < bytes; offset += CM_CACHE_LINE)
+    __builtin_prefetch((const void *)((uintptr_t)memory + offset), 0, 1);
+}
 
 static inline int64_t cm_min(int64_t a, int64_t b) {
   return a < b ? a : b;
@@ -41,16 +51,32 @@ typedef struct {
   double sum, distances, squares;
 } CmSums;
 
+/* CM_SWEEP_ROWS rows where they lie, and where as many bytes lie that will be read next. */
+typedef struct {
+  const void *cells, *ahead;
+  int64_t stride;
+  int width;
+} CmBlock;
+
+/* Distances are from the block's first cell. With a NaN or an infinity, the sum is not finite. */
+typedef struct {
+  CmValue min, max, row_sums[CM_SWEEP_ROWS];
+  CmSums sums;
+} CmSweep;
+
 /* Those of one type. float16 is read as float32, so it has only the conversions. */
 typedef struct {
   /* Fills `min` and `max` from all cells. One of them is NaN if a cell is. */
   void (*extremes)(CmRun *run);
   /* Leaves out what is outside the range too. The arrays must not be the run's own. */
   void (*sieve)(CmRun *run, const CmRange *range, void *cells, uint8_t *keep);
-  /* The index of the first cell that counts and equals the value. There must be one. */
+  /* The index of the first cell that counts and equals the value, or -1. */
   int (*find)(const CmRun *run, CmValue value);
   /* Meanwhile fetches as many cells from `ahead` into the cache. */
   void (*sums)(const CmRun *run, double scale, const void *ahead, CmSums *sums);
+  /* `extremes`, `sums` and `profile` in one pass. `columns` may be NULL. Not for 64-bit integers.
+   */
+  void (*sweep)(const CmBlock *block, double scale, void *columns, CmSweep *sweep);
 
   /* Adds cells to columns of `column_size` bytes, and returns their sum as profiles hold it. */
   CmValue (*profile)(const void *cells, int length, void *columns);
@@ -89,6 +115,10 @@ typedef struct {
   void (*halves_to_floats)(const uint16_t *halves, int length, float *floats);
   /* A byte for each of the 16 bits of each word. */
   void (*spread_bits)(const uint16_t *words, int n_words, uint8_t *flags);
+
+  /* Values outside the bins go to one more counter after them. `keep` may be NULL. */
+  void (*count_bins)(const double *values, const uint8_t *keep, int length, const CmBins *bins,
+                     uint32_t *counts);
 
   /* The steps of a map. `to` may be `from`. */
   void (*subtract)(const double *from, const double *terms, int length, double *to);

@@ -3,6 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "cpu/row.h"
+
+enum { NARROWEST_SWEEP = 96 }; /* narrower rows are faster joined into batches */
+
 /* What one piece found. Its profiles are of its own rows and columns. */
 typedef struct {
   CmTotals *totals;
@@ -47,49 +51,59 @@ static void add_value(CmType type, CmValue *sum, CmValue value) {
     sum->f += value.f;
 }
 
-/* The extreme is read back from its cell, which decides the sign of a zero. */
-static void locate(const CmWalk *walk, CmValue value, CmValue *extreme, CmCell *at) {
-  *at = cm_walk_cell(walk, walk->source->typed->find(&walk->run, value));
-  *extreme = cm_view_get(walk->source->view, at->x, at->y);
+static CmCell first_in_batch(const CmWalk *walk, CmValue value) {
+  return cm_walk_cell(walk, (int)cm_max(walk->source->typed->find(&walk->run, value), 0));
+}
+
+static void add_sums(const Work *work, const CmSums *sums, CmValue pivot, int64_t count,
+                     CmTotals *totals) {
+  totals->exact_sum += sums->exact_sum;
+  totals->exact_squares += sums->exact_squares;
+  totals->sum += sums->sum;
+  if (!cm_type_is_exact(work->source->type)) {
+    CmSpread spread = cm_spread_new(pivot, count, sums->distances, sums->squares);
+    cm_spread_merge(work->source->type, work->anchor.scale, &totals->spread, totals->count, &spread,
+                    count);
+  }
+  totals->count += count;
 }
 
 static void add_stats(const Work *work, const CmWalk *walk, CmTotals *totals) {
   const CmRun *run = &walk->run;
   CmType type = work->source->type;
-  if (totals->count == 0 || cm_value_less(type, run->min, totals->min))
-    locate(walk, run->min, &totals->min, &totals->min_at);
-  if (totals->count == 0 || cm_value_less(type, totals->max, run->max))
-    locate(walk, run->max, &totals->max, &totals->max_at);
-  CmSums sums = {0};
-  work->source->typed->sums(run, work->anchor.scale, walk->ahead, &sums);
-  totals->exact_sum += sums.exact_sum;
-  totals->exact_squares += sums.exact_squares;
-  totals->sum += sums.sum;
-  if (!cm_type_is_exact(type)) {
-    CmSpread spread = cm_spread_new(run->min, run->count, sums.distances, sums.squares);
-    cm_spread_merge(type, work->anchor.scale, &totals->spread, totals->count, &spread, run->count);
+  if (totals->count == 0 || cm_value_less(type, run->min, totals->min)) {
+    totals->min = run->min;
+    totals->min_at = first_in_batch(walk, run->min);
   }
-  totals->count += run->count;
+  if (totals->count == 0 || cm_value_less(type, totals->max, run->max)) {
+    totals->max = run->max;
+    totals->max_at = first_in_batch(walk, run->max);
+  }
+  CmSums sums;
+  work->source->typed->sums(run, work->anchor.scale, walk->ahead, &sums);
+  add_sums(work, &sums, run->min, run->count, totals);
 }
 
 static const void *cell_at(const Work *work, const CmRun *run, int64_t index) {
   return (const char *)run->cells + index * cm_type_size(work->source->type);
 }
 
-static void add_lines(const Work *work, const CmWalk *walk, const Part *part, int64_t first_row) {
+static void add_rows(const CmTypeRoutines *typed, const char *cells, int64_t size, CmArea box,
+                     CmValue *rows, void *columns) {
+  for (int64_t row = 0; row < box.height; row++)
+    rows[row] = typed->profile(cells + row * box.width * size, (int)box.width, columns);
+}
+
+static void add_lines(const Work *work, const CmWalk *walk, const Part *part, int64_t row) {
   const CmSource *source = work->source;
-  const uint8_t *keep = walk->run.keep;
-  int width = (int)walk->box.width;
-  uint8_t ones[CM_BATCH];
-  if (work->counts_lines && !keep)
-    keep = memset(ones, 1, (size_t)walk->run.length);
-  for (int64_t row = 0; row < walk->box.height; row++) {
-    part->row_sums[first_row + row] =
-        source->typed->profile(cell_at(work, &walk->run, row * width), width, part->column_sums);
-    if (work->counts_lines) {
-      part->row_counts[first_row + row] =
-          source->routines->types[CM_UINT8].profile(keep + row * width, width, part->column_counts);
-    }
+  const CmRun *run = &walk->run;
+  add_rows(source->typed, run->cells, cm_type_size(source->type), walk->box, part->row_sums + row,
+           part->column_sums);
+  if (work->counts_lines) {
+    uint8_t ones[CM_BATCH];
+    const void *keep = run->keep ? run->keep : memset(ones, 1, (size_t)run->length);
+    add_rows(&source->routines->types[CM_UINT8], keep, 1, walk->box, part->row_counts + row,
+             part->column_counts);
   }
 }
 
@@ -127,14 +141,73 @@ static void add_moments(const Work *work, const CmWalk *walk, const CmRun *weigh
   }
 }
 
+/* The first cell with this value, in the rows of an area from `y` on. */
+static CmCell first_from_row(const CmSource *source, CmArea area, int64_t y, CmValue value) {
+  for (;; y++) {
+    CmRun row = {.cells = cm_row_address(source->view, area.x, y), .length = (int)area.width};
+    int x = source->typed->find(&row, value);
+    if (x >= 0 || y + 1 == area.y + area.height)
+      return (CmCell){(int32_t)(area.x + cm_max(x, 0)), (int32_t)y};
+  }
+}
+
+/* The fast way through a rectangle, on the guess that every cell is valid. Returns the rows that
+ * it has done, or -1 where the guess was wrong and has spoiled the part. */
+static int64_t sweep_rows(const Work *work, CmArea area, const Part *part) {
+  const CmSource *source = work->source;
+  const CmView *view = source->view;
+  CmTotals *totals = part->totals;
+  int64_t rows = area.height / CM_SWEEP_ROWS * CM_SWEEP_ROWS;
+  for (int64_t y = area.y; y < area.y + rows; y += CM_SWEEP_ROWS) {
+    CmBlock block = {cm_row_address(view, area.x, y),
+                     cm_row_address(view, area.x, cm_min(y + CM_SWEEP_ROWS, view->height - 1)),
+                     view->stride, (int)area.width};
+    CmSweep sweep;
+    source->typed->sweep(&block, work->anchor.scale, part->column_sums, &sweep);
+    if (!isfinite(sweep.sums.sum) || !cm_range_holds(view->type, source->range, sweep.min) ||
+        !cm_range_holds(view->type, source->range, sweep.max))
+      return -1;
+    if (y == area.y || cm_value_less(view->type, sweep.min, totals->min)) {
+      totals->min = sweep.min;
+      totals->min_at.y = (int32_t)y;
+    }
+    if (y == area.y || cm_value_less(view->type, totals->max, sweep.max)) {
+      totals->max = sweep.max;
+      totals->max_at.y = (int32_t)y;
+    }
+    add_sums(work, &sweep.sums, cm_view_get(view, area.x, y), CM_SWEEP_ROWS * area.width, totals);
+    if (work->sums_lines)
+      memcpy(part->row_sums + (y - area.y), sweep.row_sums, sizeof sweep.row_sums);
+  }
+  if (rows > 0) {
+    totals->min_at = first_from_row(source, area, totals->min_at.y, totals->min);
+    totals->max_at = first_from_row(source, area, totals->max_at.y, totals->max);
+  }
+  return rows;
+}
+
+static bool can_sweep(const Work *work) {
+  const CmSource *source = work->source;
+  CmType type = source->view->type;
+  return source->region->form == CM_REGION_RECTANGLE && source->region->width >= NARROWEST_SWEEP &&
+         cm_view_is_plain(source->view) && (cm_type_is_exact(type) || type >= CM_FLOAT32) &&
+         !work->counts_lines && !work->job->has_threshold &&
+         !(work->job->metrics & CM_METRIC_MOMENTS);
+}
+
 static void measure_piece(void *data, int64_t piece, int thread) {
   const Work *work = data;
-  memset(work->parts + (size_t)piece * work->part_size, 0, work->part_size);
   Part part = part_of(work, piece);
+  memset(part.totals, 0, work->part_size);
   CmRoom room;
   CmWalk walk;
   cm_walk_begin(&walk, work->source, piece);
-  for (int64_t top = walk.rest.y; cm_walk_next(&walk);) {
+  int64_t top = walk.rest.y, swept = can_sweep(work) ? sweep_rows(work, walk.rest, &part) : 0;
+  if (swept < 0)
+    memset(part.totals, 0, work->part_size);
+  walk.rest.y += cm_max(swept, 0);
+  walk.rest.height -= cm_max(swept, 0);
+  while (cm_walk_next(&walk)) {
     add_stats(work, &walk, part.totals);
     if (work->sums_lines)
       add_lines(work, &walk, &part, walk.box.y - top);
@@ -238,6 +311,10 @@ bool cm_region_totals(const CmCrew *crew, const CmReduceJob *job, const CmSource
     merge_totals(source->type, anchor.scale, totals, part_of(&work, piece).totals);
     if (work.sums_lines)
       merge_lines(&work, piece);
+  }
+  if (totals->count > 0 && cm_type_is_float(source->type)) { /* the cell decides a zero's sign */
+    totals->min = cm_view_get(source->view, totals->min_at.x, totals->min_at.y);
+    totals->max = cm_view_get(source->view, totals->max_at.x, totals->max_at.y);
   }
   if (listed && profiles->row_sums)
     profile_list(source, profiles);

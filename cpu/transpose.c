@@ -3,7 +3,16 @@
 
 #include "cpu/operations.h"
 
-enum { TILE = 64, ROW_RUN = 512, PIECE_BYTES = 1 << 18 };
+enum {
+  TILE_STRIPS = 4,
+  PIECE_COLUMNS = 2048,
+  HELD_SIDE = 128,
+  HELD_BYTES = HELD_SIDE * HELD_SIDE * 2,
+  ROWS_AHEAD = 8,
+  CROWDED_STRIDE = 2048, /* rows a multiple of this apart share two sets of the first cache */
+  ROW_RUN = 512,
+  PIECE_BYTES = 1 << 18,
+};
 
 typedef struct {
   const CmRoutines *routines;
@@ -32,29 +41,96 @@ static CmPlane window(const CmPlane *plane, int64_t x, int64_t y, int64_t width,
                    cm_min(height, plane->height - y), plane->stride, plane->cell_size};
 }
 
-static void swap_band(void *data, int64_t band, int thread) {
-  const Work *work = data;
-  for (int64_t x = 0; x < work->from.width; x += TILE) {
-    CmPlane tile = window(&work->from, x, band * TILE, TILE, TILE);
-    work->routines->transpose(&tile, cell_at(&work->to, band * TILE, x), work->to.stride);
+/* Asks for one of so many equal parts of a tile's rows. */
+static inline __attribute__((always_inline)) void fetch_rows(const CmPlane *tile, int64_t part,
+                                                             int64_t parts) {
+  for (int64_t y = tile->height * part / parts; y < tile->height * (part + 1) / parts; y++) {
+    const char *row = cell_at(tile, 0, y);
+    cm_fetch(row, tile->width * tile->cell_size + (int64_t)((uintptr_t)row % CM_CACHE_LINE));
   }
+}
+
+/* The processor does not foresee jumps from row to row, so both sides of the next tile are fetched
+ * bit by bit while this one is moved. That beat staging the output and streaming it. */
+static void swap_band(void *data, int64_t piece, int thread) {
+  const Work *work = data;
+  int64_t across = cm_divide_up(work->from.width, PIECE_COLUMNS);
+  int64_t y = piece / across * work->piece_rows, left = piece % across * PIECE_COLUMNS;
+  int64_t strip = work->from.cell_size == 3 ? 16 : CM_CACHE_LINE / work->from.cell_size;
+  int64_t width = TILE_STRIPS * strip, right = cm_min(left + PIECE_COLUMNS, work->from.width);
+  for (int64_t x = left; x < right; x += width) {
+    CmPlane next_from = {0}, next_to = {0};
+    if (x + width < right) {
+      next_from = window(&work->from, x + width, y, width, work->piece_rows);
+      next_to = window(&work->to, y, x + width, work->piece_rows, width);
+    }
+    for (int64_t i = 0; i < TILE_STRIPS && x + i * strip < right; i++) {
+      CmPlane part = window(&work->from, x + i * strip, y, strip, work->piece_rows);
+      fetch_rows(&next_from, i, TILE_STRIPS);
+      fetch_rows(&next_to, i, TILE_STRIPS);
+      work->routines->transpose(&part, cell_at(&work->to, y, x + i * strip), work->to.stride);
+    }
+  }
+}
+
+static int64_t held_side(const CmPlane *plane) {
+  return plane->cell_size <= 2 ? HELD_SIDE : HELD_SIDE / 2;
+}
+
+/* A packed copy of a tile, whose rows cannot crowd each other out of the cache. */
+static CmPlane hold(const CmPlane *tile, void *room) {
+  CmPlane held = {room, tile->width, tile->height, tile->width * tile->cell_size, tile->cell_size};
+  for (int64_t y = 0; y < tile->height; y++) {
+    if (y + ROWS_AHEAD < tile->height)
+      cm_fetch(cell_at(tile, 0, y + ROWS_AHEAD), held.stride);
+    memcpy(cell_at(&held, 0, y), cell_at(tile, 0, y), (size_t)held.stride);
+  }
+  return held;
+}
+
+/* Writes its transpose from cell (x, y) of the output on, each cache line at one go. */
+static void put_transposed(const Work *work, const CmPlane *held, int64_t x, int64_t y) {
+  enum { STRIP = 16 };
+  _Alignas(64) char rows[STRIP * HELD_BYTES / (HELD_SIDE / 2)];
+  int64_t bytes = held->height * held->cell_size;
+  for (int64_t first = 0; first < held->width; first += STRIP) {
+    CmPlane strip = window(held, first, 0, STRIP, held->height);
+    work->routines->transpose(&strip, rows, bytes);
+    for (int64_t row = 0; row < strip.width; row++) {
+      char *to = cell_at(&work->to, x, y + first + row);
+      if (work->streamed)
+        work->routines->stream(to, rows + row * bytes, (size_t)bytes);
+      else
+        memcpy(to, rows + row * bytes, (size_t)bytes);
+    }
+  }
+}
+
+static void swap_band_held(void *data, int64_t band, int thread) {
+  const Work *work = data;
+  _Alignas(64) char room[HELD_BYTES];
+  int64_t side = held_side(&work->from), y = band * side;
+  for (int64_t x = 0; x < work->from.width; x += side) {
+    CmPlane tile = window(&work->from, x, y, side, side), held = hold(&tile, room);
+    put_transposed(work, &held, y, x);
+  }
+  work->routines->end_streaming();
 }
 
 /* Trades each tile of a band, from the diagonal on, for its mirror image. */
 static void swap_band_in_place(void *data, int64_t band, int thread) {
   const Work *work = data;
-  const CmPlane *plane = &work->to;
-  _Alignas(64) char held[TILE][TILE * CM_MAX_CELL_SIZE];
-  int64_t y = band * TILE, held_stride = (int64_t)TILE * plane->cell_size;
-  for (int64_t x = y; x < plane->width; x += TILE) {
-    CmPlane upper = window(plane, x, y, TILE, TILE), lower = window(plane, y, x, TILE, TILE);
-    work->routines->transpose(&upper, held, held_stride);
-    if (x != y)
-      work->routines->transpose(&lower, upper.data, plane->stride);
-    for (int64_t row = 0; row < lower.height; row++) {
-      memcpy(cell_at(&lower, 0, row), (char *)held + row * held_stride,
-             (size_t)(lower.width * lower.cell_size));
+  _Alignas(64) char rooms[2][HELD_BYTES];
+  int64_t side = held_side(&work->to), y = band * side;
+  for (int64_t x = y; x < work->to.width; x += side) {
+    CmPlane upper = window(&work->to, x, y, side, side),
+            lower = window(&work->to, y, x, side, side);
+    upper = hold(&upper, rooms[0]);
+    if (x != y) {
+      lower = hold(&lower, rooms[1]);
+      put_transposed(work, &lower, x, y);
     }
+    put_transposed(work, &upper, y, x);
   }
 }
 
@@ -117,7 +193,8 @@ static void mirror(const CmCrew *crew, Work work) {
 }
 
 static void swap_axes(const CmCrew *crew, Work work) {
-  int64_t cost = 4 * bytes_of(&work.to), bands = cm_divide_up(work.from.height, TILE);
+  int64_t cost = 4 * bytes_of(&work.to),
+          bands = cm_divide_up(work.from.height, held_side(&work.from));
   if (work.from.data == work.to.data) {
     mirror(crew, work);
     cm_crew_run(crew, cost, bands, swap_band_in_place, &work);
@@ -127,7 +204,16 @@ static void swap_axes(const CmCrew *crew, Work work) {
     work.from = upside_down(work.from);
   if (work.mirror_x)
     work.to = upside_down(work.to);
-  cm_crew_run(crew, cost, bands, swap_band, &work);
+  if (work.from.stride % CROWDED_STRIDE == 0 || work.to.stride % CROWDED_STRIDE == 0) {
+    work.streamed = cm_worth_streaming(bytes_of(&work.to)) &&
+                    ((uintptr_t)work.to.data | (uintptr_t)work.to.stride) % CM_CACHE_LINE == 0;
+    cm_crew_run(crew, cost, bands, swap_band_held, &work);
+    return;
+  }
+  work.piece_rows = work.from.cell_size == 1 ? 256 : work.from.cell_size == 8 ? 64 : 128;
+  int64_t pieces = cm_divide_up(work.from.height, work.piece_rows) *
+                   cm_divide_up(work.from.width, PIECE_COLUMNS);
+  cm_crew_run(crew, cost, pieces, swap_band, &work);
 }
 
 bool cm_cpu_transpose(const CmCrew *crew, const CmTransposeJob *job) {

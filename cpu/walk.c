@@ -2,9 +2,13 @@
 
 #include <string.h>
 
+#include "cpu/row.h"
+
 enum {
   PIECE_CELLS = 1 << 18,
+  ROWS_AHEAD = 4,
   LIST_PIECE_CELLS = 1 << 15,
+
   LONG_ROW = 1024,    /* a row of this many cells is a batch by itself */
   REGION_BYTES = 4096 /* what a region costs before its first cell */
 };
@@ -27,8 +31,8 @@ CmSource cm_source_new(const CmRoutines *routines, const CmView *view, const CmR
     return source;
   }
   source.piece_width = cm_min(region->width, CM_BATCH);
-  source.piece_height =
-      cm_min(cm_min(PIECE_CELLS / source.piece_width, CM_COLUMN_ROWS), region->height);
+  int64_t rows = PIECE_CELLS / source.piece_width / CM_SWEEP_ROWS * CM_SWEEP_ROWS;
+  source.piece_height = cm_min(cm_min(rows, CM_COLUMN_ROWS), region->height);
   source.pieces_across = cm_divide_up(region->width, source.piece_width);
   source.pieces = source.pieces_across * cm_divide_up(region->height, source.piece_height);
   return source;
@@ -83,12 +87,14 @@ static const void *read_rows(CmWalk *walk, char *room) {
   rest->height -= box->height;
   int64_t row_bytes = box->width * cm_type_size(view->type);
   if (cm_view_is_plain(view) && (box->height == 1 || view->stride == row_bytes)) {
-    const char *cells = (const char *)view->data + box->y * view->stride + box->x * view->step;
+    const char *cells = cm_row_address(view, box->x, box->y);
     if (box->y + 2 * box->height <= view->height)
       walk->ahead = cells + box->height * view->stride;
     return cells;
   }
   for (int64_t row = 0; row < box->height; row++) {
+    if (box->y + row + ROWS_AHEAD < view->height)
+      cm_fetch(cm_row_address(view, box->x, box->y + row + ROWS_AHEAD), box->width * view->step);
     walk->source->routines->gather(view, box->x, box->y + row, (int)box->width,
                                    room + row * row_bytes);
   }

@@ -47,7 +47,7 @@ static void spread_bits(const uint16_t *restrict words, int n_words, uint8_t *re
   static const uint16_t bits[16] = {1,   2,   4,    8,    16,   32,   64,    128,
                                     256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
   for (int word = 0; word < n_words; word++) {
-    FOR_EACH_LANE(bit) {
+    FOR_EACH(bit, LANES) {
       flags[16 * word + bit] = (words[word] & bits[bit]) != 0;
     }
   }

@@ -1,6 +1,9 @@
 /* One level's table. The build compiles this file for each level, and names it in CM_ROUTINES. */
 #include "cpu/keys.h"
+#include "cpu/routines/bins.h"
 #include "cpu/routines/cells.h"
+#include "cpu/routines/floats.h"
+#include "cpu/routines/narrow.h"
 #include "cpu/routines/pairs.h"
 #include "cpu/routines/planes.h"
 #include "cpu/routines/steps.h"
@@ -11,7 +14,7 @@
 #define Rank uint8_t
 #define Column uint16_t
 #define Sum int32_t
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define TYPED(name) name##_int8
 #define TYPE CM_INT8
@@ -19,7 +22,7 @@
 #define Rank int8_t
 #define Column int16_t
 #define Sum int32_t
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define TYPED(name) name##_uint16
 #define TYPE CM_UINT16
@@ -27,7 +30,7 @@
 #define Rank uint16_t
 #define Column int32_t
 #define Sum int32_t
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define TYPED(name) name##_int16
 #define TYPE CM_INT16
@@ -35,7 +38,7 @@
 #define Rank int16_t
 #define Column int32_t
 #define Sum int32_t
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define TYPED(name) name##_uint32
 #define TYPE CM_UINT32
@@ -43,7 +46,7 @@
 #define Rank uint32_t
 #define Column int64_t
 #define Sum int64_t
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define TYPED(name) name##_int32
 #define TYPE CM_INT32
@@ -51,7 +54,7 @@
 #define Rank int32_t
 #define Column int64_t
 #define Sum int64_t
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define TYPED(name) name##_uint64
 #define TYPE CM_UINT64
@@ -59,7 +62,7 @@
 #define Rank uint64_t
 #define Column double
 #define Sum double
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define TYPED(name) name##_int64
 #define TYPE CM_INT64
@@ -67,7 +70,7 @@
 #define Rank int64_t
 #define Column double
 #define Sum double
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define TYPED(name) name##_float32
 #define TYPE CM_FLOAT32
@@ -75,7 +78,7 @@
 #define Rank int32_t
 #define Column double
 #define Sum double
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define TYPED(name) name##_float64
 #define TYPE CM_FLOAT64
@@ -83,12 +86,12 @@
 #define Rank int64_t
 #define Column double
 #define Sum double
-#include "cpu/routines/typed.h"
+#include "cpu/routines/typed/all.h"
 
 #define ROUTINES_OF(type)                                                                          \
   {                                                                                                \
     .extremes = extremes_##type, .sieve = sieve_##type, .find = find_##type, .sums = sums_##type,  \
-    .profile = profile_##type, .add_columns = add_columns_##type,                                  \
+    .sweep = sweep_##type, .profile = profile_##type, .add_columns = add_columns_##type,           \
     .column_size = column_size_##type, .moments = moments_##type, .keys = keys_##type,             \
     .tally = tally_##type, .to_doubles = to_doubles_##type, .from_doubles = from_doubles_##type    \
   }
@@ -109,6 +112,7 @@ const CmRoutines CM_ROUTINES = {
     .gather = gather,
     .halves_to_floats = halves_to_floats,
     .spread_bits = spread_bits,
+    .count_bins = count_bins,
     .subtract = subtract,
     .multiply = multiply,
     .scale_offset = scale_offset,

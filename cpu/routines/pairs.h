@@ -39,7 +39,7 @@ static CmGaps gaps(const double *restrict own, const double *restrict references
   double lanes[LANES] = {0};
   int k = 0;
   for (; k + LANES <= length; k += LANES) {
-    FOR_EACH_LANE(lane) {
+    FOR_EACH(lane, LANES) {
       lanes[lane] += out[k + lane] > 0 ? out[k + lane] * out[k + lane] : 0;
     }
   }
@@ -70,7 +70,7 @@ static CmGaps float_pairs(const CmPoints *points, const CmPoints *references, in
   const FloatRow own = float_row(points, i, j), reference = float_row(references, i, j);
   float squares[LANES] = {0}, largest[LANES] = {0};
   for (int k = 0; k < length; k += LANES) {
-    FOR_EACH_LANE(lane) {
+    FOR_EACH(lane, LANES) {
       float gap = fabsf(float_distance(&own, k + lane) - float_distance(&reference, k + lane));
       gap = lane < length - k ? gap : 0;
       out[k + lane] = gap;
@@ -80,7 +80,7 @@ static CmGaps float_pairs(const CmPoints *points, const CmPoints *references, in
   }
   double widened[LANES];
   int32_t most = 0;
-  FOR_EACH_LANE(lane) {
+  FOR_EACH(lane, LANES) {
     int32_t bits;
     memcpy(&bits, &largest[lane], sizeof bits);
     most = bits > most ? bits : most;
