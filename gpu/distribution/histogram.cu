@@ -180,7 +180,7 @@ void Histograms::launch(Lane &lane, const Source &source, const CmTotals *totals
                   counters};
   with_type(type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
-    if constexpr (!is_float<T> && sizeof(T) <= 2)
+    if constexpr (is_narrow(type_of<T>))
       cm::launch(lane, bin_narrow<T>, windows.grid(chunks_.count()), binning);
     else
       cm::launch(lane, bin_wide<T>, windows.grid(chunks_.count()), binning);

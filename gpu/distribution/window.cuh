@@ -87,13 +87,9 @@ template <typename Body>
 void with_narrow_type(CmType type, Body body) {
   with_type(type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
-    if constexpr (!is_float<T> && sizeof(T) <= 2)
+    if constexpr (is_narrow(type_of<T>))
       body(tag);
   });
-}
-
-inline bool is_narrow(CmType type) {
-  return type <= CM_INT16;
 }
 
 } // namespace cm

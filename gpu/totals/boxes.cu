@@ -1,27 +1,68 @@
 // The pass over rectangles and bitmaps. A block takes one tile: a power of two of its threads share
 // each row, a vector to each, and every thread walks down its own columns.
+#include "gpu/totals/feed.cuh"
 #include "gpu/totals/packed.cuh"
 
 namespace cm {
 namespace {
 
-// Loads that each thread keeps in flight.
-constexpr int batch = 4;
-
-// Each warp that shares a row writes a part of its own.
-template <typename Tally, bool extras>
-__device__ void write_row(const Pass &pass, Line<typename Tally::Sum> row, int lanes, bool writes,
-                          int64_t index) {
-  auto write = [&](Plane plane, auto mine) {
-    auto sum = warp_sum(mine, lanes);
-    if (writes)
-      pass.planes[plane][index] = widen(sum);
-  };
-  write(plane_sums, row.sum);
+// Calls `body(plane, member of a Line)` for each plane that the profiles have.
+template <typename Tally, bool extras, typename Body>
+__device__ __forceinline__ void for_each_plane(const Pass &pass, Body body) {
+  using Own = Line<typename Tally::Sum>;
+  body(pass.planes[plane_sums], &Own::sum);
   if constexpr (Tally::keeps_highs)
-    write(plane_highs, row.highs);
+    body(pass.planes[plane_highs], &Own::highs);
   if (extras && pass.profile_counts)
-    write(plane_counts, row.count);
+    body(pass.planes[plane_counts], &Own::count);
+}
+
+// Takes a thread down its track. Each warp that shares a row writes its own part of the row's sum.
+template <Reading reading, bool extras, typename Tally>
+__device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, const Track &track,
+                                          Tally &tally, BlockSlots &shared) {
+  constexpr bool whole = reading == Reading::whole;
+  Feed<typename Tally::Cell, reading> feed(pass.source, tile, track, shared);
+  int lanes = whole ? warp_lanes : min(1 << tile.log2_lanes, warp_lanes);
+  int strip = static_cast<int>(threadIdx.x & ((1U << tile.log2_lanes) - 1)) / warp_lanes;
+  int64_t output = tile.output + int64_t{strip} * tile.row_pitch + (track.y - tile.y);
+  int own_rows = (lane_index() & (lanes - 1)) == 0 ? track.steps : 0;
+  int warp_steps = __shfl_sync(all_lanes, track.steps, 0);
+  Line<typename Tally::Sum> kept{}; // where a warp has one row at a step, lane n keeps the nth
+#pragma unroll 1
+  for (int step = 0; step < warp_steps; step++) {
+    auto row = tally.template add<whole>(feed.next(), step);
+    if (pass.profiles)
+      for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
+        auto sum = warp_sum(row.*member, lanes);
+        if (lanes == warp_lanes)
+          kept.*member = step == lane_index() ? sum : kept.*member;
+        else if (step < own_rows)
+          plane[output + step * track.pitch] = widen(sum);
+      });
+  }
+  if (pass.profiles && lanes == warp_lanes && lane_index() < warp_steps)
+    for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
+      plane[output + lane_index() * track.pitch] = widen(kept.*member);
+    });
+}
+
+template <typename T>
+__device__ Track track_of_thread(const Tile &tile) {
+  int thread = static_cast<int>(threadIdx.x), log2_pitch = log2_block_threads - tile.log2_lanes;
+  int across = thread & ((1 << tile.log2_lanes) - 1), top = thread >> tile.log2_lanes;
+  return {vector_column<T>(tile, across),
+          int64_t{tile.y} + top,
+          tile.x,
+          1 << log2_pitch,
+          (tile.height - top + (1 << log2_pitch) - 1) >> log2_pitch,
+          cells_in_box<T>(tile, across)};
+}
+
+template <typename T>
+__device__ bool is_whole(const Source &source, const Tile &tile) {
+  return tile.form == CM_REGION_RECTANGLE && (tile.x | tile.width) % vector_cells<T> == 0 &&
+         1 << tile.log2_lanes >= warp_lanes && (is_float<T> || source.valid.everything);
 }
 
 // Adds up `of_column(index in the vector)` over the threads that share each column.
@@ -53,47 +94,29 @@ __device__ void write_columns(const Tile &tile, CmValue *plane, BlockSlots &shar
 }
 
 template <typename Tally, bool extras>
-__global__ void __launch_bounds__(block_threads, resident_blocks(extras))
+__global__ void __launch_bounds__(block_threads,
+                                  resident_blocks(type_of<typename Tally::Cell>, extras))
     tally_boxes(const __grid_constant__ Pass pass) {
   using T = typename Tally::Cell;
   __shared__ BlockSlots shared;
   admit_successor();
   const Tile tile = pass.source.tiles[blockIdx.x];
-  int thread = static_cast<int>(threadIdx.x), lanes = 1 << tile.log2_lanes;
-  int across = thread & (lanes - 1), top = thread >> tile.log2_lanes;
-  Track track{vector_column<T>(tile, across), int64_t{tile.y} + top, tile.x,
-              block_threads >> tile.log2_lanes};
-  unsigned in_box = cells_in_box<T>(tile, across);
-  int64_t row_output = tile.output + int64_t{across / warp_lanes} * tile.row_pitch;
-
+  const Track track = track_of_thread<T>(tile);
   Tally tally(pass, tile, track);
-  for (int step = 0; step * track.pitch < tile.height; step += batch) {
-    Vector vectors[batch] = {};
-    int next_row = top + step * track.pitch;
-    load_vectors<T>(pass.source, tile, vectors, [&] {
-      Place place{track.x, next_row, next_row < tile.height ? in_box : 0};
-      next_row += track.pitch;
-      return place;
-    });
-#pragma unroll
-    for (int i = 0; i < batch; i++) {
-      int row = top + (step + i) * track.pitch;
-      auto line = tally.add(decode<T>(pass.source.view, vectors[i]), step + i);
-      if (pass.profiles)
-        write_row<Tally, extras>(pass, line, lanes, across % warp_lanes == 0 && row < tile.height,
-                                 row_output + row);
-    }
-  }
+  if (!pass.source.aligned)
+    walk_down<Reading::unaligned, extras>(pass, tile, track, tally, shared);
+  else if (std::is_same_v<T, uint16_t> && (pass.source.view.swapped || pass.source.view.shift != 0))
+    walk_down<Reading::coded, extras>(pass, tile, track, tally, shared);
+  else if ((!extras || is_narrow(type_of<T>)) && is_whole<T>(pass.source, tile))
+    walk_down<Reading::whole, extras>(pass, tile, track, tally, shared);
+  else
+    walk_down<Reading::aligned, extras>(pass, tile, track, tally, shared);
 
   if (pass.profiles) {
-    write_columns<T>(tile, pass.planes[plane_sums], shared,
-                     [&](int cell) { return tally.column(cell).sum; });
-    if constexpr (Tally::keeps_highs)
-      write_columns<T>(tile, pass.planes[plane_highs], shared,
-                       [&](int cell) { return tally.column(cell).highs; });
-    if (extras && pass.profile_counts)
-      write_columns<T>(tile, pass.planes[plane_counts], shared,
-                       [&](int cell) { return tally.column(cell).count; });
+    __syncthreads();
+    for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
+      write_columns<T>(tile, plane, shared, [&](int cell) { return tally.column(cell).*member; });
+    });
   }
   merge_block(tally.totals(), tally.merging(), extras && pass.moments, shared,
               {pass.partials.first + blockIdx.x, pass.partials.pitch});
@@ -101,7 +124,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks(extras))
 
 template <typename T, bool extras>
 auto kernel_for() {
-  if constexpr (!is_float<T> && sizeof(T) <= 2)
+  if constexpr (is_narrow(type_of<T>))
     return tally_boxes<PackedTally<std::make_unsigned_t<T>, extras>, extras>;
   else
     return tally_boxes<CellTally<T, extras>, extras>;

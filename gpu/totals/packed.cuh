@@ -12,10 +12,22 @@ struct Packed {
   static constexpr int bits = 8 * sizeof(T), cells = 4 / sizeof(T);
   static constexpr unsigned full = (1U << bits) - 1, ones = UINT32_MAX / full;
 
-  // All ones in the cells whose bit, from the lowest up, is set.
-  __device__ static unsigned mask(unsigned members) {
-    constexpr unsigned spread = bits == 8 ? 0x00204081 : 0x8001;
-    return ((members & ((1U << cells) - 1)) * spread & ones) * full;
+  // All ones in the members among the cells of a vector's word. A product moves each member's bit
+  // to the top of its cell, and a permutation spreads it.
+  __device__ static unsigned mask(unsigned members, int word_index) {
+    unsigned tops = bits == 8 ? (members >> (4 * word_index) & 15) * 0x10204080
+                              : members * (0x40008000U >> (2 * word_index));
+    unsigned mask = 0;
+    asm("prmt.b32 %0, %1, 0, %2;" : "=r"(mask) : "r"(tops), "r"(bits == 8 ? 0xba98 : 0xbb99));
+    return mask;
+  }
+
+  // All ones in the cells of `word` that lie in a range other than that of everything.
+  __device__ static unsigned mask(unsigned word, const PackedRange &range) {
+    if constexpr (bits == 8)
+      return __vcmpltu4(__vadd4(word, range.minus_low), range.size);
+    unsigned room = range.size - __vminu2(__vadd2(word, range.minus_low), range.size);
+    return __vminu2(room, ones) * full;
   }
 
   // `sum`, plus each cell times its index in the vector to `power`.
@@ -29,21 +41,6 @@ struct Packed {
     }
     return bits == 8 ? __dp4a(word, weights, sum) : __dp2a_lo(word, weights, sum);
   }
-
-  // An inclusive range of cells.
-  struct Range {
-    unsigned low, span, any;
-
-    __device__ Range(const CmRange &range, int bias)
-        : low(static_cast<unsigned>(range.low.i + bias) * ones),
-          span(static_cast<unsigned>(range.high.i - range.low.i) * ones),
-          any(range.low.i <= range.high.i ? ~0U : 0) {}
-
-    __device__ unsigned mask(unsigned word) const {
-      return any & (bits == 8 ? __vcmpleu4(__vsub4(word, low), span)
-                              : __vcmpleu2(__vsub2(word, low), span));
-    }
-  };
 
   // The extreme cell of a vector, in the top bits of a word whose other bits are 0. Only halves of
   // words are compared in hardware, so bytes take turns as the top of a half.
@@ -65,33 +62,27 @@ public:
   static constexpr bool keeps_highs = false;
 
   __device__ PackedTally(const Pass &pass, const Tile &tile, const Track &track)
-      : pass_(pass), track_(track),
-        bias_(cm_type_is_signed(pass.source.view.type) ? 1 << (P::bits - 1) : 0),
-        valid_(pass.source.valid, bias_), heavy_(pass.heavy, bias_) {}
+      : pass_(pass), track_(track) {}
 
   // Any exact type merges alike.
   __device__ Merging merging() const { return {CM_INT32, 1}; }
 
-  // All lanes of a warp call this together.
+  // Where `whole`, the vector has all members or none, and no value is invalid.
+  template <bool whole>
   __device__ Line<int> add(const Vector &vector, int step) {
     unsigned words[4], masks[4];
 #pragma unroll
     for (int i = 0; i < 4; i++) {
       words[i] = vector.word(i) ^ zero();
-      masks[i] = ~0U;
+      masks[i] = whole ? ~0U : P::mask(vector.members, i);
     }
-    bool everything = pass_.source.valid.everything;
-    bool whole = __all_sync(all_lanes, vector.members == all_cells<T> || vector.members == 0);
-    if (whole && everything)
-      return vector.members != 0 ? add_words(words, masks, cells, step) : Line<int>{};
+    int count = whole ? (vector.members != 0 ? cells : 0) : __popc(vector.members);
+    if (!whole && !pass_.source.valid.everything) {
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-      masks[i] =
-          whole ? (vector.members != 0 ? ~0U : 0) : P::mask(vector.members >> (i * P::cells));
-      if (!everything)
-        masks[i] &= valid_.mask(words[i]);
+      for (int i = 0; i < 4; i++)
+        masks[i] &= P::mask(words[i], pass_.packing.valid);
+      count = count_of(masks);
     }
-    int count = everything ? __popc(vector.members) : count_of(masks);
     return count != 0 ? add_words(words, masks, count, step) : Line<int>{};
   }
 
@@ -101,7 +92,7 @@ public:
     unsigned sum = cell % 2 != 0 ? odd : even;
     if constexpr (P::bits == 8)
       sum = cell < 2 ? sum & 0xffff : sum >> 16;
-    return {static_cast<int>(sum) - bias_ * steps_,
+    return {static_cast<int>(sum) - bias() * steps_,
             static_cast<int>(column_counts_[word] >> (cell * P::bits) & P::full), 0};
   }
 
@@ -109,14 +100,14 @@ public:
     CmTotals totals{};
     totals.count = count_;
     totals.count_above = above_;
-    totals.min.i = static_cast<int>(min_ >> (32 - P::bits)) - bias_;
-    totals.max.i = static_cast<int>(max_ >> (32 - P::bits)) - bias_;
+    totals.min.i = static_cast<int>(min_ >> (32 - P::bits)) - bias();
+    totals.max.i = static_cast<int>(max_ >> (32 - P::bits)) - bias();
     totals.min_at = track_.at(static_cast<int>(min_ & 0xff));
     totals.max_at = track_.at(static_cast<int>(~max_ & 0xff));
     totals.exact_sum = sum_;
     // (v + bias)² = v² + bias (2v + bias)
     int64_t biased = int64_t{high_squares_} * 256 + low_squares_;
-    totals.exact_squares = biased - int64_t{bias_} * (2 * sum_ + bias_ * cells * steps_);
+    totals.exact_squares = biased - int64_t{bias()} * (2 * sum_ + bias() * cells * steps_);
     if constexpr (extras)
       if (pass_.moments)
         moments_.report(track_, totals.exact_moments);
@@ -130,7 +121,10 @@ private:
 
   // A word of cells that are 0 without their bias. Cells that are left out are summed as that.
   __device__ unsigned zero() const {
-    return bias_ * P::ones;
+    return pass_.packing.zero;
+  }
+  __device__ int bias() const {
+    return pass_.packing.bias;
   }
 
   __device__ static int count_of(const unsigned (&masks)[4]) {
@@ -146,14 +140,14 @@ private:
   __device__ int weighted(const unsigned (&words)[4]) const {
     constexpr int weights[] = {cells, cells * (cells - 1) / 2,
                                cells * (cells - 1) * (2 * cells - 1) / 6};
-    unsigned sum = -bias_ * weights[power];
+    unsigned sum = -bias() * weights[power];
 #pragma unroll
     for (int i = 0; i < 4; i++)
       sum = P::template dot<power>(words[i], i, sum);
     return static_cast<int>(sum);
   }
 
-  // Inlined twice: with full masks, they fold away.
+  // Full masks fold away.
   __device__ __forceinline__ Line<int> add_words(const unsigned (&words)[4],
                                                  const unsigned (&masks)[4], int count, int step) {
     unsigned raised[4], lowered[4], kept[4];
@@ -203,7 +197,7 @@ private:
     unsigned heavy[4], kept[4];
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-      heavy[i] = masks[i] & heavy_.mask(words[i]);
+      heavy[i] = masks[i] & (P::mask(words[i], pass_.packing.heavy) | pass_.packing.all_heavy);
       kept[i] = (words[i] & heavy[i]) | (zero() & ~heavy[i]);
     }
     above_ += count_of(heavy);
@@ -213,8 +207,6 @@ private:
 
   const Pass &pass_;
   Track track_;
-  int bias_;
-  typename P::Range valid_, heavy_;
 
   int steps_ = 0; // those with a valid cell
   int count_ = 0, above_ = 0, sum_ = 0;

@@ -8,7 +8,7 @@
 
 namespace cm {
 
-constexpr int block_threads = 256;
+constexpr int log2_block_threads = 8, block_threads = 1 << log2_block_threads;
 constexpr int block_warps = block_threads / warp_lanes;
 
 // The types that are not exact keep their spread where the others keep their squares, and in the
@@ -105,42 +105,42 @@ __device__ inline void merge_spreads(Merging merging, Slots from, int count, Slo
   }
 }
 
-__device__ __forceinline__ Slot merge_sums(bool real, const Slot *slots, int count) {
-  auto add = [](auto &total, auto item) { total += item; };
-  Slot total{};
+__device__ __forceinline__ void merge_sums(bool real, const Slot *slots, int count, Slot *to) {
+  auto merge = [&](auto member, auto zero) {
+    auto sum = warp_fold(
+        count, zero, [&](int index) { return slots[index].*member; },
+        [](auto &total, auto item) { total += item; });
+    if (lane_index() == 0)
+      to->*member = sum;
+  };
   if (real)
-    total.real = warp_fold(
-        count, 0.0, [&](int index) { return slots[index].real; }, add);
+    merge(&Slot::real, 0.0);
   else
-    total.whole = warp_fold(
-        count, CmInt128{0}, [&](int index) { return slots[index].whole; }, add);
-  return total;
+    merge(&Slot::whole, CmInt128{0});
+}
+
+__device__ __forceinline__ void merge_extremes(const Slot *slots, int count, Slot *to) {
+  Extreme first = warp_fold(
+      count, Extreme{UINT64_MAX, UINT64_MAX}, [&](int index) { return slots[index].extreme; },
+      [](Extreme &a, const Extreme &b) {
+        if (b.key < a.key || (b.key == a.key && b.place < a.place))
+          a = b;
+      });
+  if (lane_index() == 0)
+    to->extreme = first;
 }
 
 // Run by a whole warp: merges `count` slots of one term into one.
 __device__ __forceinline__ void merge_term(int term, Merging merging, Slots from, int count,
                                            Slots to) {
   bool exact = cm_type_is_exact(merging.type);
-  if (term == term_pivot)
-    return;
-  if (term == term_squares && !exact)
-    return merge_spreads(merging, from, count, to);
-
-  const Slot *slots = from.of(term);
-  Slot total{};
+  bool real = term == term_sum ? cm_type_is_float(merging.type) : term >= term_moments && !exact;
   if (term <= term_max)
-    total.extreme = warp_fold(
-        count, Extreme{UINT64_MAX, UINT64_MAX}, [&](int index) { return slots[index].extreme; },
-        [](Extreme &a, const Extreme &b) {
-          if (b.key < a.key || (b.key == a.key && b.place < a.place))
-            a = b;
-        });
-  else // the two counts add up as the halves of one number
-    total = merge_sums(term == term_sum ? cm_type_is_float(merging.type)
-                                        : term >= term_moments && !exact,
-                       slots, count);
-  if (lane_index() == 0)
-    *to.of(term) = total;
+    merge_extremes(from.of(term), count, to.of(term));
+  else if (term == term_squares && !exact)
+    merge_spreads(merging, from, count, to);
+  else if (term != term_pivot) // the two counts add up as the halves of one number
+    merge_sums(real, from.of(term), count, to.of(term));
 }
 
 __device__ inline uint64_t extreme_key(CmType type, CmValue value) {
@@ -193,12 +193,9 @@ __device__ __forceinline__ void merge_block(const CmTotals &mine, Merging mergin
       own.of(moment)->real = mine.moments[moment];
   }
   __syncthreads();
-  if (warp_index() >= CM_MOMENT_COUNT)
-    return;
-  Slot total =
-      merge_sums(!cm_type_is_exact(type), shared + warp_index() * block_threads, block_threads);
-  if (lane_index() == 0)
-    *to.of(term_moments + warp_index()) = total;
+  if (warp_index() < CM_MOMENT_COUNT)
+    merge_sums(!cm_type_is_exact(type), shared + warp_index() * block_threads, block_threads,
+               to.of(term_moments + warp_index()));
 }
 
 } // namespace cm

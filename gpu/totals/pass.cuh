@@ -7,12 +7,13 @@
 
 namespace cm {
 
-// The most rows that one thread of a tile takes. The narrow accumulators rely on it.
+// The most rows that one thread of a tile takes. Narrow accumulators rely on it, and so does a warp
+// that keeps a row in each lane.
 constexpr int most_steps = 32;
 
-// Blocks that share a multiprocessor: the extras need more registers.
-__host__ __device__ constexpr int resident_blocks(bool extras) {
-  return extras ? 3 : 4;
+// Blocks that share a multiprocessor, as far as their registers allow.
+__host__ __device__ constexpr int resident_blocks(CmType type, bool extras) {
+  return type == CM_FLOAT16 ? (extras ? 2 : 3) : extras ? 3 : 4;
 }
 
 // A region, and which tiles are its own.
@@ -41,11 +42,25 @@ struct ListPiece {
 // their low and that of their high halves, so that it is exact until it is rounded once.
 enum Plane { plane_sums, plane_counts, plane_highs };
 
+// A range of 8-bit or 16-bit cells, repeated over a word.
+struct PackedRange {
+  unsigned minus_low, size;
+};
+
+// The constants of the kernel for such cells, which adds `bias` to make them unsigned.
+struct Packing {
+  int bias;
+  unsigned zero; // a word of biased zeros
+  PackedRange valid, heavy;
+  unsigned all_heavy; // all ones where every value is, which no PackedRange can say
+};
+
 struct Pass {
   Source source;
   const Span *spans;
   const CmAnchor *anchors;
   CmRange heavy; // the valid values at or above the threshold
+  Packing packing;
   bool threshold, moments, profiles, profile_counts;
   Slots partials; // a slot for each tile
   CmValue *planes[3];

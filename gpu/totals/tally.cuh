@@ -14,6 +14,8 @@ struct Track {
   int64_t x, y;  // of the first cell at step 0
   int32_t left;  // the tile's first column
   int32_t pitch; // rows from a step to the next
+  int32_t steps;
+  unsigned in_box; // the cells of each vector that lie in the tile
 
   __device__ CmCell at(int step) const {
     return {static_cast<int32_t>(x < left ? left : x), static_cast<int32_t>(y + step * pitch)};
@@ -122,16 +124,18 @@ public:
 
   __device__ Merging merging() const { return merging_; }
 
-  // All lanes of a warp call this together.
+  // All lanes of a warp call this together. Where `whole`, the vector has all members or none, and
+  // no integer is invalid.
+  template <bool whole>
   __device__ Line<Sum> add(const Vector &vector, int step) {
     N values[cells];
     bool all = vector.members == all_cells<T>;
 #pragma unroll
     for (int i = 0; i < cells; i++) {
       values[i] = static_cast<N>(vector.cell<T>(i));
-      all = all && valid_.hold(values[i]);
+      all &= (whole && !is_float<T>) || valid_.hold(values[i]);
     }
-    if (__all_sync(all_lanes, all || vector.members == 0))
+    if ((whole && !is_float<T>) || __all_sync(all_lanes, all || vector.members == 0))
       return all ? add_cells(values, all_cells<T>, step) : Line<Sum>{};
     unsigned members = vector.members;
 #pragma unroll

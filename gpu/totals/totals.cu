@@ -127,6 +127,21 @@ private:
   bool profiles_;
 };
 
+Packing packing_of(const Pass &pass) {
+  CmType type = pass.source.view.type;
+  int bits = 8 * cm_type_size(type), bias = cm_type_is_signed(type) ? 1 << (bits - 1) : 0;
+  auto repeated = [&](int64_t cell) {
+    unsigned full = (1U << bits) - 1;
+    return (static_cast<unsigned>(cell) & full) * (UINT32_MAX / full);
+  };
+  auto packed = [&](const CmRange &range) {
+    return PackedRange{repeated(-range.low.i - bias),
+                       repeated(std::max<int64_t>(range.high.i - range.low.i + 1, 0))};
+  };
+  return {bias, repeated(bias), packed(pass.source.valid), packed(pass.heavy),
+          pass.heavy.everything ? ~0U : 0};
+}
+
 Pass describe(const Source &source, const CmReduceJob &job) {
   Pass pass{};
   pass.source = source;
@@ -134,6 +149,8 @@ Pass describe(const Source &source, const CmReduceJob &job) {
   if (job.has_threshold)
     pass.heavy =
         cm_range_new(job.view.type, std::fmax(job.valid_min, job.threshold), job.valid_max);
+  if (is_narrow(job.view.type))
+    pass.packing = packing_of(pass);
   pass.threshold = job.has_threshold;
   pass.moments = (job.metrics & CM_METRIC_MOMENTS) != 0;
   pass.profiles = (job.metrics & (CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES)) != 0;
@@ -146,7 +163,7 @@ Pass describe(const Source &source, const CmReduceJob &job) {
 void Totals::replan(Lane &lane, const CmRegionSet &set, Plan plan) {
   plan_ = Plan();
   Planner planner(set, plan.walk, plan.profiles,
-                  int64_t{lane.gpu().multiprocessors} * resident_blocks(plan.extras));
+                  int64_t{lane.gpu().multiprocessors} * plan.resident);
   plan.tiles = upload(lane, tiles_, planner.tiles);
   plan.spans = upload(lane, spans_, planner.spans);
   plan.n_box_tiles = planner.n_box_tiles;
@@ -186,8 +203,9 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   Pass &pass = finish.pass;
   pass = describe(source, job);
   Walk walk(job.view, set, !pass.profiles && !pass.moments);
-  if (!(walk == plan_.walk) || pass.profiles != plan_.profiles || pass.extras() != plan_.extras)
-    replan(lane, set, {walk, pass.profiles, pass.extras()});
+  int resident = resident_blocks(job.view.type, pass.extras());
+  if (!(walk == plan_.walk) || pass.profiles != plan_.profiles || resident != plan_.resident)
+    replan(lane, set, {walk, pass.profiles, resident});
 
   pass.source = walk.apply(source, plan_.tiles);
   pass.spans = plan_.spans;

@@ -20,7 +20,8 @@ private:
   // How the regions were cut, and for what.
   struct Plan {
     Walk walk;
-    bool profiles = false, extras = false;
+    bool profiles = false;
+    int resident = 0; // blocks in a multiprocessor
     const Tile *tiles = nullptr;
     const Span *spans = nullptr;
     const Piece *pieces = nullptr;

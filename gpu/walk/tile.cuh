@@ -10,6 +10,11 @@ namespace cm {
 // Kernels read 16 bytes of cells at once, from columns that are multiples of that many cells.
 constexpr int vector_bytes = 16;
 
+// The integers of 8 and 16 bits, which have kernels of their own.
+__host__ __device__ constexpr bool is_narrow(CmType type) {
+  return type <= CM_INT16;
+}
+
 // Of the least power of two that is `count` or more.
 inline int log2_above(int64_t count) {
   return count <= 1 ? 0 : 64 - __builtin_clzll(count - 1);

@@ -35,7 +35,7 @@ struct Bounds {
 
   __device__ explicit Bounds(const CmRange &range)
       : low(narrow<N>(range.low)), high(narrow<N>(range.high)) {}
-  __device__ bool hold(N number) const { return number >= low && number <= high; }
+  __device__ bool hold(N number) const { return (number >= low) & (number <= high); }
 };
 
 // For kernels that wait on scattered loads anyway, and so are compiled once for all types.

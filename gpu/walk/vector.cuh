@@ -62,14 +62,24 @@ template <int size>
 __device__ uint4 load_spaced(const char *address, int step, unsigned wanted) {
   using Unit =
       std::conditional_t<size == 1, uint8_t, std::conditional_t<size == 2, uint16_t, uint32_t>>;
-  unsigned words[4] = {};
+  auto word = [&](int first_byte) {
+    unsigned bits = 0;
 #pragma unroll
-  for (int byte = 0; byte < vector_bytes; byte += sizeof(Unit))
-    if ((wanted >> (byte / size) & 1) != 0) {
-      const char *unit = address + int64_t{byte / size} * step + byte % size;
-      words[byte / 4] |= unsigned{__ldg(reinterpret_cast<const Unit *>(unit))} << (8 * (byte % 4));
+    for (int i = 0; i < 4; i += int{sizeof(Unit)}) {
+      int cell = (first_byte + i) / size;
+      const char *unit = address + int64_t{cell} * step + (first_byte + i) % size;
+      bits |= ((wanted >> cell & 1) != 0 ? __ldg(reinterpret_cast<const Unit *>(unit)) : 0U)
+              << (8 * i);
     }
-  return {words[0], words[1], words[2], words[3]};
+    return bits;
+  };
+  return {word(0), word(4), word(8), word(12)};
+}
+
+template <int size>
+__device__ uint4 load_unaligned(const char *address, int step, unsigned wanted) {
+  return step == size ? load_shifted<size>(address, wanted)
+                      : load_spaced<size>(address, step, wanted);
 }
 
 // The column where a tile's `index`th vector across begins. It may lie left of the tile.
@@ -132,9 +142,7 @@ __device__ __forceinline__ void load_vectors(const Source &source, const Tile &t
     const char *address = top + place.row * view.stride + place.x * view.step;
     vectors[batch - 1].members = members(place);
     if (place.in_box != 0)
-      vectors[batch - 1].words = view.step == sizeof(T)
-                                     ? load_shifted<sizeof(T)>(address, place.in_box)
-                                     : load_spaced<sizeof(T)>(address, view.step, place.in_box);
+      vectors[batch - 1].words = load_unaligned<sizeof(T)>(address, view.step, place.in_box);
   }
 }
 

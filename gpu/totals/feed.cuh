@@ -1,0 +1,96 @@
+// One thread's vectors, from the top of a tile down. They are copied into shared memory several
+// steps ahead, which keeps the memory busy without costing registers or unrolled code.
+#pragma once
+
+#include <cuda_pipeline_primitives.h>
+
+#include "gpu/totals/tally.cuh"
+
+namespace cm {
+
+__device__ inline void prefetch(const void *address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+// Each kind of tile gets a loop of its own, so that the common one carries nothing of the others.
+enum class Reading {
+  whole,    // aligned and plain vectors, each wholly inside a rectangle or wholly outside
+  aligned,  // any other aligned and plain ones
+  coded,    // aligned ones that need decode()
+  unaligned // these are only prefetched into the cache
+};
+
+template <typename T, Reading reading>
+class Feed {
+public:
+  // It uses the thread's own slot of each term in `shared`.
+  __device__ Feed(const Source &source, const Tile &tile, const Track &track, BlockSlots &shared)
+      : source_(source), in_box_(track.in_box), left_(track.in_box != 0 ? track.steps : 0),
+        pitch_(track.pitch * source.view.stride),
+        ahead_(static_cast<const char *>(source.view.data) + track.y * source.view.stride +
+               track.x * source.view.step),
+        ring_(reinterpret_cast<uint4 *>(shared) + threadIdx.x) {
+#pragma unroll
+    for (int step = 0; step < lead; step++)
+      request(step * block_threads, step < left_);
+    if (reading != Reading::whole && tile.form == CM_REGION_BITMAP) {
+      word_ = source.words + tile.first + (track.y - tile.y) * tile.words_per_row + (track.x >> 4);
+      word_pitch_ = int64_t{track.pitch} * tile.words_per_row;
+      bit_ = static_cast<int>(track.x & 15);
+      bits_ = left_ > 0 ? __ldg(word_) : 0;
+    }
+  }
+
+  // Past the last step, the vectors have no members.
+  __device__ Vector next() {
+    request(spent_, lead < left_);
+    spent_ = spent_ == lead * block_threads ? 0 : spent_ + block_threads;
+    Vector vector{{}, left_ <= 0 ? 0 : reading == Reading::whole ? all_cells<T> : in_box_};
+    if constexpr (reading != Reading::unaligned) {
+      __pipeline_wait_prior(lead);
+      vector.words = ring_[spent_];
+    } else if (left_ > 0) {
+      vector.words =
+          load_unaligned<sizeof(T)>(ahead_ - (lead + 1) * pitch_, source_.view.step, in_box_);
+    }
+    left_--;
+    if constexpr (reading == Reading::whole)
+      return vector;
+    vector.members &= bits_ >> bit_;
+    word_ += word_pitch_;
+    if (word_pitch_ != 0 && left_ > 0)
+      bits_ = __ldg(word_);
+    return reading == Reading::aligned ? vector : decode<T>(source_.view, vector);
+  }
+
+private:
+  static constexpr int lead = sizeof(BlockSlots) / vector_bytes / block_threads - 1;
+
+  __device__ void request(int slot, bool exists) {
+    if constexpr (reading != Reading::unaligned) {
+      if (exists)
+        __pipeline_memcpy_async(ring_ + slot, ahead_, vector_bytes);
+      __pipeline_commit();
+    } else if (exists && (in_box_ & 1) != 0) {
+      prefetch(ahead_);
+    }
+    ahead_ += pitch_;
+  }
+
+  const Source &source_;
+  unsigned in_box_;
+  int left_;
+  int64_t pitch_;
+  const char *ahead_;
+  uint4 *ring_;
+  int spent_ = lead * block_threads; // the slot of the last step
+
+  const uint16_t *word_ = nullptr;
+  int64_t word_pitch_ = 0;
+  unsigned bits_ = ~0U; // of the next step
+  int bit_ = 0;
+};
+
+} // namespace cm
