@@ -1,5 +1,5 @@
 # What the benchmark's Python loads: both back ends, and with CUDA its timers and ceilings.
-bench_sources = files('native/lanes.c')
+bench_sources = files('native/lanes.c', 'native/regions.c')
 if have_cuda
   bench_sources += compile_cuda.process('native/timing.cu')
 endif

@@ -4,7 +4,7 @@ from rig.bench import Bench, Case
 from rig.device import Buffer, Ceiling, Device, Job, Operation, Plane, View
 from rig.inputs import in_bands, noise, require, require_close, require_same, uniform
 from rig.outcome import Skip, WrongResult
-from rig.peers import torch_seconds
+from rig.peers import torch_duration, torch_seconds
 from rig.table import Figure, Row, at_least, at_most, bandwidth, duration, rate, share, times
 from rig.timing import wall_seconds
 
@@ -34,6 +34,7 @@ __all__ = [
     "require_same",
     "share",
     "times",
+    "torch_duration",
     "torch_seconds",
     "uniform",
     "wall_seconds",

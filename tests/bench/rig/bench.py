@@ -45,12 +45,13 @@ class Bench:
         return path
 
     @functools.cached_property
-    def _library(self) -> ctypes.CDLL:
+    def library(self) -> ctypes.CDLL:
+        """The functions in native/."""
         return ctypes.CDLL(str(self._built("libbench.so")))
 
     @functools.cached_property
     def _gpu(self) -> Device:
-        return Device(self._library, cuda=True)
+        return Device(self.library, cuda=True)
 
     def gpu(self) -> Device:
         """The CUDA back end; without a GPU the case is skipped."""
@@ -59,7 +60,7 @@ class Bench:
 
     def cpu(self, threads: int = 0) -> Device:
         """The CPU back end, newly opened."""
-        device = Device(self._library, cuda=False, threads=threads)
+        device = Device(self.library, cuda=False, threads=threads)
         self.cleanup.callback(device.close)
         return device
 

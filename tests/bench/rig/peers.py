@@ -7,6 +7,10 @@ import statistics
 from collections.abc import Callable
 from typing import Any
 
+from rig.device import MOST_COPIES, PAST_CACHE
+from rig.inputs import Array
+from rig.table import Figure, duration
+
 
 @functools.cache
 def load_torch() -> Any:
@@ -37,3 +41,12 @@ def torch_seconds(work: Callable[[int], object]) -> float:
     seconds = statistics.median(time_batch(passes) for _ in range(5))
     cuda.empty_cache()
     return seconds
+
+
+def torch_duration(torch: Any, frame: Array, work: Callable[[Any, Any], object]) -> Figure | None:
+    """The time of `work(torch, tensor)` on copies of a frame, in turn; None without torch."""
+    if torch is None:
+        return None
+    first = torch.from_numpy(frame).cuda()
+    copies = [first.clone() for _ in range(min(PAST_CACHE // frame.nbytes + 2, MOST_COPIES))]
+    return duration(torch_seconds(lambda turn: work(torch, copies[turn % len(copies)])))
