@@ -61,12 +61,15 @@ static void finish_oldest(GstCudaMatrixRing *ring) {
   ring->filled--;
   ring->failed |= wanted && !buffer;
   ring->pushing = buffer != NULL;
+  guint relinks = ring->relinks;
   unlock_and_tell(ring);
   if (!buffer)
     return;
   GstFlowReturn flow = gst_pad_push(ring->source, buffer);
 
   g_mutex_lock(&ring->lock);
+  if (flow == GST_FLOW_NOT_LINKED && relinks != ring->relinks)
+    flow = GST_FLOW_OK;
   ring->told_unlinked &= flow == GST_FLOW_NOT_LINKED;
   ring->flow = flow;
   ring->pushing = FALSE;
@@ -111,6 +114,21 @@ void gst_cuda_matrix_ring_start_flush(GstCudaMatrixRing *ring) {
   g_mutex_lock(&ring->lock);
   ring->flushing = TRUE;
   unlock_and_tell(ring);
+}
+
+gboolean gst_cuda_matrix_ring_is_flushing(GstCudaMatrixRing *ring) {
+  g_mutex_lock(&ring->lock);
+  gboolean flushing = ring->flushing;
+  g_mutex_unlock(&ring->lock);
+  return flushing;
+}
+
+void gst_cuda_matrix_ring_relink(GstCudaMatrixRing *ring) {
+  g_mutex_lock(&ring->lock);
+  ring->relinks++;
+  if (ring->flow == GST_FLOW_NOT_LINKED)
+    ring->flow = GST_FLOW_OK;
+  g_mutex_unlock(&ring->lock);
 }
 
 void gst_cuda_matrix_ring_stop_flush(GstCudaMatrixRing *ring) {

@@ -25,6 +25,7 @@ typedef struct {
   gboolean pushing, flushing, running;
   GstFlowReturn flow; /* of the last push, until upstream has been told */
   gboolean told_unlinked;
+  guint relinks;
   gboolean failed; /* until a flush */
 } GstCudaMatrixRing;
 
@@ -39,6 +40,10 @@ void gst_cuda_matrix_ring_stop(GstCudaMatrixRing *ring);
 
 /* From any thread. Frames in flight are dropped. */
 void gst_cuda_matrix_ring_start_flush(GstCudaMatrixRing *ring);
+gboolean gst_cuda_matrix_ring_is_flushing(GstCudaMatrixRing *ring);
+
+/* From any thread. That downstream was not linked may no longer be true. */
+void gst_cuda_matrix_ring_relink(GstCudaMatrixRing *ring);
 
 /* The rest is for the streaming thread. */
 void gst_cuda_matrix_ring_stop_flush(GstCudaMatrixRing *ring);

@@ -53,6 +53,12 @@ GstFlowReturn gst_cuda_matrix_ready_backend(GstCudaMatrixBase *self, GstBuffer *
 void gst_cuda_matrix_stream_init(GstCudaMatrixBase *self);
 void gst_cuda_matrix_stream_forget(GstCudaMatrixBase *self);
 
+/* report.c: both take an error, and post it once the earlier frames have been delivered. */
+/* On the streaming thread. FALSE where a flush has taken the frame, and its error with it. */
+gboolean gst_cuda_matrix_report_from_upstream(GstCudaMatrixState *state, GError *error);
+/* While the oldest frame is being finished. */
+void gst_cuda_matrix_report_from_ring(GstCudaMatrixState *state, GError *error);
+
 /* query.c */
 gboolean gst_cuda_matrix_query(GstPad *pad, GstObject *parent, GstQuery *query);
 

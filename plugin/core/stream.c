@@ -9,17 +9,8 @@ static void reset(GstCudaMatrixBase *self) {
   gst_cuda_matrix_base_changed(self);
 }
 
-/* Reports an error on the streaming thread, after the frames that came before it. */
 static GstFlowReturn give_up(GstCudaMatrixState *state, GstFlowReturn flow, GError *error) {
-  if (!error)
-    return flow;
-  if (!gst_cuda_matrix_ring_drain(&state->ring)) {
-    g_error_free(error);
-    return GST_FLOW_FLUSHING;
-  }
-  gst_cuda_matrix_ring_fail(&state->ring);
-  gst_cuda_matrix_traffic_post_error(state->traffic, error);
-  return flow;
+  return !error || gst_cuda_matrix_report_from_upstream(state, error) ? flow : GST_FLOW_FLUSHING;
 }
 
 static void release_held_events(GstCudaMatrixState *state) {
@@ -59,6 +50,8 @@ static GstFlowReturn settle(GstCudaMatrixBase *self, gint width, gint height, GE
 /* All that comes before a place in the ring. */
 static GstFlowReturn prepare(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, GError **error) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  if (state->traffic->failed) /* maybe in a download that someone else asked for */
+    return GST_FLOW_ERROR;
   if (!state->caps) {
     g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
                 "A buffer came without caps that say what frame it holds");
@@ -132,7 +125,7 @@ static GstBuffer *finish(gpointer owner, guint place, gboolean wanted) {
     output = CLASS(self)->end_frame(self, &flight->slot, &error);
   gst_cuda_matrix_flight_clear(flight);
   if (error)
-    gst_cuda_matrix_traffic_post_error(state->traffic, error);
+    gst_cuda_matrix_report_from_ring(state, error);
   if (output) {
     state->traffic->nanoseconds += gst_util_get_timestamp() - flight->arrival;
     state->traffic->frames_out++;
@@ -209,8 +202,7 @@ static void stop_flush(GstCudaMatrixBase *self) {
   reset(self);
 }
 
-static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *given) {
-  GstCudaMatrixBase *self = (GstCudaMatrixBase *)parent;
+static gboolean take_event(GstCudaMatrixBase *self, GstEvent *given) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   g_autoptr(GstEvent) event = given;
   GstEventType type = GST_EVENT_TYPE(event);
@@ -232,6 +224,22 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *given) {
   return forward(self, g_steal_pointer(&event));
 }
 
+/* An event that a flush has cut short was not refused, and upstream must not report it so. */
+static GstFlowReturn sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(parent);
+  GstFlowReturn refusal =
+      GST_EVENT_TYPE(event) == GST_EVENT_CAPS ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
+  if (take_event((GstCudaMatrixBase *)parent, event))
+    return GST_FLOW_OK;
+  return gst_cuda_matrix_ring_is_flushing(&state->ring) ? GST_FLOW_FLUSHING : refusal;
+}
+
+static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE)
+    gst_cuda_matrix_ring_relink(&gst_cuda_matrix_base_state(parent)->ring);
+  return gst_pad_event_default(pad, parent, event);
+}
+
 static gboolean activate_source(GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(parent);
   if (mode != GST_PAD_MODE_PUSH || (active && !state->device))
@@ -248,7 +256,8 @@ void gst_cuda_matrix_stream_init(GstCudaMatrixBase *self) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   gst_cuda_matrix_ring_init(&state->ring, state->source, finish, self);
   gst_pad_set_chain_function(state->sink, chain);
-  gst_pad_set_event_function(state->sink, sink_event);
+  gst_pad_set_event_full_function(state->sink, sink_event);
+  gst_pad_set_event_function(state->source, source_event);
   gst_pad_set_activatemode_function(state->source, activate_source);
 }
 
