@@ -1,6 +1,7 @@
 subdir('kernels')
 if get_option('plugin')
   subdir('fake')
+  subdir('contract')
   subdir('support')
   subdir('elements')
   subdir('bench')

@@ -48,7 +48,7 @@ typedef struct {
 static struct {
   GMutex lock;
   GCond released;
-  gboolean held, lost;
+  gboolean held, lost, unplugged;
   guint64 failing_call;
   FakeCounts counts;
   GSList *ranges, *lanes;
@@ -73,12 +73,18 @@ void fake_fail(guint64 nth, gboolean lost) {
   fake.lost = lost;
 }
 
+void fake_unplug(gboolean unplugged) {
+  LOCKED;
+  fake.unplugged = unplugged;
+}
+
 static bool works(const char *call, CmCode code, CmStatus *status) {
   guint64 number = ++fake.counts.calls;
   if (!fake.failing_call || number < fake.failing_call ||
       (number > fake.failing_call && !fake.lost))
     return true;
   fake.counts.faults++;
+  fake.counts.last_fault_refused_pinning = strstr(call, "pin") != NULL;
   return cm_fail(status, fake.lost ? CM_ERROR_DEVICE : code, FAKE_FAULT " in %s", call);
 }
 
@@ -178,6 +184,10 @@ static bool enqueue(CmLane *lane, const Step *step, const char *call, CmStatus *
 
 static CmDevice *open_device(const CmDeviceRequest *request, CmStatus *status) {
   LOCKED;
+  if (fake.unplugged) {
+    cm_fail(status, CM_ERROR_NO_DEVICE, "the NVIDIA driver sees no CUDA device");
+    return NULL;
+  }
   if (request->id != 0) {
     cm_fail(status, CM_ERROR_DEVICE, "there is no CUDA device %d; this machine has 1", request->id);
     return NULL;

@@ -11,6 +11,7 @@ G_BEGIN_DECLS
 typedef struct {
   guint64 calls; /* of entries that can fail */
   guint64 faults;
+  gboolean last_fault_refused_pinning;
   guint64 allocations, pins; /* ever made */
   guint64 launches;
   guint64 pageable_copies;
@@ -26,6 +27,9 @@ void fake_hold(gboolean held);
 /* Fails the `nth` call from now, counted from 1; 0 mends the device. A `lost` device fails every
  * call after that one too. */
 void fake_fail(guint64 nth, gboolean lost);
+
+/* While unplugged, the machine has no GPU to open. */
+void fake_unplug(gboolean unplugged);
 
 /* What the text of each injected fault holds. */
 #define FAKE_FAULT "simulated fault"

@@ -1,0 +1,137 @@
+/* What the elements ask of a GPU: overlap, and memory. */
+#include "tests/contract/rig.h"
+#include "tests/contract/simulated.h"
+#include "tests/fake/fake.h"
+
+static const Shape large = {64, 64, 2};
+
+static gint64 bytes_held(void) {
+  FakeCounts counts = fake_counts();
+  return counts.device_bytes + counts.pinned_bytes;
+}
+
+/* Holds completion back until the first stage has `depth` frames. */
+static void fill_the_device(Rig *rig, const Trial *trial, guint64 count) {
+  guint64 launches = fake_counts().launches;
+  fake_hold(TRUE);
+  rig_feed(rig, count);
+  AWAIT(fake_counts().launches - launches >= trial->depth);
+}
+
+static Rig *rig_past_first_frame(const Trial *trial) {
+  Rig *rig = rig_start(trial);
+  rig_push(rig, 1);
+  rig_drain(rig);
+  return rig;
+}
+
+static void frames_overlap(const Trial *trial) {
+  g_autoptr(Rig) rig = rig_past_first_frame(trial);
+  guint64 launches = fake_counts().launches;
+  fill_the_device(rig, trial, 10);
+  linger();
+  g_assert_cmpuint(fake_counts().launches - launches, ==, trial->depth);
+  g_assert_cmpuint(rig->witness->frames, ==, 1);
+  fake_hold(FALSE);
+  g_assert_cmpint(rig_join(rig), ==, GST_FLOW_OK);
+  AWAIT(rig->witness->frames == 11);
+}
+
+static gpointer release_soon(gpointer unused) {
+  linger();
+  fake_hold(FALSE);
+  return NULL;
+}
+
+static void flush_while_the_device_works(const Trial *trial) {
+  g_autoptr(Rig) rig = rig_past_first_frame(trial);
+  fill_the_device(rig, trial, ENDLESS);
+  rig_start_flush(rig);
+  GThread *device = g_thread_new("device", release_soon, NULL);
+  g_assert_cmpint(rig_join(rig), ==, GST_FLOW_FLUSHING);
+  rig_stop_flush(rig);
+  g_thread_join(device);
+  rig->next = 50;
+  rig_push(rig, 2);
+  rig_drain(rig);
+  witness_expect(rig->witness, "stream-start caps segment 0 flush-start flush-stop segment 50 51");
+}
+
+/* The simulated GPU aborts if memory is freed under work that is still queued. */
+static void stop_while_the_device_works(const Trial *trial) {
+  g_autoptr(Rig) rig = rig_past_first_frame(trial);
+  fill_the_device(rig, trial, ENDLESS);
+  GThread *device = g_thread_new("device", release_soon, NULL);
+  rig_stop(rig);
+  g_thread_join(device);
+  g_assert_cmpint(bytes_held(), ==, 0);
+}
+
+static void steady_state_allocates_nothing(const Trial *trial) {
+  for (Way way = 0; way < WAY_COUNT; way++) {
+    g_autoptr(Rig) rig = rig_new(trial, way);
+    rig_begin(rig);
+    /* One at a time, every place in the ring comes round and the same buffers are used again. */
+    FakeCounts warm = {0};
+    for (guint frame = 0; frame < 40; frame++) {
+      warm = frame == 10 ? fake_counts() : warm;
+      rig_push(rig, 1);
+      rig_drain(rig);
+    }
+    FakeCounts later = fake_counts();
+    g_assert_cmpuint(later.allocations, ==, warm.allocations);
+    g_assert_cmpuint(later.pins, ==, warm.pins);
+    g_assert_cmpint(later.objects, ==, warm.objects);
+    if (way == WAY_POOL)
+      g_assert_cmpuint(later.pageable_copies, ==, warm.pageable_copies);
+  }
+}
+
+/* Each place holds an input and an output or an earlier frame, and one frame is on its way out. */
+static gint64 most_bytes(const Trial *trial, Shape shape) {
+  return (gint64)(shape_size(shape) * 2 * (trial->depth + 1) * subject_length(trial->subject));
+}
+
+static void memory_follows_the_depth(const Trial *trial) {
+  g_autoptr(Rig) rig = rig_start(trial);
+  rig_set_shape(rig, large);
+  rig_fill(rig, trial, trial_capacity(trial) + 20);
+  rig->blocked = FALSE;
+  g_assert_cmpint(rig_join(rig), ==, GST_FLOW_OK);
+  rig_drain(rig);
+  g_assert_cmpint(fake_counts().device_bytes, <=, most_bytes(trial, large));
+  g_assert_cmpint(fake_counts().pinned_bytes, <=, most_bytes(trial, large));
+}
+
+static void nothing_kept_from_an_old_size(const Trial *trial) {
+  const Shape small = {4, 4, 2};
+  for (Way way = WAY_STAGED; way <= WAY_POOL; way++) {
+    g_autoptr(Rig) rig = rig_new(trial, way);
+    rig_begin(rig);
+    rig_set_shape(rig, large);
+    rig_push(rig, 6);
+    rig_set_shape(rig, small);
+    rig_push(rig, 6);
+    rig_drain(rig);
+    g_assert_cmpint(bytes_held(), <, (gint64)shape_size(large));
+  }
+}
+
+static void nothing_kept_in_ready(const Trial *trial) {
+  g_autoptr(Rig) rig = rig_start(trial);
+  rig_push(rig, 6);
+  witness_set_state(rig->witness, GST_STATE_READY);
+  g_assert_cmpint(bytes_held(), ==, 0);
+  g_assert_cmpint(fake_counts().objects, ==, 0);
+}
+
+const Scenario device_scenarios[] = {
+    {"frames-overlap", frames_overlap, COMPUTE_ONLY},
+    {"flush-while-the-device-works", flush_while_the_device_works, COMPUTE_ONLY},
+    {"stop-while-the-device-works", stop_while_the_device_works, COMPUTE_ONLY},
+    {"steady-state-allocates-nothing", steady_state_allocates_nothing, EVERY_SUBJECT},
+    {"memory-follows-the-depth", memory_follows_the_depth, COMPUTE_ONLY},
+    {"nothing-kept-from-an-old-size", nothing_kept_from_an_old_size, EVERY_SUBJECT},
+    {"nothing-kept-in-ready", nothing_kept_in_ready, EVERY_SUBJECT},
+    {0},
+};

@@ -1,0 +1,161 @@
+/* Millions of frames, and a frame of billions of cells. */
+#include <malloc.h>
+#include <unistd.h>
+
+#include "tests/contract/rig.h"
+
+#define MIB (G_GINT64_CONSTANT(1) << 20)
+
+static const Shape soak_shape = {64, 64, 2};
+
+/* Pinned memory is part of the address space, if not always of the resident set. */
+typedef struct {
+  gint64 heap, resident, mapped, device;
+} Footprint;
+
+static Footprint footprint(const Backend *backend) {
+  g_autofree gchar *text = NULL;
+  gchar *rest;
+  g_assert_true(g_file_get_contents("/proc/self/statm", &text, NULL, NULL));
+  gint64 mapped = g_ascii_strtoll(text, &rest, 10) * sysconf(_SC_PAGESIZE);
+  gint64 resident = g_ascii_strtoll(rest, NULL, 10) * sysconf(_SC_PAGESIZE);
+  return (Footprint){(gint64)mallinfo2().uordblks, resident, mapped,
+                     backend->device_bytes ? backend->device_bytes() : 0};
+}
+
+static const GstStructure *first_record(GstBuffer *buffer) {
+  return gst_value_get_structure(gst_value_array_get_value(records_on(buffer), 0));
+}
+
+/* All its cells are 257 but the first. The number is the element's own count. */
+static void push_stamped(Rig *rig) {
+  GstBuffer *buffer = NULL;
+  guint16 stamp = GUINT16_TO_LE(rig->next++ % 50021);
+  g_assert_cmpint(gst_buffer_pool_acquire_buffer(rig->pool, &buffer, NULL), ==, GST_FLOW_OK);
+  gst_buffer_memset(buffer, 0, 1, shape_size(soak_shape));
+  gst_buffer_fill(buffer, 0, &stamp, sizeof stamp);
+  g_assert_cmpint(gst_pad_push(rig->source, buffer), ==, GST_FLOW_OK);
+}
+
+static GstPadProbeReturn check_stamp(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  gint64 number = (*(gint64 *)data)++, others = soak_shape.width * soak_shape.height - 1;
+  g_assert_cmpint(int_field(first_record(info->data), "frame"), ==, number);
+  g_assert_cmpint(int_field(first_record(info->data), "sum"), ==, 257 * others + number % 50021);
+  return GST_PAD_PROBE_DROP;
+}
+
+static Footprint soak_until(Rig *rig, const Trial *trial, guint64 frames) {
+  while (rig->next < frames)
+    push_stamped(rig);
+  rig_drain(rig);
+  return footprint(trial->backend);
+}
+
+static void soak(const Trial *trial, guint64 frames) {
+  gint64 arrived = 0;
+  g_autoptr(Rig) rig = rig_new(trial, WAY_POOL);
+  gst_pad_add_probe(rig->outlet, GST_PAD_PROBE_TYPE_BUFFER, check_stamp, &arrived, NULL);
+  rig_begin(rig);
+  rig_set_shape(rig, soak_shape);
+  Footprint early = soak_until(rig, trial, frames / 10), late = soak_until(rig, trial, frames);
+  g_test_message("growth over %" G_GINT64_FORMAT " frames: heap %" G_GINT64_FORMAT
+                 ", resident %" G_GINT64_FORMAT ", mapped %" G_GINT64_FORMAT
+                 ", device %" G_GINT64_FORMAT " bytes",
+                 arrived, late.heap - early.heap, late.resident - early.resident,
+                 late.mapped - early.mapped, late.device - early.device);
+  g_assert_cmpint(arrived, ==, (gint64)frames);
+  /* A pool may still gain a buffer or two, when the ring is first quite full. */
+  g_assert_cmpint(late.heap - early.heap, <, MIB / 2);
+  g_assert_cmpint(late.resident - early.resident, <=, 4 * MIB);
+  g_assert_cmpint(late.mapped - early.mapped, <=, 4 * MIB);
+  g_assert_cmpint(late.device - early.device, <=, 2 * MIB);
+}
+
+static void a_million_frames(const Trial *trial) {
+  soak(trial, 1000000);
+}
+
+static void two_million_frames(const Trial *trial) {
+  soak(trial, 2000000);
+}
+
+static void soak_of_a_chain(const Trial *trial) {
+  soak(&(Trial){trial->backend, subject_named("chain"), trial->depth}, 50000);
+}
+
+/* The greatest cell lies past the 2^32nd, both before and after the transpose. */
+enum { SIDE = 65600, PEAK_X = 65590, PEAK_Y = 65580 };
+
+static guint8 huge_cell(guint x, guint y) {
+  return x == PEAK_X && y == PEAK_Y ? 255 : (3 * x + 5 * y + (x >> 8) + 7 * (y >> 8)) & 127;
+}
+
+static gint64 paint_huge(guint8 *cells) {
+  gint64 sum = 0;
+  for (guint y = 0; y < SIDE; y++, cells += SIDE) {
+    guint row_sum = 0;
+    for (guint x = 0; x < SIDE; x++)
+      row_sum += cells[x] = huge_cell(x, y);
+    sum += row_sum;
+  }
+  return sum;
+}
+
+static void expect_transposed(const guint8 *cells) {
+  for (guint y = 0; y < SIDE; y++, cells += SIDE) {
+    guint wrong = 0;
+    for (guint x = 0; x < SIDE; x++)
+      wrong += cells[x] != huge_cell(y, x);
+    g_assert_cmpuint(wrong, ==, 0);
+  }
+}
+
+static GstPadProbeReturn take_buffer(GstPad *pad, GstPadProbeInfo *info, gpointer place) {
+  *(GstBuffer **)place = gst_buffer_ref(info->data);
+  return GST_PAD_PROBE_DROP;
+}
+
+static void more_than_2_to_the_32_cells(const Trial *trial) {
+  const gsize cells = (gsize)SIDE * SIDE;
+  if ((gsize)sysconf(_SC_PHYS_PAGES) * (gsize)sysconf(_SC_PAGESIZE) < 2 * cells) {
+    g_test_skip("needs 9 GB of memory");
+    return;
+  }
+  const Subject subject = {"huge", .stages = {subject_named("cudareduce")->stages[0],
+                                              subject_named("cudatranspose-in-place")->stages[0]}};
+  g_autoptr(Rig) rig = rig_start(&(Trial){trial->backend, &subject, trial->depth});
+  g_autoptr(GstBuffer) output = NULL;
+  g_autoptr(GstCaps) caps =
+      gst_caps_new_simple("application/x-matrix", "type", G_TYPE_STRING, "uint8", "width",
+                          G_TYPE_INT, SIDE, "height", G_TYPE_INT, SIDE, NULL);
+  gst_pad_add_probe(rig->outlet, GST_PAD_PROBE_TYPE_BUFFER, take_buffer, &output, NULL);
+  rig_send(rig, gst_event_new_caps(caps));
+  guint8 *data = g_malloc(cells);
+  gint64 sum = paint_huge(data);
+  g_assert_cmpint(gst_pad_push(rig->source, gst_buffer_new_wrapped(data, cells)), ==, GST_FLOW_OK);
+  rig_drain(rig);
+  witness_expect_no_error(rig->witness);
+
+  const GstStructure *record = first_record(output);
+  g_assert_cmpint(int_field(record, "count"), ==, (gint64)cells);
+  g_assert_cmpint(int_field(record, "sum"), ==, sum);
+  g_assert_cmpint(int_field(record, "max_x"), ==, PEAK_X);
+  g_assert_cmpint(int_field(record, "max_y"), ==, PEAK_Y);
+  GstMapInfo map;
+  g_assert_true(gst_buffer_map(output, &map, GST_MAP_READ));
+  g_assert_true(map.data == data && map.size == cells);
+  expect_transposed(map.data);
+  gst_buffer_unmap(output, &map);
+}
+
+const Scenario short_soak_scenarios[] = {
+    {"a-million-frames", a_million_frames, ONCE},
+    {0},
+};
+
+const Scenario endurance_scenarios[] = {
+    {"long/more-than-2-to-the-32-cells", more_than_2_to_the_32_cells, ONCE_IF_LONG},
+    {"long/soak-of-a-chain", soak_of_a_chain, ONCE_IF_LONG},
+    {"long/two-million-frames", two_million_frames, ONCE_IF_LONG},
+    {0},
+};

@@ -1,0 +1,11 @@
+contract_library = static_library('contract',
+  'endurance.c', 'files.c', 'flow.c', 'frames.c', 'lifetime.c', 'order.c', 'pipelines.c',
+  'rig.c', 'subjects.c', 'suite.c', 'witness.c',
+  dependencies: [gstreamer, plain])
+contract = declare_dependency(link_with: [contract_library, plugin_library],
+  dependencies: [plugin_dependencies, libm])
+
+executable('contract-test', 'device.c', 'faults.c', 'simulated.c',
+  get_option('b_sanitize') == 'thread' ? 'annotations.c' : [],
+  dependencies: [contract, fake], export_dynamic: true)
+executable('contract-cuda-test', 'cuda.c', dependencies: [contract, gpu])

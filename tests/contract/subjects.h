@@ -1,0 +1,52 @@
+/* The elements under test, and what plain loops say that they must put out. */
+#pragma once
+
+#include "tests/contract/frames.h"
+
+/* One compute element. It has a property that the cases change while it plays. */
+typedef struct {
+  const gchar *description;
+  const gchar *property, *settings[2];
+  /* A transform: the output for the setting with that index. */
+  Matrix *(*make)(const Matrix *input, gint setting);
+  gboolean swaps_axes;
+  /* A meter: whether its record is right. */
+  gboolean (*agrees)(const GstStructure *record, const Matrix *frame, const Matrix *earlier,
+                     gint setting);
+  gboolean needs_earlier;
+} Stage;
+
+typedef enum { OUTPUT_FRAMES, OUTPUT_TEXT, OUTPUT_PICTURES } Output;
+
+/* Compute elements in a row, and maybe another element after them. */
+typedef struct {
+  const gchar *name;
+  const Stage *stages[6]; /* ends with NULL */
+  const gchar *follower;
+  Output output;
+} Subject;
+
+extern const Subject subjects[];
+extern const guint n_subjects;
+
+const Subject *subject_named(const gchar *name);
+guint subject_length(const Subject *subject);
+
+/* What is known of a buffer that came out. */
+typedef struct {
+  guint64 number;
+  Shape shape; /* by its caps */
+  gboolean has_earlier;
+  gint setting; /* of the first stage; the others have their first */
+} Expectation;
+
+typedef enum { VERDICT_RIGHT, VERDICT_WRONG, VERDICT_UNREADABLE } Verdict;
+
+guint64 subject_number_of(const Subject *subject, GstBuffer *output);
+/* Without `looks`, only the records are judged, and the buffer is not mapped. */
+Verdict subject_judge(const Subject *subject, GstBuffer *output, const Expectation *expected,
+                      gboolean looks);
+
+/* The records on a buffer, read as an application would; NULL without any. */
+const GValue *records_on(GstBuffer *buffer);
+gint64 int_field(const GstStructure *record, const gchar *field);
