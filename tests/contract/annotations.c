@@ -1,0 +1,105 @@
+/* Shows the thread sanitizer the synchronization that it cannot see: GLib's mutexes are futexes,
+ * and the reference counts of GLib and GStreamer change in code that is not instrumented. These
+ * stand in front of the libraries' functions, so nothing of the plugin need be suppressed. */
+#include <dlfcn.h>
+#include <gst/gst.h>
+#include <sanitizer/tsan_interface.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* GLib's constructor locks mutexes, so the next definition is looked up on first use. */
+#define REAL(name)                                                                                 \
+  ({                                                                                               \
+    static void *known;                                                                            \
+    void *found = __atomic_load_n(&known, __ATOMIC_RELAXED);                                       \
+    if (!found)                                                                                    \
+      __atomic_store_n(&known, found = dlsym(RTLD_NEXT, #name), __ATOMIC_RELAXED);                 \
+    (__typeof__(&(name)))found;                                                                    \
+  })
+
+#define LOCK(prefix, Type)                                                                         \
+  EXPORTED void prefix##_lock(Type *mutex) { /* NOLINT(bugprone-macro-parentheses) */              \
+    REAL(prefix##_lock)(mutex);                                                                    \
+    __tsan_acquire(mutex);                                                                         \
+  }                                                                                                \
+  EXPORTED gboolean prefix##_trylock(Type *mutex) { /* NOLINT(bugprone-macro-parentheses) */       \
+    gboolean locked = REAL(prefix##_trylock)(mutex);                                               \
+    if (locked)                                                                                    \
+      __tsan_acquire(mutex);                                                                       \
+    return locked;                                                                                 \
+  }                                                                                                \
+  EXPORTED void prefix##_unlock(Type *mutex) { /* NOLINT(bugprone-macro-parentheses) */            \
+    __tsan_release(mutex);                                                                         \
+    REAL(prefix##_unlock)(mutex);                                                                  \
+  }
+
+LOCK(g_mutex, GMutex)
+LOCK(g_rec_mutex, GRecMutex)
+
+EXPORTED void g_cond_wait(GCond *cond, GMutex *mutex) {
+  __tsan_release(mutex);
+  REAL(g_cond_wait)(cond, mutex);
+  __tsan_acquire(mutex);
+}
+
+EXPORTED gboolean g_cond_wait_until(GCond *cond, GMutex *mutex, gint64 end_time) {
+  __tsan_release(mutex);
+  gboolean signalled = REAL(g_cond_wait_until)(cond, mutex, end_time);
+  __tsan_acquire(mutex);
+  return signalled;
+}
+
+EXPORTED gboolean(g_once_init_enter)(volatile void *location) {
+  gboolean first = REAL(g_once_init_enter)(location);
+  __tsan_acquire((void *)location);
+  return first;
+}
+
+EXPORTED void(g_once_init_leave)(volatile void *location, gsize result) {
+  __tsan_release((void *)location);
+  REAL(g_once_init_leave)(location, result);
+}
+
+static _Thread_local GDestroyNotify clear_box;
+
+static void acquire_and_clear(gpointer box) {
+  __tsan_acquire(box);
+  clear_box(box);
+}
+
+EXPORTED void g_atomic_rc_box_release_full(gpointer mem_block, GDestroyNotify clear_func) {
+  __tsan_release(mem_block);
+  clear_box = clear_func;
+  REAL(g_atomic_rc_box_release_full)(mem_block, clear_func ? acquire_and_clear : NULL);
+}
+
+/* All but the last reference are dropped here, in sight of the sanitizer. */
+EXPORTED void gst_mini_object_unref(GstMiniObject *mini_object) {
+  gint count = __atomic_load_n(&mini_object->refcount, __ATOMIC_ACQUIRE);
+  while (count > 1) {
+    if (__atomic_compare_exchange_n(&mini_object->refcount, &count, count - 1, FALSE,
+                                    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+      return;
+  }
+  REAL(gst_mini_object_unref)(mini_object);
+}
+
+EXPORTED void g_object_unref(gpointer object) {
+  __tsan_release(object);
+  __tsan_acquire(object);
+  REAL(g_object_unref)(object);
+}
+
+/* Of other people's libraries the sanitizer sees only the calls to the C library, which proves
+ * nothing either way. */
+EXPORTED const char *__tsan_default_suppressions(void);
+EXPORTED const char *__tsan_default_suppressions(void) {
+  return "called_from_lib:libglib-2.0.so\n"
+         "called_from_lib:libgobject-2.0.so\n"
+         "called_from_lib:libgstreamer-1.0.so\n"
+         "called_from_lib:libgstbase-1.0.so\n"
+         "called_from_lib:libcairo.so\n"
+         "called_from_lib:libpixman-1.so\n"
+         "called_from_lib:libfontconfig.so\n"
+         "called_from_lib:libfreetype.so\n";
+}
