@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-
 from rig import Bench, Case, Row, bandwidth, noise, require, share
 
 N_FRAMES, HEIGHT, WIDTH = 48, 2160, 3840

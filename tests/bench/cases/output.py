@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-
 from rig import Bench, Case, Row, at_least, noise, rate, require, require_close
 
 RECORDS, PICTURES = 100_000, 40
