@@ -1,0 +1,54 @@
+"""Runs the programs in pipelines/ as a user does."""
+
+import csv
+import subprocess
+import sys
+
+import numpy as np
+
+from support import ROOT
+
+PIPELINES = ROOT / "pipelines"
+TIMEOUT = 180
+
+
+def command(name, *arguments):
+    return [sys.executable, str(PIPELINES / name), *map(str, arguments)]
+
+
+def run(name, *arguments, check=True, **options):
+    done = subprocess.run(
+        command(name, *arguments),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=TIMEOUT,
+        check=False,
+        **options,
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def refusal(name, *arguments, **options):
+    """What a program that must fail says."""
+    done = run(name, *arguments, check=False, **options)
+    assert done.returncode > 0
+    assert "Traceback" not in done.stderr
+    return done.stderr
+
+
+def columns(text):
+    """A CSV table by column, as numbers where they are."""
+    header, *rows = csv.reader(text.splitlines())
+    cells = np.array([cell or "nan" for row in rows for cell in row], str).reshape(-1, len(header))
+    return {n: c if n == "region" else c.astype(float) for n, c in zip(header, cells.T)}
+
+
+def table(name, *arguments, **options):
+    return columns(run(name, *arguments, **options).stdout)
+
+
+def saved(path, array):
+    np.save(path, array)
+    return path
