@@ -12,7 +12,7 @@ REGIONS = (
 DARK_LEVEL = 100
 
 
-def _gaussian(x: float, y: float, major: float, minor: float, angle: float) -> np.ndarray:
+def gaussian(x: float, y: float, major: float, minor: float, angle: float) -> np.ndarray:
     rows, columns = np.ogrid[:HEIGHT, :WIDTH]
     along = (columns - x) * np.cos(angle) + (rows - y) * np.sin(angle)
     across = (rows - y) * np.cos(angle) - (columns - x) * np.sin(angle)
@@ -23,14 +23,14 @@ def write(path: Path) -> None:
     """Writes a uint16 stack with shot noise. A dead column and a few dead cells read 0."""
     random = np.random.default_rng(1)
     rows, columns = np.ogrid[:HEIGHT, :WIDTH]
-    rings = np.cos(np.hypot(columns - 370, rows - 240) / 6) ** 2 * _gaussian(370, 240, 36, 36, 0)
-    spot = _gaussian(136, 298, 9, 9, 0)
+    rings = np.cos(np.hypot(columns - 370, rows - 240) / 6) ** 2 * gaussian(370, 240, 36, 36, 0)
+    spot = gaussian(136, 298, 9, 9, 0)
     dead = random.random((HEIGHT, WIDTH)) < 1e-4
     dead[:120, 400:402] = True
     stack = np.lib.format.open_memmap(path, "w+", np.uint16, (FRAMES, HEIGHT, WIDTH))
     for index, frame in enumerate(stack):
         time = index / FRAMES
-        beam = _gaussian(130 + 22 * time, 140 - 8 * time, 38, 19, -0.2 - 0.35 * time)
+        beam = gaussian(130 + 22 * time, 140 - 8 * time, 38, 19, -0.2 - 0.35 * time)
         light = (
             (3300 + 900 * np.sin(14 * time)) * beam
             + (1400 + 1500 * time) * rings

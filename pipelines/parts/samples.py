@@ -1,0 +1,92 @@
+"""The inputs that the recipes generate when they are given none; the same on every run."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+from parts.recipe import command, element, temporary
+from parts.scene import gaussian
+
+SHAPE = (360, 480)
+
+
+def _random(seed: int = 1) -> np.random.Generator:
+    return np.random.default_rng(seed)
+
+
+def save(path: Path, array: np.ndarray) -> None:
+    with open(path, "wb") as file:
+        np.save(file, array)
+
+
+def beam(path: Path) -> None:
+    """An elliptical beam that drifts and turns, with shot noise."""
+    light = [3000 * gaussian(200 + 3 * i, 180 - i, 40, 20, 0.05 * i) for i in range(10)]
+    save(path, _random().poisson(light).astype(np.uint16))
+
+
+def photons(path: Path) -> None:
+    """A counting detector that sees a brightening spot, and marks the gap in it with -1."""
+    light = [0.05 + i * gaussian(240, 180, 60, 60, 0) for i in range(5)]
+    stack = _random().poisson(light).astype(np.int32)
+    stack[:, 170:187] = -1
+    save(path, stack)
+
+
+def thermal(path: Path) -> None:
+    """A room at 3000 counts, with one stuck cell, in which something flares up twice."""
+    heat = np.zeros(40)
+    heat[[12, 13, 14, 30]] = 1500
+    stack = np.array([3000 + each * gaussian(300, 100, 8, 8, 0) for each in heat])
+    stack += _random().normal(0, 10, stack.shape)
+    stack[:, 7, 9] = 16383
+    save(path, stack.astype(np.uint16))
+
+
+def _exposures(path: Path, light: list[float]) -> None:
+    """A sensor with an uneven offset, dark corners and a dead column, under even light."""
+    offset = _random().integers(80, 120, SHAPE)
+    response = gaussian(240, 180, 300, 300, 0)
+    response[:, 100] = 0
+    signal = _random(len(light)).poisson([each * response for each in light])
+    save(path, (offset + signal).astype(np.uint16))
+
+
+def dark(path: Path) -> None:
+    _exposures(path, [0] * 2)
+
+
+def flat(path: Path) -> None:
+    _exposures(path, [30000] * 4)
+
+
+def raw(path: Path) -> None:
+    _exposures(path, [1000, 2000, 3000, 4000, 5000])
+
+
+def video(path: Path) -> None:
+    """A VP8 film of three shots, of 15 frames each."""
+    shots = [(30, 120), (150, 90), (70, 40)]
+    frames = [
+        floor + height * gaussian(100 + 8 * i, 180, 50, 50, 0)
+        for floor, height in shots
+        for i in range(15)
+    ]
+    stack = temporary(lambda file: save(file, np.array(frames, np.uint8)))
+    encode = command(
+        element("matrixfilesrc", location=stack),
+        ["videoconvert"],
+        ["vp8enc", "deadline=1", "target-bitrate=2000000"],
+        ["webmmux"],
+        element("filesink", location=path),
+    )
+    subprocess.run(encode, check=True)
+
+
+def trajectory(path: Path) -> None:
+    """A chain of 200 atoms that drifts and slowly unfolds."""
+    random = _random()
+    chain = random.normal(0, 1, (200, 3)).cumsum(axis=0)
+    frames = [chain * (1 + 0.01 * i) + i + random.normal(0, 0.05, chain.shape) for i in range(20)]
+    save(path, np.array(frames))
