@@ -26,15 +26,30 @@ if get_option('plugin')
   subdir('gpu')
   subdir('plugin')
 
+  # GStreamer searches neither /usr/local nor ~/.local/lib.
+  prefix = get_option('prefix')
+  plugin_dir = get_option('libdir') / 'gstreamer-1.0'
+  if get_option('plugin_dir') != ''
+    plugin_dir = get_option('plugin_dir')
+  elif prefix == '/usr/local'
+    plugin_dir = gstreamer[0].get_variable('pluginsdir')
+  elif prefix.endswith('/.local')
+    plugin_dir = get_option('datadir') / 'gstreamer-1.0' / 'plugins'
+  endif
+  summary('Installed in', prefix / plugin_dir)
+
   # Built here, so that GST_PLUGIN_PATH=build finds it.
   plugin = shared_module('gstcudamatrix',
     link_whole: plugin_library,
     dependencies: [plugin_dependencies, gpu],
     link_args: ['-Wl,--exclude-libs,libcudart_static.a', '-Wl,--no-undefined'],
     install: true,
-    install_dir: get_option('libdir') / 'gstreamer-1.0')
+    install_dir: plugin_dir)
 endif
 
 if get_option('tests')
   subdir('tests')
+  if get_option('plugin')
+    subdir('pipelines')
+  endif
 endif
