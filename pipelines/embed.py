@@ -81,5 +81,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (GLib.Error, OSError) as error:
+    except (GLib.Error, OSError, ValueError) as error:
         sys.exit(f"pipelines/embed.py: {getattr(error, 'message', error)}")

@@ -178,7 +178,14 @@ def test_scenes_measures_as_scipy_does(video, backend):
     assert_allclose(found["wasserstein"], distances_between_frames(video), 1e-9)
 
 
+def test_scenes_in_a_stack(tmp_path):
+    stack = noise(1, 8, 8) + np.array([0, 1, 50, 51], np.uint16).reshape(-1, 1, 1)
+    assert_array_equal(table("scenes", saved(tmp_path / "a.npy", stack))["frame"], [2])
+
+
 def test_scenes_passes_over_sound(video, tmp_path):
+    if not support.has_element("vorbisenc"):
+        pytest.skip("there is no vorbisenc")
     support.gst_launch(
         f"filesrc location={shlex.quote(str(video))} ! matroskademux ! queue ! webmmux name=mux ! "
         f"filesink location={tmp_path}/sound.webm audiotestsrc num-buffers=60 ! vorbisenc ! mux."
