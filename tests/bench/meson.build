@@ -1,5 +1,5 @@
 # What the benchmark's Python loads: both back ends, and with CUDA its timers and ceilings.
-bench_sources = files('native/lanes.c', 'native/regions.c')
+bench_sources = files('native/host.c', 'native/lanes.c', 'native/regions.c')
 if have_cuda
   bench_sources += compile_cuda.process('native/timing.cu')
 endif
@@ -10,3 +10,5 @@ shared_module('bench', bench_sources,
 executable('replay', 'native/replay.c', dependencies: gstreamer)
 executable('readstack', 'native/readstack.c', dependencies: gstreamer)
 executable('stream', 'native/stream.c', dependencies: gstreamer)
+executable('element', 'native/element.c',
+  dependencies: [gstreamer, dependency('gstreamer-check-1.0', include_type: 'system')])

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+
 from rig import (
     Bench,
     Case,
+    Device,
     Figure,
     Row,
     at_most,
@@ -35,12 +37,14 @@ def mean_abs_diff(library: Any, a: Any, b: Any) -> Any:
     return ((2 * below - len(b)) * a + sums[-1] - 2 * sums_below).sum() / (len(a) * len(b))
 
 
-def time_pairs(bench: Bench, frame: Array, boxes: Sequence[Box]) -> Figure:
-    """Checks some sixteen of the pairs, and times them all."""
-    gpu, regions = bench.gpu(), Regions(bench, frame.shape, boxes)
+def checked_pairs(
+    bench: Bench, device: Device, frame: Array, boxes: Sequence[Box]
+) -> list[BlockdistJob]:
+    """Jobs that take turns, once the first has given some sixteen of the pairs right."""
+    regions = Regions(bench, frame.shape, boxes)
     fields = {"regions": regions.address, "valid": EVERY_VALUE}
-    jobs = [BlockdistJob(copy.view, **fields) for copy in gpu.upload(frame)]
-    gpu.run(jobs[0])
+    jobs = [BlockdistJob(copy.view, **fields) for copy in device.upload(frame)]
+    device.run(jobs[0])
     pairs = list(itertools.combinations(regions.values(frame), 2))
     checked = slice(None, None, -(len(pairs) // 16 + 1))
     totals = result(jobs[0].pairs, len(pairs), PAIR_TOTALS)
@@ -49,7 +53,13 @@ def time_pairs(bench: Bench, frame: Array, boxes: Sequence[Box]) -> Figure:
         require(got["counts"].tolist() == [a.size, b.size], "a count is wrong")
         in_units = np.frexp(a.size * b.size)[0]  # the pairs, times cm_blockdist_unit()
         require_close(got["integrals"][0] / in_units, mean_abs_diff(np, a, b), "mean_abs_diff")
-    return duration(gpu.time(jobs))
+    return jobs
+
+
+def time_pairs(bench: Bench, frame: Array, boxes: Sequence[Box]) -> Figure:
+    """All pairs, on the GPU."""
+    gpu = bench.gpu()
+    return duration(gpu.time(checked_pairs(bench, gpu, frame, boxes)))
 
 
 def time_torch(bench: Bench, frame: Array, boxes: Sequence[Box]) -> Figure | None:

@@ -20,6 +20,11 @@ size_t bench_job_size(CmOperation operation);
 /* Launches a job, waits and collects. */
 bool bench_run(CmLane *lane, CmOperation operation, void *job, CmStatus *status);
 
+/* Copies host memory with memcpy or, with no `to`, reads it with vectors. The workers share it. */
+void *bench_workers_new(int threads);
+void bench_workers_free(void *workers);
+uint64_t bench_host_pass(void *workers, void *to, const void *from, size_t size);
+
 /* The rest is for a CUDA lane only, and gives the median seconds between device events. */
 
 /* Of one launch, with the jobs queued in turn and back to back. */
