@@ -27,4 +27,10 @@ typedef struct {
   CmPairdistTotals totals; /* the result */
 } CmPairdistJob;
 
+/* A double cannot hold every 64-bit integer, so those are measured from the first point's. */
+CM_SHARED double cm_coordinate(CmType type, CmValue value, CmValue first) {
+  bool wide = type == CM_INT64 || type == CM_UINT64;
+  return wide ? cm_value_difference(type, value, first) : cm_value_to_double(type, value);
+}
+
 CM_END_DECLS

@@ -101,7 +101,8 @@ static bool load_points(const CmCrew *crew, CmScratchKind kind, const CmView *vi
   for (int64_t y = 0; y < points->stride; y++) {
     for (int64_t x = 0; x < points->dimensions; x++) {
       bool inside = x < view->width && y < view->height;
-      double value = inside ? cm_value_to_double(view->type, cm_view_get(view, x, y)) : 0;
+      double value =
+          inside ? cm_coordinate(view->type, cm_view_get(view, x, y), cm_view_get(view, x, 0)) : 0;
       if (single)
         ((float *)points->coordinates)[x * points->stride + y] = (float)value;
       else

@@ -216,7 +216,17 @@ static void swap_axes(const CmCrew *crew, Work work) {
   cm_crew_run(crew, cost, pieces, swap_band, &work);
 }
 
+static void split_row(void *data, int64_t y, int thread) {
+  const CmTransposeJob *job = data;
+  for (int64_t x = 0; x < job->to[0].width; x++)
+    cm_split_pair(job, x, y);
+}
+
 bool cm_cpu_transpose(const CmCrew *crew, const CmTransposeJob *job) {
+  if (job->splits_pairs) {
+    cm_crew_run(crew, 8 * bytes_of(&job->to[0]), job->to[0].height, split_row, (void *)job);
+    return true;
+  }
   for (int plane = 0; plane < job->n_planes; plane++) {
     Work work = {.routines = crew->routines,
                  .from = job->from[plane],

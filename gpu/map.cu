@@ -107,7 +107,8 @@ private:
   int left_;
 };
 
-// `real(i, Tag<T>)` gives a cell as a float type T, and `whole(i)` as the output's integer type.
+// `real(i, Tag<T>)` gives a cell as a float type T, and `whole(i, Tag<T>)` as the output's integer
+// type, whose bits an unsigned T holds.
 template <typename S, typename Real, typename Whole>
 __device__ void store_converted(const S &share, const CmView &to, Real real, Whole whole) {
   if (to.type == CM_FLOAT64)
@@ -117,19 +118,30 @@ __device__ void store_converted(const S &share, const CmView &to, Real real, Who
   if (to.type == CM_FLOAT16)
     return share.template store<__half>(
         to, [&](int i) { return __double2half(real(i, Tag<double>{})); });
-  uint64_t bits[S::cells];
-  S::for_each([&](int i) { bits[i] = whole(i); });
-  auto low_bits = [&](int i) { return bits[i]; };
+  auto store_whole = [&](auto tag) {
+    share.template store<typename decltype(tag)::Type>(to, [&](int i) { return whole(i, tag); });
+  };
   switch (cm_type_size(to.type)) {
   case 1:
-    return share.template store<uint8_t>(to, low_bits);
+    return store_whole(Tag<uint8_t>{});
   case 2:
-    return share.template store<uint16_t>(to, low_bits);
+    return store_whole(Tag<uint16_t>{});
   case 4:
-    return share.template store<uint32_t>(to, low_bits);
+    return store_whole(Tag<uint32_t>{});
   default:
-    return share.template store<uint64_t>(to, low_bits);
+    return store_whole(Tag<uint64_t>{});
   }
+}
+
+// Narrow cells leave little time for each, and there the hardware's own saturation does.
+template <typename Bits>
+__device__ Bits round_to(const Plan &plan, double x) {
+  if constexpr (sizeof(Bits) > 2)
+    return cm_round_saturated(x, plan.least, plan.greatest);
+  else
+    return isnan(x) ? 0
+                    : min(max(__double2int_rn(x), static_cast<int>(plan.least)),
+                          static_cast<int>(plan.greatest));
 }
 
 // Calls `apply(i, cell)` with the cells of a correction frame, if there is one.
@@ -177,13 +189,13 @@ __global__ void __launch_bounds__(threads) map_real(const Plan plan) {
   store_converted(
       share, plan.to,
       [&](int i, auto tag) { return static_cast<typename decltype(tag)::Type>(x[i]); },
-      [&](int i) { return cm_round_saturated(x[i], plan.least, plan.greatest); });
+      [&](int i, auto tag) { return round_to<typename decltype(tag)::Type>(plan, x[i]); });
 }
 
 // Clamps and converts integers that have been widened to `Wide`.
 template <typename S, typename Wide>
 __device__ void finish_whole(const Plan &plan, const S &share, const Wide (&x)[S::cells]) {
-  auto saturated = [&](int i) -> uint64_t {
+  auto saturated = [&](int i, auto) -> uint64_t {
     if constexpr (std::is_signed_v<Wide>) {
       if (x[i] < 0)
         return max(x[i], plan.least);
@@ -204,7 +216,9 @@ __device__ void finish_whole(const Plan &plan, const S &share, const Wide (&x)[S
         using Real = typename decltype(tag)::Type;
         return clamped(i, real(i, tag), static_cast<Real>(plan.min), static_cast<Real>(plan.max));
       },
-      [&](int i) { return clamped(i, saturated(i), plan.whole_min, plan.whole_max); });
+      [&](int i, auto tag) {
+        return clamped(i, saturated(i, tag), plan.whole_min, plan.whole_max);
+      });
 }
 
 template <typename T, typename S>

@@ -45,18 +45,17 @@ struct DoublePoints {
   }
 };
 
-// A double cannot hold every 64-bit integer, so those are taken from the first point.
 template <typename T>
 __device__ double load_coordinate(const CmView &view, int64_t axis, int64_t point) {
-  T cell = load_cell<T>(view, axis, point);
-  if constexpr (!is_float<T> && sizeof(T) == 8) {
-    CmValue value, origin;
-    value.u = cell;
-    origin.u = load_cell<T>(view, axis, 0);
-    return cm_value_difference(type_of<T>, value, origin);
-  } else {
-    return static_cast<double>(cell);
-  }
+  auto value_at = [&](int64_t y) {
+    CmValue value;
+    if constexpr (is_float<T>)
+      value.f = static_cast<double>(load_cell<T>(view, axis, y));
+    else
+      value.u = load_cell<T>(view, axis, y);
+    return value;
+  };
+  return cm_coordinate(type_of<T>, value_at(point), value_at(0));
 }
 
 // The grid's two rows take the frame and the reference.

@@ -54,17 +54,21 @@ public:
     runs.input_corner = reinterpret_cast<uintptr_t>(move.from[y - rows_above] + x * C::size);
     runs.input_stride = static_cast<unsigned>(move.from.stride);
 
+    // Bytes from the start of a run: all that is this block's to write, and its whole vectors.
     int shift = reinterpret_cast<uintptr_t>(runs.first) % (boundary ? boundary : vector_size);
-    int begin = boundary && y > 0 ? -boundary : 0;
-    int end = static_cast<int>(min(move.height - y, int64_t{height})) * C::size;
+    int begin = boundary && y > 0 ? -shift : 0;
+    int end = static_cast<int>(
+        min((move.height - y) * C::size, int64_t{boundary ? run_bytes - shift : run_bytes}));
+    int head = min(begin + (-(begin + shift) & (vector_size - 1)), end);
+    int tail = max(end - ((end + shift) & (vector_size - 1)), head);
 #pragma unroll
     for (int pass = 0; pass < divide_up(run_bytes, run_threads * vector_size); pass++) {
-      int slot = (pass * run_threads + threadIdx.x % run_threads) * vector_size, at = slot - shift;
-      if (slot < run_bytes && at >= begin && at + vector_size <= end)
+      int at = head + (pass * run_threads + threadIdx.x % run_threads) * vector_size;
+      if (at < tail)
         store_vectors(runs, at);
-      else if (slot < run_bytes && at < end)
-        store_units(runs, at, begin, end);
     }
+    store_units(runs, begin, head);
+    store_units(runs, tail, end);
   }
 
 private:
@@ -118,17 +122,14 @@ private:
     }
   }
 
-  // At the ends of a row. Without a boundary also at those of a run: the thread whose vector begins
-  // before the run writes the run's tail instead.
-  __device__ static void store_units(const Runs &runs, int at, int begin, int end) {
+  __device__ static void store_units(const Runs &runs, int begin, int end) {
 #pragma unroll 1
-    for (int next = at; next < at + vector_size; next += unit_size) {
-      int place = !boundary && next < 0 ? next + run_bytes : next;
+    for (int at = begin + threadIdx.x % run_threads * unit_size; at < end;
+         at += run_threads * unit_size) {
 #pragma unroll
       for (int run = 0; run < thread_runs; run++) {
-        if (place >= begin && place < end && runs.has(run))
-          *reinterpret_cast<Unit *>(runs.first + run * runs.stride + place) =
-              runs.gather(run, place);
+        if (runs.has(run))
+          *reinterpret_cast<Unit *>(runs.first + run * runs.stride + at) = runs.gather(run, at);
       }
     }
   }

@@ -70,8 +70,8 @@ static gboolean stays_cosited(gboolean mirrored, gint pixels, guint subsampling)
   return !mirrored || (pixels - 1) % (1 << subsampling) == 0;
 }
 
-static GstVideoChromaSite turn_site(GstCudaMatrixTurn turn, const GstVideoInfo *video) {
-  GstVideoChromaSite site = video->chroma_site;
+static GstVideoChromaSite turn_site(GstCudaMatrixTurn turn, const GstVideoInfo *video,
+                                    GstVideoChromaSite site) {
   gboolean across = site & GST_VIDEO_CHROMA_SITE_H_COSITED &&
                     stays_cosited(turn.mirror_x, video->width, video->finfo->w_sub[1]);
   gboolean down = site & GST_VIDEO_CHROMA_SITE_V_COSITED &&
@@ -90,10 +90,11 @@ static void turn_colour(GstCudaMatrixTurn turn, const GstVideoInfo *video, GstCa
   GstVideoInfo implied;
   if (!GST_VIDEO_INFO_IS_YUV(video) || !gst_video_info_from_caps(&implied, caps))
     return;
-  GstVideoChromaSite site = turn_site(turn, video);
-  if (video->finfo->w_sub[1] > 0 && video->chroma_site != GST_VIDEO_CHROMA_SITE_UNKNOWN &&
-      site != implied.chroma_site) {
-    g_autofree gchar *name = gst_video_chroma_site_to_string(site);
+  /* Read from the field, since a GstVideoInfo ignores it in caps without a colorimetry. */
+  const gchar *stated = gst_structure_get_string(gst_caps_get_structure(caps, 0), "chroma-site");
+  GstVideoChromaSite site = stated ? gst_video_chroma_site_from_string(stated) : video->chroma_site;
+  if (video->finfo->w_sub[1] > 0 && site != GST_VIDEO_CHROMA_SITE_UNKNOWN) {
+    g_autofree gchar *name = gst_video_chroma_site_to_string(turn_site(turn, video, site));
     gst_caps_set_simple(caps, "chroma-site", G_TYPE_STRING, name, NULL);
   }
   if (!gst_video_colorimetry_is_equal(&video->colorimetry, &implied.colorimetry)) {

@@ -224,6 +224,19 @@ class Pipeline:
         call("gst_pad_add_probe", "Q:puppp", self.pad(element, pad), *probe)
         return seen
 
+    def watch_buffers(self, element, pad):
+        """A list that gains the address of each buffer that passes a pad."""
+        seen = []
+
+        def note(_pad, info, _data):
+            seen.append(call("gst_pad_probe_info_get_buffer", "p:p", info))
+            return 1
+
+        self._callbacks.append(_PROBE(note))
+        probe = (1 << 4, self._callbacks[-1], None, None)
+        call("gst_pad_add_probe", "Q:puppp", self.pad(element, pad), *probe)
+        return seen
+
     def read_bus(self, wait_ns=0):
         """Moves what is on the bus to `messages`."""
         while self._bus and (pointer := call("gst_bus_timed_pop", "p:pQ", self._bus, wait_ns)):

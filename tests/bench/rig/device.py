@@ -75,6 +75,11 @@ class Buffer:
         """In bytes."""
         return int(np.prod(self.shape)) * self.dtype.itemsize
 
+    def rows(self, first: int, count: int = 1) -> "Buffer":
+        """A part along the first axis."""
+        address = self.address + first * (self.size // self.shape[0])
+        return Buffer(address, (count, *self.shape[1:]), self.dtype)
+
     @property
     def view(self) -> View:
         """Of a 2-D array."""
@@ -130,8 +135,12 @@ class Device:
         first, *others = self.empty(array.shape, array.dtype, count)
         self._copy(first.address, array.ctypes.data, array.nbytes)
         for other in others:
-            self._copy(other.address, first.address, array.nbytes)
+            self.copy(other, first)
         return [first, *others]
+
+    def copy(self, to: Buffer, source: Buffer) -> None:
+        """Fills a buffer from the start of another."""
+        self._copy(to.address, source.address, to.size)
 
     def download(self, buffer: Buffer) -> Array:
         """What a buffer holds."""
