@@ -7,7 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_AHEAD = 64 * 1024, PIPE_SIZE = 1024 * 1024 };
+enum { READ_AHEAD = 64 << 10, PIPE_SIZE = 1 << 20, PIECE_SIZE = 1 << 20, AUTOMATIC_THREADS = 8 };
+
+typedef struct {
+  const GstCudaMatrixInput *input;
+  gint64 offset;
+  guint8 *data;
+  gsize size;
+  gint failed; /* atomic */
+} SharedRead;
 
 static gboolean fail_with(const GstCudaMatrixInput *input, GError **error, GQuark domain, gint code,
                           const gchar *cause) {
@@ -66,6 +74,7 @@ void gst_cuda_matrix_input_clear(GstCudaMatrixInput *input) {
     close(input->fd);
   g_free(input->path);
   g_free(input->window);
+  g_clear_pointer(&input->workers, cm_workers_free);
   *input = (GstCudaMatrixInput){.fd = -1};
 }
 
@@ -173,9 +182,36 @@ const guint8 *gst_cuda_matrix_input_peek(GstCudaMatrixInput *input, gint64 offse
   return input->window + (offset - input->window_offset);
 }
 
+static void read_piece(void *data, int64_t piece, int thread) {
+  SharedRead *job = data;
+  gsize start = (gsize)piece * PIECE_SIZE, size = MIN(PIECE_SIZE, job->size - start);
+  if (read_some(job->input, job->offset + (gint64)start, job->data + start, size, NULL) !=
+      (gssize)size)
+    g_atomic_int_set(&job->failed, TRUE);
+}
+
+/* One thread copies from the page cache far below the speed of memory or of a GPU's link. FALSE
+ * where the caller should read on its own, which also finds the cause of a failure. */
+static gboolean read_on_threads(GstCudaMatrixInput *input, gint64 offset, gpointer data,
+                                gsize size) {
+  SharedRead job = {input, offset, data, size, FALSE};
+  if (input->is_pipe || size < 2 * PIECE_SIZE)
+    return FALSE;
+  if (!input->workers)
+    input->workers =
+        cm_workers_new((gint)(input->n_threads ? input->n_threads
+                                               : MIN(g_get_num_processors(), AUTOMATIC_THREADS)));
+  if (!input->workers || cm_workers_count(input->workers) == 1)
+    return FALSE;
+  cm_workers_run(input->workers, (gint64)((size - 1) / PIECE_SIZE + 1), read_piece, &job);
+  return !job.failed;
+}
+
 gboolean gst_cuda_matrix_input_read(GstCudaMatrixInput *input, gint64 offset, gpointer data,
                                     gsize size, GError **error) {
   gsize done = 0;
+  if (read_on_threads(input, offset, data, size))
+    return TRUE;
   if (window_holds(input, offset, 1)) {
     done = MIN(size, (gsize)(window_end(input) - offset));
     memcpy(data, input->window + (offset - input->window_offset), done);

@@ -3,6 +3,8 @@
 
 #include <gst/gst.h>
 
+#include "cpu/workers.h"
+
 G_BEGIN_DECLS
 
 /* A pipe is read forward only: asking for an offset gives up the bytes before it. */
@@ -14,6 +16,8 @@ typedef struct {
   guint8 *window; /* the bytes last peeked at */
   gint64 window_offset;
   gsize window_size, window_capacity;
+  guint n_threads; /* that share a large read of a file; 0 is automatic */
+  CmWorkers *workers;
 } GstCudaMatrixInput;
 
 /* "-" is the standard input. Never waits. Clear the input also after a failure. */

@@ -18,6 +18,7 @@ GstCudaMatrixReader *gst_cuda_matrix_reader_new(const gchar *path,
   reader->options.dataset = g_strdup(reader->options.dataset);
   if (!gst_cuda_matrix_input_open(&reader->input, path, cancel_fd, error))
     return NULL;
+  reader->input.n_threads = reader->options.n_threads;
   return g_steal_pointer(&reader);
 }
 

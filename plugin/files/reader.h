@@ -12,6 +12,7 @@ G_BEGIN_DECLS
 typedef struct {
   gchar *dataset; /* borrowed */
   guint frame_axis;
+  guint n_threads;
   /* Headerless bytes: */
   gboolean has_type;
   CmType type;

@@ -11,6 +11,7 @@ enum {
   PROP_HEIGHT,
   PROP_HEADER_SIZE,
   PROP_BIG_ENDIAN,
+  PROP_N_THREADS,
   N_PROPERTIES,
 };
 
@@ -58,6 +59,10 @@ void gst_cuda_matrix_source_settings_install(GObjectClass *klass) {
       [PROP_BIG_ENDIAN] = g_param_spec_boolean(
           "big-endian", "Big endian", "Headerless bytes have the most significant byte first",
           FALSE, FLAGS),
+      [PROP_N_THREADS] = g_param_spec_uint("n-threads", "Threads",
+                                           "Threads that share the reading of a large frame of "
+                                           ".npy, PGM or headerless bytes; 0 is automatic",
+                                           0, 64, 0, FLAGS),
   };
   g_object_class_install_properties(klass, N_PROPERTIES, specs);
 }
@@ -100,6 +105,9 @@ void gst_cuda_matrix_source_settings_set(GstCudaMatrixSourceSettings *settings, 
   case PROP_BIG_ENDIAN:
     options->big_endian = g_value_get_boolean(value);
     break;
+  case PROP_N_THREADS:
+    options->n_threads = g_value_get_uint(value);
+    break;
   default:
     g_warn_if_reached();
   }
@@ -138,6 +146,9 @@ void gst_cuda_matrix_source_settings_get(const GstCudaMatrixSourceSettings *sett
     break;
   case PROP_BIG_ENDIAN:
     g_value_set_boolean(value, options->big_endian);
+    break;
+  case PROP_N_THREADS:
+    g_value_set_uint(value, options->n_threads);
     break;
   default:
     g_warn_if_reached();

@@ -57,6 +57,12 @@ def test_interleaved_frames_of_a_file_larger_than_a_batch(tmp_path, axis):
     assert_frames(read(path, f"frame-axis={axis}"), stack)
 
 
+@pytest.mark.parametrize("threads", [0, 1, 3])
+def test_large_frames_on_any_number_of_threads(tmp_path, threads):
+    stack = sample((3, 1201, 1003))
+    assert_frames(read(saved(tmp_path, stack), f"n-threads={threads}"), stack)
+
+
 @pytest.mark.parametrize(
     ("shape", "frames"),
     [

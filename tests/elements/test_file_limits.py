@@ -1,5 +1,6 @@
 """The limits that docs/files.md states, under a cap on memory; and memory over long files."""
 
+import json
 import os
 import resource
 import subprocess
@@ -8,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 
-from support import PipelineError, measure, process
+from support import PipelineError, gst_launch, measure, process
 from support.files import (
     assert_frames,
     launch_limited,
@@ -17,6 +18,7 @@ from support.files import (
     read,
     sample,
     saved,
+    source,
 )
 
 MIB = 1 << 20
@@ -69,6 +71,19 @@ def test_a_tiff_that_lies_allocates_nothing(tmp_path, compression):
 @pytest.mark.parametrize("side", [20000, 50000])
 def test_a_true_frame_that_memory_cannot_hold_is_an_error_and_no_abort(tmp_path, side):
     assert "no memory" in capped_refusal(sparse(tmp_path, (side, side)))
+
+
+def test_a_frame_of_more_than_4_gib(tmp_path):
+    if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 14 << 30:
+        pytest.skip("needs 14 GiB of memory")
+    path = sparse(tmp_path, (65537, 8192), "<u8")
+    with path.open("r+b") as file:
+        file.seek(-8, os.SEEK_END)
+        file.write(b"\7")
+    done = gst_launch(f"{source(path)} ! cudareduce backend=cpu ! metricsenc ! fdsink", timeout=120)
+    record = json.loads(done.stdout)
+    assert (record["count"], record["sum"]) == (65537 * 8192, 7)
+    assert (record["max_x"], record["max_y"]) == (8191, 65536)
 
 
 def test_interleaved_frames_from_a_pipe(tmp_path):

@@ -57,9 +57,8 @@ def test_one_component_of_a_colour_frame(tmp_path):
 
 def test_no_frame_gives_an_empty_stack_and_does_not_hang(tmp_path):
     path = tmp_path / "output"
-    run(
-        f"{source(saved(tmp_path, STACK))} ! identity drop-probability=1 ! matrixfilesink location={path}"
-    )
+    nothing = f"{source(saved(tmp_path, STACK))} ! identity drop-probability=1"
+    run(f"{nothing} ! matrixfilesink location={path}")
     assert (np.load(path).shape, np.load(path).dtype) == ((0, 5, 7), np.uint16)
     assert read(path) == []
     assert len(write(path, [])) == 0

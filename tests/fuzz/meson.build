@@ -1,8 +1,9 @@
 # Only `run` builds these, with clang. In other builds they are declared so that they are linted.
 fuzz_arguments = ['-UG_DISABLE_ASSERT']
 parsers = static_library('parsers',
-  reader_sources, 'fuzz.c', files('../../plugin/core/error.c', '../../plugin/regions/spec.c'),
-  c_args: fuzz_arguments, dependencies: [gstreamer, plain], build_by_default: false)
+  reader_sources, 'fuzz.c',
+  files('../../cpu/workers.c', '../../plugin/core/error.c', '../../plugin/regions/spec.c'),
+  c_args: fuzz_arguments, dependencies: [gstreamer, plain, threads], build_by_default: false)
 
 fuzz_targets = {'cells': [], 'regions': [], 'tensor': []}
 foreach format : ['npy', 'pdb', 'pgm', 'text', 'xyz']
@@ -13,6 +14,6 @@ fuzzers = []
 foreach name, arguments : fuzz_targets
   fuzzers += executable('fuzz-' + name, arguments.length() > 0 ? 'frames.c' : name + '.c',
     c_args: fuzz_arguments + arguments, link_with: parsers, link_args: '-fsanitize=fuzzer',
-    dependencies: [gstreamer, plain], build_by_default: false)
+    dependencies: [gstreamer, plain, threads], build_by_default: false)
 endforeach
 alias_target('fuzzers', fuzzers)

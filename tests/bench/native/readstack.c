@@ -1,5 +1,5 @@
-/* readstack FILE FRAME_BYTES: prints the sum of each uint16 frame that matrixfilesrc reads from a
- * .npy stack, and then, a line for each round, the seconds that it and that read() take. */
+/* readstack FILE FRAME_BYTES THREADS: prints the sum of each uint16 frame that matrixfilesrc reads
+ * from a .npy stack, and then, a line for each round, the seconds that it and that read() take. */
 #include <fcntl.h>
 #include <gst/gst.h>
 #include <stdlib.h>
@@ -22,12 +22,13 @@ static gdouble seconds_since(gint64 start) {
 }
 
 /* From opening the file to the end of the stream. */
-static gdouble time_element(const gchar *path, gboolean print_sums) {
+static gdouble time_element(const gchar *path, const gchar *threads, gboolean print_sums) {
   g_autoptr(GstElement) pipeline =
       gst_parse_launch("matrixfilesrc name=source ! fakesink name=sink", NULL);
   g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(pipeline), "source");
   g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
   g_object_set(source, "location", path, NULL);
+  gst_util_set_object_arg(G_OBJECT(source), "n-threads", threads);
   g_object_set(sink, "signal-handoffs", print_sums, "enable-last-sample", FALSE, NULL);
   g_signal_connect(sink, "handoff", G_CALLBACK(print_sum), NULL);
 
@@ -54,14 +55,14 @@ static gdouble time_read(const gchar *path, gpointer buffer, gsize size) {
 
 int main(int argc, char **argv) {
   gst_init(&argc, &argv);
-  if (argc != 3)
+  if (argc != 4)
     return EXIT_FAILURE;
   gsize size = g_ascii_strtoull(argv[2], NULL, 10);
   gpointer buffer = aligned_alloc(PAGE, GST_ROUND_UP_N(size, PAGE));
-  time_element(argv[1], TRUE);
+  time_element(argv[1], argv[3], TRUE);
   time_read(argv[1], buffer, size);
   for (gint round = 0; round < ROUNDS; round++) {
-    g_print("\n%f", time_element(argv[1], FALSE));
+    g_print("\n%f", time_element(argv[1], argv[3], FALSE));
     g_print(" %f", time_read(argv[1], buffer, size));
   }
   free(buffer);
