@@ -146,6 +146,11 @@ def test_headerless_bytes_that_end_in_mid_frame(tmp_path, write):
     assert "truncated" in text
 
 
+@pytest.mark.parametrize("write", [saved, piped])
+def test_headerless_bytes_that_end_in_their_header(tmp_path, write):
+    assert "header-size" in refusal(write(tmp_path, bytes(99)), f"{RAW} header-size=100")
+
+
 def test_headerless_bytes_that_look_like_text_are_still_bytes(tmp_path):
     frames = read(saved(tmp_path, "1,2\n3,4\n"), "type=uint8 width=4 height=2")
     assert_frames(frames, np.frombuffer(b"1,2\n3,4\n", "u1").reshape(1, 2, 4))
@@ -158,7 +163,6 @@ def test_the_header_of_an_array_is_never_taken_for_cells(tmp_path):
 def test_options_that_do_not_fit_the_file(tmp_path):
     path = saved(tmp_path, STACK.tobytes())
     assert "type, width and height" in refusal(path, "width=9 height=7")
-    assert "header-size" in refusal(path, f"{RAW} header-size=9999")
     assert "frame-axis" in refusal(path, f"{RAW} frame-axis=1")
     assert "first-frame 5" in refusal(path, f"{RAW} first-frame=5")
     assert "dataset" in refusal(saved(tmp_path, STACK), "dataset=a")
