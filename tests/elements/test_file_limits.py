@@ -74,8 +74,8 @@ def test_a_true_frame_that_memory_cannot_hold_is_an_error_and_no_abort(tmp_path,
 
 
 def test_a_frame_of_more_than_4_gib(tmp_path):
-    if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 14 << 30:
-        pytest.skip("needs 14 GiB of memory")
+    if not os.environ.get("CUDAMATRIX_LARGE"):
+        pytest.skip("takes 9 GiB of memory; set CUDAMATRIX_LARGE=1")
     path = sparse(tmp_path, (65537, 8192), "<u8")
     with path.open("r+b") as file:
         file.seek(-8, os.SEEK_END)
