@@ -7,8 +7,9 @@
 
 enum { SEGMENT_STEPS = 1 << 15, STEP_COST = 64 };
 
-/* `seen[i]` values lie below `places[i]`, and `seen[steps]` is the count. Places are keys of one
- * type: that of the frames where both have the same integer type, and else float64. */
+/* `seen[i]` values lie below `places[i]`; at `steps` they are the count and the greatest key.
+ * Places are keys of the frames' type where both have the same integer type, and else of float64.
+ */
 typedef struct {
   uint64_t *places;
   uint32_t *seen;
@@ -40,6 +41,12 @@ static uint64_t place_of(bool whole, CmType type, uint64_t key) {
   return cm_key_of(CM_FLOAT64, (CmValue){.f = cm_value_to_double(type, cm_key_value(type, key))});
 }
 
+static Staircase ended(Staircase stairs, int64_t count) {
+  stairs.places[stairs.steps] = UINT64_MAX;
+  stairs.seen[stairs.steps] = (uint32_t)count;
+  return stairs;
+}
+
 static Staircase steps_from_counts(Staircase stairs, bool whole, CmType type, CmBuckets buckets,
                                    const int64_t *counts) {
   uint32_t seen = 0;
@@ -49,8 +56,7 @@ static Staircase steps_from_counts(Staircase stairs, bool whole, CmType type, Cm
     stairs.steps += counts[bucket] != 0;
     seen += (uint32_t)counts[bucket];
   }
-  stairs.seen[stairs.steps] = seen;
-  return stairs;
+  return ended(stairs, seen);
 }
 
 static Staircase steps_from_keys(Staircase stairs, bool whole, CmType type, const uint64_t *keys,
@@ -63,8 +69,7 @@ static Staircase steps_from_keys(Staircase stairs, bool whole, CmType type, cons
     stairs.steps += i == 0 || place != last;
     last = place;
   }
-  stairs.seen[stairs.steps] = (uint32_t)count;
-  return stairs;
+  return ended(stairs, count);
 }
 
 static bool build_staircase(void *data, int64_t index, const CmCrew *crew) {
@@ -111,12 +116,9 @@ static int64_t steps_below(const Staircase *stairs, uint64_t place) {
   return first;
 }
 
-static inline uint64_t place_at(const Staircase *stairs, int64_t step) {
-  return step < stairs->steps ? stairs->places[step] : UINT64_MAX;
-}
-
-static inline uint64_t lesser(uint64_t a, uint64_t b) {
-  return a < b ? a : b;
+static uint64_t last_place(const Staircase *a, const Staircase *b) {
+  uint64_t of_a = a->places[a->steps - 1], of_b = b->places[b->steps - 1];
+  return of_a > of_b ? of_a : of_b;
 }
 
 static void integrate_segment(void *data, int64_t segment, int thread) {
@@ -125,17 +127,18 @@ static void integrate_segment(void *data, int64_t segment, int thread) {
   uint32_t count_a = a.seen[a.steps], count_b = b.seen[b.steps];
   double unit = cm_blockdist_unit(count_a, count_b);
   int64_t i = segment * SEGMENT_STEPS, j = segment ? steps_below(&b, a.places[i]) : 0;
-  uint64_t end = i + SEGMENT_STEPS < a.steps                     ? a.places[i + SEGMENT_STEPS]
-                 : a.places[a.steps - 1] > b.places[b.steps - 1] ? a.places[a.steps - 1]
-                                                                 : b.places[b.steps - 1];
+  uint64_t end = i + SEGMENT_STEPS < a.steps ? a.places[i + SEGMENT_STEPS] : last_place(&a, &b);
+  uint64_t in_a = a.places[i], in_b = b.places[j];
   CmIntegrals sums = {0};
-  for (uint64_t place = lesser(a.places[i], place_at(&b, j)), next; place < end; place = next) {
-    i += place_at(&a, i) == place;
-    j += place_at(&b, j) == place;
-    next = lesser(place_at(&a, i), place_at(&b, j));
+  for (uint64_t place = in_a < in_b ? in_a : in_b, next; place < end; place = next) {
+    i += in_a <= in_b;
+    j += in_b <= in_a;
+    in_a = a.places[i];
+    in_b = b.places[j];
+    next = in_a < in_b ? in_a : in_b;
     double from = cm_key_value(CM_FLOAT64, place).f, to = cm_key_value(CM_FLOAT64, next).f;
     double length = pair->whole ? (double)(next - place) : to - from;
-    if (isinf(length)) { /* the stretch crosses 0, and is too long for one double */
+    if (length == INFINITY) { /* the stretch crosses 0, and is too long for one double */
       cm_integrals_add(&sums, a.seen[i], count_a, b.seen[j], count_b, unit, -from);
       length = to;
     }

@@ -101,12 +101,14 @@ static bool load_points(const CmCrew *crew, CmScratchKind kind, const CmView *vi
   for (int64_t y = 0; y < points->stride; y++) {
     for (int64_t x = 0; x < points->dimensions; x++) {
       bool inside = x < view->width && y < view->height;
-      double value =
-          inside ? cm_coordinate(view->type, cm_view_get(view, x, y), cm_view_get(view, x, 0)) : 0;
-      if (single)
-        ((float *)points->coordinates)[x * points->stride + y] = (float)value;
-      else
-        ((double *)points->coordinates)[x * points->stride + y] = value;
+      int64_t at = x * points->stride + y;
+      if (single) {
+        ((float *)points->coordinates)[at] = inside ? *(float *)cm_row_address(view, x, y) : 0;
+      } else {
+        ((double *)points->coordinates)[at] =
+            inside ? cm_coordinate(view->type, cm_view_get(view, x, y), cm_view_get(view, x, 0))
+                   : 0;
+      }
     }
   }
   return true;

@@ -3,7 +3,14 @@
 
 #include "cpu/order.h"
 
-enum { FEW_KEYS = 48, DIGIT_BITS = 11, SHARE_KEYS = 1 << 15, KEY_COST = 32 };
+enum {
+  FEW_KEYS = 48,
+  MANY_KEYS = 1024,
+  SMALL_DIGIT_BITS = 7,
+  DIGIT_BITS = 11,
+  SHARE_KEYS = 1 << 15,
+  KEY_COST = 32
+};
 
 typedef struct {
   const CmSource *source;
@@ -95,7 +102,9 @@ static void scatter(void *data, int64_t share, int thread) {
   int64_t end = cm_min((share + 1) * pass.share_size, pass.count);
   for (int64_t i = share * pass.share_size; i < end; i++) {
     uint64_t key = pass.from[i];
-    pass.to[places[((key - pass.base) >> pass.shift) & (pass.digits - 1)]++] = key;
+    uint64_t *place = &pass.to[places[((key - pass.base) >> pass.shift) & (pass.digits - 1)]++];
+    *place = key;
+    cm_fetch((const void *)((uintptr_t)place + CM_CACHE_LINE), 1);
   }
 }
 
@@ -106,10 +115,10 @@ static uint64_t *sort(const CmCrew *crew, const Collection *collection) {
     sort_by_insertion(pass.from, pass.count);
     return pass.from;
   }
-  int64_t passes = cm_divide_up(bits, cm_min(DIGIT_BITS, cm_bit_length((uint64_t)pass.count)));
+  int64_t passes = 1 + (bits - 1) / (pass.count < MANY_KEYS ? SMALL_DIGIT_BITS : DIGIT_BITS);
   int digit_bits = (int)cm_divide_up(bits, passes);
   pass.digits = UINT64_C(1) << digit_bits;
-  pass.shares = cm_min(crew->threads, cm_divide_up(pass.count, SHARE_KEYS));
+  pass.shares = cm_max(cm_min(crew->threads, pass.count / SHARE_KEYS), 1);
   pass.share_size = cm_divide_up(pass.count, pass.shares);
   pass.to = cm_crew_scratch(crew, CM_SCRATCH_SPARE_KEYS, (size_t)pass.count * sizeof(uint64_t));
   pass.places =

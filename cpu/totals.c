@@ -5,7 +5,10 @@
 
 #include "cpu/row.h"
 
-enum { NARROWEST_SWEEP = 96 }; /* narrower rows are faster joined into batches */
+enum {
+  NARROWEST_SWEEP = 96, /* narrower rows are faster joined into batches */
+  MERGED_COLUMNS = CM_BATCH / 16,
+};
 
 /* What one piece found. Its profiles are of its own rows and columns. */
 typedef struct {
@@ -99,7 +102,7 @@ static void add_lines(const Work *work, const CmWalk *walk, const Part *part, in
   const CmRun *run = &walk->run;
   add_rows(source->typed, run->cells, cm_type_size(source->type), walk->box, part->row_sums + row,
            part->column_sums);
-  if (work->counts_lines) {
+  if (part->row_counts) {
     uint8_t ones[CM_BATCH];
     const void *keep = run->keep ? run->keep : memset(ones, 1, (size_t)run->length);
     add_rows(&source->routines->types[CM_UINT8], keep, 1, walk->box, part->row_counts + row,
@@ -209,7 +212,7 @@ static void measure_piece(void *data, int64_t piece, int thread) {
   walk.rest.height -= cm_max(swept, 0);
   while (cm_walk_next(&walk)) {
     add_stats(work, &walk, part.totals);
-    if (work->sums_lines)
+    if (part.row_sums)
       add_lines(work, &walk, &part, walk.box.y - top);
     CmRun weights = walk.run;
     if (work->job->has_threshold) {
@@ -253,21 +256,32 @@ static void merge_totals(CmType type, double scale, CmTotals *a, const CmTotals 
   }
 }
 
-static void merge_lines(const Work *work, int64_t piece) {
-  const CmSource *source = work->source;
-  const CmProfiles *profiles = work->profiles;
+static void merge_rows(const Work *work, int64_t piece) {
   Part part = part_of(work, piece);
-  CmArea box = cm_source_piece(source, piece);
-  int64_t x = box.x - source->region->x, y = box.y - source->region->y;
-  source->typed->add_columns(part.column_sums, (int)box.width, profiles->column_sums + x);
-  for (int64_t row = 0; row < box.height; row++)
-    add_value(source->type, &profiles->row_sums[y + row], part.row_sums[row]);
-  if (!work->counts_lines)
-    return;
-  source->routines->types[CM_UINT8].add_columns(part.column_counts, (int)box.width,
-                                                (CmValue *)profiles->column_counts + x);
-  for (int64_t row = 0; row < box.height; row++)
-    profiles->row_counts[y + row] += part.row_counts[row].i;
+  CmArea area = cm_source_piece(work->source, piece);
+  for (int64_t row = 0, y = area.y - work->source->region->y; row < area.height; row++, y++) {
+    add_value(work->source->type, &work->profiles->row_sums[y], part.row_sums[row]);
+    if (work->counts_lines)
+      work->profiles->row_counts[y] += part.row_counts[row].i;
+  }
+}
+
+/* Some columns of the pieces that lie one above the other, from the top down. */
+static void merge_columns(void *data, int64_t run, int thread) {
+  const Work *work = data;
+  const CmSource *source = work->source;
+  int64_t x = run * MERGED_COLUMNS, inside = x % source->piece_width;
+  int length = (int)cm_min(MERGED_COLUMNS, source->region->width - x);
+  for (int64_t piece = x / source->piece_width; piece < source->pieces;
+       piece += source->pieces_across) {
+    Part part = part_of(work, piece);
+    source->typed->add_columns((char *)part.column_sums + inside * source->typed->column_size,
+                               length, work->profiles->column_sums + x);
+    if (work->counts_lines) {
+      source->routines->types[CM_UINT8].add_columns((uint16_t *)part.column_counts + inside, length,
+                                                    (CmValue *)work->profiles->column_counts + x);
+    }
+  }
 }
 
 static void profile_list(const CmSource *source, const CmProfiles *profiles) {
@@ -310,7 +324,11 @@ bool cm_region_totals(const CmCrew *crew, const CmReduceJob *job, const CmSource
   for (int64_t piece = 0; piece < source->pieces; piece++) {
     merge_totals(source->type, anchor.scale, totals, part_of(&work, piece).totals);
     if (work.sums_lines)
-      merge_lines(&work, piece);
+      merge_rows(&work, piece);
+  }
+  if (work.sums_lines) { /* the parts lie in other threads' caches, which are slow to read */
+    cm_crew_run(crew, 4 * (int64_t)work.part_size * source->pieces,
+                cm_divide_up(source->region->width, MERGED_COLUMNS), merge_columns, &work);
   }
   if (totals->count > 0 && cm_type_is_float(source->type)) { /* the cell decides a zero's sign */
     totals->min = cm_view_get(source->view, totals->min_at.x, totals->min_at.y);

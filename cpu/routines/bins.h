@@ -9,12 +9,16 @@ SPECIALIZED void guess_bins(const double *restrict values, int length, CmBins bi
   bins.single = single;
   const double first = cm_bins_edge(&bins, 0), end = cm_bins_edge(&bins, bins.count);
   const double last = bins.count - 1;
+  const int32_t outside = bins.count;
+  bins.count = INT32_MIN; /* spares the loop the special case of the last edge */
   for (int i = 0; i < length; i++) {
     double value = values[i], estimate = (value - bins.low) * bins.per_unit;
-    estimate = estimate > 0 ? estimate : 0;
-    int32_t guess = (int32_t)(estimate < last ? estimate : last);
-    bool holds = (value >= cm_bins_edge(&bins, guess)) & (value < cm_bins_edge(&bins, guess + 1));
-    found[i] = (value < first) | (value > end) ? bins.count : holds ? guess : -1;
+    estimate = estimate < last ? estimate : last;
+    int32_t guess = (int32_t)(estimate > 0 ? estimate : 0) & INT32_MAX;
+    double found_here = value >= cm_bins_edge(&bins, guess) ? guess : -1;
+    found_here = value < cm_bins_edge(&bins, guess + 1) ? found_here : -1;
+    found_here = value < first ? outside : found_here;
+    found[i] = (int32_t)(value > end ? outside : found_here);
   }
 }
 

@@ -27,6 +27,7 @@ enum { REGISTER_BYTES = 32 };
 #endif
 
 /* Kept a loop until it has been vectorized, which unrolling it first would prevent. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `lane` is declared
 #define FOR_EACH(lane, count) _Pragma("GCC unroll 1") for (int lane = 0; (lane) < (count); (lane)++)
 
 /* Rounds once, like the cast, for which AVX2 has no vector instruction. Each half is written into

@@ -64,16 +64,20 @@ SPECIALIZED float float_distance(const FloatRow *row, int k) {
   return sqrtf(x * x + y * y + z * z);
 }
 
-/* The points are padded, so the last lanes read past the run and are then set to 0. */
+/* The points are padded, so the last lanes read past the run and are then set to 0. The roots have
+ * a loop of their own, in which little waits for them. */
 static CmGaps float_pairs(const CmPoints *points, const CmPoints *references, int64_t i, int64_t j,
                           int length, float *restrict out) {
   const FloatRow own = float_row(points, i, j), reference = float_row(references, i, j);
+  const int padded = (length + LANES - 1) / LANES * LANES;
+  for (int k = 0; k < padded; k++)
+    out[k] = float_distance(&own, k) - float_distance(&reference, k);
+  for (int k = length; k < padded; k++)
+    out[k] = 0;
   float squares[LANES] = {0}, largest[LANES] = {0};
-  for (int k = 0; k < length; k += LANES) {
+  for (float *gaps = out; gaps < out + padded; gaps += LANES) {
     FOR_EACH(lane, LANES) {
-      float gap = fabsf(float_distance(&own, k + lane) - float_distance(&reference, k + lane));
-      gap = lane < length - k ? gap : 0;
-      out[k + lane] = gap;
+      float gap = gaps[lane] = fabsf(gaps[lane]);
       squares[lane] += gap * gap;
       largest[lane] = gap > largest[lane] ? gap : largest[lane];
     }

@@ -187,7 +187,7 @@ bool launch(Trial *trial, void *job) {
   Target *target = trial->target;
   const CmBackend *backend = target->device->backend;
   const CmKernel *kernel = backend->kernels[trial->operation];
-  if (trial->failed || !expect(trial, kernel && kernel->launch, "the back end has no such kernel"))
+  if (trial->failed)
     return false;
   bool done = kernel->launch(target->lane, job, &target->status) &&
               backend->wait(target->lane, &target->status) &&

@@ -5,3 +5,5 @@ executable('kernel-test',
   dependencies: get_option('plugin') ? [cpu, gpu] : [cpu])
 
 test('figures', executable('figures-test', 'figures.c', dependencies: plain))
+
+test('workers', executable('workers-test', 'workers.c', dependencies: cpu))

@@ -3,7 +3,10 @@
 import os
 import subprocess
 
+import numpy as np
 import pytest
+
+import support
 
 OPERATIONS = ["reduce", "blockdist", "pairdist", "transpose", "map"]
 
@@ -28,3 +31,9 @@ def test_the_environment_caps_the_level(build):
         "map       plain  passed 1 jobs on CPU (plain, 1 thread)",
         "1 passed, 0 failed, 0 skipped",
     ]
+
+
+def test_an_unknown_level_is_refused_by_name(monkeypatch):
+    monkeypatch.setenv("CUDAMATRIX_CPU_LEVEL", "fastest")
+    with pytest.raises(support.PipelineError, match="CUDAMATRIX_CPU_LEVEL is 'fastest'"):
+        support.process("cudareduce backend=cpu", [np.ones((2, 2), np.uint8)])

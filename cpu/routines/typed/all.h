@@ -5,9 +5,13 @@
  *   Column       what holds the sum of CM_COLUMN_ROWS cells
  *   Sum          what holds the sum of CM_BATCH cells, for the exact types */
 
+SPECIALIZED bool TYPED(is)(CmType type) {
+  return type == TYPE;
+}
+
 SPECIALIZED CmValue TYPED(value)(Cell cell) {
   return cm_type_is_float(TYPE) ? (CmValue){.f = (double)cell}
-         : TYPE == CM_UINT64    ? (CmValue){.u = (uint64_t)cell}
+         : TYPED(is)(CM_UINT64) ? (CmValue){.u = (uint64_t)cell}
                                 : (CmValue){.i = (int64_t)cell};
 }
 
@@ -41,7 +45,7 @@ SPECIALIZED CmValue TYPED(ranked_value)(Rank rank) {
 
 SPECIALIZED double TYPED(number)(Cell cell) {
   if (sizeof(Cell) == 8 && !cm_type_is_float(TYPE))
-    return double_of_long((uint64_t)cell, TYPE == CM_INT64);
+    return double_of_long((uint64_t)cell, TYPED(is)(CM_INT64));
   return (double)cell;
 }
 

@@ -40,22 +40,27 @@ static void TYPED(to_doubles)(const void *from, int length, double *restrict val
     values[i] = TYPED(number)(cells[i]);
 }
 
-SPECIALIZED Cell TYPED(rounded)(double value) {
+SPECIALIZED Cell TYPED(rounded)(double value, double least, double greatest) {
   if (cm_type_is_float(TYPE))
     return (Cell)value;
-  const Rank last = TYPED(last_rank)();
-  const double least = (double)(Rank)~last, greatest = (double)last;
-  value = value == value ? value : 0;
-  value = value > least ? value : least;
   if (sizeof(Cell) == 8) /* `greatest` was rounded up, out of the type */
-    return value < greatest ? (Cell)rint(value) : (Cell)last;
+    return value >= greatest ? (Cell)TYPED(last_rank)()
+           : value == value  ? (Cell)rint(value > least ? value : least)
+                             : 0;
+  if (cm_type_is_signed(TYPE))
+    value = !isnan(value) ? value : 0;
+  value = rint(value);
+  value = value > least ? value : least;
   value = value < greatest ? value : greatest;
-  /* The sum's last place is 1, so adding rounds and leaves the integer in the low bits. */
-  return (Cell)(CmValue){.f = value + 0x1.8p52}.i;
+  /* AVX2 converts to int32 alone; a sum whose last place is 1 has the rest in its low bits. */
+  return TYPED(is)(CM_UINT32) ? (Cell)(CmValue){.f = value + 0x1p52}.u : (Cell)(int32_t)value;
 }
 
 static void TYPED(from_doubles)(const double *restrict values, int length, void *to) {
   Cell *restrict cells = to;
+  /* As constants, the limits would become branches and not minima. */
+  const double least = cm_value_to_double(TYPE, cm_type_least(TYPE));
+  const double greatest = cm_value_to_double(TYPE, cm_type_greatest(TYPE));
   for (int i = 0; i < length; i++)
-    cells[i] = TYPED(rounded)(values[i]);
+    cells[i] = TYPED(rounded)(values[i], least, greatest);
 }

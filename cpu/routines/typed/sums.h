@@ -19,7 +19,7 @@ SPECIALIZED CmInt128 TYPED(wide_sum)(const Cell *cells, int length) {
   int64_t low = 0, high = 0;
   for (int i = 0; i < length; i++) {
     low += (int64_t)((uint64_t)cells[i] & UINT32_MAX);
-    high += TYPE == CM_UINT64 ? (int64_t)((uint64_t)cells[i] >> 32) : (int64_t)cells[i] >> 32;
+    high += TYPED(is)(CM_UINT64) ? (int64_t)((uint64_t)cells[i] >> 32) : (int64_t)cells[i] >> 32;
   }
   return (CmInt128)high * (INT64_C(1) << 32) + low;
 }
@@ -28,8 +28,8 @@ SPECIALIZED CmInt128 TYPED(wide_sum)(const Cell *cells, int length) {
 SPECIALIZED double TYPED(distance)(Cell cell, Cell pivot, double scale) {
   if (!cm_type_is_float(TYPE))
     return double_of_long((uint64_t)cell - (uint64_t)pivot, false);
-  return TYPE == CM_FLOAT64 ? (double)cell * scale - (double)pivot * scale
-                            : (double)cell - (double)pivot;
+  return TYPED(is)(CM_FLOAT64) ? (double)cell * scale - (double)pivot * scale
+                               : (double)cell - (double)pivot;
 }
 
 SPECIALIZED void TYPED(add_spread)(Cell cell, Cell pivot, double scale, bool kept, double *sum,
@@ -38,14 +38,14 @@ SPECIALIZED void TYPED(add_spread)(Cell cell, Cell pivot, double scale, bool kep
   distance = (CmValue){.u = (CmValue){.f = distance}.u & (0 - (uint64_t)kept)}.f;
   if (cm_type_is_float(TYPE))
     *sum += (double)cell;
-  if (TYPE != CM_FLOAT32)
+  if (!TYPED(is)(CM_FLOAT32))
     *distances += distance;
   *squares += distance * distance;
 }
 
 /* Where float32 values lie close together, their sum and this product are both exact. */
 SPECIALIZED void TYPED(finish_spread)(Cell pivot, int count, CmSums *sums) {
-  if (TYPE == CM_FLOAT32)
+  if (TYPED(is)(CM_FLOAT32))
     sums->distances = sums->sum - (double)pivot * count;
 }
 
@@ -89,7 +89,7 @@ static void TYPED(sums)(const CmRun *run, double scale, const void *ahead, CmSum
   } else {
     *sums = TYPED(spread_sums)(run, NULL, scale, ahead);
   }
-  if (TYPE == CM_UINT64 || TYPE == CM_INT64)
+  if (TYPED(is)(CM_UINT64) || TYPED(is)(CM_INT64))
     sums->exact_sum = TYPED(wide_sum)(run->cells, run->length);
 }
 
