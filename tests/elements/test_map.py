@@ -228,13 +228,15 @@ def test_a_subsampled_component_has_its_own_aspect_and_regions(element):
     assert frame.rois == [Roi("spot", 1, 1, 1, 3, 2)]
 
 
-@pytest.mark.parametrize(("dtype", "in_place"), [("int32", True), ("float32", False)])
+@pytest.mark.parametrize(("dtype", "in_place"), [("uint8", True), ("uint16", False)])
 def test_it_works_in_place_where_the_type_stays(element, dtype, in_place):
-    frame = np.arange(12, dtype=np.int32).reshape(3, 4)
-    with Pipeline.around(element(modulus=5, type=dtype)) as pipeline:
-        came, went = pipeline.watch_buffers("e", "sink"), pipeline.watch_buffers("e", "src")
-        assert_bits(step_through(pipeline, frame), (frame % 5).astype(dtype))
+    source = f"videotestsrc num-buffers=3 pattern=gradient ! {video_caps('GRAY8', 16, 40)}"
+    with Pipeline(f"{source} ! {element(modulus=5, type=dtype)} ! {SINK}", "ready") as pipeline:
+        came, went = pipeline.watch_memory("e", "sink"), pipeline.watch_memory("e", "src")
+        pipeline.set_state("playing")
+        frames = pipeline.finish()
     assert (came == went) == in_place
+    assert_bits(frames[2].array, (run(f"{source} ! {SINK}").frames[2].array % 5).astype(dtype))
 
 
 def test_a_shared_frame_is_never_rewritten(element):

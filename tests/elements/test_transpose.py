@@ -75,14 +75,18 @@ def directions_of(layout):
     return [name for name in TURNS if name not in SWAPPING or len(set(layout.chroma)) == 1]
 
 
+def video_info(name, width, height):
+    info, number = VideoInfo(), call("gst_video_format_from_string", "i:s", name)
+    assert call("gst_video_info_set_format", "i:piuu", c.byref(info), number, width, height)
+    return info
+
+
 def planes_of(frame, layout, width, height):
     """The samples of each plane, without the padding of its rows."""
     dtype = np.dtype(layout.dtype)
     offsets, strides = frame.offsets, frame.strides
     if not strides and frame.caps.name == "video/x-raw":
-        info = VideoInfo()
-        number = call("gst_video_format_from_string", "i:s", frame.caps["format"])
-        assert call("gst_video_info_set_format", "i:piuu", c.byref(info), number, width, height)
+        info = video_info(frame.caps["format"], width, height)
         offsets, strides = info.offsets, info.strides
     elif not strides:
         offsets, strides = [0], [len(frame.data) // height]
@@ -186,8 +190,7 @@ def test_every_byte_equals_videoflips(element, name):
     # At an odd width, videoflip's identity leaves the last V of packed 4:2:2 unwritten.
     directions = [each for each in directions_of(layout) if each != "identity"]
     for width, height in ((40, 24), (37, 11)):
-        info, number = VideoInfo(), call("gst_video_format_from_string", "i:s", name)
-        call("gst_video_info_set_format", "i:piuu", c.byref(info), number, width, height)
+        info = video_info(name, width, height)
         data = Picture(layout, width, height).lay_out(info.offsets, info.strides, info.size)
         buffer = Buffer(data, video_caps(name, width, height))
         with Pipeline.around(element("identity")) as pipeline:
@@ -385,7 +388,7 @@ def test_a_pointer_goes_back_to_the_pixel_under_it(element):
 def test_a_square_frame_turns_in_place(element, side, dtype):
     sent = noise(side, side, dtype)
     with Pipeline.around(element(in_place=True)) as pipeline:
-        came, went = (pipeline.watch_buffers("e", pad) for pad in ("sink", "src"))
+        came, went = (pipeline.watch_memory("e", pad) for pad in ("sink", "src"))
         for direction, frame in turn_each_way(pipeline, sent):
             assert_same(frame, TURNS[direction](sent), direction)
         assert came == went

@@ -224,12 +224,15 @@ class Pipeline:
         call("gst_pad_add_probe", "Q:puppp", self.pad(element, pad), *probe)
         return seen
 
-    def watch_buffers(self, element, pad):
-        """A list that gains the address of each buffer that passes a pad."""
+    def watch_memory(self, element, pad):
+        """A list that gains the host address of the bytes of each buffer that passes a pad."""
         seen = []
 
         def note(_pad, info, _data):
-            seen.append(call("gst_pad_probe_info_get_buffer", "p:p", info))
+            buffer, mapped = call("gst_pad_probe_info_get_buffer", "p:p", info), native.GstMapInfo()
+            call("gst_buffer_map", "i:ppu", buffer, c.byref(mapped), 1)
+            seen.append(mapped.data)
+            call("gst_buffer_unmap", "v:pp", buffer, c.byref(mapped))
             return 1
 
         self._callbacks.append(_PROBE(note))
