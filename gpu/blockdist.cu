@@ -4,12 +4,14 @@
 
 #include "caps/blockdist.h"
 #include "gpu/distribution/counted.cuh"
+#include "gpu/distribution/merge.cuh"
 #include "gpu/distribution/sorted.cuh"
+#include "gpu/walk/value.cuh"
 
 namespace cm {
 namespace {
 
-constexpr int threads = 256, warps = threads / warp_lanes;
+constexpr int threads = merge_threads, warps = threads / warp_lanes;
 
 struct Pair {
   int64_t a, b;
@@ -89,33 +91,14 @@ struct Integration {
 
 struct CountedPairs {
   Counted from;
-  uint32_t *seen; // for each sample and value, the cells at or below it
   Pairs pairs;
 };
-
-// A warp for each group of values.
-__global__ void __launch_bounds__(threads) accumulate_counts(const CountedPairs job) {
-  const Counted &from = job.from;
-  int64_t group = grid_warp_index();
-  admit_successor();
-  await_predecessor();
-  if (group >= from.n_samples * from.n_groups())
-    return;
-  int own_group = static_cast<int>(group % from.n_groups());
-  WarpCounts earlier(from.of_groups + group - own_group, own_group);
-  WarpCounts values(from.of_values + group * group_values, group_values);
-  auto seen = static_cast<uint32_t>(warp_sum(earlier.sum) + warp_prefix(values.sum));
-  uint4 *to = reinterpret_cast<uint4 *>(job.seen + group * group_values) + 2 * lane_index();
-  auto next = [&](int index) { return seen += static_cast<uint32_t>(values.own[index]); };
-  to[0] = {next(0), next(1), next(2), next(3)};
-  to[1] = {next(4), next(5), next(6), next(7)};
-}
 
 __global__ void __launch_bounds__(threads) integrate_counted(const CountedPairs job) {
   Pair pair = job.pairs.of_block();
   int length = job.from.n_values / 4;
-  const uint4 *a = reinterpret_cast<const uint4 *>(job.seen) + pair.a * length;
-  const uint4 *b = reinterpret_cast<const uint4 *>(job.seen) + pair.b * length;
+  const uint4 *a = reinterpret_cast<const uint4 *>(job.from.seen) + pair.a * length;
+  const uint4 *b = reinterpret_cast<const uint4 *>(job.from.seen) + pair.b * length;
   int start = static_cast<int>(job.pairs.bound(length, 0) + threadIdx.x);
   int end = static_cast<int>(job.pairs.bound(length, 1));
   admit_successor();
@@ -139,96 +122,56 @@ struct SortedPairs {
   Pairs pairs;
 };
 
-// Values that each thread, and each block, merges at a time. Odd, to spread over the banks.
-constexpr int thread_steps = 7, block_steps = threads * thread_steps;
-
-// Run by the whole block: how many of the first `merged` values of the two samples are a's. Each
-// round looks at as many places as there are threads.
-__device__ int64_t split_samples(const Sorted &from, Pair first, const Integration &counts,
-                                 int64_t merged) {
-  int64_t low = max(int64_t{0}, merged - counts.count_b),
-          high = min(merged, int64_t{counts.count_a});
-  while (low < high) {
-    int64_t gap = divide_up(high - low, threads), place = low + gap * threadIdx.x;
-    bool taken =
-        place < high && from.key(first.a + place) <= from.key(first.b + merged - place - 1);
-    int64_t passed = __syncthreads_count(taken);
-    high = min(high, low + passed * gap);
-    low = passed != 0 ? low + (passed - 1) * gap + 1 : low;
-  }
-  return low;
-}
-
-// The next keys of both samples, in shared memory. Past its end a
-// sample has the greatest key, which at worst ties with the other's.
-struct Heads {
-  uint64_t a[block_steps + 1], b[block_steps + 1];
-  int taken_a; // by the whole block, in the last round
-
-  __device__ static void fill(uint64_t *heads, const Sorted &from, int64_t first, int64_t left) {
-#pragma unroll
-    for (int index = static_cast<int>(threadIdx.x), i = 0; i <= thread_steps; index += threads, i++)
-      if (index <= block_steps)
-        heads[index] = index < left ? from.key(first + index) : UINT64_MAX;
-  }
-
-  // As split_samples(), by one thread.
-  __device__ int split(int merged) const {
-    int low = 0, high = merged;
-    while (low < high) {
-      int middle = (low + high) / 2;
-      if (a[middle] <= b[merged - middle - 1])
-        low = middle + 1;
-      else
-        high = middle;
-    }
-    return low;
-  }
-};
-
-// Each value of the merged samples but the last starts a stretch that ends at the next. Between
-// equal values it is empty, so it does not matter which sample they are taken from. Keys of
+// Each value of the merged samples but the last starts a stretch that ends at the next. Keys of
 // integers lie as far apart as their values, so all of them go as `type` uint64.
-template <CmType type>
+template <typename Key, CmType type>
 __global__ void __launch_bounds__(threads) integrate_sorted(const SortedPairs job) {
-  __shared__ Heads heads;
+  __shared__ Segment<Key> segment;
   const Sorted &from = job.from;
   Pair pair = job.pairs.of_block();
-  Pair starts{from.starts[pair.a], from.starts[pair.b]};
+  Run<Key> a{static_cast<const Key *>(from.keys) + from.starts[pair.a], 0};
+  Run<Key> b{static_cast<const Key *>(from.keys) + from.starts[pair.b], 0};
   admit_successor();
+  await_predecessor();
   Integration integration{static_cast<uint32_t>(from.counts[pair.a]),
                           static_cast<uint32_t>(from.counts[pair.b])};
-  int64_t stretches =
-      integration.is_empty() ? 0 : int64_t{integration.count_a} + integration.count_b - 1;
-  int64_t merged = job.pairs.bound(stretches, 0), end = job.pairs.bound(stretches, 1);
-  int64_t seen_a = split_samples(from, starts, integration, merged);
+  a.length = integration.count_a;
+  b.length = integration.count_b;
+  int64_t stretches = integration.is_empty() ? 0 : a.length + b.length - 1;
 
-  for (; merged < end; merged += block_steps) {
-    int64_t seen_b = merged - seen_a;
-    Heads::fill(heads.a, from, starts.a + seen_a, integration.count_a - seen_a);
-    Heads::fill(heads.b, from, starts.b + seen_b, integration.count_b - seen_b);
-    __syncthreads();
-    int first = static_cast<int>(threadIdx.x) * thread_steps;
-    int a = heads.split(first), b = first - a;
-    uint64_t head_a = heads.a[a], head_b = heads.b[b];
-    CmValue start = value_of_key(type, min(head_a, head_b));
-#pragma unroll 1
-    for (int64_t left = min(end - merged - first, int64_t{thread_steps}); left > 0; left--) {
-      if (head_a <= head_b)
-        head_a = heads.a[++a];
-      else
-        head_b = heads.b[++b];
-      CmValue stop = value_of_key(type, min(head_a, head_b));
-      integration.add_stretch(static_cast<uint32_t>(seen_a + a), static_cast<uint32_t>(seen_b + b),
-                              type, start, stop);
+  int64_t end = job.pairs.bound(stretches, 1);
+  for (int64_t merged = job.pairs.bound(stretches, 0); merged < end; merged += segment_keys) {
+    int count = static_cast<int>(min(end - merged, int64_t{segment_keys}));
+    segment.fetch(a, b, merged, count + 1);
+    auto seen_a = static_cast<uint32_t>(segment.splits[0]);
+    auto seen_b = static_cast<uint32_t>(merged - segment.splits[0]);
+    int first = min(static_cast<int>(threadIdx.x) * thread_keys, count);
+    Merger<Key> merger(segment, count + 1, first);
+    CmValue start = value_of_key(type, merger.next());
+#pragma unroll 2
+    for (int left = min(count - first, thread_keys); left > 0; left--) {
+      uint32_t below_a = seen_a + merger.taken_of_a(), below_b = seen_b + merger.taken_of_b();
+      CmValue stop = value_of_key(type, merger.next());
+      integration.add_stretch(below_a, below_b, type, start, stop);
       start = stop;
     }
-    if (threadIdx.x == threads - 1)
-      heads.taken_a = a;
     __syncthreads();
-    seen_a += heads.taken_a;
   }
   integration.report(job.pairs);
+}
+
+auto sorted_kernel(const Sorted &sorted) {
+  switch (sorted.type) {
+  case CM_FLOAT16:
+    return integrate_sorted<uint32_t, CM_FLOAT16>;
+  case CM_FLOAT32:
+    return integrate_sorted<uint32_t, CM_FLOAT32>;
+  case CM_FLOAT64:
+    return integrate_sorted<uint64_t, CM_FLOAT64>;
+  default:
+    return sorted.is_wide() ? integrate_sorted<uint64_t, CM_UINT64>
+                            : integrate_sorted<uint32_t, CM_UINT64>;
+  }
 }
 
 struct Publishing {
@@ -237,7 +180,7 @@ struct Publishing {
 };
 
 // A warp adds up each pair's shares, and the block writes its pairs to the host in one run.
-__global__ void __launch_bounds__(threads) publish_pairs(const Publishing job) {
+__global__ void __launch_bounds__(threads, 2) publish_pairs(const Publishing job) {
   constexpr int words = sizeof(CmPairTotals) / sizeof(uint64_t);
   __shared__ CmPairTotals totals[warps];
   const Pairs &pairs = job.pairs;
@@ -245,7 +188,7 @@ __global__ void __launch_bounds__(threads) publish_pairs(const Publishing job) {
   if (int64_t pair = grid_warp_index(); pair < pairs.count) {
     const CmPairTotals *shares = pairs.shared + pair * pairs.shares;
     CmIntegrals sums{};
-#pragma unroll 4
+#pragma unroll 8
     for (int share = lane_index(); share < pairs.shares; share += warp_lanes)
       add_integrals(sums, shares[share].integrals);
     sums = warp_integrals(sums);
@@ -294,27 +237,20 @@ private:
   void compare_counted(Lane &lane, const Samples &samples, Pairs &pairs) {
     Counted counted = counter_.count(lane, samples);
     Grid grid = share_out(lane, pairs, counted.n_values / 4 / threads);
-    CountedPairs job{counted, seen_.reserve<uint32_t>(counted.n_samples * counted.n_values), pairs};
-    launch(lane, accumulate_counts,
-           {divide_up(counted.n_samples * counted.n_groups(), warps), threads}, job, Start::early);
-    launch(lane, integrate_counted, grid, job, Start::early);
+    launch(lane, integrate_counted, grid, CountedPairs{counted, pairs}, Start::early);
   }
 
   void compare_sorted(Lane &lane, const Samples &samples, Pairs &pairs) {
     Sorted sorted = sorter_.sort(lane, samples);
     Grid grid =
-        share_out(lane, pairs, divide_up(2 * samples.n_cells() / samples.count(), block_steps));
-    auto kernel = sorted.type == CM_FLOAT16   ? integrate_sorted<CM_FLOAT16>
-                  : sorted.type == CM_FLOAT32 ? integrate_sorted<CM_FLOAT32>
-                  : sorted.type == CM_FLOAT64 ? integrate_sorted<CM_FLOAT64>
-                                              : integrate_sorted<CM_UINT64>;
-    launch(lane, kernel, grid, SortedPairs{sorted, pairs});
+        share_out(lane, pairs, divide_up(2 * samples.n_cells() / samples.count(), segment_keys));
+    launch(lane, sorted_kernel(sorted), grid, SortedPairs{sorted, pairs}, Start::early);
   }
 
   StoreCopy store_;
   Counter counter_;
   Sorter sorter_;
-  Scratch seen_, shares_, result_{CM_MEMORY_PINNED};
+  Scratch shares_, result_{CM_MEMORY_PINNED};
 };
 
 void launch_blockdist(Lane &lane, CmBlockdistJob &job) {

@@ -1,7 +1,5 @@
 #include "gpu/distribution/histogram.cuh"
 
-#include <utility>
-
 #include "caps/histogram.h"
 #include "gpu/distribution/window.cuh"
 
@@ -9,7 +7,7 @@ namespace cm {
 namespace {
 
 // Past this many windows, each of which reads the frame, bins are counted in device memory.
-constexpr int most_windows = 4;
+constexpr int most_windows = 5;
 
 struct Binning {
   Source source;
@@ -21,54 +19,90 @@ struct Binning {
   Count *counters;
 };
 
-// What a block of either kernel begins with.
+// What a block of either kernel works with.
 struct Block {
-  Window window;
-  Tile tile;
-  CmBins bins;
-  Count *counters;
+  const Binning &job;
+  const Window &window;
+  const Tile &tile;
+  CmBins bins = cm_bins_new(job.source.view.type, job.bins, job.low, job.high,
+                            job.totals ? job.totals + tile.region : nullptr);
 
-  __device__ explicit Block(const Binning &job)
-      : window(job.windows), tile(job.source.tiles[window.chunk()]),
-        bins(cm_bins_new(job.source.view.type, job.bins, job.low, job.high,
-                         job.totals ? job.totals + tile.region : nullptr)),
-        counters(job.counters + int64_t{tile.region} * job.bins) {
-    admit_successor();
+  __device__ void add(int bin, unsigned count) const {
+    atomicAdd(job.counters + int64_t{tile.region} * job.bins + bin, Count{count});
   }
 
-  __device__ void drain_bins() const {
-    window.drain([&](int bin, unsigned count) {
-      if (count != 0)
-        atomicAdd(counters + bin, Count{count});
-    });
+  // Calls `bin_of(slot among all)` for the slots that have a count.
+  template <typename BinOf>
+  __device__ void drain(BinOf bin_of) const {
+    window.drain(job.windows.slots,
+                 [&](int slot, unsigned count) { add(bin_of(window.first_slot() + slot), count); });
   }
 };
 
+// Most values lie so far from any edge that one product tells their bin.
+class Estimate {
+public:
+  __device__ explicit Estimate(const CmBins &bins)
+      : bins_(bins), first_(cm_bins_edge(&bins, 0)), last_(cm_bins_edge(&bins, bins.count)) {
+    // Several times what rounding can move an edge or a product, in 2^-32 of a bin.
+    double magnitude = fmax(fmax(fabs(bins.low), fabs(bins.high)), 0x1p-100);
+    double margin = magnitude * (bins.single ? 0x1p-22 : 0x1p-48) * bins.per_unit * 0x1p32 + 8;
+    bool usable = margin < 0x1p30 && bins.count <= 1 << 18;
+    margin_ = usable ? static_cast<unsigned>(margin) : 0;
+    sure_ = usable ? 0 - 2 * margin_ : 0;
+  }
+
+  // As cm_bins_find().
+  __device__ int find(double value) const {
+    // A double of this size has its whole part in its high word, and its fraction in the low one.
+    constexpr double fixed_point = 0x1p20;
+    uint64_t bits = widen(fma(value - bins_.low, bins_.per_unit, fixed_point)).u;
+    int bin = static_cast<int>(bits >> 32 & 0xfffff);
+    if (value < first_ || value > last_)
+      return -1;
+    return static_cast<unsigned>(bits) - margin_ < sure_ ? bin : cm_bins_find(&bins_, value);
+  }
+
+private:
+  const CmBins &bins_;
+  double first_, last_;
+  unsigned margin_, sure_;
+};
+
 template <typename T>
-__device__ void count_by_search(const Binning &job, const Block &block) {
+__device__ __forceinline__ void count_by_search(const Block &block) {
+  const Binning &job = block.job;
   Bounds<Number<T>> valid(job.source.valid);
-  int first = block.window.first_slot();
-  for_each_cell<T, 1>(job.source, block.tile, [&](T cell) {
-    Number<T> number = cell;
-    int bin = valid.hold(number) ? cm_bins_find(&block.bins, static_cast<double>(number)) : -1;
-    if (bin >= 0 && job.direct) {
+  Estimate estimate(block.bins);
+  unsigned first = block.window.first_slot();
+  for_each_vector<T>(job.source, block.tile, [&](const Vector &vector) {
+#pragma unroll
+    for (int i = 0; i < vector_cells<T>; i++) {
+      Number<T> number = vector.cell<T>(i);
+      int bin =
+          vector.has(i) && valid.hold(number) ? estimate.find(static_cast<double>(number)) : -1;
+      if (!job.direct) {
+        block.window.add(min(bin - first, block.window.spare()));
+        continue;
+      }
       // One atomic for the lanes that agree, or a constant frame would queue at one address.
       unsigned alike = __match_any_sync(__activemask(), bin);
-      if (lane_index() == __ffs(static_cast<int>(alike)) - 1)
-        atomicAdd(block.counters + bin, static_cast<Count>(__popc(alike)));
-    } else if (bin >= first && bin - first < job.windows.slots) {
-      block.window.add(bin - first);
+      if (bin >= 0 && lane_index() == __ffs(static_cast<int>(alike)) - 1)
+        block.add(bin, __popc(alike));
     }
   });
-  block.drain_bins();
+  block.drain([](int slot) { return slot; });
 }
 
 template <typename T>
 __global__ void __launch_bounds__(most_window_threads)
     bin_wide(const __grid_constant__ Binning job) {
-  Block block(job);
+  admit_successor();
+  Window window(job.windows);
+  const Tile tile = job.source.tiles[window.chunk()];
+  window.clear();
   __syncthreads();
-  count_by_search<T>(job, block);
+  count_by_search<T>({job, window, tile});
 }
 
 // The slot of each whole number from `first` to `last`, as a line in fixed point.
@@ -101,7 +135,12 @@ struct Ramp {
 template <typename T>
 __global__ void __launch_bounds__(most_window_threads)
     bin_narrow(const __grid_constant__ Binning job) {
-  Block block(job);
+  admit_successor();
+  Window window(job.windows);
+  const Tile tile = job.source.tiles[window.chunk()];
+  Reader<T> reader(job.source, tile);
+  window.clear();
+  const Block block{job, window, tile};
   const CmBins &bins = block.bins;
   double first = fmax(ceil(cm_bins_edge(&bins, 0)), static_cast<double>(job.source.valid.low.i));
   double last = fmin(floor(bins.high), static_cast<double>(job.source.valid.high.i));
@@ -118,21 +157,19 @@ __global__ void __launch_bounds__(most_window_threads)
         static_cast<uint64_t>(fmin(ceil((first - bins.low) * bins.per_unit * 0x1p32), 0x1p63));
     ramp.top = bins.count - 1;
     if (!ramp.agrees_with(bins))
-      return count_by_search<T>(job, block);
+      return count_by_search<T>(block);
   }
 
-  unsigned span = ramp.last - ramp.first, first_slot = block.window.first_slot();
-  for_each_cell<T, 4>(job.source, block.tile, [&](T cell) {
-    unsigned from_first = cell - ramp.first, slot = ramp.slot(from_first) - first_slot;
-    if (from_first <= span && slot < static_cast<unsigned>(job.windows.slots))
-      block.window.add(slot);
+  unsigned span = ramp.last - ramp.first, first_slot = window.first_slot();
+  reader.for_each([&](const Vector &vector) {
+#pragma unroll
+    for (int i = 0; i < vector_cells<T>; i++) {
+      unsigned from_first = vector.cell<T>(i) - ramp.first;
+      unsigned slot = min(ramp.slot(from_first) - first_slot, window.spare());
+      window.add(vector.has(i) && from_first <= span ? slot : window.spare());
+    }
   });
-  if (!by_value)
-    return block.drain_bins();
-  block.window.drain([&](int slot, unsigned count) {
-    if (count != 0)
-      atomicAdd(block.counters + cm_bins_find(&bins, first + slot), Count{count});
-  });
+  block.drain([&](int slot) { return by_value ? cm_bins_find(&bins, first + slot) : slot; });
 }
 
 struct Publishing {
@@ -162,14 +199,12 @@ void Histograms::launch(Lane &lane, const Source &source, const CmTotals *totals
   if (is_narrow(type))
     slots = std::clamp<int64_t>(slots, 256, 1 << (8 * cm_type_size(type)));
   Windows windows(lane.gpu(), set, slots);
-  bool direct = windows.count > most_windows;
+  bool direct = !is_narrow(type) && windows.count > most_windows;
   if (direct)
     windows = Windows(lane.gpu(), set, 1);
 
   int64_t *result = result_.reserve<int64_t>(count);
-  Count *counters = std::exchange(zeroed_, 0) >= count
-                        ? counters_.reserve<Count>(count)
-                        : reserve_zeroed<Count>(lane, counters_, count);
+  Count *counters = counters_.take(lane, count);
   Binning binning{chunks_.cut(lane, source, set, windows.chunk_cells),
                   windows,
                   direct,
@@ -187,7 +222,7 @@ void Histograms::launch(Lane &lane, const Source &source, const CmTotals *totals
   });
   cm::launch(lane, publish_bins, {divide_up(count, publishing_threads), publishing_threads},
              Publishing{counters, result, count}, Start::early);
-  zeroed_ = count;
+  counters_.mark_cleared();
   job.histograms = result;
 }
 

@@ -3,6 +3,7 @@
 
 #include "caps/reduce.h"
 #include "gpu/walk/tile.cuh"
+#include "gpu/walk/warp.cuh"
 
 namespace cm {
 
@@ -14,8 +15,8 @@ public:
 
 private:
   Chunks chunks_;
-  Scratch counters_, result_{CM_MEMORY_PINNED};
-  int64_t zeroed_ = 0; // counters that the last frame left at 0
+  Counters<Count> counters_;
+  Scratch result_{CM_MEMORY_PINNED};
 };
 
 } // namespace cm

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "caps/reduce.h"
-#include "gpu/distribution/counted.cuh"
+#include "gpu/distribution/selection.cuh"
 #include "gpu/distribution/sorted.cuh"
 
 namespace cm {
@@ -13,7 +13,7 @@ public:
   void launch(Lane &lane, const Source &source, CmReduceJob &job);
 
 private:
-  Counter counter_;
+  Selector selector_;
   Sorter sorter_;
   Mirrored<double> percentiles_;
   Scratch result_{CM_MEMORY_PINNED};

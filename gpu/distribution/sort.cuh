@@ -1,4 +1,4 @@
-// CUB's sorts, behind a header that is quick to compile.
+// Sorts the keys of each sample, which lie one sample after another.
 #pragma once
 
 #include <vector>
@@ -7,23 +7,21 @@
 
 namespace cm {
 
-// A 64-bit key, with its sample above it.
-struct alignas(16) WideKey {
-  uint64_t value, sample;
+// A segment of a sample: what one block sorts, and then writes in each merge.
+struct SortTask {
+  int64_t start, length; // of the sample
+  int64_t first;         // of the segment, in the sample
 };
 
-struct SortMemory {
-  Scratch spare_keys, work;
-};
+// Both return where the result is: in `keys` or in `spare`.
 
-// Sorts by the lowest `bits` each run of keys from one of `starts` to the next. Returns where the
-// result is: in `keys` or in `memory`.
+// All samples at once, in a launch for each doubling of the `longest` one's sorted runs.
 template <typename Key>
-Key *radix_sort(Lane &lane, Key *keys, const std::vector<int64_t> &starts, int bits,
-                SortMemory &memory);
+Key *merge_sort(Lane &lane, Key *keys, Key *spare, const SortTask *tasks, int64_t n_tasks,
+                int64_t longest);
 
-// In place.
-template <typename Key>
-void merge_sort(Lane &lane, Key *keys, int64_t count, SortMemory &memory);
+// CUB's, by the lowest `bits`, for one sample after another. `starts` ends with the last one's end.
+uint32_t *radix_sort(Lane &lane, uint32_t *keys, uint32_t *spare,
+                     const std::vector<int64_t> &starts, int bits, Scratch &work);
 
 } // namespace cm

@@ -1,10 +1,10 @@
-// Gathers each cell's key, with its sample's number above it, so that one sort orders them all.
+// Gathers each cell's key, and sorts each sample's.
 #include "gpu/distribution/sorted.cuh"
 
 #include <algorithm>
 
-#include "gpu/walk/vector.cuh"
-#include "gpu/walk/warp.cuh"
+#include "gpu/distribution/merge.cuh"
+#include "gpu/walk/reader.cuh"
 
 namespace cm {
 namespace {
@@ -13,131 +13,107 @@ constexpr int gathering_threads = 256;
 
 struct Gathering {
   Source source;
+  Sorted to;
   void *keys;
-  int key_size;
-  CmType key_type;
-  bool tagged;          // keys hold their sample
   int64_t first_sample; // of this frame
-  const int64_t *starts;
-  unsigned long long *counts;
 };
-
-template <typename T>
-__device__ uint64_t key_of_cell(T cell, CmType key_type) {
-  if (key_type != type_of<T>)
-    return key_of_bits(CM_FLOAT64, widen(static_cast<double>(static_cast<Number<T>>(cell))).u);
-  uint64_t bits = 0;
-  memcpy(&bits, &cell, sizeof cell);
-  return key_of_bits(type_of<T>, bits);
-}
 
 // The order in which threads claim a chunk's places varies, but the sorted keys do not. An invalid
 // cell gets the greatest key, and the count says where those begin.
-template <typename T>
+template <typename T, typename Key>
 __global__ void __launch_bounds__(gathering_threads)
     gather_keys(const __grid_constant__ Gathering job) {
-  __shared__ unsigned claimed;
+  __shared__ unsigned claimed, valid_cells;
+  admit_successor();
   const Tile tile = job.source.tiles[blockIdx.x];
-  int64_t sample = job.first_sample + tile.region, first = job.starts[sample] + tile.output;
-  int bits = 8 * cm_type_size(job.key_type);
-  uint64_t tag = job.tagged && bits < 64 ? static_cast<uint64_t>(sample) << bits : 0;
+  int64_t sample = job.first_sample + tile.region;
+  Key *keys = static_cast<Key *>(job.keys) + job.to.starts[sample] + tile.output;
   Bounds<Number<T>> valid(job.source.valid);
   if (threadIdx.x == 0)
-    claimed = 0;
+    claimed = valid_cells = 0;
   __syncthreads();
 
   int count = 0;
-  for_each_cell<T, 1>(job.source, tile, [&](T cell) {
-    bool counts = valid.hold(cell);
-    uint64_t key = tag | (counts ? key_of_cell(cell, job.key_type) : UINT64_MAX >> (64 - bits));
-    int64_t place = first + atomicAdd(&claimed, 1);
-    count += counts ? 1 : 0;
-    if (job.key_size == 4)
-      static_cast<uint32_t *>(job.keys)[place] = static_cast<uint32_t>(key);
-    else if (job.key_size == 8)
-      static_cast<uint64_t *>(job.keys)[place] = key;
-    else
-      static_cast<WideKey *>(job.keys)[place] = {key, static_cast<uint64_t>(sample)};
+  for_each_vector<T>(job.source, tile, [&](const Vector &vector) {
+    Key *place = keys + atomicAdd(&claimed, __popc(vector.members));
+#pragma unroll
+    for (int i = 0; i < vector_cells<T>; i++) {
+      T cell = vector.cell<T>(i);
+      Key key = key_of(cell);
+      if constexpr (sizeof(Key) == 8)
+        if (job.to.type != type_of<T>)
+          key = key_of(static_cast<double>(static_cast<Number<T>>(cell)));
+      if (vector.has(i))
+        *place++ = valid.hold(cell) ? key : ~Key{0};
+      count += vector.has(i) && valid.hold(cell) ? 1 : 0;
+    }
   });
   count = warp_sum(count);
-  if (lane_index() == 0 && count != 0)
-    atomicAdd(job.counts + sample, static_cast<unsigned long long>(count));
+  if (lane_index() == 0)
+    atomicAdd(&valid_cells, count);
+  __syncthreads();
+  if (threadIdx.x == 0)
+    atomicAdd(job.to.counts + sample, Count{valid_cells});
 }
-
-// How samples are sorted.
-struct Method {
-  bool radix;  // many launches, each of them quick
-  bool tagged; // all samples at once
-  int bits, key_size;
-
-  Method(const Samples &samples, CmType type) {
-    constexpr int64_t least_for_radix = 1 << 17, least_for_own_sort = 1 << 19;
-    bits = 8 * cm_type_size(type);
-    radix = samples.n_cells() >= least_for_radix;
-    // A tag would double the size of these keys.
-    tagged = samples.count() > 1 &&
-             !(bits >= 32 && samples.n_cells() >= samples.count() * least_for_own_sort);
-    if (tagged)
-      bits += log2_above(samples.count());
-    radix = radix && bits <= 64;
-    key_size = bits > 64 ? 16 : bits > 32 || !radix ? 8 : 4;
-  }
-};
 
 } // namespace
 
-const int64_t *Sorter::find_starts(Lane &lane, const Samples &samples) {
+void Sorter::plan(Lane &lane, const Samples &samples) {
   const CmRegionSet &set = *samples.set;
-  if (set.serial != starts_serial_ ||
-      static_cast<int64_t>(host_starts_.size()) != samples.count() + 1) {
-    starts_serial_ = 0;
-    host_starts_.assign(1, 0);
-    for (int64_t sample = 0; sample < samples.count(); sample++)
-      host_starts_.push_back(host_starts_.back() + set.regions[sample % set.n_regions].n_cells);
-    starts_ = upload(lane, starts_memory_, host_starts_);
-    starts_serial_ = set.serial;
+  if (set.serial == serial_ && static_cast<int64_t>(host_starts_.size()) == samples.count() + 1)
+    return;
+  serial_ = 0;
+  longest_ = 0;
+  host_starts_.assign(1, 0);
+  std::vector<SortTask> tasks;
+  for (int64_t sample = 0; sample < samples.count(); sample++) {
+    int64_t start = host_starts_.back(), length = set.regions[sample % set.n_regions].n_cells;
+    for (int64_t first = 0; first < length; first += segment_keys)
+      tasks.push_back({start, length, first});
+    host_starts_.push_back(start + length);
+    longest_ = std::max(longest_, length);
   }
-  return starts_;
+  starts_ = upload(lane, starts_memory_, host_starts_);
+  tasks_ = upload(lane, tasks_memory_, tasks);
+  n_tasks_ = static_cast<int64_t>(tasks.size());
+  serial_ = set.serial;
 }
 
-Sorted Sorter::sort(Lane &lane, const Samples &samples) {
+void Sorter::gather(Lane &lane, const Samples &samples, const Sorted &to, void *keys) {
   const CmRegionSet &set = *samples.set;
-  CmType type = samples.of_one_type() ? samples.frames[0].view.type : CM_FLOAT64;
-  Method method(samples, type);
-  int64_t n_keys = samples.n_cells();
-  Gathering job{{},
-                keys_.reserve<char>(n_keys * method.key_size),
-                method.key_size,
-                type,
-                method.tagged,
-                0,
-                find_starts(lane, samples),
-                reserve_zeroed<unsigned long long>(lane, counts_, samples.count())};
   int64_t chunk_cells =
-      std::clamp<int64_t>(set.n_cells / (8 * int64_t{lane.gpu().multiprocessors}), 1024, 1 << 16);
+      std::clamp<int64_t>(set.n_cells / (6 * int64_t{lane.gpu().multiprocessors}), 1024, 1 << 16);
   for (int frame = 0; frame < samples.n_frames; frame++) {
-    job.source = chunks_[frame].cut(lane, samples.frames[frame], set, chunk_cells);
-    job.first_sample = int64_t{frame} * set.n_regions;
+    Gathering job{chunks_[frame].cut(lane, samples.frames[frame], set, chunk_cells), to, keys,
+                  int64_t{frame} * set.n_regions};
     with_type(job.source.view.type, [&](auto tag) {
-      launch(lane, gather_keys<typename decltype(tag)::Type>,
+      using T = typename decltype(tag)::Type;
+      launch(lane, to.is_wide() ? gather_keys<T, uint64_t> : gather_keys<T, KeyOf<T>>,
              {chunks_[frame].count(), gathering_threads}, job);
     });
   }
+}
 
-  void *keys = job.keys;
-  auto by_radix = [&](auto *typed) {
-    return radix_sort(lane, typed, method.tagged ? std::vector<int64_t>{0, n_keys} : host_starts_,
-                      method.bits, sort_memory_);
-  };
-  if (method.radix && method.key_size == 4)
-    keys = by_radix(static_cast<uint32_t *>(keys));
-  else if (method.radix)
-    keys = by_radix(static_cast<uint64_t *>(keys));
-  else if (method.key_size == 8)
-    merge_sort(lane, static_cast<uint64_t *>(keys), n_keys, sort_memory_);
+Sorted Sorter::sort(Lane &lane, const Samples &samples) {
+  // Beyond this length, the four passes of a radix sort beat the merges despite their launches.
+  constexpr int64_t least_for_radix = 1 << 21;
+  plan(lane, samples);
+  Sorted sorted{nullptr, samples.of_one_type() ? samples.frames[0].view.type : CM_FLOAT64, starts_,
+                reserve_zeroed<Count>(lane, counts_, samples.count())};
+  int64_t words = samples.n_cells() * (sorted.is_wide() ? 2 : 1);
+  uint32_t *keys = keys_.reserve<uint32_t>(words);
+  bool by_radix = !sorted.is_wide() && samples.n_cells() >= samples.count() * least_for_radix;
+  uint32_t *spare =
+      by_radix || longest_ > segment_keys ? spare_keys_.reserve<uint32_t>(words) : nullptr;
+  gather(lane, samples, sorted, keys);
+  if (by_radix)
+    sorted.keys = radix_sort(lane, keys, spare, host_starts_, 8 * cm_type_size(sorted.type), work_);
+  else if (sorted.is_wide())
+    sorted.keys = merge_sort(lane, reinterpret_cast<uint64_t *>(keys),
+                             reinterpret_cast<uint64_t *>(spare), tasks_, n_tasks_, longest_);
   else
-    merge_sort(lane, static_cast<WideKey *>(keys), n_keys, sort_memory_);
-  return {keys, method.key_size, type, job.starts, reinterpret_cast<uint64_t *>(job.counts)};
+    sorted.keys = merge_sort(lane, keys, spare, tasks_, n_tasks_, longest_);
+  return sorted;
 }
 
 } // namespace cm

@@ -3,41 +3,36 @@
 
 #include "gpu/distribution/sample.cuh"
 #include "gpu/distribution/sort.cuh"
-#include "gpu/walk/value.cuh"
+#include "gpu/walk/warp.cuh"
 
 namespace cm {
 
-// In device memory: a key for each cell of each sample, with those of the invalid cells last.
+// In device memory: a key_of_bits() for each cell of each sample, with those of invalid cells last.
 struct Sorted {
-  const void *keys;
-  int key_size; // 4, 8 or 16 bytes, of which the lowest are a key_of_bits()
+  const void *keys; // uint64_t for the 64-bit types, and else uint32_t
   CmType type;
-  const int64_t *starts;  // of each sample
-  const uint64_t *counts; // of its valid cells
+  const int64_t *starts; // of each sample
+  Count *counts;         // of its valid cells
 
-  // Without its sample's number.
-  __device__ uint64_t key(int64_t index) const {
-    const char *stored = static_cast<const char *>(keys) + index * key_size;
-    uint64_t key = key_size == 4 ? *reinterpret_cast<const uint32_t *>(stored)
-                                 : *reinterpret_cast<const uint64_t *>(stored);
-    return key & UINT64_MAX >> (64 - 8 * cm_type_size(type));
-  }
+  __host__ __device__ bool is_wide() const { return cm_type_size(type) == 8; }
 };
 
 class Sorter {
 public:
-  // Samples of two types are sorted as doubles.
+  // Samples of two types are sorted as doubles. The last kernel may admit its successor early.
   Sorted sort(Lane &lane, const Samples &samples);
 
 private:
-  const int64_t *find_starts(Lane &lane, const Samples &samples);
+  void plan(Lane &lane, const Samples &samples);
+  void gather(Lane &lane, const Samples &samples, const Sorted &to, void *keys);
 
-  Chunks chunks_[2] = {Chunks(true), Chunks(true)};
-  uint64_t starts_serial_ = 0;
+  uint64_t serial_ = 0;
   std::vector<int64_t> host_starts_; // and the end of the last sample
   const int64_t *starts_ = nullptr;
-  Scratch starts_memory_, counts_, keys_;
-  SortMemory sort_memory_;
+  const SortTask *tasks_ = nullptr;
+  int64_t n_tasks_ = 0, longest_ = 0;
+  Chunks chunks_[2] = {Chunks(true), Chunks(true)};
+  Scratch starts_memory_, tasks_memory_, counts_, keys_, spare_keys_, work_;
 };
 
 } // namespace cm

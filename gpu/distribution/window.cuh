@@ -4,19 +4,17 @@
 
 #include <algorithm>
 
-#include "gpu/walk/vector.cuh"
+#include "gpu/walk/reader.cuh"
 #include "gpu/walk/warp.cuh"
 
 namespace cm {
-
-using Count = unsigned long long; // the type of CUDA's 64-bit atomics
 
 constexpr int most_window_threads = 1024;
 
 // How the blocks of a counting kernel divide its slots.
 struct Windows {
   int count;       // blocks for each chunk
-  int slots;       // in each
+  int slots;       // in each: a multiple of 64, followed by a spare one
   int log2_copies; // of each slot; with 32, no two lanes of a warp meet in a bank
   int threads;
   int64_t chunk_cells;
@@ -24,14 +22,19 @@ struct Windows {
   Windows() = default;
 
   Windows(const Device &gpu, const CmRegionSet &set, int64_t all_slots) {
-    constexpr int most_slots = 16384, most_copied_slots = 8192, least_chunk = 16384;
-    count = static_cast<int>(divide_up(all_slots, most_slots));
-    slots = static_cast<int>(std::min<int64_t>(divide_up(all_slots, 32) * 32, most_slots));
-    // A chunk for each multiprocessor, short of a few for those that the regions' ends add.
+    constexpr int most_copied_slots = 8192, least_chunk = 16384, grain = 64;
+    int room =
+        (gpu.shared_bytes - static_shared_bytes) / int{sizeof(unsigned)} / grain * grain - grain;
+    // Wider windows would read a chunk less often, but leave more counts to add up.
+    count = static_cast<int>(divide_up(all_slots, std::min<int>(room, 16384)));
+    slots = static_cast<int>(divide_up(all_slots, int64_t{count} * grain) * grain);
+    // A chunk for each multiprocessor, short of one for those that the regions' ends add.
     int64_t chunks = std::max(1, gpu.multiprocessors / count - 1);
     chunk_cells = std::clamp<int64_t>(divide_up(set.n_cells, chunks), least_chunk, 1 << 24);
     int64_t typical = std::min(chunk_cells, set.n_cells / set.n_regions);
-    threads = typical >= least_chunk || slots > most_copied_slots ? most_window_threads : 256;
+    // Large blocks only pay where they can all run at once.
+    bool large = typical >= least_chunk && set.n_regions <= chunks;
+    threads = large || slots > most_copied_slots ? most_window_threads : 256;
     log2_copies = 0;
     while (log2_copies < 5 &&
            2 * slots << log2_copies <= std::min<int64_t>(most_copied_slots, typical / 4))
@@ -39,7 +42,7 @@ struct Windows {
   }
 
   Grid grid(int64_t chunks) const {
-    return {chunks * count, threads, static_cast<int>(sizeof(unsigned) * slots) << log2_copies};
+    return {chunks * count, threads, int{sizeof(unsigned)} * (slots + 1) << log2_copies};
   }
 };
 
@@ -48,11 +51,9 @@ class Window {
 public:
   __device__ explicit Window(const Windows &windows) : windows_(windows) {
     extern __shared__ uint4 window_memory[];
-    counters_ = reinterpret_cast<unsigned *>(window_memory);
-    own_ = counters_ + (threadIdx.x & ((1U << windows.log2_copies) - 1));
-    for (int i = static_cast<int>(threadIdx.x); i < windows.slots / 4 << windows.log2_copies;
-         i += windows.threads)
-      window_memory[i] = {};
+    memory_ = window_memory;
+    own_ = reinterpret_cast<char *>(counters() + (threadIdx.x & ((1U << windows.log2_copies) - 1)));
+    pitch_ = sizeof(unsigned) << windows.log2_copies;
   }
 
   __device__ unsigned chunk() const { return blockIdx.x / windows_.count; }
@@ -60,36 +61,58 @@ public:
     return static_cast<int>(blockIdx.x % windows_.count) * windows_.slots;
   }
 
-  // From the window's first slot. A barrier must come between the constructor and this.
-  __device__ void add(unsigned slot) const { atomicAdd(own_ + (slot << windows_.log2_copies), 1); }
+  // A barrier must come between this and add().
+  __device__ void clear() const {
+    for (int i = static_cast<int>(threadIdx.x); i < windows_.slots / 4 << windows_.log2_copies;
+         i += windows_.threads)
+      memory_[i] = {};
+  }
 
-  // Calls `body(slot among all, count)` for each slot; the lanes of a warp get 32 in a row.
+  // Cells that count for nothing go here, since a branch around each add() would cost more.
+  __device__ unsigned spare() const { return windows_.slots; }
+
+  // From the window's first slot.
+  __device__ void add(unsigned slot) const {
+    atomicAdd(reinterpret_cast<unsigned *>(own_ + slot * pitch_), 1);
+  }
+
+  // Run by the whole block, with `slots` a multiple of 64. Calls `body(slot, count, next count)`
+  // for every other slot; the lanes of a warp get 64 in a row.
   template <typename Body>
-  __device__ void drain(Body body) const {
-    int copies = 1 << windows_.log2_copies, first = first_slot();
+  __device__ void drain_pairs(int slots, Body body) const {
     __syncthreads();
-    for (int slot = static_cast<int>(threadIdx.x); slot < windows_.slots;
-         slot += windows_.threads) {
-      unsigned count = 0;
-      for (int copy = 0; copy < copies; copy++)
-        count += counters_[slot * copies + ((copy + slot) & (copies - 1))];
-      body(first + slot, count);
-    }
+    for (int slot = 2 * static_cast<int>(threadIdx.x); slot < slots; slot += 2 * windows_.threads)
+      body(slot, count(slot), count(slot + 1));
+  }
+
+  // Run by the whole block. Calls `body(slot, count)` where the count is not 0.
+  template <typename Body>
+  __device__ void drain(int slots, Body body) const {
+    __syncthreads();
+    for (int slot = static_cast<int>(threadIdx.x); slot < slots; slot += windows_.threads)
+      if (unsigned sum = count(slot); sum != 0)
+        body(slot, sum);
   }
 
 private:
-  const Windows &windows_;
-  unsigned *counters_, *own_;
-};
+  __device__ unsigned *counters() const { return reinterpret_cast<unsigned *>(memory_); }
 
-// Calls `body(Tag<T>{})` for an integer type of 8 or 16 bits.
-template <typename Body>
-void with_narrow_type(CmType type, Body body) {
-  with_type(type, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    if constexpr (is_narrow(type_of<T>))
-      body(tag);
-  });
-}
+  // Each lane starts at another copy, and so in another bank.
+  __device__ unsigned count(int slot) const {
+    int copies = 1 << windows_.log2_copies;
+    if (copies == 1)
+      return counters()[slot];
+    unsigned sum = 0;
+#pragma unroll 8
+    for (int copy = 0; copy < copies; copy++)
+      sum += counters()[slot * copies + ((copy + lane_index()) & (copies - 1))];
+    return sum;
+  }
+
+  const Windows &windows_;
+  uint4 *memory_;
+  char *own_;
+  unsigned pitch_;
+};
 
 } // namespace cm

@@ -28,23 +28,27 @@ __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, co
   int64_t output = tile.output + int64_t{strip} * tile.row_pitch + (track.y - tile.y);
   int own_rows = (lane_index() & (lanes - 1)) == 0 ? track.steps : 0;
   int warp_steps = __shfl_sync(all_lanes, track.steps, 0);
-  Line<typename Tally::Sum> kept{}; // where a warp has one row at a step, lane n keeps the nth
+  for (int first = 0; first < warp_steps; first += round_steps) {
+    int end = min(first + round_steps, warp_steps), own_step = first + lane_index();
+    Line<typename Tally::Sum> kept{}; // where a warp has one row at a step, each lane keeps one
 #pragma unroll 1
-  for (int step = 0; step < warp_steps; step++) {
-    auto row = tally.template add<whole>(feed.next(), step);
-    if (pass.profiles)
+    for (int step = first; step < end; step++) {
+      auto row = tally.template add<whole>(feed.next(), step);
+      if (pass.profiles)
+        for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
+          auto sum = warp_sum(row.*member, lanes);
+          if (lanes == warp_lanes)
+            kept.*member = step == own_step ? sum : kept.*member;
+          else if (step < own_rows)
+            plane[output + step * track.pitch] = widen(sum);
+        });
+    }
+    if (pass.profiles && lanes == warp_lanes && own_step < end)
       for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
-        auto sum = warp_sum(row.*member, lanes);
-        if (lanes == warp_lanes)
-          kept.*member = step == lane_index() ? sum : kept.*member;
-        else if (step < own_rows)
-          plane[output + step * track.pitch] = widen(sum);
+        plane[output + own_step * track.pitch] = widen(kept.*member);
       });
+    tally.carry();
   }
-  if (pass.profiles && lanes == warp_lanes && lane_index() < warp_steps)
-    for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
-      plane[output + lane_index() * track.pitch] = widen(kept.*member);
-    });
 }
 
 template <typename T>
@@ -57,12 +61,6 @@ __device__ Track track_of_thread(const Tile &tile) {
           1 << log2_pitch,
           (tile.height - top + (1 << log2_pitch) - 1) >> log2_pitch,
           cells_in_box<T>(tile, across)};
-}
-
-template <typename T>
-__device__ bool is_whole(const Source &source, const Tile &tile) {
-  return tile.form == CM_REGION_RECTANGLE && (tile.x | tile.width) % vector_cells<T> == 0 &&
-         1 << tile.log2_lanes >= warp_lanes && (is_float<T> || source.valid.everything);
 }
 
 // Adds up `of_column(index in the vector)` over the threads that share each column.
@@ -105,9 +103,9 @@ __global__ void __launch_bounds__(block_threads,
   Tally tally(pass, tile, track);
   if (!pass.source.aligned)
     walk_down<Reading::unaligned, extras>(pass, tile, track, tally, shared);
-  else if (std::is_same_v<T, uint16_t> && (pass.source.view.swapped || pass.source.view.shift != 0))
+  else if (is_coded<T>(pass.source.view))
     walk_down<Reading::coded, extras>(pass, tile, track, tally, shared);
-  else if ((!extras || is_narrow(type_of<T>)) && is_whole<T>(pass.source, tile))
+  else if (has_whole_vectors<T>(tile) && 1 << tile.log2_lanes >= warp_lanes)
     walk_down<Reading::whole, extras>(pass, tile, track, tally, shared);
   else
     walk_down<Reading::aligned, extras>(pass, tile, track, tally, shared);

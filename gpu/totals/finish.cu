@@ -66,9 +66,7 @@ __device__ void finish_region(const Finish &finish, int32_t index) {
   __syncthreads();
   await_predecessor();
 
-  // The extremes take longest, so their warps are the last to get a second term.
-  for (int term = block_warps - 1 - warp_index(); term < (pass.moments ? term_count : term_moments);
-       term = term < block_warps ? 2 * block_warps - 1 - term : term_count) {
+  if (int term = warp_index(); term < (pass.moments ? term_count : term_moments)) {
     merge_term(term, merging, {pass.partials.first + span.first_tile, pass.partials.pitch},
                span.n_tiles, {merged, 1});
     __syncwarp();
@@ -95,9 +93,10 @@ __device__ Sum sum_parts(const Piece &piece, const CmValue *plane) {
   int thread = static_cast<int>(threadIdx.x), room = 1 << piece.log2_room;
   int entry = thread & (room - 1), sharers = block_threads >> piece.log2_room;
   const Sum *parts = reinterpret_cast<const Sum *>(plane) + piece.from + entry;
+  bool works = thread < block_threads; // the block has a warp for each term of the totals
   Sum sum = 0;
-  for (int64_t first = thread >> piece.log2_room; first < piece.parts && entry < piece.length;
-       first += int64_t{batch} * sharers) {
+  for (int64_t first = thread >> piece.log2_room;
+       works && first < piece.parts && entry < piece.length; first += int64_t{batch} * sharers) {
     Sum loaded[batch];
 #pragma unroll
     for (int64_t i = 0, part = first; i < batch; i++, part += sharers)
@@ -109,7 +108,8 @@ __device__ Sum sum_parts(const Piece &piece, const CmValue *plane) {
   if (sharers == 1)
     return sum;
   __syncthreads();
-  shares[thread] = sum;
+  if (works)
+    shares[thread] = sum;
   __syncthreads();
   if (thread < room)
     for (int other = thread + room; other < block_threads; other += room)
@@ -135,7 +135,7 @@ __device__ void finish_piece(const Finish &finish, const Piece piece) {
     finish.profile_counts[piece.to + threadIdx.x] = count;
 }
 
-__global__ void __launch_bounds__(block_threads, 4)
+__global__ void __launch_bounds__(term_count *warp_lanes, 2)
     finish_totals(const __grid_constant__ Finish finish) {
   int32_t block = static_cast<int32_t>(blockIdx.x);
   if (block < finish.n_regions)
@@ -147,7 +147,9 @@ __global__ void __launch_bounds__(block_threads, 4)
 } // namespace
 
 void launch_finish(Lane &lane, const Finish &finish, int64_t n_pieces) {
-  launch(lane, finish_totals, {finish.n_regions + n_pieces, block_threads}, finish, Start::early);
+  int warps = finish.pass.moments ? term_count : n_pieces != 0 ? block_warps : term_moments;
+  launch(lane, finish_totals, {finish.n_regions + n_pieces, warps * warp_lanes}, finish,
+         Start::early);
 }
 
 } // namespace cm

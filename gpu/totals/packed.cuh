@@ -67,7 +67,7 @@ public:
   // Any exact type merges alike.
   __device__ Merging merging() const { return {CM_INT32, 1}; }
 
-  // Where `whole`, the vector has all members or none, and no value is invalid.
+  // Where `whole`, the vector has all members or none.
   template <bool whole>
   __device__ Line<int> add(const Vector &vector, int step) {
     unsigned words[4], masks[4];
@@ -76,14 +76,23 @@ public:
       words[i] = vector.word(i) ^ zero();
       masks[i] = whole ? ~0U : P::mask(vector.members, i);
     }
-    int count = whole ? (vector.members != 0 ? cells : 0) : __popc(vector.members);
-    if (!whole && !pass_.source.valid.everything) {
+    if (vector.members == 0)
+      return {};
+    if (whole && pass_.source.valid.everything)
+      return add_words(words, masks, cells, step);
+    int count = __popc(vector.members);
+    if (whole || !pass_.source.valid.everything) {
 #pragma unroll
       for (int i = 0; i < 4; i++)
         masks[i] &= P::mask(words[i], pass_.packing.valid);
       count = count_of(masks);
     }
     return count != 0 ? add_words(words, masks, count, step) : Line<int>{};
+  }
+
+  __device__ void carry() {
+    squares_ += int64_t{high_squares_} * 256 + low_squares_;
+    low_squares_ = high_squares_ = 0;
   }
 
   __device__ Line<int> column(int index) const {
@@ -106,8 +115,7 @@ public:
     totals.max_at = track_.at(static_cast<int>(~max_ & 0xff));
     totals.exact_sum = sum_;
     // (v + bias)² = v² + bias (2v + bias)
-    int64_t biased = int64_t{high_squares_} * 256 + low_squares_;
-    totals.exact_squares = biased - int64_t{bias()} * (2 * sum_ + bias() * cells * steps_);
+    totals.exact_squares = squares_ - int64_t{bias()} * (2 * sum_ + bias() * cells * steps_);
     if constexpr (extras)
       if (pass_.moments)
         moments_.report(track_, totals.exact_moments);
@@ -117,7 +125,9 @@ public:
 private:
   using P = Packed<T>;
   static constexpr int cells = vector_cells<T>;
-  static_assert(uint64_t{most_steps} * cells * P::full * 255 <= UINT32_MAX, "squares would wrap");
+  static_assert(uint64_t{round_steps} * cells * P::full * 255 <= UINT32_MAX, "squares would wrap");
+  static_assert(most_steps <= 255 && int64_t{most_steps} * block_threads * P::full <= INT32_MAX,
+                "columns would wrap");
 
   // A word of cells that are 0 without their bias. Cells that are left out are summed as that.
   __device__ unsigned zero() const {
@@ -212,6 +222,7 @@ private:
   int count_ = 0, above_ = 0, sum_ = 0;
   unsigned min_ = UINT32_MAX, max_ = 0;
   unsigned low_squares_ = 0, high_squares_ = 0; // each cell times its low, and its high, byte
+  int64_t squares_ = 0;                         // of the rounds before
   unsigned word_sums_[4] = {}, odd_columns_[4] = {}, column_counts_[4] = {};
   StepMoments moments_;
 };

@@ -36,7 +36,7 @@ union alignas(16) Slot {
   } spread;
   struct {
     CmValue value;
-    int64_t count;
+    double count;
   } pivot;
 };
 
@@ -51,6 +51,11 @@ struct Slots {
 struct Merging {
   CmType type;
   double scale;
+
+  // a - b, in the unit of a spread.
+  __device__ double distance(CmValue a, CmValue b) const {
+    return type == CM_FLOAT64 ? a.f * scale - b.f * scale : cm_value_difference(type, a, b);
+  }
 };
 
 // Folds items 0 to `count` - 1 into lane 0's result.
@@ -62,10 +67,11 @@ __device__ Item warp_fold(int count, Item none, Load load, Merge merge) {
     Item items[batch];
 #pragma unroll
     for (int i = 0; i < batch; i++)
-      items[i] = first + i * warp_lanes < count ? load(first + i * warp_lanes) : none;
+      items[i] = load(min(first + i * warp_lanes, count - 1));
 #pragma unroll
-    for (const Item &item : items)
-      merge(total, item);
+    for (int i = 0; i < batch; i++)
+      if (first + i * warp_lanes < count)
+        merge(total, items[i]);
   }
 #pragma unroll 1
   for (int distance = 1; distance < min(count, warp_lanes); distance *= 2)
@@ -73,35 +79,40 @@ __device__ Item warp_fold(int count, Item none, Load load, Merge merge) {
   return total;
 }
 
-__device__ inline void merge_spreads(Merging merging, Slots from, int count, Slots to) {
-  struct Counted {
-    CmSpread spread;
-    int64_t count;
+// In two passes, the mean and then the squares about it: merging a pair at a time would put a
+// division on each step of a serial path.
+__device__ __forceinline__ void merge_spreads(Merging merging, Slots from, int count, Slots to) {
+  struct Mass {
+    CmValue pivot;
+    double count, distances;
   };
-  auto load = [&](int index) {
-    Slot spread = from.of(term_squares)[index], pivot = from.of(term_pivot)[index];
-    return Counted{{pivot.pivot.value, spread.spread.mean, spread.spread.squares},
-                   pivot.pivot.count};
-  };
-  auto merge = [&](Counted &a, const Counted &b) {
-    cm_spread_merge(merging.type, merging.scale, &a.spread, a.count, &b.spread, b.count);
-    a.count += b.count;
-  };
-  // Too long a merge to unroll.
-  Counted total{};
-  Counted next = lane_index() < count ? load(lane_index()) : total;
-  for (int index = lane_index(); index < count; index += warp_lanes) {
-    Counted item = next;
-    if (index + warp_lanes < count)
-      next = load(index + warp_lanes);
-    merge(total, item);
-  }
-#pragma unroll 1
-  for (int distance = 1; distance < min(count, warp_lanes); distance *= 2)
-    merge(total, exchange(total, distance));
+  const Slot *spreads = from.of(term_squares), *pivots = from.of(term_pivot);
+  Mass all = warp_fold(
+      count, Mass{},
+      [&](int index) {
+        auto own = pivots[index].pivot;
+        return Mass{own.value, own.count, own.count * spreads[index].spread.mean};
+      },
+      [&](Mass &a, const Mass &b) {
+        a.pivot = a.count != 0 ? a.pivot : b.pivot;
+        if (b.count != 0)
+          a.distances += b.distances + b.count * merging.distance(b.pivot, a.pivot);
+        a.count += b.count;
+      });
+  CmValue pivot = widen(__shfl_sync(all_lanes, all.pivot.u, 0));
+  double mean = __shfl_sync(all_lanes, all.count != 0 ? all.distances / all.count : 0, 0);
+  double squares = warp_fold(
+      count, 0.0,
+      [&](int index) {
+        auto own = pivots[index].pivot;
+        auto spread = spreads[index].spread;
+        double apart = merging.distance(own.value, pivot) + (spread.mean - mean);
+        return own.count != 0 ? spread.squares + own.count * apart * apart : 0;
+      },
+      [](double &total, double item) { total += item; });
   if (lane_index() == 0) {
-    to.of(term_squares)->spread = {total.spread.mean, total.spread.squares};
-    to.of(term_pivot)->pivot = {total.spread.pivot, total.count};
+    to.of(term_squares)->spread = {mean, squares};
+    to.of(term_pivot)->pivot = {pivot, all.count};
   }
 }
 
@@ -176,7 +187,7 @@ __device__ __forceinline__ void merge_block(const CmTotals &mine, Merging mergin
     own.of(term_squares)->whole = static_cast<CmInt128>(mine.exact_squares);
   } else {
     own.of(term_squares)->spread = {mine.spread.mean, mine.spread.squares};
-    own.of(term_pivot)->pivot = {mine.spread.pivot, mine.count};
+    own.of(term_pivot)->pivot = {mine.spread.pivot, static_cast<double>(mine.count)};
   }
   __syncthreads();
   if (warp_index() < term_moments)

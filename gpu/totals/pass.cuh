@@ -7,13 +7,13 @@
 
 namespace cm {
 
-// The most rows that one thread of a tile takes. Narrow accumulators rely on it, and so does a warp
-// that keeps a row in each lane.
-constexpr int most_steps = 32;
+// The most rows that one thread of a tile takes, and how many it takes between two calls of its
+// tally's carry(). The narrow accumulators rely on both.
+constexpr int most_steps = 128, round_steps = warp_lanes;
 
 // Blocks that share a multiprocessor, as far as their registers allow.
 __host__ __device__ constexpr int resident_blocks(CmType type, bool extras) {
-  return type == CM_FLOAT16 ? (extras ? 2 : 3) : extras ? 3 : 4;
+  return extras && !is_narrow(type) ? 2 : 3;
 }
 
 // A region, and which tiles are its own.

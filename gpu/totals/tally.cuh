@@ -74,9 +74,7 @@ public:
   __device__ void start(CmValue pivot) { pivot_ = pivot; }
 
   __device__ void add(Merging merging, CmValue value) {
-    double distance = merging.type == CM_FLOAT64
-                          ? value.f * merging.scale - pivot_.f * merging.scale
-                          : cm_value_difference(merging.type, value, pivot_);
+    double distance = merging.distance(value, pivot_);
     distances_ += distance;
     squares_ += distance * distance;
   }
@@ -124,18 +122,19 @@ public:
 
   __device__ Merging merging() const { return merging_; }
 
-  // All lanes of a warp call this together. Where `whole`, the vector has all members or none, and
-  // no integer is invalid.
+  // All lanes of a warp call this together. Where `whole`, the vector has all members or none.
   template <bool whole>
   __device__ Line<Sum> add(const Vector &vector, int step) {
     N values[cells];
-    bool all = vector.members == all_cells<T>;
 #pragma unroll
-    for (int i = 0; i < cells; i++) {
+    for (int i = 0; i < cells; i++)
       values[i] = static_cast<N>(vector.cell<T>(i));
-      all &= (whole && !is_float<T>) || valid_.hold(values[i]);
-    }
-    if ((whole && !is_float<T>) || __all_sync(all_lanes, all || vector.members == 0))
+    bool all = vector.members == all_cells<T>;
+    if (is_float<T> || !pass_.source.valid.everything)
+#pragma unroll
+      for (N value : values)
+        all &= valid_.hold(value);
+    if (__all_sync(all_lanes, all || vector.members == 0))
       return all ? add_cells(values, all_cells<T>, step) : Line<Sum>{};
     unsigned members = vector.members;
 #pragma unroll
@@ -143,6 +142,8 @@ public:
       members &= valid_.hold(values[i]) ? ~0U : ~(1U << i);
     return members != 0 ? add_cells(values, members, step) : Line<Sum>{};
   }
+
+  __device__ void carry() {}
 
   __device__ Line<Sum> column(int index) const {
     return columns_[index];
@@ -181,13 +182,16 @@ private:
   // Inlined twice: with all members, its tests fold away.
   __device__ __forceinline__ Line<Sum> add_cells(const N (&values)[cells], unsigned members,
                                                  int step) {
-    N least = std::numeric_limits<N>::max(), greatest = std::numeric_limits<N>::lowest();
+    N least = (members & 1) != 0 ? values[0] : std::numeric_limits<N>::max();
+    N greatest = (members & 1) != 0 ? values[0] : std::numeric_limits<N>::lowest();
 #pragma unroll
-    for (int i = 0; i < cells; i++)
+    for (int i = 1; i < cells; i++)
       if ((members >> i & 1) != 0) {
         least = min(least, values[i]);
         greatest = max(greatest, values[i]);
       }
+    if (count_ == 0)
+      scatter_.start(widen((members & 1) != 0 ? values[0] : least));
     note_extremes(least, greatest, step);
 
     Line<Sum> row{};
@@ -210,8 +214,6 @@ private:
   }
 
   __device__ void note_extremes(N least, N greatest, int step) {
-    if (count_ == 0)
-      scatter_.start(widen(least));
     if (count_ == 0 || least < min_) {
       min_ = least;
       min_step_ = step;

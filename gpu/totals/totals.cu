@@ -23,15 +23,16 @@ int choose_log2_lanes(int64_t vectors, int64_t height) {
 
 class Planner {
 public:
-  Planner(const CmRegionSet &set, const Walk &walk, bool profiles, int64_t blocks)
+  Planner(const CmRegionSet &set, const Walk &walk, bool profiles, int multiprocessors,
+          int resident)
       : set_(set), walk_(walk), profiles_(profiles) {
-    int64_t steps = choose_steps(blocks);
+    int64_t steps = choose_steps(multiprocessors, resident);
     walk.for_each_box(set,
                       [&](const CmRegion &box, int32_t region) { add_box(box, region, steps); });
     n_box_tiles = static_cast<int64_t>(tiles.size());
     cut_lists(set,
               block_threads *
-                  std::clamp<int64_t>(set.store->n_cells / block_threads / blocks, 4, 64),
+                  std::clamp<int64_t>(set.store->n_cells / block_threads / multiprocessors, 4, 64),
               tiles);
     for (int32_t index = 0; index < set.n_regions; index++) {
       const CmRegion &region = set.regions[index];
@@ -64,19 +65,31 @@ private:
     return {log2_lanes, divide_up(vectors, 1 << log2_lanes), rows, divide_up(box.height, rows)};
   }
 
-  // The shortest tiles that the device can hold all at once, since each tile ends in a merge.
-  int64_t choose_steps(int64_t blocks) const {
-    int64_t steps = 4;
-    for (; steps < most_steps; steps += 4) {
-      int64_t count = 0;
-      walk_.for_each_box(set_, [&](const CmRegion &box, int32_t) {
-        Cut cut = cut_of(box, steps);
-        count += cut.strips * cut.bands;
-      });
-      if (count <= blocks)
-        break;
-    }
-    return steps;
+  int64_t count_tiles(int64_t steps) const {
+    int64_t count = 0;
+    walk_.for_each_box(set_, [&](const CmRegion &box, int32_t) {
+      Cut cut = cut_of(box, steps);
+      count += cut.strips * cut.bands;
+    });
+    return count;
+  }
+
+  // Each tile begins with a wait and ends in a merge, so the device should hold all tiles at once,
+  // and only long ones are worth more than two to a multiprocessor.
+  int64_t choose_steps(int multiprocessors, int resident) const {
+    constexpr int64_t least_steps = 4, long_steps = 40;
+    int64_t blocks = 2 * int64_t{multiprocessors};
+    if (count_tiles(long_steps) > blocks)
+      blocks = int64_t{multiprocessors} * resident;
+    // Where they must come in waves, the last should be full too.
+    blocks *= std::max<int64_t>(1, divide_up(count_tiles(most_steps), blocks));
+    int64_t low = least_steps, high = most_steps;
+    while (low < high)
+      if (int64_t middle = (low + high) / 2; count_tiles(middle) <= blocks)
+        high = middle;
+      else
+        low = middle + 1;
+    return high;
   }
 
   // A row has a part from each warp that reads it, and a column one from each band of tiles.
@@ -162,8 +175,7 @@ Pass describe(const Source &source, const CmReduceJob &job) {
 
 void Totals::replan(Lane &lane, const CmRegionSet &set, Plan plan) {
   plan_ = Plan();
-  Planner planner(set, plan.walk, plan.profiles,
-                  int64_t{lane.gpu().multiprocessors} * plan.resident);
+  Planner planner(set, plan.walk, plan.profiles, lane.gpu().multiprocessors, plan.resident);
   plan.tiles = upload(lane, tiles_, planner.tiles);
   plan.spans = upload(lane, spans_, planner.spans);
   plan.n_box_tiles = planner.n_box_tiles;

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "gpu/lane.cuh"
 
 namespace cm {
+
+// The most that a kernel with dynamic shared memory may declare besides.
+constexpr int static_shared_bytes = 1024;
 
 struct Grid {
   int64_t blocks;
@@ -38,8 +42,9 @@ void launch(Lane &lane, void (*kernel)(Arguments), Grid grid, const Arguments &a
     return;
   if (grid.blocks > INT32_MAX)
     check(cudaErrorInvalidConfiguration, "cover so many regions with one kernel");
-  if (grid.shared_bytes >= shared_without_asking)
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 64 << 10),
+  if (grid.shared_bytes > shared_without_asking - static_shared_bytes)
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               lane.gpu().shared_bytes - static_shared_bytes),
           "enlarge a kernel's shared memory");
 
   cudaLaunchAttribute early{};
@@ -61,6 +66,31 @@ T *reserve_zeroed(Lane &lane, Scratch &scratch, size_t count) {
   check(cudaMemsetAsync(memory, 0, count * sizeof(T), lane.stream), "clear its counters");
   return memory;
 }
+
+// Counters that the last kernel to read them sets back to 0, which saves a launch for each frame.
+template <typename T>
+class Counters {
+public:
+  T *take(Lane &lane, size_t count) {
+    taken_ = count;
+    return std::exchange(cleared_, 0) >= count ? scratch_.reserve<T>(count)
+                                               : reserve_zeroed<T>(lane, scratch_, count);
+  }
+
+  // For a kernel that only clears them.
+  T *take_to_clear(size_t count) {
+    taken_ = count;
+    cleared_ = 0;
+    return scratch_.reserve<T>(count);
+  }
+
+  // To be called once that kernel is queued.
+  void mark_cleared() { cleared_ = taken_; }
+
+private:
+  Scratch scratch_;
+  size_t taken_ = 0, cleared_ = 0;
+};
 
 // `values` are pageable memory, which CUDA has read by the time the call returns.
 template <typename T>

@@ -85,6 +85,16 @@ __device__ inline uint64_t key_of_bits(CmType type, uint64_t bits) {
   return (cm_type_is_signed(type) ? bits ^ sign : bits) & all;
 }
 
+template <typename T>
+using KeyOf = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+template <typename T>
+__device__ KeyOf<T> key_of(T cell) {
+  uint64_t bits = 0;
+  memcpy(&bits, &cell, sizeof cell);
+  return static_cast<KeyOf<T>>(key_of_bits(type_of<T>, bits));
+}
+
 // The reverse. Bits of `key` above the type's are ignored.
 __device__ inline CmValue value_of_key(CmType type, uint64_t key) {
   uint64_t sign = uint64_t{1} << (8 * cm_type_size(type) - 1), all = 2 * sign - 1;

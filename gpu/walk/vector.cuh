@@ -57,18 +57,19 @@ __device__ uint4 load_shifted(const char *address, unsigned wanted) {
           __funnelshift_r(low.z, low.w, shift), __funnelshift_r(low.w, high.x, shift)};
 }
 
-// Cells with others between them, as in packed colour.
-template <int size>
-__device__ uint4 load_spaced(const char *address, int step, unsigned wanted) {
+// The wanted cells, one by one, from `address_of(index in the vector)`.
+template <int size, typename AddressOf>
+__device__ uint4 load_cells(unsigned wanted, AddressOf address_of) {
   using Unit =
       std::conditional_t<size == 1, uint8_t, std::conditional_t<size == 2, uint16_t, uint32_t>>;
   auto word = [&](int first_byte) {
     unsigned bits = 0;
 #pragma unroll
     for (int i = 0; i < 4; i += int{sizeof(Unit)}) {
-      int cell = (first_byte + i) / size;
-      const char *unit = address + int64_t{cell} * step + (first_byte + i) % size;
-      bits |= ((wanted >> cell & 1) != 0 ? __ldg(reinterpret_cast<const Unit *>(unit)) : 0U)
+      int cell = (first_byte + i) / size, byte = (first_byte + i) % size;
+      bits |= ((wanted >> cell & 1) != 0
+                   ? __ldg(reinterpret_cast<const Unit *>(address_of(cell) + byte))
+                   : 0U)
               << (8 * i);
     }
     return bits;
@@ -76,10 +77,12 @@ __device__ uint4 load_spaced(const char *address, int step, unsigned wanted) {
   return {word(0), word(4), word(8), word(12)};
 }
 
+// In packed colour, `step` is more than `size`.
 template <int size>
 __device__ uint4 load_unaligned(const char *address, int step, unsigned wanted) {
-  return step == size ? load_shifted<size>(address, wanted)
-                      : load_spaced<size>(address, step, wanted);
+  if (step == size)
+    return load_shifted<size>(address, wanted);
+  return load_cells<size>(wanted, [&](int cell) { return address + int64_t{cell} * step; });
 }
 
 // The column where a tile's `index`th vector across begins. It may lie left of the tile.
@@ -96,106 +99,27 @@ __device__ unsigned cells_in_box(const Tile &tile, int index) {
   return ((1U << end) - 1) & ~0U << max(start, 0);
 }
 
-// A vector of a tile. None of its cells is touched where `in_box` is 0.
-struct Place {
-  int64_t x;
-  int row;
-  unsigned in_box;
-};
+// Whether each of a tile's vectors lies wholly in its region.
+template <typename T>
+__device__ bool has_whole_vectors(const Tile &tile) {
+  return tile.form == CM_REGION_RECTANGLE && ((tile.x | tile.width) & (vector_cells<T> - 1)) == 0;
+}
 
-// Starts the loads of a batch of vectors, at the places that `next()` gives in turn. Pass each
-// through decode() when it is needed.
-template <typename T, int batch, typename Next>
-__device__ __forceinline__ void load_vectors(const Source &source, const Tile &tile,
-                                             Vector (&vectors)[batch], Next next) {
-  const CmView &view = source.view;
-  const char *top = static_cast<const char *>(view.data) + tile.y * view.stride;
-  auto members = [&](Place place) {
-    if (tile.form != CM_REGION_BITMAP || place.in_box == 0)
-      return place.in_box;
-    int64_t word = tile.first + int64_t{place.row} * tile.words_per_row + (place.x >> 4);
-    return place.in_box & __ldg(source.words + word) >> (place.x & 15);
-  };
-  if (source.aligned) {
-    Place places[batch];
-#pragma unroll
-    for (int i = 0; i < batch; i++) {
-      places[i] = next();
-      const char *address = top + places[i].row * view.stride + places[i].x * int{sizeof(T)};
-      vectors[i].members = places[i].in_box;
-      if (places[i].in_box != 0)
-        vectors[i].words = __ldg(reinterpret_cast<const uint4 *>(address));
-    }
-    if (tile.form == CM_REGION_BITMAP)
-#pragma unroll
-      for (int i = 0; i < batch; i++)
-        vectors[i].members = members(places[i]);
-    return;
-  }
-  // Too long to unroll, so the vectors move up through their registers.
-#pragma unroll 1
-  for (int turn = 0; turn < batch; turn++) {
-#pragma unroll
-    for (int i = 0; i + 1 < batch; i++)
-      vectors[i] = vectors[i + 1];
-    Place place = next();
-    const char *address = top + place.row * view.stride + place.x * view.step;
-    vectors[batch - 1].members = members(place);
-    if (place.in_box != 0)
-      vectors[batch - 1].words = load_unaligned<sizeof(T)>(address, view.step, place.in_box);
-  }
+template <typename T>
+__device__ bool is_coded(const CmView &view) {
+  return std::is_same_v<T, uint16_t> && (view.swapped || view.shift != 0);
 }
 
 // Undoes the byte order and the padding bits of 16-bit video.
 template <typename T>
 __device__ Vector decode(const CmView &view, Vector vector) {
-  if constexpr (std::is_same_v<T, uint16_t>)
-    if (view.swapped || view.shift != 0) {
-      unsigned order = view.swapped ? 0x2301 : 0x3210, kept = (0xffffU >> view.shift) * 0x10001;
-      auto plain = [&](unsigned word) { return __byte_perm(word, 0, order) >> view.shift & kept; };
-      uint4 &words = vector.words;
-      words = {plain(words.x), plain(words.y), plain(words.z), plain(words.w)};
-    }
+  if (is_coded<T>(view)) {
+    unsigned order = view.swapped ? 0x2301 : 0x3210, kept = (0xffffU >> view.shift) * 0x10001;
+    auto plain = [&](unsigned word) { return __byte_perm(word, 0, order) >> view.shift & kept; };
+    uint4 &words = vector.words;
+    words = {plain(words.x), plain(words.y), plain(words.z), plain(words.w)};
+  }
   return vector;
-}
-
-// Calls `body(cell)` once for each cell of a tile, valid or not, in some thread of the block. Each
-// thread keeps `batch` loads in flight, and the body is compiled that many times a vector.
-template <typename T, int batch, typename Body>
-__device__ void for_each_cell(const Source &source, const Tile &tile, Body body) {
-  int thread = static_cast<int>(threadIdx.x), threads = static_cast<int>(blockDim.x);
-  if (tile.form == CM_REGION_LIST) {
-#pragma unroll 2
-    for (int index = thread; index < tile.width; index += threads) {
-      CmCell cell = source.cells[tile.first + index];
-      body(load_cell<T>(source.view, cell.x, cell.y));
-    }
-    return;
-  }
-  int across = ((tile.x & (vector_cells<T> - 1)) + tile.width - 1) / vector_cells<T> + 1;
-  int index = thread % across, row = thread / across;
-  int index_step = threads % across, row_step = threads / across;
-  while (row < tile.height) {
-    Vector vectors[batch] = {};
-    load_vectors<T>(source, tile, vectors, [&] {
-      Place place{vector_column<T>(tile, index), row,
-                  row < tile.height ? cells_in_box<T>(tile, index) : 0};
-      bool wraps = index + index_step >= across;
-      index += index_step - (wraps ? across : 0);
-      row += row_step + (wraps ? 1 : 0);
-      return place;
-    });
-#pragma unroll
-    for (const Vector &stored : vectors) {
-      if (stored.members == 0)
-        continue;
-      Vector vector = decode<T>(source.view, stored);
-#pragma unroll
-      for (int cell = 0; cell < vector_cells<T>; cell++)
-        if (vector.has(cell))
-          body(vector.cell<T>(cell));
-    }
-  }
 }
 
 } // namespace cm

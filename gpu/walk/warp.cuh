@@ -7,6 +7,8 @@
 
 namespace cm {
 
+using Count = unsigned long long; // the type of CUDA's 64-bit atomics
+
 constexpr int warp_lanes = 32;
 constexpr unsigned all_lanes = 0xffffffffU;
 
@@ -63,5 +65,21 @@ __device__ T warp_prefix(T value) {
   }
   return before;
 }
+
+// A run of counts, in order across the lanes of a warp.
+template <typename T>
+struct WarpCounts {
+  static constexpr int each = 8, most = each * warp_lanes;
+  T own[each];
+  T sum = 0; // of `own`
+
+  __device__ explicit WarpCounts(const T *counts, int length = most) {
+#pragma unroll
+    for (int i = 0; i < each; i++) {
+      own[i] = lane_index() * each + i < length ? counts[lane_index() * each + i] : 0;
+      sum += own[i];
+    }
+  }
+};
 
 } // namespace cm

@@ -18,7 +18,7 @@ from rig import (
     require,
     require_close,
     times,
-    torch_duration,
+    torch_seconds,
 )
 from rig.inputs import Array
 from rig.regions import EVERY_VALUE, BlockdistJob, Box, Regions, grid, result
@@ -29,12 +29,10 @@ LARGE = ((0, 0, 1024, 1024), (1024, 0, 1024, 1024))
 SMALL = ((10, 20, 98, 87), (300, 200, 76, 65))
 
 
-def mean_abs_diff(library: Any, a: Any, b: Any) -> Any:
-    """From sorted float64 values, in NumPy or PyTorch: each of a's lies above a run of b's."""
-    sums = library.cumsum(b, 0)
-    below = library.searchsorted(b, a)
-    sums_below = library.where(below > 0, sums[below - 1], 0)
-    return ((2 * below - len(b)) * a + sums[-1] - 2 * sums_below).sum() / (len(a) * len(b))
+def mean_abs_diff(a: Array, b: Array) -> Any:
+    """From sorted float64 values: each of a's lies above a run of b's."""
+    sums, below = np.append(0, b.cumsum()), b.searchsorted(a)
+    return ((2 * below - b.size) * a + sums[-1] - 2 * sums[below]).sum() / (a.size * b.size)
 
 
 def checked_pairs(
@@ -52,7 +50,7 @@ def checked_pairs(
         a, b = (np.sort(values.astype(np.float64)) for values in pair)
         require(got["counts"].tolist() == [a.size, b.size], "a count is wrong")
         in_units = np.frexp(a.size * b.size)[0]  # the pairs, times cm_blockdist_unit()
-        require_close(got["integrals"][0] / in_units, mean_abs_diff(np, a, b), "mean_abs_diff")
+        require_close(got["integrals"][0] / in_units, mean_abs_diff(a, b), "mean_abs_diff")
     return jobs
 
 
@@ -63,13 +61,21 @@ def time_pairs(bench: Bench, frame: Array, boxes: Sequence[Box]) -> Figure:
 
 
 def time_torch(bench: Bench, frame: Array, boxes: Sequence[Box]) -> Figure | None:
-    """A sort of each region, a cumulative sum and a search."""
+    """One sort, a cumulative sum and a search, on regions that are already gathered as floats."""
+    torch = bench.torch()
+    if torch is None:
+        return None
+    regions = Regions(bench, frame.shape, boxes).values(frame)
+    a, b = (torch.from_numpy(values.astype(np.float32)).cuda() for values in regions)
+    sums = torch.zeros(len(b) + 1, dtype=torch.float64, device="cuda")
 
-    def peer(torch: Any, cells: Any) -> object:
-        a, b = (cells[y : y + h, x : x + w].float().flatten().sort()[0] for x, y, w, h in boxes)
-        return mean_abs_diff(torch, a.double(), b.double())
+    def peer(_: int) -> object:
+        ordered = b.sort()[0]
+        torch.cumsum(ordered, 0, dtype=torch.float64, out=sums[1:])
+        below = torch.searchsorted(ordered, a)
+        return ((2 * below - len(b)) * a.double() - 2 * sums[below]).mean() + sums[-1]
 
-    return torch_duration(bench.torch(), frame, peer)
+    return duration(torch_seconds(peer))
 
 
 def narrow_pair(bench: Bench, content: str) -> Iterator[Row]:

@@ -1,0 +1,144 @@
+// Hands each vector of a chunk to some thread of the block, in no particular order.
+#pragma once
+
+#include "gpu/walk/vector.cuh"
+
+namespace cm {
+
+// The next vector of any tile: a list's cells are packed into vectors too.
+template <typename T>
+class TileCursor {
+public:
+  __device__ TileCursor(const Source &source, const Tile &tile)
+      : source_(source), tile_(tile),
+        across_(((tile.x & (cells - 1)) + tile.width - 1) / cells + 1),
+        index_(static_cast<int>(threadIdx.x) % across_),
+        row_(static_cast<int>(threadIdx.x) / across_),
+        index_step_(static_cast<int>(blockDim.x) % across_),
+        row_step_(static_cast<int>(blockDim.x) / across_) {}
+
+  __device__ bool done() const { return row_ >= tile_.height; }
+
+  __device__ const char *address() const {
+    const CmView &view = source_.view;
+    return static_cast<const char *>(view.data) + (int64_t{tile_.y} + row_) * view.stride +
+           vector_column<T>(tile_, index_) * view.step;
+  }
+
+  // Returns whether it went on to the start of a row.
+  __device__ bool advance() {
+    bool wraps = index_ + index_step_ >= across_;
+    index_ += index_step_ - (wraps ? across_ : 0);
+    row_ += row_step_ + (wraps ? 1 : 0);
+    return wraps;
+  }
+
+  // How far address() moves in an advance().
+  __device__ int64_t bytes_ahead(bool wraps) const {
+    return (row_step_ + (wraps ? 1 : 0)) * source_.view.stride +
+           int64_t{index_step_ - (wraps ? across_ : 0)} * vector_bytes;
+  }
+
+  // Pass the result through decode() when it is needed.
+  __device__ Vector load() const {
+    if (tile_.form == CM_REGION_LIST)
+      return load_listed();
+    unsigned in_box = cells_in_box<T>(tile_, index_);
+    Vector vector{source_.aligned ? __ldg(reinterpret_cast<const uint4 *>(address()))
+                                  : load_unaligned<sizeof(T)>(address(), source_.view.step, in_box),
+                  in_box};
+    if (tile_.form == CM_REGION_BITMAP) {
+      int64_t x = vector_column<T>(tile_, index_);
+      int64_t word = tile_.first + int64_t{row_} * tile_.words_per_row + (x >> 4);
+      vector.members &= __ldg(source_.words + word) >> (x & 15);
+    }
+    return vector;
+  }
+
+private:
+  static constexpr int cells = vector_cells<T>;
+
+  // Neighbouring threads take neighbouring cells of the list.
+  __device__ Vector load_listed() const {
+    const CmView &view = source_.view;
+    int count = (tile_.width - index_ + across_ - 1) / across_;
+    unsigned members = (1U << count) - 1;
+    return {load_cells<sizeof(T)>(members,
+                                  [&](int cell) {
+                                    CmCell at =
+                                        source_.cells[tile_.first + index_ + cell * across_];
+                                    return static_cast<const char *>(view.data) +
+                                           at.y * view.stride + int64_t{at.x} * view.step;
+                                  }),
+            members};
+  }
+
+  const Source &source_;
+  const Tile &tile_;
+  int across_, index_, row_, index_step_, row_step_;
+};
+
+// Calls `body(vector)`, which is compiled once.
+template <typename T, typename Body>
+__device__ __forceinline__ void for_each_vector(const Source &source, const Tile &tile, Body body) {
+  Vector pending{};
+  for (TileCursor<T> cursor(source, tile); !cursor.done() || pending.members != 0;
+       cursor.advance()) {
+    Vector next = cursor.done() ? Vector{} : cursor.load();
+    if (pending.members != 0)
+      body(decode<T>(source.view, pending));
+    pending = next;
+  }
+}
+
+// The same for a short body, with a fast path for tiles of whole and plain vectors. Their first
+// loads start with the constructor, so a kernel can set itself up while they are under way.
+template <typename T>
+class Reader {
+public:
+  __device__ Reader(const Source &source, const Tile &tile)
+      : source_(source), tile_(tile), cursor_(source, tile),
+        fast_(source.aligned && has_whole_vectors<T>(tile) && !is_coded<T>(source.view)),
+        address_(cursor_.address()), strides_{cursor_.bytes_ahead(false),
+                                              cursor_.bytes_ahead(true)} {
+    if (fast_)
+#pragma unroll
+      for (uint4 &words : ahead_)
+        fetch(words);
+  }
+
+  template <typename Body>
+  __device__ __forceinline__ void for_each(Body body) {
+    if (!fast_)
+      return for_each_vector<T>(source_, tile_, body);
+    while (fetched_ != 0)
+#pragma unroll
+      for (uint4 &words : ahead_)
+        if (fetched_ != 0) {
+          Vector vector{words, all_cells<T>};
+          fetched_--;
+          fetch(words);
+          body(vector);
+        }
+  }
+
+private:
+  __device__ void fetch(uint4 &words) {
+    if (cursor_.done())
+      return;
+    words = __ldg(reinterpret_cast<const uint4 *>(address_));
+    fetched_++;
+    address_ += cursor_.advance() ? strides_[1] : strides_[0];
+  }
+
+  const Source &source_;
+  const Tile &tile_;
+  TileCursor<T> cursor_;
+  bool fast_;
+  const char *address_;
+  int64_t strides_[2];
+  uint4 ahead_[4] = {};
+  int fetched_ = 0;
+};
+
+} // namespace cm
