@@ -178,7 +178,7 @@ static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot
                         input->swapped == plan->output->swapped;
   if (same_cells && gst_cuda_matrix_steps_are_idle(&active->steps) && !plan->cannot_pass)
     plan->mode = GST_CUDA_MATRIX_PASS;
-  else if (same_cells && !plan->cannot_rewrite)
+  else if (same_cells && !plan->cannot_rewrite && !plan->copy_is_faster)
     plan->mode = GST_CUDA_MATRIX_REWRITE;
   plan->planes = gst_cuda_matrix_frame_planes_of(&slot->frame, active->component, error);
   return plan->planes != 0;

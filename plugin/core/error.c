@@ -25,7 +25,8 @@ static gboolean note_running(gpointer running) {
 }
 
 /* gst-launch-1.0 ends on an error by quitting its main loop from the thread that posts. If the loop
- * has not begun by then, the quit is lost and the program hangs; a bad first frame is that quick. */
+ * has not begun by then, the quit is lost and the program hangs; a bad first frame is that quick.
+ */
 static void await_launcher(void) {
   static gint running;
   const gchar *program = g_get_prgname();

@@ -83,6 +83,15 @@ static const gchar *why_not_rewrite(const GstCudaMatrixFlight *flight) {
   return NULL;
 }
 
+static gboolean lies_in_pageable_memory(const GstCudaMatrixFlight *flight) {
+  GstBuffer *input = flight->slot.input;
+  GstMemory *ours = gst_cuda_matrix_memory_of(input);
+  if (ours)
+    return gst_cuda_matrix_memory_is_wrapper(ours) &&
+           gst_cuda_matrix_memory_way(ours) == GST_CUDA_MATRIX_WAY_STAGED;
+  return flight->engine->backend->linked && !input->pool;
+}
+
 static gboolean prepare_rewrite(GstCudaMatrixFlight *flight, GstCudaMatrixFrame *to,
                                 GError **error) {
   if (!gst_cuda_matrix_flight_upload(flight, GST_CUDA_MATRIX_ALL_PLANES, GST_CUDA_MATRIX_WRITE,
@@ -156,6 +165,7 @@ static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slo
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
   GstCudaMatrixPlan plan = {.output = &output_of(self)->format,
                             .cannot_pass = why_not_pass(flight, output_of(self)),
+                            .copy_is_faster = lies_in_pageable_memory(flight),
                             .planes = GST_CUDA_MATRIX_ALL_PLANES};
   plan.cannot_rewrite = plan.cannot_pass ? plan.cannot_pass : why_not_rewrite(flight);
   gboolean begun = CLASS(self)->plan(self, slot, &plan, error) &&

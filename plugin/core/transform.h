@@ -17,6 +17,7 @@ typedef struct {
   /* NULL where the frame can be rewritten or passed as far as memory and layout go; else why not,
    * as a clause: "the buffer is shared". */
   const gchar *cannot_rewrite, *cannot_pass;
+  gboolean copy_is_faster; /* a rewritten frame would come down into pageable memory */
 
   GstCudaMatrixMode mode; /* the element's choice; it starts as COPY */
   guint planes;           /* the mask of input planes that it reads; it starts as all */
