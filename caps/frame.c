@@ -186,12 +186,15 @@ static gboolean map_plane(GstCudaMatrixFrame *frame, guint index, GstMapFlags fl
                           GstCudaMatrixMapping *mapping, GError **error) {
   CmPlane *plane = &frame->planes[index];
   GstMapInfo *map = &mapping->maps[mapping->n_maps];
-  guint first, count;
-  gsize skip;
-  if (gst_buffer_n_memory(mapping->buffer) == 1 && mapping->n_maps == 1) {
-    plane->data = mapping->maps[0].data + frame->offsets[index];
-  } else if (gst_buffer_find_memory(mapping->buffer, frame->offsets[index],
-                                    gst_cuda_matrix_plane_span(plane), &first, &count, &skip) &&
+  /* The search counts bytes in 32 bits, so one memory, which can be larger, is not searched. */
+  gboolean whole = gst_buffer_n_memory(mapping->buffer) == 1;
+  guint first = 0, count = 1;
+  gsize skip = frame->offsets[index];
+  if (whole && mapping->n_maps == 1) {
+    plane->data = mapping->maps[0].data + skip;
+  } else if ((whole ||
+              gst_buffer_find_memory(mapping->buffer, frame->offsets[index],
+                                     gst_cuda_matrix_plane_span(plane), &first, &count, &skip)) &&
              gst_buffer_map_range(mapping->buffer, first, (gint)count, map, flags)) {
     mapping->n_maps++;
     plane->data = map->data + skip;
