@@ -44,23 +44,20 @@ static gboolean may_use_cuda(GstCudaMatrixBase *self) {
   return may;
 }
 
-/* CUDA memory in gives either kind out; system memory in gives system memory out. */
+/* CUDA memory in gives either kind out, but on the CPU only system memory, as system memory does.
+ */
 static GstCaps *across(GstCudaMatrixBase *self, GstPadDirection direction, const GstCaps *caps) {
   const GstCudaMatrixBaseClass *klass = GST_CUDA_MATRIX_BASE_GET_CLASS(self);
   g_autoptr(GstCaps) cuda = only(caps, TRUE);
   g_autoptr(GstCaps) system = only(caps, FALSE);
-  GstCaps *of_cuda = klass->other_caps(self, direction, cuda);
+  g_autoptr(GstCaps) of_cuda = klass->other_caps(self, direction, cuda);
   GstCaps *of_system = klass->other_caps(self, direction, system);
-  GstCaps *result = gst_caps_new_empty();
-  if (may_use_cuda(self)) {
-    result = gst_caps_merge(result, in_memory(gst_caps_ref(of_cuda), TRUE));
-    if (direction == GST_PAD_SRC)
-      result = gst_caps_merge(result, in_memory(gst_caps_ref(of_system), TRUE));
-  }
+  gboolean on_gpu = may_use_cuda(self);
+  GstCaps *in_cuda = on_gpu ? in_memory(gst_caps_ref(of_cuda), TRUE) : gst_caps_new_empty();
   if (direction == GST_PAD_SINK)
-    result = gst_caps_merge(result, gst_caps_ref(of_cuda));
-  gst_caps_unref(of_cuda);
-  return gst_caps_merge(result, of_system);
+    return gst_caps_merge(gst_caps_merge(in_cuda, gst_caps_ref(of_cuda)), of_system);
+  in_cuda = gst_caps_merge(in_cuda, in_memory(gst_caps_ref(of_system), TRUE));
+  return on_gpu ? gst_caps_merge(in_cuda, of_system) : gst_caps_merge(of_system, in_cuda);
 }
 
 GstCaps *gst_cuda_matrix_output_query_caps(GstCudaMatrixBase *self, GstPad *pad, GstCaps *filter) {
@@ -155,11 +152,23 @@ GstFlowReturn gst_cuda_matrix_output_settle(GstCudaMatrixOutput *output, GstCuda
   return GST_FLOW_OK;
 }
 
+/* The system's allocator aborts where it has no memory, so a new size is tried first. */
+static gboolean has_room(GstCudaMatrixOutput *output) {
+  if (!output->size_was_tried && !output->allocator) {
+    g_autofree gpointer trial = g_try_malloc(output->format.size);
+    if (!trial)
+      return FALSE;
+  }
+  output->size_was_tried = TRUE;
+  return TRUE;
+}
+
 GstBuffer *gst_cuda_matrix_output_new_buffer(GstCudaMatrixOutput *output, GError **error) {
   GstBuffer *buffer = NULL;
-  if (output->pool)
+  gboolean room = has_room(output);
+  if (room && output->pool)
     gst_buffer_pool_acquire_buffer(output->pool, &buffer, NULL);
-  else
+  else if (room)
     buffer = gst_buffer_new_allocate(output->allocator, output->format.size, NULL);
   if (!buffer)
     fail_to_allocate(output, error);
@@ -172,4 +181,5 @@ void gst_cuda_matrix_output_clear(GstCudaMatrixOutput *output) {
   gst_clear_object(&output->pool);
   gst_clear_object(&output->allocator);
   gst_clear_caps(&output->options);
+  output->size_was_tried = FALSE;
 }

@@ -12,6 +12,7 @@ typedef struct {
   gboolean reads_video_meta; /* downstream does */
   GstBufferPool *pool;       /* active; NULL for frames too large for one */
   GstAllocator *allocator;   /* for those; NULL is the system's */
+  gboolean size_was_tried;
 } GstCudaMatrixOutput;
 
 /* The caps that a pad can have, given those of the other pad's peer. Any thread. */
