@@ -1,11 +1,13 @@
 """GStreamer's own CUDA memory, from its uploader and its decoder."""
 
+import ctypes as c
+
 import numpy as np
 import pytest
 
 import support
 from support import SINK, Pipeline, video_caps
-from support.native import call, unref
+from support.native import GstMapInfo, call, unref
 
 pytestmark = [
     pytest.mark.gpu,
@@ -120,3 +122,41 @@ def test_decoded_frames_never_leave_the_gpu(data):
     assert len(frames) == 150
     assert_same_records(frames, expected)
     assert_stayed_on_the_device(*stats)
+
+
+@pytest.mark.skipif(support.version() < (1, 24), reason="CUDA memory has no stream before 1.24")
+@pytest.mark.parametrize("elements", ["cudareduce", "cudatranspose ! cudareduce"])
+def test_work_that_is_still_queued_on_the_memory_is_waited_for(elements):
+    driver, library = c.CDLL("libcuda.so.1"), c.CDLL("libgstcuda-1.0.so.0")
+    library.gst_cuda_memory_get_stream.restype = c.c_void_p
+    library.gst_cuda_stream_get_handle.restype = c.c_void_p
+    results = []
+
+    @c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_void_p, c.c_void_p)
+    def fill_with_sevens_later(_pad, info, _data):
+        buffer = call("gst_pad_probe_info_get_buffer", "p:p", info)
+        memory = c.c_void_p(call("gst_buffer_peek_memory", "p:pu", buffer, 0))
+        stream = c.c_void_p(library.gst_cuda_memory_get_stream(memory))
+        handle = c.c_void_p(library.gst_cuda_stream_get_handle(stream))
+        context, mapped, write_on_device = c.c_void_p(), GstMapInfo(), 2 | 1 << 17
+        call("gst_memory_map", "i:ppu", memory, c.byref(mapped), write_on_device)
+        results.extend(
+            [
+                driver.cuStreamGetCtx(handle, c.byref(context)),
+                driver.cuCtxPushCurrent_v2(context),
+                driver.cuLaunchHostFunc(handle, c.CDLL(None).usleep, c.c_void_p(50_000)),
+                driver.cuMemsetD8Async(c.c_void_p(mapped.data), 7, c.c_size_t(mapped.size), handle),
+                driver.cuCtxPopCurrent_v2(c.byref(context)),
+            ]
+        )
+        call("gst_memory_unmap", "v:pp", memory, c.byref(mapped))
+        return 1
+
+    source = f"{camera('NV12', 64, 48)} ! cudaupload name=up ! {IN_CUDA}"
+    with Pipeline(f"{source} ! {elements} ! {DOWNLOAD} ! {SINK}", state="ready") as pipeline:
+        probe = (1 << 4, fill_with_sevens_later, None, None)
+        call("gst_pad_add_probe", "Q:puppp", pipeline.pad("up", "src"), *probe)
+        pipeline.set_state("playing")
+        pipeline.finish()
+    assert results == [0] * 20
+    assert [record["sum"] for record in pipeline.records] == [7 * 64 * 48] * 4

@@ -74,8 +74,8 @@ def test_a_true_frame_that_memory_cannot_hold_is_an_error_and_no_abort(tmp_path,
 
 
 def test_a_frame_of_more_than_4_gib(tmp_path):
-    if not os.environ.get("CUDAMATRIX_LARGE"):
-        pytest.skip("takes 9 GiB of memory; set CUDAMATRIX_LARGE=1")
+    if not os.environ.get("CUDAMATRIX_LONG_TESTS"):
+        pytest.skip("takes 9 GiB of memory; set CUDAMATRIX_LONG_TESTS=1")
     path = sparse(tmp_path, (65537, 8192), "<u8")
     with path.open("r+b") as file:
         file.seek(-8, os.SEEK_END)
