@@ -99,7 +99,8 @@ static double above_rounding(double difference, double terms) {
 
 /* Returns whether the anchor lay near enough to the centroid to keep the digits. */
 static bool take_rounded_shape(const double sums[CM_MOMENT_COUNT], CmAnchor anchor,
-                               CmShape *shape) {
+                               CmFigures *figures) {
+  CmShape *shape = &figures->shape;
   double w = sums[CM_W];
   if (w == 0)
     return true;
@@ -114,8 +115,10 @@ static bool take_rounded_shape(const double sums[CM_MOMENT_COUNT], CmAnchor anch
   shape->centroid_x = anchor.x + x;
   shape->centroid_y = anchor.y + y;
   take_axes(c, shape);
+  bool area_is_kept = area_terms <= 2 * CANCELLATION * fabs(c.determinant);
+  figures->is_streak = !area_is_kept && c.xx > 0 && c.yy > 0 && c.xy != 0;
   return x_terms <= CANCELLATION * fabs(c.xx) && y_terms <= CANCELLATION * fabs(c.yy) &&
-         area_terms <= 2 * CANCELLATION * fabs(c.determinant);
+         area_is_kept;
 }
 
 /* The scale that keeps in range the squares of values from `least` to the region's greatest. */
@@ -152,7 +155,7 @@ static bool settle_shape(const CmReduceJob *job, int32_t index, CmFigures *figur
   double least = job->has_threshold ? fmax(totals->min.f, job->threshold) : totals->min.f;
   if (!ask_for_scale(anchor, scale_for(job->view.type, totals, least)))
     return false;
-  if (take_rounded_shape(totals->moments, *anchor, shape) || figures->centred)
+  if (take_rounded_shape(totals->moments, *anchor, figures) || figures->centred)
     return true;
   CmAnchor before = *anchor;
   anchor->x = nearest_within(shape->centroid_x, region->x, region->width);

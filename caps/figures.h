@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
   double sum, mean, stddev; /* with CM_METRIC_STATS; exact types have their sum in the totals */
   CmShape shape;            /* with CM_METRIC_MOMENTS */
+  bool is_streak;           /* `sigma_minor` has lost digits; streak.h finds them */
 
   double mean_head, mean_tail; /* float types: the mean as a sum of two, for more digits */
   unsigned settled;            /* CmMetric flags */

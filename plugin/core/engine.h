@@ -33,6 +33,7 @@ typedef struct {
   GstBuffer *output;
   GstCaps *declaration;
   guint64 number;
+  guint component;
   gboolean posts; /* its records go on the bus too */
 } GstCudaMatrixFlight;
 

@@ -18,7 +18,7 @@ typedef struct {
   GstClockTime last_posted;
 
   /* The pushing thread's. */
-  const GstCudaMatrixFlight *reporting;
+  GstCudaMatrixFlight *reporting;
   GPtrArray *records;
   GQuark record_name;
   gchar *element_name;
@@ -69,6 +69,7 @@ static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slo
   guint component = meter->component;
   flight->posts = message_is_due(meter, slot->stream_time);
   GST_OBJECT_UNLOCK(self);
+  flight->component = component;
   flight->number = frame_number(slot->input, meter->frames++);
 
   gboolean followed = gst_cuda_matrix_base_state(self)->followers & GST_CUDA_MATRIX_FOLLOWER_DEVICE;
@@ -95,6 +96,13 @@ GstStructure *gst_cuda_matrix_meter_add_record(GstCudaMatrixMeter *self) {
   gst_cuda_matrix_record_set_string(record, "element", meter->element_name);
   g_ptr_array_add(meter->records, record);
   return record;
+}
+
+gboolean gst_cuda_matrix_meter_read_on_host(GstCudaMatrixMeter *self, CmView *view,
+                                            GError **error) {
+  GstCudaMatrixFlight *flight = private_of(self)->reporting;
+  return gst_cuda_matrix_map_component(flight->slot.frame.format, flight->slot.input,
+                                       flight->component, view, &flight->output_mapping, error);
 }
 
 static gboolean report(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, GError **error) {

@@ -27,4 +27,7 @@ struct _GstCudaMatrixMeterClass {
  * but not to free. */
 GstStructure *gst_cuda_matrix_meter_add_record(GstCudaMatrixMeter *self);
 
+/* While reporting, at most once: the measured component in host memory, downloaded if need be. */
+gboolean gst_cuda_matrix_meter_read_on_host(GstCudaMatrixMeter *self, CmView *view, GError **error);
+
 G_END_DECLS

@@ -1,6 +1,7 @@
 #include "plugin/regions/readout.h"
 
 #include "caps/histogram.h"
+#include "caps/streak.h"
 
 void gst_cuda_matrix_reduction_clear(gpointer reduction) {
   GstCudaMatrixReduction *job = reduction;
@@ -160,6 +161,19 @@ static gboolean fill_record(GstStructure *record, const GstCudaMatrixReduction *
   return TRUE;
 }
 
+static gboolean measure_streaks(GstCudaMatrixMeter *meter, GstCudaMatrixReduction *job,
+                                GError **error) {
+  CmView host = {0};
+  for (gint i = 0; (job->reduce.metrics & CM_METRIC_MOMENTS) && i < job->capacity; i++) {
+    if (!job->figures[i].is_streak)
+      continue;
+    if (!host.data && !gst_cuda_matrix_meter_read_on_host(meter, &host, error))
+      return FALSE;
+    cm_streak_measure(&job->reduce, &host, i, &job->figures[i].shape);
+  }
+  return TRUE;
+}
+
 gboolean gst_cuda_matrix_readout(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
                                  GError **error) {
   GstCudaMatrixReduction *job = slot->job;
@@ -175,6 +189,8 @@ gboolean gst_cuda_matrix_readout(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *s
     if (!gst_cuda_matrix_slot_run_again(slot, error))
       return FALSE;
   }
+  if (!measure_streaks(meter, job, error))
+    return FALSE;
   for (gint i = 0; i < count; i++) {
     if (!fill_record(gst_cuda_matrix_meter_add_record(meter), job, i, error))
       return FALSE;

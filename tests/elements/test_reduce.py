@@ -337,3 +337,17 @@ def test_the_most_bins_and_percentiles(check):
     frame = np.random.default_rng(8).normal(size=(40, 50))
     most = {"bins": 2**20, "percentiles": tuple(np.linspace(0, 100, 1024).tolist())}
     check(frame, (frame * 999).astype(np.int16), metrics="histogram+percentiles", **most)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+@pytest.mark.parametrize("upstream", ["", "cudatranspose video-direction=180 backend={} !"])
+def test_a_thin_slanted_streak_keeps_the_digits_of_its_width(backend, dtype, upstream):
+    frame, xs = np.zeros((700, 1400), dtype), np.arange(0, 1400, 2)
+    frame[xs // 2, xs] = np.random.default_rng(5).uniform(1e6, 1e7, xs.size)
+    frame[350, 703] = 9  # all that is off the line
+    mask = Region.mask("frame", frame > 0)
+    element = f"{upstream.format(backend)} cudareduce backend={backend} metrics=moments threshold=1"
+    [record] = measure(element, [frame[::-1, ::-1] if upstream else frame])
+    expected = reduction(frame, mask, metrics="moments")["sigma_minor"]
+    assert 0 < expected.value < 1e-6 * record["sigma_major"]
+    assert record["sigma_minor"] == pytest.approx(expected.value, rel=1e-9, abs=0)
