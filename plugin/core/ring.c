@@ -76,12 +76,22 @@ static void finish_oldest(GstCudaMatrixRing *ring) {
   unlock_and_tell(ring);
 }
 
-static void task(gpointer data) {
-  GstCudaMatrixRing *ring = data;
+/* With the lock. A task holds its pad's stream lock, which a flush from downstream needs too. */
+static void await_frame(GstCudaMatrixRing *ring) {
   gboolean spun = FALSE;
-  g_mutex_lock(&ring->lock);
+  GST_PAD_STREAM_UNLOCK(ring->source);
   while (ring->running && ring->filled == 0)
     await_change(ring, &spun);
+  g_mutex_unlock(&ring->lock);
+  GST_PAD_STREAM_LOCK(ring->source);
+  g_mutex_lock(&ring->lock);
+}
+
+static void task(gpointer data) {
+  GstCudaMatrixRing *ring = data;
+  g_mutex_lock(&ring->lock);
+  if (ring->filled == 0)
+    await_frame(ring);
   if (ring->running) {
     finish_oldest(ring);
   } else {

@@ -65,6 +65,17 @@ static void flush_while_caps_wait(const Trial *trial) {
   expect_recovery(rig);
 }
 
+/* An application may send a flush to a sink, which passes it upstream. */
+static void flush_from_downstream(const Trial *trial) {
+  g_autoptr(Rig) rig = rig_start(trial);
+  rig_push(rig, 2);
+  rig_drain(rig);
+  gst_pad_push_event(rig->sink, gst_event_new_flush_start());
+  gst_pad_push_event(rig->sink, gst_event_new_flush_stop(TRUE));
+  rig_start_flush(rig);
+  expect_recovery(rig);
+}
+
 static void blocked_downstream(const Trial *trial) {
   g_autoptr(Rig) rig = rig_start(trial);
   guint count = trial_capacity(trial) + 5;
@@ -172,6 +183,7 @@ const Scenario flow_scenarios[] = {
     {"flush-when-full", flush_when_full, EVERY_SUBJECT},
     {"flush-at-any-moment", flush_at_any_moment, EVERY_SUBJECT},
     {"flush-while-caps-wait", flush_while_caps_wait, EVERY_SUBJECT},
+    {"flush-from-downstream", flush_from_downstream, EVERY_SUBJECT},
     {"blocked-downstream", blocked_downstream, EVERY_SUBJECT},
     {"failing-downstream", failing_downstream, EVERY_SUBJECT},
     {"last-frame-fails", last_frame_fails, EVERY_SUBJECT},
