@@ -1,5 +1,6 @@
 /* Millions of frames, and a frame of billions of cells. */
 #include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "tests/contract/rig.h"
@@ -115,6 +116,13 @@ static GstPadProbeReturn take_buffer(GstPad *pad, GstPadProbeInfo *info, gpointe
   return GST_PAD_PROBE_DROP;
 }
 
+static void send_square_caps(Rig *rig, gint side) {
+  g_autoptr(GstCaps) caps =
+      gst_caps_new_simple("application/x-matrix", "type", G_TYPE_STRING, "uint8", "width",
+                          G_TYPE_INT, side, "height", G_TYPE_INT, side, NULL);
+  rig_send(rig, gst_event_new_caps(caps));
+}
+
 static void more_than_2_to_the_32_cells(const Trial *trial) {
   const gsize cells = (gsize)SIDE * SIDE;
   if ((gsize)sysconf(_SC_PHYS_PAGES) * (gsize)sysconf(_SC_PAGESIZE) < 2 * cells) {
@@ -125,11 +133,8 @@ static void more_than_2_to_the_32_cells(const Trial *trial) {
                                               subject_named("cudatranspose-in-place")->stages[0]}};
   g_autoptr(Rig) rig = rig_start(&(Trial){trial->backend, &subject, trial->depth});
   g_autoptr(GstBuffer) output = NULL;
-  g_autoptr(GstCaps) caps =
-      gst_caps_new_simple("application/x-matrix", "type", G_TYPE_STRING, "uint8", "width",
-                          G_TYPE_INT, SIDE, "height", G_TYPE_INT, SIDE, NULL);
   gst_pad_add_probe(rig->outlet, GST_PAD_PROBE_TYPE_BUFFER, take_buffer, &output, NULL);
-  rig_send(rig, gst_event_new_caps(caps));
+  send_square_caps(rig, SIDE);
   guint8 *data = g_malloc(cells);
   gint64 sum = paint_huge(data);
   g_assert_cmpint(gst_pad_push(rig->source, gst_buffer_new_wrapped(data, cells)), ==, GST_FLOW_OK);
@@ -148,7 +153,25 @@ static void more_than_2_to_the_32_cells(const Trial *trial) {
   gst_buffer_unmap(output, &map);
 }
 
-const Scenario short_soak_scenarios[] = {
+/* The frame's pages are never touched. */
+static void too_many_cells_to_compare(const Trial *trial) {
+  const gsize cells = (gsize)65536 * 65536;
+  g_autoptr(Rig) rig =
+      rig_start(&(Trial){trial->backend, subject_named("cudablockdist-regions"), 1});
+  g_object_set(witness_element(rig->witness, "stage0"), "regions",
+               "all,x=0,y=0,width=65536,height=65536; one,cells=0:0", NULL);
+  void *data = mmap(NULL, cells, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  g_assert_true(data != MAP_FAILED);
+  send_square_caps(rig, 65536);
+  GstBuffer *frame =
+      gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, data, cells, 0, cells, NULL, NULL);
+  g_assert_cmpint(gst_pad_push(rig->source, frame), ==, GST_FLOW_ERROR);
+  witness_expect_error(rig->witness, "limit of 4294967295");
+  munmap(data, cells);
+}
+
+const Scenario host_scenarios[] = {
+    {"too-many-cells-to-compare", too_many_cells_to_compare, ONCE},
     {"a-million-frames", a_million_frames, ONCE},
     {0},
 };

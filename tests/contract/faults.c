@@ -99,6 +99,30 @@ static void resident(const Trial *trial) {
   fail_every_call(trial, WAY_RESIDENT);
 }
 
+enum { REFERENCE_FRAME = 1000 };
+
+static gboolean agrees_with_reference(const GstStructure *record, const Matrix *frame,
+                                      const Matrix *earlier, gint setting) {
+  const Stage *comparing = subject_named("cudablockdist-previous")->stages[0];
+  g_autoptr(Matrix) reference = matrix_of_frame(REFERENCE_FRAME, USUAL_SHAPE);
+  return comparing->agrees(record, frame, reference, setting);
+}
+
+/* A matrix from a file has its own way to the device. */
+static void stored_matrix(const Trial *trial) {
+  g_autoptr(Matrix) reference = matrix_of_frame(REFERENCE_FRAME, USUAL_SHAPE);
+  g_autoptr(GString) table = g_string_new(NULL);
+  for (gint i = 0; i < reference->width * reference->height; i++)
+    g_string_append_printf(table, "%d%c", reference->cells[i],
+                           (i + 1) % reference->width ? ' ' : '\n');
+  g_autofree gchar *path = scratch_path("reference.txt");
+  g_assert_true(g_file_set_contents(path, table->str, -1, NULL));
+  g_autofree gchar *description = g_strdup_printf("cudablockdist reference=\"%s\"", path);
+  const Stage stage = {description, "valid-max", {"60000"}, .agrees = agrees_with_reference};
+  const Subject subject = {"reference", .stages = {&stage}};
+  fail_every_call(&(Trial){trial->backend, &subject, trial->depth}, WAY_POOL);
+}
+
 /* The fault strikes while the device still has earlier frames. */
 static void earlier_frames_come_first(const Trial *trial) {
   g_autoptr(Rig) rig = rig_start(trial);
@@ -220,6 +244,7 @@ const Scenario fault_scenarios[] = {
     {"faults-in-the-pool", pool, ONE_ELEMENT},
     {"faults-when-pinned-in-place", pinned_in_place, ONE_ELEMENT},
     {"faults-when-resident", resident, ONE_ELEMENT},
+    {"faults-with-a-stored-matrix", stored_matrix, ONCE},
     {"earlier-frames-come-first", earlier_frames_come_first, EVERY_SUBJECT},
     {"frames-of-a-lost-device", frames_of_a_lost_device, ONCE},
     {"auto-warns-of-an-unusable-gpu", auto_warns_of_an_unusable_gpu, COMPUTE_ONLY},

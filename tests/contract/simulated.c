@@ -25,7 +25,7 @@ int main(int argc, char **argv) {
   suite_init(&argc, &argv);
   suite_add_contract(&cpu);
   suite_add(&cpu, patient_scenarios);
-  suite_add(&cpu, short_soak_scenarios);
+  suite_add(&cpu, host_scenarios);
   suite_add_contract(&simulated);
   suite_add(&simulated, device_scenarios);
   suite_add(&simulated, fault_scenarios);

@@ -36,7 +36,7 @@ typedef struct {
 } Scenario;
 
 extern const Scenario order_scenarios[], flow_scenarios[], lifetime_scenarios[],
-    pipeline_scenarios[], file_scenarios[], patient_scenarios[], short_soak_scenarios[],
+    pipeline_scenarios[], file_scenarios[], patient_scenarios[], host_scenarios[],
     endurance_scenarios[];
 
 void suite_init(int *argc, char ***argv);

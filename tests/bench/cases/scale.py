@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-
 from rig import Bench, Case, Figure, Row, noise, rate, require, share
 
 MIB = 1 << 20
