@@ -13,6 +13,16 @@ typedef struct {
 
 static GPtrArray *cases;
 
+/* GLib abandons its table of quarks whenever that grows, and makes the first before main(). So
+ * leaks count from the end of gst_init(). */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+__attribute__((section(".preinit_array"), used)) static void (*ignore_leaks)(void) = __lsan_disable;
+#define COUNT_LEAKS() __lsan_enable()
+#else
+#define COUNT_LEAKS()
+#endif
+
 void suite_init(int *argc, char ***argv) {
   cases = g_ptr_array_new_with_free_func(g_free);
   g_test_init(argc, argv, NULL);
@@ -20,6 +30,7 @@ void suite_init(int *argc, char ***argv) {
   GLogLevelFlags fatal = g_log_set_always_fatal(G_LOG_FATAL_MASK);
   gst_init(NULL, NULL);
   g_log_set_always_fatal(fatal);
+  COUNT_LEAKS();
   GST_PLUGIN_STATIC_REGISTER(cudamatrix);
 }
 
