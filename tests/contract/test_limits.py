@@ -25,7 +25,7 @@ def array(count, value="50.0"):
 
 
 def launch(description, cap):
-    return launch_limited(description.split(), resource.RLIMIT_DATA, cap * MIB)
+    return launch_limited(description.split(), resource.RLIMIT_DATA, cap * MIB, timeout=300)
 
 
 def refusal(description):

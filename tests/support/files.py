@@ -100,7 +100,7 @@ def assert_frames(frames, expected):
         np.testing.assert_array_equal(frame, wanted)
 
 
-def launch_limited(words, limit, size):
+def launch_limited(words, limit, size, timeout=TIMEOUT):
     """gst-launch-1.0 under a resource limit, as a CompletedProcess."""
     if limit == resource.RLIMIT_DATA and "asan" in os.environ.get("LD_PRELOAD", ""):
         pytest.skip("the address sanitizer cannot run under a cap on memory")
@@ -110,6 +110,6 @@ def launch_limited(words, limit, size):
         restore_signals=False,  # so that SIGXFSZ stays ignored, and a write fails instead
         capture_output=True,
         text=True,
-        timeout=TIMEOUT,
+        timeout=timeout,
         check=False,
     )
