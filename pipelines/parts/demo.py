@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import os
 import re
 import sys
 import tempfile
@@ -165,6 +166,9 @@ def main() -> None:
             run(arguments, path)
         except LaunchError as error:
             sys.exit(f"pipelines/demo: {error}")
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
         except KeyboardInterrupt:
             sys.exit(130)
 

@@ -34,7 +34,8 @@ def records_of(
                 lines.append(line)
 
     reading, writing = os.pipe()
-    ending = ["!", "metricsenc", "!", "fdsink", f"fd={writing}", "sync=false", "async=false"]
+    # This sink must preroll: where none does, a short file from decodebin can lose its end.
+    ending = ["!", "metricsenc", "!", "fdsink", f"fd={writing}", "sync=false"]
     with open(reading, encoding="utf-8") as records:
         try:
             child = subprocess.Popen(

@@ -55,6 +55,12 @@ def test_a_video_is_decoded(tmp_path):
     assert [(round(float(row["mean"])), row["transposed"]) for row in rows] == [(235, "48x64")] * 4
 
 
+def test_a_colour_picture_is_one_frame(tmp_path):
+    source = "videotestsrc num-buffers=1 pattern=red ! video/x-raw,format=RGB,width=64,height=48"
+    gst_launch(f"{source} ! pngenc ! filesink location={tmp_path}/red.png")
+    assert [row["mean"] for row in rows_of(demo("red.png", cwd=tmp_path))] == ["255"]
+
+
 def test_properties_reach_the_reader(tmp_path):
     (tmp_path / "raw").write_bytes(bytes(range(200, 206)))
     rows = rows_of(demo("raw", "type=uint8", "width=1", "height=3", cwd=tmp_path))
