@@ -1,7 +1,11 @@
-/* cudablockdist: distances between the value distributions of two regions, or of a region and
- * itself in another frame. docs/metrics.md has the fields and their formulas.
+/**
+ * SECTION:element-cudablockdist
  *
- *   gst-launch-1.0 videotestsrc ! cudablockdist regions=half,columns=2,rows=1 ! metricsenc ! fdsink
+ * Attaches the distances between the value distributions of two regions, or of a region and itself
+ * in another frame. docs/metrics.md has the fields and their formulas.
+ *
+ *   gst-launch-1.0 -q videotestsrc ! cudablockdist regions=half,columns=2,rows=1 ! \
+ *     metricsenc ! fdsink
  */
 #include "caps/blockdist.h"
 #include "plugin/elements.h"
@@ -19,7 +23,6 @@ typedef struct {
   GstCudaMatrixLayout *layout;
 } Job;
 
-/* An instance's default name, "cudablockdist0", is made from the name of its type. */
 G_DECLARE_FINAL_TYPE(GstCudaBlockdist, gst_cuda_blockdist, GST, CUDA_BLOCKDIST,
                      GstCudaMatrixRegional)
 

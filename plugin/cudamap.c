@@ -22,7 +22,7 @@
 #define DARK "The dark frame"
 #define GAIN "The gain frame"
 
-G_DECLARE_FINAL_TYPE(GstCudaMap, gst_cuda_matrix_map, GST, CUDA_MATRIX_MAP, GstCudaMatrixTransform)
+G_DECLARE_FINAL_TYPE(GstCudaMap, gst_cuda_map, GST, CUDA_MAP, GstCudaMatrixTransform)
 
 typedef struct {
   GstCudaMatrixSteps steps;
@@ -54,8 +54,8 @@ enum {
   PROP_COMPONENT
 };
 
-G_DEFINE_TYPE(GstCudaMap, gst_cuda_matrix_map, GST_TYPE_CUDA_MATRIX_TRANSFORM)
-GST_ELEMENT_REGISTER_DEFINE(cudamap, "cudamap", GST_RANK_NONE, gst_cuda_matrix_map_get_type())
+G_DEFINE_TYPE(GstCudaMap, gst_cuda_map, GST_TYPE_CUDA_MATRIX_TRANSFORM)
+GST_ELEMENT_REGISTER_DEFINE(cudamap, "cudamap", GST_RANK_NONE, gst_cuda_map_get_type())
 
 static gdouble *number_of(GstCudaMatrixSteps *steps, guint id) {
   if (id == PROP_SCALE || id == PROP_OFFSET)
@@ -64,7 +64,7 @@ static gdouble *number_of(GstCudaMatrixSteps *steps, guint id) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaMap *self = GST_CUDA_MATRIX_MAP(object);
+  GstCudaMap *self = GST_CUDA_MAP(object);
   GstCudaMatrixSteps *steps = &self->requested.steps;
   GST_OBJECT_LOCK(self);
   switch (id) {
@@ -92,7 +92,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaMap *self = GST_CUDA_MATRIX_MAP(object);
+  GstCudaMap *self = GST_CUDA_MAP(object);
   GST_OBJECT_LOCK(self);
   switch (id) {
   case PROP_DARK:
@@ -125,7 +125,7 @@ static guint other_types(const GstCudaMatrixSteps *steps, GstPadDirection pad, g
 }
 
 static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps *caps) {
-  GstCudaMap *self = GST_CUDA_MATRIX_MAP(base);
+  GstCudaMap *self = GST_CUDA_MAP(base);
   GST_OBJECT_LOCK(self);
   Settings settings = self->requested;
   GST_OBJECT_UNLOCK(self);
@@ -147,7 +147,7 @@ static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaMap *self = GST_CUDA_MATRIX_MAP(base);
+  GstCudaMap *self = GST_CUDA_MAP(base);
   GST_OBJECT_LOCK(self);
   self->active = self->requested;
   g_autofree gchar *modulus = g_strdup(self->modulus);
@@ -165,7 +165,7 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
 
 static GstCaps *output_caps(GstCudaMatrixTransform *transform, GstCaps *caps,
                             const GstCudaMatrixFormat *format, GError **error) {
-  const Settings *active = &GST_CUDA_MATRIX_MAP(transform)->active;
+  const Settings *active = &GST_CUDA_MAP(transform)->active;
   return gst_cuda_matrix_caps_of_component(
       caps, format, active->component, gst_cuda_matrix_steps_result(&active->steps, format->type));
 }
@@ -204,21 +204,21 @@ static void move_regions(GstCudaMatrixTransform *transform, const GstCudaMatrixF
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  GstCudaMap *self = GST_CUDA_MATRIX_MAP(base);
+  GstCudaMap *self = GST_CUDA_MAP(base);
   gst_cuda_matrix_filed_unload(&self->dark, self);
   gst_cuda_matrix_filed_unload(&self->gain, self);
-  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_map_parent_class)->stop(base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_map_parent_class)->stop(base);
 }
 
 static void finalize(GObject *object) {
-  GstCudaMap *self = GST_CUDA_MATRIX_MAP(object);
+  GstCudaMap *self = GST_CUDA_MAP(object);
   g_free(self->dark.path);
   g_free(self->gain.path);
   g_free(self->modulus);
-  G_OBJECT_CLASS(gst_cuda_matrix_map_parent_class)->finalize(object);
+  G_OBJECT_CLASS(gst_cuda_map_parent_class)->finalize(object);
 }
 
-static void gst_cuda_matrix_map_init(GstCudaMap *self) {
+static void gst_cuda_map_init(GstCudaMap *self) {
   self->requested.steps = (GstCudaMatrixSteps){
       .scale = 1, .min = -INFINITY, .max = INFINITY, .type = GST_CUDA_MATRIX_TYPE_AUTO};
 }
@@ -271,7 +271,7 @@ static void install_properties(GObjectClass *klass) {
     g_object_class_install_property(klass, id, specs[id]);
 }
 
-static void gst_cuda_matrix_map_class_init(GstCudaMapClass *klass) {
+static void gst_cuda_map_class_init(GstCudaMapClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = set_property;
   object_class->get_property = get_property;

@@ -33,8 +33,7 @@ typedef struct {
   gdouble box[CM_PAIRDIST_MAX_BOX];
 } Settings;
 
-G_DECLARE_FINAL_TYPE(GstCudaPairdist, gst_cuda_matrix_pairdist, GST, CUDA_MATRIX_PAIRDIST,
-                     GstCudaMatrixMeter)
+G_DECLARE_FINAL_TYPE(GstCudaPairdist, gst_cuda_pairdist, GST, CUDA_PAIRDIST, GstCudaMatrixMeter)
 
 struct _GstCudaPairdist {
   GstCudaMatrixMeter parent;
@@ -49,9 +48,9 @@ struct _GstCudaPairdist {
 
 enum { PROP_REFERENCE = 1, PROP_COMPARE, PROP_INPUT, PROP_LOWER, PROP_UPPER, PROP_BOX };
 
-G_DEFINE_TYPE(GstCudaPairdist, gst_cuda_matrix_pairdist, GST_TYPE_CUDA_MATRIX_METER)
+G_DEFINE_TYPE(GstCudaPairdist, gst_cuda_pairdist, GST_TYPE_CUDA_MATRIX_METER)
 GST_ELEMENT_REGISTER_DEFINE(cudapairdist, "cudapairdist", GST_RANK_NONE,
-                            gst_cuda_matrix_pairdist_get_type())
+                            gst_cuda_pairdist_get_type())
 
 static void set_box(Settings *settings, const GValue *edges) {
   settings->n_edges = gst_value_array_get_size(edges);
@@ -68,7 +67,7 @@ static void get_box(const Settings *settings, GValue *edges) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
+  GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
   Settings *settings = &self->requested;
   GST_OBJECT_LOCK(self);
   if (id == PROP_REFERENCE)
@@ -88,7 +87,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
+  GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
   const Settings *settings = &self->requested;
   GST_OBJECT_LOCK(self);
   if (id == PROP_REFERENCE)
@@ -107,7 +106,7 @@ static void forget_earlier(GstCudaPairdist *self) {
 }
 
 static void reset(GstCudaMatrixBase *base) {
-  GstCudaPairdist *self = GST_CUDA_MATRIX_PAIRDIST(base);
+  GstCudaPairdist *self = GST_CUDA_PAIRDIST(base);
   forget_earlier(self);
   gst_clear_caps(&self->declaration);
 }
@@ -128,7 +127,7 @@ static gboolean check_box(const Settings *settings, GError **error) {
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaPairdist *self = GST_CUDA_MATRIX_PAIRDIST(base);
+  GstCudaPairdist *self = GST_CUDA_PAIRDIST(base);
   Compare before = self->active.compare;
   GST_OBJECT_LOCK(self);
   self->active = self->requested;
@@ -210,16 +209,16 @@ static gboolean report(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, GErro
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_filed_unload(&GST_CUDA_MATRIX_PAIRDIST(base)->reference, base);
-  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_pairdist_parent_class)->stop(base);
+  gst_cuda_matrix_filed_unload(&GST_CUDA_PAIRDIST(base)->reference, base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_pairdist_parent_class)->stop(base);
 }
 
 static void finalize(GObject *object) {
-  g_free(GST_CUDA_MATRIX_PAIRDIST(object)->reference.path);
-  G_OBJECT_CLASS(gst_cuda_matrix_pairdist_parent_class)->finalize(object);
+  g_free(GST_CUDA_PAIRDIST(object)->reference.path);
+  G_OBJECT_CLASS(gst_cuda_pairdist_parent_class)->finalize(object);
 }
 
-static void gst_cuda_matrix_pairdist_init(GstCudaPairdist *self) {
+static void gst_cuda_pairdist_init(GstCudaPairdist *self) {
   self->requested = (Settings){.lower_cutoff = -INFINITY, .upper_cutoff = INFINITY};
 }
 
@@ -263,7 +262,7 @@ static void install_properties(GObjectClass *klass) {
     g_object_class_install_property(klass, id, specs[id]);
 }
 
-static void gst_cuda_matrix_pairdist_class_init(GstCudaPairdistClass *klass) {
+static void gst_cuda_pairdist_class_init(GstCudaPairdistClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = set_property;
   object_class->get_property = get_property;

@@ -1,7 +1,11 @@
-/* cudareduce: sums, extremes, profiles, moments, histograms and percentiles of each region of each
+/**
+ * SECTION:element-cudareduce
+ *
+ * Attaches the sums, extremes, profiles, moments, histogram and percentiles of each region to each
  * frame. docs/metrics.md has the fields and their formulas.
  *
- *   gst-launch-1.0 videotestsrc ! cudareduce metrics=stats+profiles ! metricsenc ! fdsink */
+ *   gst-launch-1.0 -q videotestsrc ! cudareduce metrics=stats+profiles ! metricsenc ! fdsink
+ */
 #include <math.h>
 
 #include "plugin/elements.h"
@@ -19,7 +23,6 @@ typedef struct {
   GArray *percentiles;                             /* of gdouble; replaced, never changed */
 } Settings;
 
-/* An instance's default name, "cudareduce0", is made from the name of its type. */
 G_DECLARE_FINAL_TYPE(GstCudaReduce, gst_cuda_reduce, GST, CUDA_REDUCE, GstCudaMatrixRegional)
 
 struct _GstCudaReduce {

@@ -14,7 +14,7 @@
 #include "plugin/geometry/orientation.h"
 #include "plugin/geometry/turn.h"
 
-G_DECLARE_FINAL_TYPE(GstCudaTranspose, gst_cuda_matrix_transpose, GST, CUDA_MATRIX_TRANSPOSE,
+G_DECLARE_FINAL_TYPE(GstCudaTranspose, gst_cuda_transpose, GST, CUDA_TRANSPOSE,
                      GstCudaMatrixTransform)
 
 struct _GstCudaTranspose {
@@ -34,13 +34,13 @@ struct _GstCudaTranspose {
 
 enum { PROP_DIRECTION = 1, PROP_IN_PLACE };
 
-G_DEFINE_TYPE_WITH_CODE(GstCudaTranspose, gst_cuda_matrix_transpose, GST_TYPE_CUDA_MATRIX_TRANSFORM,
+G_DEFINE_TYPE_WITH_CODE(GstCudaTranspose, gst_cuda_transpose, GST_TYPE_CUDA_MATRIX_TRANSFORM,
                         G_IMPLEMENT_INTERFACE(GST_TYPE_VIDEO_DIRECTION, NULL))
 GST_ELEMENT_REGISTER_DEFINE(cudatranspose, "cudatranspose", GST_RANK_NONE,
-                            gst_cuda_matrix_transpose_get_type())
+                            gst_cuda_transpose_get_type())
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(object);
+  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(object);
   if (id == PROP_DIRECTION && g_value_get_enum(value) == GST_VIDEO_ORIENTATION_CUSTOM) {
     GST_WARNING_OBJECT(self, "there is no custom direction; the direction stays as it is");
     return;
@@ -62,7 +62,7 @@ static GstVideoOrientationMethod get_direction(GstCudaTranspose *self) {
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(object);
+  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(object);
   GST_OBJECT_LOCK(self);
   if (id == PROP_DIRECTION)
     g_value_set_enum(value, (gint)self->direction);
@@ -73,7 +73,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 
 /* Tags come after caps, so `auto` offers the axes both ways. */
 static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps *caps) {
-  GstVideoOrientationMethod direction = get_direction(GST_CUDA_MATRIX_TRANSPOSE(base));
+  GstVideoOrientationMethod direction = get_direction(GST_CUDA_TRANSPOSE(base));
   if (direction != GST_VIDEO_ORIENTATION_AUTO)
     return gst_cuda_matrix_turn_other_caps(gst_cuda_matrix_turn_of(direction), caps);
   return gst_caps_merge(
@@ -82,7 +82,7 @@ static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps
 }
 
 static GstEvent *filter_event(GstCudaMatrixBase *base, GstEvent *event) {
-  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
+  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(base);
   GstVideoOrientationMethod before = gst_cuda_matrix_orientation_get(&self->tagged);
   gboolean orients = gst_cuda_matrix_orientation_see(&self->tagged, event);
   if (gst_cuda_matrix_orientation_get(&self->tagged) != before)
@@ -108,7 +108,7 @@ static GstPadProbeReturn turn_pointer_back(GstPad *pad, GstPadProbeInfo *info, g
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
+  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(base);
   GST_OBJECT_LOCK(self);
   self->turn = gst_cuda_matrix_turn_of(self->direction == GST_VIDEO_ORIENTATION_AUTO
                                            ? gst_cuda_matrix_orientation_get(&self->tagged)
@@ -122,7 +122,7 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
 
 static GstCaps *output_caps(GstCudaMatrixTransform *transform, GstCaps *caps,
                             const GstCudaMatrixFormat *format, GError **error) {
-  return gst_cuda_matrix_turn_caps(GST_CUDA_MATRIX_TRANSPOSE(transform)->turn, caps, format, error);
+  return gst_cuda_matrix_turn_caps(GST_CUDA_TRANSPOSE(transform)->turn, caps, format, error);
 }
 
 static CmLumaPair luma_pair_of(const GstCudaMatrixFormat *format) {
@@ -187,23 +187,23 @@ static void move_regions(GstCudaMatrixTransform *transform, const GstCudaMatrixF
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  GstCudaTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
+  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(base);
   gst_cuda_matrix_orientation_clear(&self->tagged);
   self->said_why_not = FALSE;
-  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_transpose_parent_class)->stop(base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_transpose_parent_class)->stop(base);
 }
 
 static void constructed(GObject *object) {
-  G_OBJECT_CLASS(gst_cuda_matrix_transpose_parent_class)->constructed(object);
+  G_OBJECT_CLASS(gst_cuda_transpose_parent_class)->constructed(object);
   g_autoptr(GstPad) source = gst_element_get_static_pad(GST_ELEMENT(object), "src");
   gst_pad_add_probe(source, GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, turn_pointer_back, object, NULL);
 }
 
-static void gst_cuda_matrix_transpose_init(GstCudaTranspose *self) {
+static void gst_cuda_transpose_init(GstCudaTranspose *self) {
   self->direction = GST_VIDEO_ORIENTATION_UL_LR;
 }
 
-static void gst_cuda_matrix_transpose_class_init(GstCudaTransposeClass *klass) {
+static void gst_cuda_transpose_class_init(GstCudaTransposeClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->constructed = constructed;
   object_class->set_property = set_property;

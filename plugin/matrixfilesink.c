@@ -1,4 +1,10 @@
-/* matrixfilesink: frames to one .npy stack. See docs/files.md. */
+/**
+ * SECTION:element-matrixfilesink
+ *
+ * Writes frames to one .npy stack, which NumPy can read at every moment.
+ *
+ *   gst-launch-1.0 videotestsrc num-buffers=10 ! matrixfilesink location=frames.npy
+ */
 #include <gst/base/gstbasesink.h>
 
 #include "caps/frame.h"

@@ -1,4 +1,11 @@
-/* matrixfilesrc: frames from a file or a pipe. See docs/files.md. */
+/**
+ * SECTION:element-matrixfilesrc
+ *
+ * Reads frames from a file or a pipe, whose content says what format it has. docs/files.md lists
+ * the formats.
+ *
+ *   gst-launch-1.0 -q matrixfilesrc location=scan.npy ! cudareduce ! metricsenc ! fdsink
+ */
 #include <sys/eventfd.h>
 #include <unistd.h>
 
