@@ -20,9 +20,9 @@
 
 #include "plugin/core/error.h"
 #include "plugin/elements.h"
+#include "plugin/text/encoder.h"
 #include "plugin/text/property.h"
 #include "plugin/text/reading.h"
-#include "plugin/text/table.h"
 
 #define JSONL_CAPS "application/x-ndjson"
 #define CSV_CAPS "text/csv"
@@ -39,7 +39,7 @@ struct _GstMetricsEnc {
 
   /* The streaming thread's, from the start on. */
   GstCudaMatrixTextFormat active_format;
-  GstCudaMatrixTable *table;
+  GstCudaMatrixEncoder *encoder;
   GstSegment segment;
   GstEvent *last_gap; /* its declarations give a table without rows its header */
   gboolean seen_meta, header_due;
@@ -84,7 +84,7 @@ static GstBuffer *wrap_text(GString *text) {
 static GstFlowReturn push_header(GstMetricsEnc *self, const GValue *declarations,
                                  const GValue *records) {
   GString *text = g_string_new(NULL);
-  gst_cuda_matrix_table_append_header(self->table, declarations, records, text);
+  gst_cuda_matrix_encoder_append_header(self->encoder, declarations, records, text);
   GstBuffer *header = wrap_text(text);
   GST_BUFFER_FLAG_SET(header, GST_BUFFER_FLAG_HEADER);
   self->header_due = FALSE;
@@ -109,7 +109,7 @@ static GstFlowReturn push_records(GstMetricsEnc *self, GstBuffer *frame, GError 
     return push_gap(self, frame);
 
   g_autoptr(GString) text = g_string_sized_new(self->last_size);
-  if (!gst_cuda_matrix_table_append_records(self->table, declarations, records, text, error))
+  if (!gst_cuda_matrix_encoder_append_records(self->encoder, declarations, records, text, error))
     return GST_FLOW_ERROR;
   self->last_size = text->len;
   GstBuffer *lines = wrap_text(g_steal_pointer(&text));
@@ -223,7 +223,7 @@ static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query) {
 static void start(GstMetricsEnc *self) {
   GST_OBJECT_LOCK(self);
   self->active_format = self->format;
-  self->table = gst_cuda_matrix_table_new(self->format, self->fields);
+  self->encoder = gst_cuda_matrix_encoder_new(self->format, self->fields);
   GST_OBJECT_UNLOCK(self);
   self->header_due = self->active_format == GST_CUDA_MATRIX_TEXT_CSV;
   self->seen_meta = FALSE;
@@ -231,7 +231,7 @@ static void start(GstMetricsEnc *self) {
 }
 
 static void stop(GstMetricsEnc *self) {
-  g_clear_pointer(&self->table, gst_cuda_matrix_table_free);
+  g_clear_pointer(&self->encoder, gst_cuda_matrix_encoder_free);
   gst_clear_event(&self->last_gap);
 }
 

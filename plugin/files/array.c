@@ -10,7 +10,7 @@ enum {
 
 /* In the file a frame is `n_pieces` pieces, each followed by the same piece of the next frame. */
 struct GstCudaMatrixArray {
-  GstCudaMatrixLayout layout;
+  GstCudaMatrixArrayLayout layout;
   gint64 n_pieces, piece_bytes;
   gint64 pitch; /* from one piece of a frame to its next */
   gboolean uncounted;
@@ -49,7 +49,8 @@ gboolean gst_cuda_matrix_stack_from_sizes(GstCudaMatrixReader *reader, const gin
   return TRUE;
 }
 
-static gint64 count_pieces(const GstCudaMatrixLayout *layout, const GstCudaMatrixStack *stack) {
+static gint64 count_pieces(const GstCudaMatrixArrayLayout *layout,
+                           const GstCudaMatrixStack *stack) {
   gint64 pieces = 1;
   for (gint axis = 0; stack->n_frames > 1 && axis < layout->rank; axis++) {
     if (layout->fortran_order ? axis > stack->frame_axis : axis < stack->frame_axis)
@@ -58,8 +59,9 @@ static gint64 count_pieces(const GstCudaMatrixLayout *layout, const GstCudaMatri
   return pieces;
 }
 
-gboolean gst_cuda_matrix_begin_array(GstCudaMatrixReader *reader, const GstCudaMatrixLayout *layout,
-                                     gint64 *end, GError **error) {
+gboolean gst_cuda_matrix_begin_array(GstCudaMatrixReader *reader,
+                                     const GstCudaMatrixArrayLayout *layout, gint64 *end,
+                                     GError **error) {
   GstCudaMatrixStack stack;
   if (!gst_cuda_matrix_stack_from_sizes(reader, layout->sizes, layout->rank, &stack, error))
     return FALSE;
@@ -229,7 +231,7 @@ static void swap_bytes(gpointer cells, gsize count, gint size) {
 }
 
 gboolean gst_cuda_matrix_array_read(GstCudaMatrixReader *reader, gpointer data, GError **error) {
-  const GstCudaMatrixLayout *layout = &reader->array->layout;
+  const GstCudaMatrixArrayLayout *layout = &reader->array->layout;
   gsize count = (gsize)(reader->shape.width * reader->shape.height);
   if (!(layout->fortran_order ? read_columns : read_as_stored)(reader, data, error))
     return FALSE;

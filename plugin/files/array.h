@@ -23,11 +23,12 @@ typedef struct {
   gint rank;
   gint64 sizes[GST_CUDA_MATRIX_MAX_RANK]; /* in NumPy's order; the first may be UNCOUNTED */
   gboolean big_endian, fortran_order, is_bool;
-} GstCudaMatrixLayout;
+} GstCudaMatrixArrayLayout;
 
 /* Begins a run, and gives the offset past its last byte. */
-gboolean gst_cuda_matrix_begin_array(GstCudaMatrixReader *reader, const GstCudaMatrixLayout *layout,
-                                     gint64 *end, GError **error);
+gboolean gst_cuda_matrix_begin_array(GstCudaMatrixReader *reader,
+                                     const GstCudaMatrixArrayLayout *layout, gint64 *end,
+                                     GError **error);
 
 /* For the reader, on the frame `found` of its array. */
 GstFlowReturn gst_cuda_matrix_array_find(GstCudaMatrixReader *reader, GError **error);

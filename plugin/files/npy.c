@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   const gchar *at;
   const gchar *descr;
-  GstCudaMatrixLayout layout;
+  GstCudaMatrixArrayLayout layout;
 } Parser;
 
 static gboolean recognises(const guint8 *head, gsize size) {
@@ -48,7 +48,7 @@ static gboolean take_key(Parser *parser, const gchar *key) {
 }
 
 static gboolean parse_type(Parser *parser) {
-  GstCudaMatrixLayout *layout = &parser->layout;
+  GstCudaMatrixArrayLayout *layout = &parser->layout;
   layout->big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
   if (take(parser, ">"))
     layout->big_endian = TRUE;
@@ -83,7 +83,7 @@ static gboolean parse_order(Parser *parser) {
 }
 
 static gboolean parse_shape(Parser *parser) {
-  GstCudaMatrixLayout *layout = &parser->layout;
+  GstCudaMatrixArrayLayout *layout = &parser->layout;
   if (!take(parser, "("))
     return FALSE;
   for (layout->rank = 0; !take(parser, ")"); layout->rank++) {

@@ -105,11 +105,11 @@ static gboolean begin_picture(GstCudaMatrixReader *reader, gboolean is_plain, GE
   shape.type = state->greatest > G_MAXUINT8 ? CM_UINT16 : CM_UINT8;
   if (is_plain)
     return begin_plain(reader, shape, error);
-  GstCudaMatrixLayout layout = {.offset = state->offset,
-                                .type = shape.type,
-                                .rank = 2,
-                                .sizes = {shape.height, shape.width},
-                                .big_endian = TRUE};
+  GstCudaMatrixArrayLayout layout = {.offset = state->offset,
+                                     .type = shape.type,
+                                     .rank = 2,
+                                     .sizes = {shape.height, shape.width},
+                                     .big_endian = TRUE};
   return gst_cuda_matrix_begin_array(reader, &layout, &state->offset, error);
 }
 

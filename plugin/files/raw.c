@@ -24,11 +24,11 @@ static gboolean next(GstCudaMatrixReader *reader, GError **error) {
   if (!reader->input.is_pipe)
     n_frames =
         count_frames(gst_cuda_matrix_input_size(&reader->input) - options->header_size, options);
-  GstCudaMatrixLayout layout = {.offset = options->header_size,
-                                .type = options->type,
-                                .rank = 3,
-                                .sizes = {n_frames, options->height, options->width},
-                                .big_endian = options->big_endian};
+  GstCudaMatrixArrayLayout layout = {.offset = options->header_size,
+                                     .type = options->type,
+                                     .rank = 3,
+                                     .sizes = {n_frames, options->height, options->width},
+                                     .big_endian = options->big_endian};
   return gst_cuda_matrix_begin_array(reader, &layout, &end, error);
 }
 

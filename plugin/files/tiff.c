@@ -210,11 +210,11 @@ static gboolean end_pages(GstCudaMatrixReader *reader, gboolean damaged, GError 
                                       state->stack_offset + frame_bytes + 1;
   if (reader->first_frame >= state->n_stacked || reader->first_frame > 1 || is_alone)
     return !damaged || fail_in_library(reader, error);
-  GstCudaMatrixLayout layout = {.offset = state->stack_offset + frame_bytes,
-                                .type = shape->type,
-                                .rank = 3,
-                                .sizes = {state->n_stacked - 1, shape->height, shape->width},
-                                .big_endian = TIFFIsBigEndian(state->tiff)};
+  GstCudaMatrixArrayLayout layout = {.offset = state->stack_offset + frame_bytes,
+                                     .type = shape->type,
+                                     .rank = 3,
+                                     .sizes = {state->n_stacked - 1, shape->height, shape->width},
+                                     .big_endian = TIFFIsBigEndian(state->tiff)};
   state->finished = TRUE;
   return gst_cuda_matrix_begin_array(reader, &layout, &end, error);
 }

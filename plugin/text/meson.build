@@ -1,1 +1,2 @@
-plugin_sources += files('condition.c', 'decimal.cpp', 'property.c', 'reading.c', 'table.c', 'value.c')
+plugin_sources += files('condition.c', 'decimal.cpp', 'encoder.c', 'property.c', 'reading.c',
+  'value.c')

@@ -110,16 +110,16 @@ static CmScale value_scale(const CmChart *chart) {
 }
 
 /* To the right of the chart, below the colour bar's numbers. */
-static void draw_legend(const CmChart *chart, const CmPen *pen, CmBox box) {
+static void draw_legend(const CmChart *chart, const CmPen *pen, CmRect box) {
   double unit = pen->unit, x = box.x + box.width + 14 * unit;
   for (int trace = 0; trace < chart->traces; trace++) {
     double y = box.y + (trace + 0.5) * box.height / CM_MOST_TRACES;
-    cm_pen_fill(pen, (CmBox){x, round(y - unit), 20 * unit, round(3 * unit)}, inks[trace]);
+    cm_pen_fill(pen, (CmRect){x, round(y - unit), 20 * unit, round(3 * unit)}, inks[trace]);
     cm_pen_text(pen, chart->names[trace], (CmText){.x = x + 28 * unit, .y = y, .room = 280 * unit});
   }
 }
 
-void cm_chart_draw(const CmChart *chart, const CmPen *pen, CmBox box, const char *field) {
+void cm_chart_draw(const CmChart *chart, const CmPen *pen, CmRect box, const char *field) {
   guint count = chart->samples->len - chart->first;
   const Sample *samples = sample_at(chart, chart->first);
   CmAxis frames = {cm_scale_new(samples[0].frame, samples[count - 1].frame, CM_CURVE_LINEAR, true),

@@ -18,7 +18,7 @@ typedef struct {
 /* Adds a frame to a chart, which begins zeroed. Fails where the style's field cannot be plotted. */
 gboolean cm_chart_add(CmChart *chart, const CmSubject *subject, GError **error);
 
-void cm_chart_draw(const CmChart *chart, const CmPen *pen, CmBox box, const char *field);
+void cm_chart_draw(const CmChart *chart, const CmPen *pen, CmRect box, const char *field);
 void cm_chart_clear(CmChart *chart);
 
 G_END_DECLS

@@ -55,7 +55,7 @@ static size_t ink_pixel(const Mask *mask, const CmPoint *points, size_t first, s
   return end;
 }
 
-void cm_curve_draw(const CmPen *pen, CmBox box, const CmPoint *points, size_t count, bool upright,
+void cm_curve_draw(const CmPen *pen, CmRect box, const CmPoint *points, size_t count, bool upright,
                    uint32_t colour) {
   int width = (int)box.width, height = (int)box.height;
   cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_A8, width, height);

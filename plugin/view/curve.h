@@ -11,7 +11,7 @@ typedef struct {
 } CmPoint;
 
 /* Joins points whose `along` ascends, inside a box. The line is broken where `across` is NaN. */
-void cm_curve_draw(const CmPen *pen, CmBox box, const CmPoint *points, size_t count, bool upright,
+void cm_curve_draw(const CmPen *pen, CmRect box, const CmPoint *points, size_t count, bool upright,
                    uint32_t colour);
 
 G_END_DECLS

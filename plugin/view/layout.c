@@ -66,17 +66,17 @@ void cm_layout_natural_size(const CmSubject *subject, double *width, double *hei
   *height += margins.top + margins.bottom;
 }
 
-static CmBox right_of(CmBox box, double gap, double width, double unit) {
-  return (CmBox){box.x + box.width + round(gap * unit), box.y, round(width * unit), box.height};
+static CmRect right_of(CmRect box, double gap, double width, double unit) {
+  return (CmRect){box.x + box.width + round(gap * unit), box.y, round(width * unit), box.height};
 }
 
-static CmBox below(CmBox box, double gap, double height, double unit) {
-  return (CmBox){box.x, box.y + box.height + round(gap * unit), box.width, round(height * unit)};
+static CmRect below(CmRect box, double gap, double height, double unit) {
+  return (CmRect){box.x, box.y + box.height + round(gap * unit), box.width, round(height * unit)};
 }
 
 static void place_around_image(CmLayout *layout, const CmSubject *subject) {
   double unit = layout->unit;
-  CmBox beside = layout->image, under = layout->image;
+  CmRect beside = layout->image, under = layout->image;
   if (subject->has_profiles) {
     beside = layout->rows = right_of(beside, GAP, PROFILE, unit);
     under = layout->columns = below(under, GAP, PROFILE, unit);
@@ -90,7 +90,7 @@ static void place_around_image(CmLayout *layout, const CmSubject *subject) {
     layout->figures.height = under.y + under.height + BOTTOM_AXIS * unit - beside.y;
   }
   under.width = beside.x + beside.width - under.x;
-  layout->title = (CmBox){under.x, beside.y - TITLE * unit, under.width, TITLE * unit};
+  layout->title = (CmRect){under.x, beside.y - TITLE * unit, under.width, TITLE * unit};
   if (subject->style->field)
     layout->chart = below(under, BOTTOM_AXIS + GAP, CHART, unit);
 }
@@ -108,7 +108,7 @@ CmLayout cm_layout_new(const CmSubject *subject, int width, int height) {
 
   Margins margins = margins_of(subject);
   CmLayout layout = {.unit = unit};
-  layout.image = (CmBox){
+  layout.image = (CmRect){
       .x = floor((width - natural_width * unit) / 2 + margins.left * unit),
       .y = floor((height - natural_height * unit) / 2 + margins.top * unit),
       .width = fmax(1, round(image_width * unit)),

@@ -14,7 +14,7 @@ G_BEGIN_DECLS
 
 typedef struct {
   double unit; /* pixels to each unit of text size and line width; 1 at the natural size */
-  CmBox title, image, rows, columns, histogram, bar, figures, chart;
+  CmRect title, image, rows, columns, histogram, bar, figures, chart;
 } CmLayout;
 
 /* The size that suits a subject. */

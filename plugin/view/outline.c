@@ -51,7 +51,7 @@ static uint8_t *bits_of_cells(const Bitmap *bitmap, const GstMapInfo *cells) {
   return bits;
 }
 
-void cm_outline_trace(cairo_t *cairo, const GstStructure *region, CmBox box) {
+void cm_outline_trace(cairo_t *cairo, const GstStructure *region, CmRect box) {
   Bitmap bitmap = {NULL, (int64_t)box.x, (int64_t)box.y, (int64_t)box.width, (int64_t)box.height};
   GstBuffer *bits = cm_structure_bytes(region, "bitmap", (size_t)bitmap.height * row_size(&bitmap));
   GstBuffer *shape = bits ? bits : cm_structure_bytes(region, "cells", 1);

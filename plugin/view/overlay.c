@@ -11,7 +11,7 @@ typedef struct {
   CmPen pen;
   const CmLayout *layout;
   const CmSubject *subject;
-  CmBox labels[MOST_LABELS];
+  CmRect labels[MOST_LABELS];
   int n_labels;
   bool crowded; /* a name beside a region could be taken for its neighbour's */
 } Drawing;
@@ -32,7 +32,7 @@ static void stroke_with_halo(const CmPen *pen, uint32_t colour) {
 
 /* Makes cairo's coordinates the frame's, a cell's top left corner at its index. */
 static void enter_frame(const Drawing *drawing) {
-  CmBox image = drawing->layout->image;
+  CmRect image = drawing->layout->image;
   cairo_save(drawing->pen.cairo);
   cairo_translate(drawing->pen.cairo, image.x, image.y);
   cairo_scale(drawing->pen.cairo, image.width / drawing->subject->width,
@@ -44,23 +44,23 @@ static bool is_rectangle(const GstStructure *region) {
 }
 
 /* False for a region that has no box inside the frame, or that simply is the frame. */
-static bool read_box(const CmSubject *subject, const GstStructure *region, CmBox *box) {
-  *box = (CmBox){gst_cuda_matrix_record_number(region, "x"),
-                 gst_cuda_matrix_record_number(region, "y"),
-                 gst_cuda_matrix_record_number(region, "width"),
-                 gst_cuda_matrix_record_number(region, "height")};
+static bool read_box(const CmSubject *subject, const GstStructure *region, CmRect *box) {
+  *box = (CmRect){gst_cuda_matrix_record_number(region, "x"),
+                  gst_cuda_matrix_record_number(region, "y"),
+                  gst_cuda_matrix_record_number(region, "width"),
+                  gst_cuda_matrix_record_number(region, "height")};
   bool is_frame =
       box->width == subject->width && box->height == subject->height && is_rectangle(region);
   return !is_frame && box->x >= 0 && box->y >= 0 && box->width >= 1 && box->height >= 1 &&
          box->x + box->width <= subject->width && box->y + box->height <= subject->height;
 }
 
-static bool overlap(CmBox a, CmBox b) {
+static bool overlap(CmRect a, CmRect b) {
   return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
 }
 
-static bool claim_room(Drawing *drawing, CmBox label) {
-  CmBox image = drawing->layout->image;
+static bool claim_room(Drawing *drawing, CmRect label) {
+  CmRect image = drawing->layout->image;
   if (label.y < image.y || label.y + label.height > image.y + image.height)
     return false;
   for (int i = 0; i < drawing->n_labels; i++)
@@ -72,11 +72,11 @@ static bool claim_room(Drawing *drawing, CmBox label) {
 
 /* A name stands in a large rectangle's corner; else on its region in a crowd; else above or below
  * it. Where all of these are taken it is left out. */
-static void draw_name(Drawing *drawing, const char *name, CmBox cells, bool rectangle) {
+static void draw_name(Drawing *drawing, const char *name, CmRect cells, bool rectangle) {
   if (drawing->n_labels == MOST_LABELS)
     return;
   CmPen pen = {drawing->pen.cairo, 0.85 * drawing->pen.unit};
-  CmBox image = drawing->layout->image;
+  CmRect image = drawing->layout->image;
   double left = cm_layout_x(drawing->layout, drawing->subject, cells.x - 0.5);
   double right = cm_layout_x(drawing->layout, drawing->subject, cells.x + cells.width - 0.5);
   double top = cm_layout_y(drawing->layout, drawing->subject, cells.y - 0.5);
@@ -93,7 +93,7 @@ static void draw_name(Drawing *drawing, const char *name, CmBox cells, bool rect
                                : top - gap - height,
                      bottom + gap, top + gap};
   for (size_t i = 0; i < (centred ? 1 : G_N_ELEMENTS(places)); i++) {
-    CmBox label = {x, round(places[i]), width, height};
+    CmRect label = {x, round(places[i]), width, height};
     if (!claim_room(drawing, label))
       continue;
     cm_pen_colour(&pen, 0, 0.55);
@@ -106,7 +106,7 @@ static void draw_name(Drawing *drawing, const char *name, CmBox cells, bool rect
   }
 }
 
-static void draw_outline(const Drawing *drawing, const GstStructure *region, CmBox box) {
+static void draw_outline(const Drawing *drawing, const GstStructure *region, CmRect box) {
   enter_frame(drawing);
   cm_outline_trace(drawing->pen.cairo, region, box);
   cairo_restore(drawing->pen.cairo);
@@ -124,7 +124,7 @@ static GPtrArray *declared_regions(const CmSubject *subject, GHashTable *names) 
          r++) {
       const GstStructure *region = gst_cuda_matrix_array_structure(regions, r);
       const gchar *name = gst_structure_get_string(region, "name");
-      CmBox box;
+      CmRect box;
       if (!name)
         continue;
       const GstStructure *namesake = g_hash_table_lookup(names, name);
@@ -147,7 +147,7 @@ static void draw_declared(CmOverlay *overlay, const CmLayout *layout, const CmSu
       .pen = {cairo_create(overlay->surface), layout->unit}, .layout = layout, .subject = subject};
   drawing.crowded = regions->len >= CROWD;
   cairo_translate(drawing.pen.cairo, -layout->image.x, -layout->image.y);
-  CmBox box;
+  CmRect box;
   for (guint i = 0; i < regions->len; i++)
     if (read_box(subject, regions->pdata[i], &box))
       draw_outline(&drawing, regions->pdata[i], box);
@@ -220,7 +220,7 @@ static void draw_record(Drawing *drawing, GHashTable *declared, const GstStructu
     return;
   /* A region from a region-of-interest meta is known by its record alone. */
   const gchar *name = gst_structure_get_string(record, "region");
-  CmBox box;
+  CmRect box;
   if (name && !g_hash_table_contains(declared, name) && read_box(drawing->subject, record, &box)) {
     draw_outline(drawing, record, box);
     draw_name(drawing, name, box, true);
@@ -233,7 +233,7 @@ void cm_overlay_draw(CmOverlay *overlay, const CmPen *pen, const CmLayout *layou
   if (!subject->declarations)
     return;
   update(overlay, layout, subject);
-  CmBox image = layout->image;
+  CmRect image = layout->image;
   cairo_save(pen->cairo);
   cairo_rectangle(pen->cairo, image.x, image.y, image.width, image.height);
   cairo_clip(pen->cairo);

@@ -6,7 +6,7 @@
 #include "plugin/view/curve.h"
 
 void cm_draw_title(const CmPen *pen, const CmLayout *layout, const CmSubject *subject) {
-  CmBox box = layout->title;
+  CmRect box = layout->title;
   g_autoptr(GString) moment = g_string_new(NULL);
   g_string_printf(moment, "frame %" G_GINT64_FORMAT, subject->number);
   if (GST_CLOCK_TIME_IS_VALID(subject->time))
@@ -64,7 +64,7 @@ static void draw_profile(const CmPen *pen, const CmLayout *layout, const CmSubje
     return;
   double least, greatest, start = fmax(0, gst_cuda_matrix_record_number(record, rows ? "y" : "x"));
   find_extremes(&numbers, &least, &greatest);
-  CmBox box = rows ? layout->rows : layout->columns;
+  CmRect box = rows ? layout->rows : layout->columns;
   CmAxis axis = {cm_scale_around(least, greatest), rows ? CM_SIDE_BOTTOM : CM_SIDE_LEFT,
                  .numbers = true, .label = labels[rows][means]};
   g_autofree CmPoint *points = g_try_new(CmPoint, numbers.count);
@@ -90,7 +90,7 @@ void cm_draw_profiles(const CmPen *pen, const CmLayout *layout, const CmSubject 
 }
 
 /* Each line of pixels shows the fullest bin that touches it. */
-static void draw_bins(const CmPen *pen, CmBox box, const GstCudaMatrixNumbers *bins,
+static void draw_bins(const CmPen *pen, CmRect box, const GstCudaMatrixNumbers *bins,
                       const CmScale *range, const CmScale *scale) {
   int lines = (int)box.height;
   g_autofree double *counts = g_new0(double, lines);
@@ -115,7 +115,7 @@ static void draw_bins(const CmPen *pen, CmBox box, const GstCudaMatrixNumbers *b
 
 void cm_draw_histogram(const CmPen *pen, const CmLayout *layout, const CmSubject *subject,
                        const CmScale *scale) {
-  CmBox box = layout->histogram;
+  CmRect box = layout->histogram;
   const GstStructure *record = subject->histogram;
   GstCudaMatrixNumbers bins;
   if (!record || !gst_cuda_matrix_numbers_map(&bins, gst_structure_get_value(record, "histogram")))
@@ -135,16 +135,16 @@ void cm_draw_histogram(const CmPen *pen, const CmLayout *layout, const CmSubject
 
 void cm_draw_colour_bar(const CmPen *pen, const CmLayout *layout, const CmStyle *style,
                         const CmScale *scale, bool any_invalid) {
-  CmBox box = layout->bar;
+  CmRect box = layout->bar;
   for (int line = 0; line < (int)box.height; line++)
-    cm_pen_fill(pen, (CmBox){box.x, box.y + line, box.width, 1},
+    cm_pen_fill(pen, (CmRect){box.x, box.y + line, box.width, 1},
                 cm_colour_at(style->colours, 1 - line / fmax(1, box.height - 1)));
   cm_pen_frame(pen, box);
   cm_pen_axis(pen, box,
               &(CmAxis){*scale, CM_SIDE_RIGHT, .numbers = true, .label = style->value_label});
   if (!any_invalid)
     return;
-  CmBox swatch = {box.x, box.y + box.height + round(31 * pen->unit), box.width, box.width};
+  CmRect swatch = {box.x, box.y + box.height + round(31 * pen->unit), box.width, box.width};
   cm_pen_fill(pen, swatch, cm_colour_invalid(style->colours));
   cm_pen_frame(pen, swatch);
   cm_pen_text(
@@ -171,7 +171,7 @@ static bool is_figure(const gchar *field) {
 }
 
 /* Takes the lines that it draws from the top of the box. */
-static void draw_record(const CmPen *pen, CmBox *box, const GstStructure *record) {
+static void draw_record(const CmPen *pen, CmRect *box, const GstStructure *record) {
   double line = CM_LINE_HEIGHT * pen->unit, bottom = box->y + box->height, y = box->y + line / 3;
   if (box->height < 2 * line)
     return;
@@ -201,7 +201,7 @@ static void draw_record(const CmPen *pen, CmBox *box, const GstStructure *record
 /* Each element has its first chosen record shown, and more while they fit in its share of the room.
  */
 void cm_draw_figures(const CmPen *pen, const CmLayout *layout, const CmSubject *subject) {
-  CmBox box = layout->figures;
+  CmRect box = layout->figures;
   guint elements = subject->style->element ? 1 : gst_cuda_matrix_array_size(subject->declarations);
   double share = box.height / MAX(elements, 1), room = 0, last_height = 0;
   const gchar *previous = NULL;

@@ -10,7 +10,7 @@ void cm_pen_colour(const CmPen *pen, uint32_t colour, double opacity) {
                         (colour & 0xff) / 255.0, opacity);
 }
 
-void cm_pen_fill(const CmPen *pen, CmBox box, uint32_t colour) {
+void cm_pen_fill(const CmPen *pen, CmRect box, uint32_t colour) {
   cm_pen_colour(pen, colour, 1);
   cairo_rectangle(pen->cairo, box.x, box.y, box.width, box.height);
   cairo_fill(pen->cairo);
@@ -20,7 +20,7 @@ static double hairline(const CmPen *pen) {
   return fmax(1, round(pen->unit));
 }
 
-void cm_pen_frame(const CmPen *pen, CmBox box) {
+void cm_pen_frame(const CmPen *pen, CmRect box) {
   double line = hairline(pen);
   cm_pen_colour(pen, CM_INK, 1);
   cairo_set_line_width(pen->cairo, line);
@@ -87,14 +87,14 @@ double cm_pen_text(const CmPen *pen, const char *text, CmText how) {
   return width;
 }
 
-static void draw_bottom_axis(const CmPen *pen, CmBox box, const CmAxis *axis) {
+static void draw_bottom_axis(const CmPen *pen, CmRect box, const CmAxis *axis) {
   double unit = pen->unit, line = hairline(pen), edge = box.y + box.height;
   CmTick ticks[CM_MOST_TICKS];
   int count = cm_scale_ticks(&axis->scale, 76 * unit / box.width, ticks);
   double room = count > 1 ? 0.9 * box.width * (ticks[1].position - ticks[0].position) : box.width;
   for (int i = 0; i < count; i++) {
     double x = box.x + ticks[i].position * box.width;
-    cm_pen_fill(pen, (CmBox){round(x - line / 2), edge, line, line + round(TICK * unit)}, CM_INK);
+    cm_pen_fill(pen, (CmRect){round(x - line / 2), edge, line, line + round(TICK * unit)}, CM_INK);
     if (axis->numbers)
       cm_pen_text(pen, ticks[i].text,
                   (CmText){.x = x, .y = edge + 18 * unit, .align = 0.5, .room = room});
@@ -107,7 +107,7 @@ static void draw_bottom_axis(const CmPen *pen, CmBox box, const CmAxis *axis) {
                          .room = box.width + 20 * unit});
 }
 
-static void draw_side_axis(const CmPen *pen, CmBox box, const CmAxis *axis) {
+static void draw_side_axis(const CmPen *pen, CmRect box, const CmAxis *axis) {
   bool left = axis->side == CM_SIDE_LEFT;
   double unit = pen->unit, line = hairline(pen), length = line + round(TICK * unit);
   double edge = left ? box.x : box.x + box.width, outward = left ? -unit : unit;
@@ -115,7 +115,7 @@ static void draw_side_axis(const CmPen *pen, CmBox box, const CmAxis *axis) {
   int count = cm_scale_ticks(&axis->scale, fmax(0.09, 32 * unit / box.height), ticks);
   for (int i = 0; i < count; i++) {
     double y = box.y + box.height * (axis->downward ? ticks[i].position : 1 - ticks[i].position);
-    cm_pen_fill(pen, (CmBox){left ? edge - length : edge, round(y - line / 2), length, line},
+    cm_pen_fill(pen, (CmRect){left ? edge - length : edge, round(y - line / 2), length, line},
                 CM_INK);
     if (axis->numbers)
       cm_pen_text(
@@ -132,6 +132,6 @@ static void draw_side_axis(const CmPen *pen, CmBox box, const CmAxis *axis) {
                          .upright = true});
 }
 
-void cm_pen_axis(const CmPen *pen, CmBox box, const CmAxis *axis) {
+void cm_pen_axis(const CmPen *pen, CmRect box, const CmAxis *axis) {
   (axis->side == CM_SIDE_BOTTOM ? draw_bottom_axis : draw_side_axis)(pen, box, axis);
 }

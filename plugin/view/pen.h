@@ -10,7 +10,7 @@ G_BEGIN_DECLS
 
 typedef struct {
   double x, y, width, height;
-} CmBox;
+} CmRect;
 
 typedef struct {
   cairo_t *cairo;
@@ -39,15 +39,15 @@ typedef struct {
 } CmAxis;
 
 void cm_pen_colour(const CmPen *pen, uint32_t colour, double opacity);
-void cm_pen_fill(const CmPen *pen, CmBox box, uint32_t colour);
+void cm_pen_fill(const CmPen *pen, CmRect box, uint32_t colour);
 
 /* A line just outside the box. */
-void cm_pen_frame(const CmPen *pen, CmBox box);
+void cm_pen_frame(const CmPen *pen, CmRect box);
 
 /* Each returns the width. The text may be any bytes. */
 double cm_pen_text_width(const CmPen *pen, const char *text);
 double cm_pen_text(const CmPen *pen, const char *text, CmText how);
 
-void cm_pen_axis(const CmPen *pen, CmBox box, const CmAxis *axis);
+void cm_pen_axis(const CmPen *pen, CmRect box, const CmAxis *axis);
 
 G_END_DECLS

@@ -7,7 +7,7 @@
 
 /* A cell is invalid if the user says so, or the element that measured it did. */
 static gboolean read_cells(CmRaster *raster, const CmSubject *subject, const CmView *view,
-                           CmBox image) {
+                           CmRect image) {
   const CmStyle *style = subject->style;
   const GstStructure *declaration = subject->declaration;
   double low = style->valid_min, high = style->valid_max;
@@ -28,7 +28,7 @@ static gboolean read_cells(CmRaster *raster, const CmSubject *subject, const CmV
 }
 
 static void paint_image(const CmPainter *painter, const CmPen *pen, const CmPlane *canvas,
-                        CmBox image) {
+                        CmRect image) {
   cairo_rectangle(pen->cairo, 0, 0, (double)canvas->width, (double)canvas->height);
   cairo_rectangle(pen->cairo, image.x + image.width, image.y, -image.width, image.height);
   cm_pen_colour(pen, CM_PAPER, 1);

@@ -1,4 +1,4 @@
-#include "plugin/text/table.h"
+#include "plugin/text/encoder.h"
 
 #include "plugin/text/reading.h"
 
@@ -15,7 +15,7 @@ typedef struct {
   GQuark surplus; /* a field of the record that found no column */
 } Layout;
 
-struct GstCudaMatrixTable {
+struct GstCudaMatrixEncoder {
   GstCudaMatrixTextFormat format;
   gboolean chosen; /* the user named the columns */
   Layout *common;  /* of every line; NULL where JSON follows each element's declaration */
@@ -106,66 +106,68 @@ static void append_line(const Layout *layout, GString *out) {
   g_string_append(out, json ? "}\n" : out->len == start ? "\"\"\n" : "\n");
 }
 
-GstCudaMatrixTable *gst_cuda_matrix_table_new(GstCudaMatrixTextFormat format, const gchar *fields) {
-  GstCudaMatrixTable *table = g_new0(GstCudaMatrixTable, 1);
-  table->format = format;
-  table->layouts = g_ptr_array_new_with_free_func(layout_free);
-  g_value_init(&table->declarations, GST_TYPE_ARRAY);
-  table->chosen = fields && *fields;
-  if (table->chosen) {
-    table->common = layout_new(format);
+GstCudaMatrixEncoder *gst_cuda_matrix_encoder_new(GstCudaMatrixTextFormat format,
+                                                  const gchar *fields) {
+  GstCudaMatrixEncoder *encoder = g_new0(GstCudaMatrixEncoder, 1);
+  encoder->format = format;
+  encoder->layouts = g_ptr_array_new_with_free_func(layout_free);
+  g_value_init(&encoder->declarations, GST_TYPE_ARRAY);
+  encoder->chosen = fields && *fields;
+  if (encoder->chosen) {
+    encoder->common = layout_new(format);
     g_auto(GStrv) names = g_strsplit(fields, ",", -1);
     for (gchar **name = names; *name; name++)
-      add_column(table->common, g_strstrip(*name));
+      add_column(encoder->common, g_strstrip(*name));
   }
-  return table;
+  return encoder;
 }
 
-void gst_cuda_matrix_table_free(GstCudaMatrixTable *table) {
-  g_clear_pointer(&table->common, layout_free);
-  g_ptr_array_unref(table->layouts);
-  g_value_unset(&table->declarations);
-  g_free(table);
+void gst_cuda_matrix_encoder_free(GstCudaMatrixEncoder *encoder) {
+  g_clear_pointer(&encoder->common, layout_free);
+  g_ptr_array_unref(encoder->layouts);
+  g_value_unset(&encoder->declarations);
+  g_free(encoder);
 }
 
-void gst_cuda_matrix_table_append_header(GstCudaMatrixTable *table, const GValue *declarations,
-                                         const GValue *records, GString *out) {
-  if (!table->common) {
-    table->common = layout_new(table->format);
+void gst_cuda_matrix_encoder_append_header(GstCudaMatrixEncoder *encoder,
+                                           const GValue *declarations, const GValue *records,
+                                           GString *out) {
+  if (!encoder->common) {
+    encoder->common = layout_new(encoder->format);
     for (guint i = 0; i < gst_cuda_matrix_array_size(declarations); i++)
-      add_declared_columns(table->common, gst_cuda_matrix_array_structure(declarations, i));
+      add_declared_columns(encoder->common, gst_cuda_matrix_array_structure(declarations, i));
     for (guint i = 0; i < gst_cuda_matrix_array_size(records); i++)
-      add_record_columns(table->common, gst_cuda_matrix_array_structure(records, i));
+      add_record_columns(encoder->common, gst_cuda_matrix_array_structure(records, i));
   }
-  for (guint i = 0; i < table->common->columns->len; i++) {
-    const Column *column = &g_array_index(table->common->columns, Column, i);
+  for (guint i = 0; i < encoder->common->columns->len; i++) {
+    const Column *column = &g_array_index(encoder->common->columns, Column, i);
     g_string_append(out, column->lead->str);
-    gst_cuda_matrix_text_append_string(out, table->format, g_quark_to_string(column->field));
+    gst_cuda_matrix_text_append_string(out, encoder->format, g_quark_to_string(column->field));
   }
   g_string_append_c(out, '\n');
 }
 
-static void follow_declarations(GstCudaMatrixTable *table, const GValue *declarations) {
+static void follow_declarations(GstCudaMatrixEncoder *encoder, const GValue *declarations) {
   guint count = gst_cuda_matrix_array_size(declarations);
-  if (count == table->layouts->len &&
-      gst_cuda_matrix_same_declarations(declarations, &table->declarations))
+  if (count == encoder->layouts->len &&
+      gst_cuda_matrix_same_declarations(declarations, &encoder->declarations))
     return;
-  g_ptr_array_set_size(table->layouts, 0);
+  g_ptr_array_set_size(encoder->layouts, 0);
   if (count > 0)
-    g_value_copy(declarations, &table->declarations);
+    g_value_copy(declarations, &encoder->declarations);
   for (guint i = 0; i < count; i++) {
-    Layout *layout = layout_new(table->format);
+    Layout *layout = layout_new(encoder->format);
     add_declared_columns(layout, gst_cuda_matrix_array_structure(declarations, i));
-    g_ptr_array_add(table->layouts, layout);
+    g_ptr_array_add(encoder->layouts, layout);
   }
 }
 
 /* The layout of the element that made a record, with the record placed in it; else NULL. */
-static const Layout *place_as_declared(GstCudaMatrixTable *table, const GstStructure *record) {
+static const Layout *place_as_declared(GstCudaMatrixEncoder *encoder, const GstStructure *record) {
   const gchar *element = gst_structure_get_string(record, "element");
-  for (guint i = 0; element && i < table->layouts->len; i++) {
-    const GstStructure *declaration = gst_cuda_matrix_array_structure(&table->declarations, i);
-    Layout *layout = table->layouts->pdata[i];
+  for (guint i = 0; element && i < encoder->layouts->len; i++) {
+    const GstStructure *declaration = gst_cuda_matrix_array_structure(&encoder->declarations, i);
+    Layout *layout = encoder->layouts->pdata[i];
     if (gst_cuda_matrix_record_matches(declaration, "element", element) &&
         place_record(layout, record))
       return layout;
@@ -174,11 +176,12 @@ static const Layout *place_as_declared(GstCudaMatrixTable *table, const GstStruc
 }
 
 /* For a record that an application made, or added fields to. */
-static void append_undeclared(GstCudaMatrixTable *table, const GstStructure *record, GString *out) {
-  Layout *layout = layout_new(table->format);
+static void append_undeclared(GstCudaMatrixEncoder *encoder, const GstStructure *record,
+                              GString *out) {
+  Layout *layout = layout_new(encoder->format);
   const gchar *element = gst_structure_get_string(record, "element");
-  for (guint i = 0; element && i < table->layouts->len; i++) {
-    const GstStructure *declaration = gst_cuda_matrix_array_structure(&table->declarations, i);
+  for (guint i = 0; element && i < encoder->layouts->len; i++) {
+    const GstStructure *declaration = gst_cuda_matrix_array_structure(&encoder->declarations, i);
     if (gst_cuda_matrix_record_matches(declaration, "element", element))
       add_declared_columns(layout, declaration);
   }
@@ -188,30 +191,31 @@ static void append_undeclared(GstCudaMatrixTable *table, const GstStructure *rec
   layout_free(layout);
 }
 
-static gboolean append_record(GstCudaMatrixTable *table, const GstStructure *record, GString *out,
-                              GError **error) {
-  if (table->common && !place_record(table->common, record) && !table->chosen) {
+static gboolean append_record(GstCudaMatrixEncoder *encoder, const GstStructure *record,
+                              GString *out, GError **error) {
+  if (encoder->common && !place_record(encoder->common, record) && !encoder->chosen) {
     g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_ENCODE,
                 "The field \"%s\" appeared after the CSV header was written, and has no column. "
                 "Name the columns in the property \"fields\", or use format=jsonl.",
-                g_quark_to_string(table->common->surplus));
+                g_quark_to_string(encoder->common->surplus));
     return FALSE;
   }
-  const Layout *layout = table->common ? table->common : place_as_declared(table, record);
+  const Layout *layout = encoder->common ? encoder->common : place_as_declared(encoder, record);
   if (layout)
     append_line(layout, out);
   else
-    append_undeclared(table, record, out);
+    append_undeclared(encoder, record, out);
   return TRUE;
 }
 
-gboolean gst_cuda_matrix_table_append_records(GstCudaMatrixTable *table, const GValue *declarations,
-                                              const GValue *records, GString *out, GError **error) {
-  if (!table->common)
-    follow_declarations(table, declarations);
+gboolean gst_cuda_matrix_encoder_append_records(GstCudaMatrixEncoder *encoder,
+                                                const GValue *declarations, const GValue *records,
+                                                GString *out, GError **error) {
+  if (!encoder->common)
+    follow_declarations(encoder, declarations);
   guint count = gst_cuda_matrix_array_size(records);
   for (guint i = 0; i < count; i++)
-    if (!append_record(table, gst_cuda_matrix_array_structure(records, i), out, error))
+    if (!append_record(encoder, gst_cuda_matrix_array_structure(records, i), out, error))
       return FALSE;
   return TRUE;
 }
