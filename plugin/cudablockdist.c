@@ -8,9 +8,9 @@
  *     metricsenc ! fdsink
  */
 #include "caps/blockdist.h"
+#include "plugin/core/operand.h"
 #include "plugin/elements.h"
 #include "plugin/files/load.h"
-#include "plugin/geometry/filed.h"
 #include "plugin/regions/regional.h"
 
 #define MAX_PAIRS (1 << 20)
@@ -29,7 +29,7 @@ G_DECLARE_FINAL_TYPE(GstCudaBlockdist, gst_cuda_blockdist, GST, CUDA_BLOCKDIST,
 struct _GstCudaBlockdist {
   GstCudaMatrixRegional parent;
 
-  GstCudaMatrixFiled reference;
+  GstCudaMatrixOperand reference;
   Compare requested_compare; /* under the object lock */
 
   /* The streaming thread's. */
@@ -49,7 +49,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   if (id == PROP_COMPARE)
     self->requested_compare = g_value_get_enum(value);
   else
-    gst_cuda_matrix_filed_set(&self->reference, value);
+    gst_cuda_matrix_operand_set_path(&self->reference, value);
   GST_OBJECT_UNLOCK(self);
   gst_cuda_matrix_base_changed(self);
 }
@@ -73,7 +73,7 @@ static void reset(GstCudaMatrixBase *base) {
 }
 
 static void stop(GstCudaMatrixRegional *regional) {
-  gst_cuda_matrix_filed_unload(&GST_CUDA_BLOCKDIST(regional)->reference, regional);
+  gst_cuda_matrix_operand_unload(&GST_CUDA_BLOCKDIST(regional)->reference, regional);
 }
 
 static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFormat *format,
@@ -85,8 +85,8 @@ static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFo
   if ((compare == COMPARE_FIRST) != (self->compare == COMPARE_FIRST))
     forget(&self->earlier);
   self->compare = compare;
-  return gst_cuda_matrix_filed_load(&self->reference, self, REFERENCE, gst_cuda_matrix_load_first,
-                                    error);
+  return gst_cuda_matrix_operand_load(&self->reference, self, REFERENCE, gst_cuda_matrix_load_first,
+                                      error);
 }
 
 static void list_fields(GstCudaMatrixRegional *regional, const GstCudaMatrixLayout *layout,

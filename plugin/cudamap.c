@@ -12,12 +12,12 @@
  */
 #include <math.h>
 
+#include "plugin/core/operand.h"
 #include "plugin/core/transform.h"
 #include "plugin/elements.h"
-#include "plugin/geometry/bridge.h"
-#include "plugin/geometry/choices.h"
-#include "plugin/geometry/filed.h"
-#include "plugin/geometry/steps.h"
+#include "plugin/transforms/bridge.h"
+#include "plugin/transforms/choices.h"
+#include "plugin/transforms/steps.h"
 
 #define DARK "The dark frame"
 #define GAIN "The gain frame"
@@ -31,7 +31,7 @@ typedef struct {
 
 struct _GstCudaMap {
   GstCudaMatrixTransform parent;
-  GstCudaMatrixFiled dark, gain;
+  GstCudaMatrixOperand dark, gain;
 
   /* Under the object lock. */
   Settings requested;
@@ -70,7 +70,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   switch (id) {
   case PROP_DARK:
   case PROP_GAIN:
-    gst_cuda_matrix_filed_set(id == PROP_DARK ? &self->dark : &self->gain, value);
+    gst_cuda_matrix_operand_set_path(id == PROP_DARK ? &self->dark : &self->gain, value);
     steps->corrects = self->dark.path || self->gain.path;
     break;
   case PROP_MODULUS:
@@ -154,8 +154,8 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
   GST_OBJECT_UNLOCK(self);
   if (!gst_cuda_matrix_frame_planes_of(&(GstCudaMatrixFrame){.format = format},
                                        self->active.component, error) ||
-      !gst_cuda_matrix_filed_load(&self->dark, self, DARK, gst_cuda_matrix_load_dark, error) ||
-      !gst_cuda_matrix_filed_load(&self->gain, self, GAIN, gst_cuda_matrix_load_gain, error))
+      !gst_cuda_matrix_operand_load(&self->dark, self, DARK, gst_cuda_matrix_load_dark, error) ||
+      !gst_cuda_matrix_operand_load(&self->gain, self, GAIN, gst_cuda_matrix_load_gain, error))
     return FALSE;
   /* Of what was loaded: the paths may have changed since the lock was held. */
   self->active.steps.corrects = self->dark.stored || self->gain.stored;
@@ -205,8 +205,8 @@ static void move_regions(GstCudaMatrixTransform *transform, const GstCudaMatrixF
 
 static void stop(GstCudaMatrixBase *base) {
   GstCudaMap *self = GST_CUDA_MAP(base);
-  gst_cuda_matrix_filed_unload(&self->dark, self);
-  gst_cuda_matrix_filed_unload(&self->gain, self);
+  gst_cuda_matrix_operand_unload(&self->dark, self);
+  gst_cuda_matrix_operand_unload(&self->gain, self);
   GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_map_parent_class)->stop(base);
 }
 

@@ -16,9 +16,9 @@
 
 #include "caps/pairdist.h"
 #include "plugin/core/meter.h"
+#include "plugin/core/operand.h"
 #include "plugin/elements.h"
 #include "plugin/files/load.h"
-#include "plugin/geometry/filed.h"
 
 #define REFERENCE "The reference"
 
@@ -37,7 +37,7 @@ G_DECLARE_FINAL_TYPE(GstCudaPairdist, gst_cuda_pairdist, GST, CUDA_PAIRDIST, Gst
 
 struct _GstCudaPairdist {
   GstCudaMatrixMeter parent;
-  GstCudaMatrixFiled reference;
+  GstCudaMatrixOperand reference;
   Settings requested; /* under the object lock */
 
   /* The streaming thread's. */
@@ -71,7 +71,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   Settings *settings = &self->requested;
   GST_OBJECT_LOCK(self);
   if (id == PROP_REFERENCE)
-    gst_cuda_matrix_filed_set(&self->reference, value);
+    gst_cuda_matrix_operand_set_path(&self->reference, value);
   else if (id == PROP_COMPARE)
     settings->compare = g_value_get_enum(value);
   else if (id == PROP_INPUT)
@@ -133,8 +133,8 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
   self->active = self->requested;
   GST_OBJECT_UNLOCK(self);
   gboolean ready = check_box(&self->active, error) &&
-                   gst_cuda_matrix_filed_load(&self->reference, self, REFERENCE,
-                                              gst_cuda_matrix_load_first, error);
+                   gst_cuda_matrix_operand_load(&self->reference, self, REFERENCE,
+                                                gst_cuda_matrix_load_first, error);
   if (self->active.compare != before || self->reference.stored)
     forget_earlier(self);
   return ready;
@@ -209,7 +209,7 @@ static gboolean report(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, GErro
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_filed_unload(&GST_CUDA_PAIRDIST(base)->reference, base);
+  gst_cuda_matrix_operand_unload(&GST_CUDA_PAIRDIST(base)->reference, base);
   GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_pairdist_parent_class)->stop(base);
 }
 

@@ -11,8 +11,8 @@
 #include "caps/transpose.h"
 #include "plugin/core/transform.h"
 #include "plugin/elements.h"
-#include "plugin/geometry/orientation.h"
-#include "plugin/geometry/turn.h"
+#include "plugin/transforms/orientation.h"
+#include "plugin/transforms/turn.h"
 
 G_DECLARE_FINAL_TYPE(GstCudaTranspose, gst_cuda_transpose, GST, CUDA_TRANSPOSE,
                      GstCudaMatrixTransform)

@@ -16,10 +16,11 @@
 
 #include "caps/frame.h"
 #include "plugin/core/error.h"
+#include "plugin/core/property.h"
 #include "plugin/core/survey.h"
 #include "plugin/elements.h"
-#include "plugin/text/property.h"
-#include "plugin/text/reading.h"
+#include "plugin/records/gap.h"
+#include "plugin/records/reading.h"
 #include "plugin/view/picture.h"
 
 #if G_BYTE_ORDER == G_LITTLE_ENDIAN

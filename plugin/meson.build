@@ -8,10 +8,11 @@ plugin_arguments = ['-DPACKAGE="@0@"'.format(meson.project_name()),
 
 subdir('core')
 subdir('files')
+subdir('records')
 subdir('regions')
 subdir('text')
+subdir('transforms')
 subdir('view')
-subdir('geometry')
 
 # All but the CUDA back end, so that tests can link another instead.
 plugin_library = static_library('plugin', plugin_sources,

@@ -19,10 +19,11 @@
 #include <gst/video/video.h>
 
 #include "plugin/core/error.h"
+#include "plugin/core/property.h"
 #include "plugin/elements.h"
+#include "plugin/records/gap.h"
+#include "plugin/records/reading.h"
 #include "plugin/text/encoder.h"
-#include "plugin/text/property.h"
-#include "plugin/text/reading.h"
 
 #define JSONL_CAPS "application/x-ndjson"
 #define CSV_CAPS "text/csv"

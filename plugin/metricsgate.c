@@ -13,11 +13,12 @@
 
 #include "plugin/core/buffer.h"
 #include "plugin/core/error.h"
+#include "plugin/core/property.h"
 #include "plugin/core/survey.h"
 #include "plugin/elements.h"
-#include "plugin/text/condition.h"
-#include "plugin/text/property.h"
-#include "plugin/text/reading.h"
+#include "plugin/records/condition.h"
+#include "plugin/records/gap.h"
+#include "plugin/records/reading.h"
 
 enum { MOST_PRE_FRAMES = 100000 };
 

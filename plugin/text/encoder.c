@@ -1,6 +1,6 @@
 #include "plugin/text/encoder.h"
 
-#include "plugin/text/reading.h"
+#include "plugin/records/reading.h"
 
 typedef struct {
   GQuark field;

@@ -1,2 +1,1 @@
-plugin_sources += files('condition.c', 'decimal.cpp', 'encoder.c', 'property.c', 'reading.c',
-  'value.c')
+plugin_sources += files('decimal.cpp', 'encoder.c', 'value.c')

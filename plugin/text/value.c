@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "plugin/records/reading.h"
 #include "plugin/text/decimal.h"
-#include "plugin/text/reading.h"
 
 /* Unicode's own line ends are legal in JSON, but some readers split lines at them. */
 static gboolean needs_json_escape(gunichar character) {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "plugin/text/reading.h"
+#include "plugin/records/reading.h"
 #include "plugin/view/curve.h"
 #include "plugin/view/panels.h"
 

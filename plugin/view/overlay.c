@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "plugin/text/reading.h"
+#include "plugin/records/reading.h"
 #include "plugin/view/outline.h"
 
 enum { MOST_LABELS = 500, CROWD = 7 };

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "plugin/text/reading.h"
+#include "plugin/records/reading.h"
 #include "plugin/view/panels.h"
 
 /* A cell is invalid if the user says so, or the element that measured it did. */

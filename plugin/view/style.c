@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "plugin/text/property.h"
+#include "plugin/core/property.h"
 
 enum {
   PROP_COLORMAP = 1,

@@ -1,6 +1,6 @@
-#include "plugin/geometry/bridge.h"
+#include "plugin/transforms/bridge.h"
 
-#include "plugin/geometry/choices.h"
+#include "plugin/transforms/choices.h"
 
 #define ASPECT "pixel-aspect-ratio"
 

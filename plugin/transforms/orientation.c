@@ -1,4 +1,4 @@
-#include "plugin/geometry/orientation.h"
+#include "plugin/transforms/orientation.h"
 
 void gst_cuda_matrix_orientation_clear(GstCudaMatrixOrientation *orientation) {
   g_free(orientation->stream_id);

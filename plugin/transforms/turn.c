@@ -1,6 +1,6 @@
-#include "plugin/geometry/turn.h"
+#include "plugin/transforms/turn.h"
 
-#include "plugin/geometry/choices.h"
+#include "plugin/transforms/choices.h"
 
 #define ASPECT "pixel-aspect-ratio"
 

@@ -1,4 +1,4 @@
-#include "plugin/geometry/steps.h"
+#include "plugin/transforms/steps.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "plugin/text/reading.h"
+#include "plugin/records/reading.h"
 
 #include <math.h>
 
@@ -185,21 +185,4 @@ gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error) {
 
 gboolean gst_cuda_matrix_is_placeholder(GstBuffer *buffer) {
   return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
-}
-
-GstEvent *gst_cuda_matrix_gap_new(GstBuffer *frame, const GstSegment *segment) {
-  if (segment->format != GST_FORMAT_TIME)
-    return NULL;
-  /* A gap must have a time, and a sink needs the gap to preroll even where frames have none. */
-  GstClockTime time = GST_BUFFER_PTS_IS_VALID(frame) ? GST_BUFFER_PTS(frame) : segment->start;
-  GstEvent *gap = gst_event_new_gap(time, GST_BUFFER_DURATION(frame));
-  const GValue *declarations = gst_cuda_matrix_meta_get_declarations(frame);
-  if (declarations)
-    gst_structure_set_value(gst_event_writable_structure(gap), GST_CUDA_MATRIX_META_NAME,
-                            declarations);
-  return gap;
-}
-
-const GValue *gst_cuda_matrix_gap_get_declarations(GstEvent *gap) {
-  return gst_structure_get_value(gst_event_get_structure(gap), GST_CUDA_MATRIX_META_NAME);
 }

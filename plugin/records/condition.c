@@ -1,8 +1,8 @@
-#include "plugin/text/condition.h"
+#include "plugin/records/condition.h"
 
 #include <math.h>
 
-#include "plugin/text/reading.h"
+#include "plugin/records/reading.h"
 
 #define SETTINGS_ERROR(error, ...)                                                                 \
   (g_set_error(error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS, __VA_ARGS__), FALSE)

@@ -1,4 +1,4 @@
-#include "plugin/geometry/choices.h"
+#include "plugin/transforms/choices.h"
 
 #include <string.h>
 

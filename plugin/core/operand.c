@@ -1,38 +1,38 @@
-#include "plugin/geometry/filed.h"
+#include "plugin/core/operand.h"
 
-void gst_cuda_matrix_filed_set(GstCudaMatrixFiled *filed, const GValue *path) {
+void gst_cuda_matrix_operand_set_path(GstCudaMatrixOperand *operand, const GValue *path) {
   const gchar *text = g_value_get_string(path);
-  g_free(filed->path);
-  filed->path = text && *text ? g_strdup(text) : NULL;
-  filed->current = FALSE;
+  g_free(operand->path);
+  operand->path = text && *text ? g_strdup(text) : NULL;
+  operand->current = FALSE;
 }
 
-gboolean gst_cuda_matrix_filed_load(GstCudaMatrixFiled *filed, gpointer element, const gchar *role,
-                                    GstCudaMatrixLoader load, GError **error) {
+gboolean gst_cuda_matrix_operand_load(GstCudaMatrixOperand *operand, gpointer element,
+                                      const gchar *role, GstCudaMatrixLoader load, GError **error) {
   GST_OBJECT_LOCK(element);
-  gboolean current = filed->current;
-  g_autofree gchar *path = current ? NULL : g_strdup(filed->path);
-  filed->current = TRUE;
+  gboolean current = operand->current;
+  g_autofree gchar *path = current ? NULL : g_strdup(operand->path);
+  operand->current = TRUE;
   GST_OBJECT_UNLOCK(element);
   if (!current)
-    g_clear_pointer(&filed->stored, gst_cuda_matrix_stored_free);
+    g_clear_pointer(&operand->stored, gst_cuda_matrix_stored_free);
   if (!path)
     return TRUE;
 
   CmView matrix;
   if (!load(path, &matrix, error)) {
     g_prefix_error(error, "%s: ", role);
-    gst_cuda_matrix_filed_unload(filed, element);
+    gst_cuda_matrix_operand_unload(operand, element);
     return FALSE;
   }
-  filed->stored = gst_cuda_matrix_stored_new(&matrix);
+  operand->stored = gst_cuda_matrix_stored_new(&matrix);
   return TRUE;
 }
 
-void gst_cuda_matrix_filed_unload(GstCudaMatrixFiled *filed, gpointer element) {
-  g_clear_pointer(&filed->stored, gst_cuda_matrix_stored_free);
+void gst_cuda_matrix_operand_unload(GstCudaMatrixOperand *operand, gpointer element) {
+  g_clear_pointer(&operand->stored, gst_cuda_matrix_stored_free);
   GST_OBJECT_LOCK(element);
-  filed->current = FALSE;
+  operand->current = FALSE;
   GST_OBJECT_UNLOCK(element);
 }
 

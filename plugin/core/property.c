@@ -1,4 +1,4 @@
-#include "plugin/text/property.h"
+#include "plugin/core/property.h"
 
 void gst_cuda_matrix_member_set(GObject *element, gpointer member, const GValue *value) {
   GST_OBJECT_LOCK(element);

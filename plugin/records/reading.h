@@ -63,9 +63,4 @@ gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error);
 /* An empty buffer that a source marks as a gap: the measuring elements pass it on as it is. */
 gboolean gst_cuda_matrix_is_placeholder(GstBuffer *buffer);
 
-/* The gap event that stands for a frame. It carries the frame's declarations, so that a table with
- * no rows still gets its header. NULL where the segment is not in time. */
-GstEvent *gst_cuda_matrix_gap_new(GstBuffer *frame, const GstSegment *segment);
-const GValue *gst_cuda_matrix_gap_get_declarations(GstEvent *gap);
-
 G_END_DECLS

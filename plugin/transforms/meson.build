@@ -1,0 +1,1 @@
+plugin_sources += files('bridge.c', 'choices.c', 'orientation.c', 'steps.c', 'turn.c')
