@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -88,6 +89,10 @@ void describe(Device &device) {
   check(cudaGetDevice(&device.id), "find the context's device");
   check_driver(driver().get_name(device.name, sizeof device.name, device.id), "name the device");
   device.multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
+  // Tests plan for fewer, so that small frames take the paths of large ones.
+  if (const char *cap = getenv("CUDAMATRIX_CUDA_MULTIPROCESSORS"))
+    device.multiprocessors =
+        static_cast<int>(std::clamp<long>(strtol(cap, nullptr, 10), 1, device.multiprocessors));
   device.shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   device.architecture = 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
                         attribute(cudaDevAttrComputeCapabilityMinor);

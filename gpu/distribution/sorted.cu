@@ -96,7 +96,7 @@ void Sorter::gather(Lane &lane, const Samples &samples, const Sorted &to, void *
 
 Sorted Sorter::sort(Lane &lane, const Samples &samples) {
   // Beyond this length, the four passes of a radix sort beat the merges despite their launches.
-  constexpr int64_t least_for_radix = 1 << 21;
+  int64_t least_for_radix = int64_t{lane.gpu().multiprocessors} << 14;
   plan(lane, samples);
   Sorted sorted{nullptr, samples.of_one_type() ? samples.frames[0].view.type : CM_FLOAT64, starts_,
                 reserve_zeroed<Count>(lane, counts_, samples.count())};

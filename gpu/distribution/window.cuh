@@ -15,7 +15,7 @@ constexpr int most_window_threads = 1024;
 struct Windows {
   int count;       // blocks for each chunk
   int slots;       // in each: a multiple of 64, followed by a spare one
-  int log2_copies; // of each slot; with 32, no two lanes of a warp meet in a bank
+  int log2_copies; // of each slot, so that fewer lanes of a warp queue at one address
   int threads;
   int64_t chunk_cells;
 
@@ -23,20 +23,24 @@ struct Windows {
 
   Windows(const Device &gpu, const CmRegionSet &set, int64_t all_slots) {
     constexpr int most_copied_slots = 8192, least_chunk = 16384, grain = 64;
+    constexpr int cells_per_slot = 8; // fewer, and adding up the slots takes longer than counting
     int room =
         (gpu.shared_bytes - static_shared_bytes) / int{sizeof(unsigned)} / grain * grain - grain;
     // Wider windows would read a chunk less often, but leave more counts to add up.
     count = static_cast<int>(divide_up(all_slots, std::min<int>(room, 16384)));
     slots = static_cast<int>(divide_up(all_slots, int64_t{count} * grain) * grain);
-    // A chunk for each multiprocessor, short of one for those that the regions' ends add.
-    int64_t chunks = std::max(1, gpu.multiprocessors / count - 1);
-    chunk_cells = std::clamp<int64_t>(divide_up(set.n_cells, chunks), least_chunk, 1 << 24);
+    // A large block for each multiprocessor, short of those that the regions' ends add, where the
+    // regions are few. Otherwise the blocks come in waves, and small ones fill those better.
+    int64_t all = std::max(1, gpu.multiprocessors / count);
+    bool few = set.n_regions <= std::max<int64_t>(1, all / 4);
+    int64_t chunks = few ? std::max<int64_t>(1, all - set.n_regions) : 4 * all;
+    int64_t least = std::max(least_chunk, cells_per_slot * slots);
+    chunk_cells = std::clamp<int64_t>(divide_up(set.n_cells, chunks), least, 1 << 24);
     int64_t typical = std::min(chunk_cells, set.n_cells / set.n_regions);
-    // Large blocks only pay where they can all run at once.
-    bool large = typical >= least_chunk && set.n_regions <= chunks;
-    threads = large || slots > most_copied_slots ? most_window_threads : 256;
+    threads = (few && typical >= least_chunk / 2) || slots > most_copied_slots ? most_window_threads
+                                                                               : 256;
     log2_copies = 0;
-    while (log2_copies < 5 &&
+    while (log2_copies < 3 &&
            2 * slots << log2_copies <= std::min<int64_t>(most_copied_slots, typical / 4))
       log2_copies++;
   }

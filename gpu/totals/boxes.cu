@@ -17,6 +17,16 @@ __device__ __forceinline__ void for_each_plane(const Pass &pass, Body body) {
     body(pass.planes[plane_counts], &Own::count);
 }
 
+// As warp_sum(), for one vector's part of a row.
+template <typename Sum>
+__device__ Sum row_sum(Sum part, int lanes) {
+  if constexpr (std::is_same_v<Sum, int64_t>)
+    if (lanes == warp_lanes) // 35 bits at most, and warps add ints in one instruction
+      return int64_t{warp_sum(static_cast<int>(part >> 16))} * 65536 +
+             warp_sum(static_cast<int>(part & 65535));
+  return warp_sum(part, lanes);
+}
+
 // Takes a thread down its track. Each warp that shares a row writes its own part of the row's sum.
 template <Reading reading, bool extras, typename Tally>
 __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, const Track &track,
@@ -31,12 +41,12 @@ __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, co
   for (int first = 0; first < warp_steps; first += round_steps) {
     int end = min(first + round_steps, warp_steps), own_step = first + lane_index();
     Line<typename Tally::Sum> kept{}; // where a warp has one row at a step, each lane keeps one
-#pragma unroll 1
+#pragma unroll(whole && !extras ? 2 : 1)
     for (int step = first; step < end; step++) {
       auto row = tally.template add<whole>(feed.next(), step);
       if (pass.profiles)
         for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
-          auto sum = warp_sum(row.*member, lanes);
+          auto sum = row_sum(row.*member, lanes);
           if (lanes == warp_lanes)
             kept.*member = step == own_step ? sum : kept.*member;
           else if (step < own_rows)

@@ -14,6 +14,13 @@ __device__ inline void prefetch(const void *address) {
 #endif
 }
 
+// The same value, which the compiler must now keep in a register instead of working it out anew at
+// each step of a loop. All lanes of a warp call this together.
+template <typename T>
+__device__ T kept_in_register(T value) {
+  return __shfl_sync(all_lanes, value, lane_index());
+}
+
 // Each kind of tile gets a loop of its own, so that the common one carries nothing of the others.
 enum class Reading {
   whole,    // aligned and plain vectors, each wholly inside a rectangle or wholly outside
@@ -27,14 +34,16 @@ class Feed {
 public:
   // It uses the thread's own slot of each term in `shared`.
   __device__ Feed(const Source &source, const Tile &tile, const Track &track, BlockSlots &shared)
-      : source_(source), in_box_(track.in_box), left_(track.in_box != 0 ? track.steps : 0),
-        pitch_(track.pitch * source.view.stride),
+      : source_(source), in_box_(kept_in_register(track.in_box)),
+        left_(track.in_box != 0 ? track.steps : 0),
+        pitch_(kept_in_register(track.pitch * source.view.stride)),
         ahead_(static_cast<const char *>(source.view.data) + track.y * source.view.stride +
                track.x * source.view.step),
-        ring_(reinterpret_cast<uint4 *>(shared) + threadIdx.x) {
+        ring_(kept_in_register(
+            static_cast<unsigned>(__cvta_generic_to_shared(shared + threadIdx.x)))) {
 #pragma unroll
     for (int step = 0; step < lead; step++)
-      request(step * block_threads, step < left_);
+      request(step * slot_bytes, step < left_);
     if (reading != Reading::whole && tile.form == CM_REGION_BITMAP) {
       word_ = source.words + tile.first + (track.y - tile.y) * tile.words_per_row + (track.x >> 4);
       word_pitch_ = int64_t{track.pitch} * tile.words_per_row;
@@ -46,11 +55,11 @@ public:
   // Past the last step, the vectors have no members.
   __device__ Vector next() {
     request(spent_, lead < left_);
-    spent_ = spent_ == lead * block_threads ? 0 : spent_ + block_threads;
+    spent_ = spent_ == lead * slot_bytes ? 0 : spent_ + slot_bytes;
     Vector vector{{}, left_ <= 0 ? 0 : reading == Reading::whole ? all_cells<T> : in_box_};
     if constexpr (reading != Reading::unaligned) {
       __pipeline_wait_prior(lead);
-      vector.words = ring_[spent_];
+      vector.words = *slot_at(spent_);
     } else if (left_ > 0) {
       vector.words =
           load_unaligned<sizeof(T)>(ahead_ - (lead + 1) * pitch_, source_.view.step, in_box_);
@@ -66,12 +75,17 @@ public:
   }
 
 private:
-  static constexpr int lead = sizeof(BlockSlots) / vector_bytes / block_threads - 1;
+  static constexpr int slot_bytes = vector_bytes * block_threads;
+  static constexpr int lead = sizeof(BlockSlots) / slot_bytes - 1;
 
-  __device__ void request(int slot, bool exists) {
+  __device__ uint4 *slot_at(unsigned offset) const {
+    return static_cast<uint4 *>(__cvta_shared_to_generic(ring_ + offset));
+  }
+
+  __device__ void request(unsigned offset, bool exists) {
     if constexpr (reading != Reading::unaligned) {
       if (exists)
-        __pipeline_memcpy_async(ring_ + slot, ahead_, vector_bytes);
+        __pipeline_memcpy_async(slot_at(offset), ahead_, vector_bytes);
       __pipeline_commit();
     } else if (exists && (in_box_ & 1) != 0) {
       prefetch(ahead_);
@@ -84,8 +98,8 @@ private:
   int left_;
   int64_t pitch_;
   const char *ahead_;
-  uint4 *ring_;
-  int spent_ = lead * block_threads; // the slot of the last step
+  unsigned ring_;                      // an address in shared memory
+  unsigned spent_ = lead * slot_bytes; // the slot of the last step
 
   const uint16_t *word_ = nullptr;
   int64_t word_pitch_ = 0;

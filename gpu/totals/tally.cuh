@@ -164,7 +164,7 @@ public:
       else
         totals.exact_sum += CmInt128{column.highs} * (int64_t{1} << 32) + column.sum;
     }
-    totals.exact_squares = squares_;
+    totals.exact_squares = CmInt128{high_squares_} * 65536 + low_squares_;
     totals.spread = scatter_.spread(exact ? 0 : count_);
     if constexpr (extras && exact)
       exact_moments_.report(track_, totals.exact_moments);
@@ -198,19 +198,25 @@ private:
 #pragma unroll
     for (int i = 0; i < cells; i++)
       if ((members >> i & 1) != 0) {
-        CmValue value = widen(values[i]);
-        add_to_line(row, type, value);
-        add_to_line(columns_[i], type, value);
-        if constexpr (exact)
-          squares_ += value.u * value.u;
-        else
-          scatter_.add(merging_, value);
+        add_cell(values[i], row, columns_[i]);
       }
     count_ += row.count;
     if constexpr (extras)
       if (pass_.threshold || pass_.moments)
         weigh(values, members, step);
     return row;
+  }
+
+  __device__ void add_cell(N number, Line<Sum> &row, Line<Sum> &column) {
+    CmValue value = widen(number);
+    add_to_line(row, type, value);
+    add_to_line(column, type, value);
+    if constexpr (exact) {
+      low_squares_ += value.i * static_cast<N>(number & 65535);
+      high_squares_ += value.i * static_cast<N>(number >> 16);
+    } else {
+      scatter_.add(merging_, value);
+    }
   }
 
   __device__ void note_extremes(N least, N greatest, int step) {
@@ -258,7 +264,7 @@ private:
   N min_{}, max_{};
   int min_step_ = 0, max_step_ = 0;
   Line<Sum> columns_[cells] = {};
-  CmUint128 squares_ = 0;
+  int64_t low_squares_ = 0, high_squares_ = 0; // each cell times its low, and its high, half
   Scatter scatter_;
   StepMoments exact_moments_;
   double moments_[CM_MOMENT_COUNT] = {};

@@ -215,7 +215,9 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   Pass &pass = finish.pass;
   pass = describe(source, job);
   Walk walk(job.view, set, !pass.profiles && !pass.moments);
-  int resident = resident_blocks(job.view.type, pass.extras());
+  // Two blocks keep up with the memory on plain narrow cells, and more only disturb its order.
+  bool light = is_narrow(job.view.type) && walk.apply(source, nullptr).aligned;
+  int resident = light ? 2 : resident_blocks(job.view.type, pass.extras());
   if (!(walk == plan_.walk) || pass.profiles != plan_.profiles || resident != plan_.resident)
     replan(lane, set, {walk, pass.profiles, resident});
 

@@ -38,6 +38,21 @@ __device__ T exchange(const T &value, int distance) {
   return other;
 }
 
+// The data-centre GPUs, whose tensor cores work in double at full speed.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+#define CM_FAST_DOUBLE_MATRICES
+// The warp's values are a 4 by 8 matrix. Multiplied by ones, it gives each lane the sums of two
+// columns, which are added; a second round then leaves the sum of all.
+__device__ inline double sum_two_columns(double value, bool both) {
+  double first = 0, second = 0;
+  __syncwarp();
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+d"(first), "+d"(second)
+               : "d"(1.0), "d"(value));
+  return both ? first + second : first;
+}
+#endif
+
 // The sum over each run of `lanes`, a power of two, in all of its lanes.
 template <typename T>
 __device__ T warp_sum(T value, int lanes = warp_lanes) {
@@ -45,6 +60,11 @@ __device__ T warp_sum(T value, int lanes = warp_lanes) {
   if constexpr (std::is_same_v<T, int>)
     if (lanes >= warp_lanes)
       return __reduce_add_sync(all_lanes, value);
+#endif
+#ifdef CM_FAST_DOUBLE_MATRICES
+  if constexpr (std::is_same_v<T, double>)
+    if (lanes >= warp_lanes)
+      return sum_two_columns(sum_two_columns(value, true), false);
 #endif
 #pragma unroll
   for (int distance = 1; distance < warp_lanes; distance *= 2)

@@ -25,6 +25,15 @@ def test_kernels_equal_plain_loops(build, backend, operation):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("operation", ["reduce", "blockdist"])
+def test_plans_for_one_multiprocessor_equal_plain_loops(build, monkeypatch, operation):
+    """Small frames then get the long tiles, the waves and the radix sorts of large ones."""
+    monkeypatch.setenv("CUDAMATRIX_CUDA_MULTIPROCESSORS", "1")
+    result = kernel_test(build, operation, "cuda", "--jobs", "200", "--seed", "1")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 def test_the_environment_caps_the_level(build):
     result = kernel_test(build, "map", "cpu", "--jobs", "1", level="plain")
     assert result.stdout.splitlines() == [
