@@ -7,7 +7,6 @@ import pytest
 from cases.map import WHOLE, map_job
 from cases.pairdist import PairdistJob
 from cases.transpose import CLOCKWISE, HALF_TURN, TRANSPOSE, transpose_job
-
 from rig import Bench, Buffer, Skip, noise
 
 pytestmark = [pytest.mark.gpu, pytest.mark.hardware]

@@ -5,10 +5,11 @@ A ratio above 1 means that the GPU is the better choice.
 
 from collections.abc import Callable, Iterator, Sequence
 
+from rig import Bench, Case, Ceiling, Device, Job, Row, duration, noise
+
 from cases.blockdist import checked_pairs
 from cases.cpu import ALL, stream_seconds
 from cases.pairdist import checked_jobs, point_sets
-from rig import Bench, Case, Ceiling, Device, Job, Row, duration, noise
 
 CREWS = {1: "CPU, one thread", ALL: "CPU, all threads"}
 

@@ -8,12 +8,6 @@ from ctypes import c_size_t, c_void_p
 from typing import Any
 
 import numpy as np
-
-from cases.blockdist import LARGE, checked_pairs
-from cases.map import REAL, map_job
-from cases.pairdist import checked_jobs, point_sets
-from cases.reduce import check_profiles, check_stats
-from cases.transpose import transpose_job
 from rig import (
     Bench,
     Buffer,
@@ -37,6 +31,12 @@ from rig import (
 from rig.inputs import Array
 from rig.regions import EVERY_VALUE, PROFILES, STATS, ReduceJob, Regions
 from rig.scenes import UHD
+
+from cases.blockdist import LARGE, checked_pairs
+from cases.map import REAL, map_job
+from cases.pairdist import checked_jobs, point_sets
+from cases.reduce import check_profiles, check_stats
+from cases.transpose import transpose_job
 
 ALL = 0  # threads
 # Each format's planes: by how much they are smaller, their type, and their channels.

@@ -6,7 +6,6 @@ from ctypes import c_bool, c_double, c_int64
 from typing import Any
 
 import numpy as np
-
 from rig import (
     Bench,
     Case,
