@@ -15,6 +15,7 @@ GSTREAMER_S_OWN = {
     "name",
     "parent",
     "qos",
+    "stats",
     "sync",
     "async",
     "typefind",
