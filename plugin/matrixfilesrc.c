@@ -27,6 +27,7 @@ struct _GstMatrixFileSrc {
   GstCudaMatrixShape shape;             /* of the present frame; its width is 0 before the first */
   gboolean seekable;
   gint64 length; /* in frames; -1 until someone asks */
+  gint64 limit;  /* the position at which `num-buffers` ends the stream */
 
   /* The streaming thread's. */
   GstCudaMatrixReader *reader;
@@ -63,7 +64,7 @@ static gint64 position_at(const GstCudaMatrixSourceSettings *settings, GstClockT
 static gint64 get_length(GstMatrixFileSrc *self) {
   g_autoptr(GstCudaMatrixReader) counter = NULL;
   GST_OBJECT_LOCK(self);
-  gint64 length = self->length, first = self->settings.first_frame;
+  gint64 length = self->length, first = self->settings.first_frame, limit = self->limit;
   if (length < 0 && self->seekable)
     counter =
         gst_cuda_matrix_reader_new(self->settings.location, &self->settings.options, -1, NULL);
@@ -71,7 +72,7 @@ static gint64 get_length(GstMatrixFileSrc *self) {
   if (!counter)
     return length;
   length = gst_cuda_matrix_reader_count(counter);
-  length = MAX(length - first, 0);
+  length = CLAMP(length - first, 0, limit);
   GST_OBJECT_LOCK(self);
   self->length = length;
   GST_OBJECT_UNLOCK(self);
@@ -231,7 +232,7 @@ static GstFlowReturn create(GstBaseSrc *source, guint64 offset, guint size, GstB
   GstMatrixFileSrc *self = SELF(source);
   GstBuffer *buffer = NULL;
   GError *error = NULL;
-  if (self->position < 0)
+  if (self->position < 0 || self->position >= self->limit)
     return GST_FLOW_EOS;
   gint64 frame = self->settings.first_frame + self->position;
   GstFlowReturn flow = read_frame(self, &buffer, &error);
@@ -294,6 +295,9 @@ static gboolean start(GstBaseSrc *source) {
   GST_OBJECT_LOCK(self);
   gst_cuda_matrix_source_settings_clear(&self->settings);
   self->settings = gst_cuda_matrix_source_settings_copy(&self->properties);
+  /* The parent would count the frames that a seek flushes too, and end after a varying number. */
+  self->limit = source->num_buffers < 0 ? G_MAXINT64 : source->num_buffers;
+  source->num_buffers_left = -1;
   GST_OBJECT_UNLOCK(self);
   self->format = (GstCudaMatrixFormat){0};
   self->position = 0;

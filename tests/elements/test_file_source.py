@@ -60,6 +60,15 @@ def test_the_duration_counts_from_the_first_frame(recording):
         assert (duration(pipeline, FRAMES), duration(pipeline, TIME)) == (6, SECOND // 5)
 
 
+def test_num_buffers_is_a_part_of_the_file_that_seeks_do_not_use_up(recording):
+    with Pipeline(f"{source(recording[0], 'first-frame=2 num-buffers=4')} ! {SINK}") as pipeline:
+        pipeline.finish()
+        assert duration(pipeline, FRAMES) == 4
+        for position in (1, 0, 3, 4):
+            assert pipeline.seek(position * SECOND // 30)
+            assert [frame.offset for frame in pipeline.finish()] == list(range(2 + position, 6))
+
+
 def test_a_seek_to_the_time_of_a_frame_gives_that_frame(recording):
     path, stack = recording
     with Pipeline(f"{source(path, 'first-frame=1')} ! {SINK}") as pipeline:
