@@ -221,7 +221,7 @@ static gboolean read_columns(GstCudaMatrixReader *reader, guint8 *data, GError *
   return TRUE;
 }
 
-static void swap_bytes(gpointer cells, gsize count, gint size) {
+void gst_cuda_matrix_swap_bytes(gpointer cells, gsize count, gint size) {
   for (gsize i = 0; size == 2 && i < count; i++)
     ((guint16 *)cells)[i] = __builtin_bswap16(((guint16 *)cells)[i]);
   for (gsize i = 0; size == 4 && i < count; i++)
@@ -236,7 +236,7 @@ gboolean gst_cuda_matrix_array_read(GstCudaMatrixReader *reader, gpointer data, 
   if (!(layout->fortran_order ? read_columns : read_as_stored)(reader, data, error))
     return FALSE;
   if (layout->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN))
-    swap_bytes(data, count, cm_type_size(layout->type));
+    gst_cuda_matrix_swap_bytes(data, count, cm_type_size(layout->type));
   if (layout->is_bool) {
     for (guint8 *cell = data, *end = cell + count; cell < end; cell++)
       *cell = *cell != 0;

@@ -35,4 +35,7 @@ GstFlowReturn gst_cuda_matrix_array_find(GstCudaMatrixReader *reader, GError **e
 gboolean gst_cuda_matrix_array_read(GstCudaMatrixReader *reader, gpointer data, GError **error);
 void gst_cuda_matrix_array_free(GstCudaMatrixArray *array);
 
+/* Reverses the bytes of each of `count` cells of `size` bytes. */
+void gst_cuda_matrix_swap_bytes(gpointer cells, gsize count, gint size);
+
 G_END_DECLS

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "caps/frame.h"
+#include "plugin/files/array.h"
 
 enum { ALIGNMENT_MASK = 63 };
 
@@ -10,16 +11,20 @@ GstCaps *gst_cuda_matrix_source_caps(const GstCudaMatrixShape *shape, gint fps_n
   static const GstCudaMatrixKind kinds[] = {GST_CUDA_MATRIX_KIND_MATRIX, GST_CUDA_MATRIX_KIND_VIDEO,
                                             GST_CUDA_MATRIX_KIND_TENSOR};
   if (!shape)
-    return gst_caps_from_string(
-        "application/x-matrix; video/x-raw, format = { GRAY8, " GST_VIDEO_NE(
-            GRAY16) " }; "
-                    "other/tensors, format = static, num_tensors = 1");
+    return gst_caps_from_string("application/x-matrix; "
+                                "video/x-raw, format = { GRAY8, GRAY16_LE, GRAY16_BE }; "
+                                "other/tensors, format = static, num_tensors = 1");
   GstCaps *all = gst_caps_new_empty();
   for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
     GstCaps *caps = gst_cuda_matrix_caps_new(kinds[i], shape->type, (gint)shape->width,
                                              (gint)shape->height, fps_n, fps_d);
     if (caps)
       gst_caps_append(all, caps);
+  }
+  if (shape->type == CM_UINT16) { /* pngenc takes only one byte order */
+    GstCaps *swapped = gst_caps_copy_nth(all, 1);
+    gst_caps_set_simple(swapped, "format", G_TYPE_STRING, GST_VIDEO_OE(GRAY16), NULL);
+    gst_caps_append(all, swapped);
   }
   return all;
 }
@@ -92,6 +97,8 @@ static gboolean fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *for
                                       "the pool's buffer cannot be written");
   guint8 *data = map.data + frame.offsets[0];
   gboolean ok = gst_cuda_matrix_reader_read(reader, data, error);
+  if (ok && format->swapped)
+    gst_cuda_matrix_swap_bytes(data, (gsize)format->width * (gsize)format->height, sizeof(guint16));
   if (ok)
     spread_rows(&frame.planes[0], data, map.size - frame.offsets[0]);
   gst_buffer_unmap(buffer, &map);

@@ -110,6 +110,12 @@ def test_other_kinds_of_frame_where_downstream_asks(tmp_path, dtype, downstream)
     assert_frames([frame.array for frame in frames], stack)
 
 
+def test_sixteen_bits_reach_pngenc_whole(tmp_path):
+    picture = tmp_path / "frame.png"
+    run(f"{source(saved(tmp_path, STACK[0]))} ! pngenc ! filesink location={picture}")
+    assert_frames(read(picture), STACK[:1])
+
+
 def test_a_matrix_where_downstream_takes_either(tmp_path):
     either = 'capsfilter caps="video/x-raw;application/x-matrix"'
     frames = run(f"{source(saved(tmp_path, STACK))} ! {either} ! {SINK}").frames
