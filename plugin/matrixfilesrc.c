@@ -150,6 +150,17 @@ static GstCaps *get_caps(GstBaseSrc *source, GstCaps *filter) {
                 : g_steal_pointer(&caps);
 }
 
+static void refuse_downstream(const GstMatrixFileSrc *self, GError **error) {
+  g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
+              "Downstream does not take the frames in \"%s\", which are %s, %dx%d, at %d/%d frames "
+              "a second. Caps change none of these: "
+              "the rate is the property framerate, cudamap type=... converts the type (video needs "
+              "uint8 or uint16), "
+              "and matrixview makes a picture of any frame",
+              self->settings.location, cm_type_name(self->shape.type), (gint)self->shape.width,
+              (gint)self->shape.height, self->settings.fps_n, self->settings.fps_d);
+}
+
 /* In our order of preference, not downstream's. Until the first frame there is nothing to say. */
 static gboolean negotiate(GstBaseSrc *source) {
   GstMatrixFileSrc *self = SELF(source);
@@ -160,10 +171,7 @@ static gboolean negotiate(GstBaseSrc *source) {
   g_autoptr(GstCaps) theirs = gst_pad_peer_query_caps(GST_BASE_SRC_PAD(source), ours);
   g_autoptr(GstCaps) caps = gst_caps_intersect_full(ours, theirs, GST_CAPS_INTERSECT_FIRST);
   if (gst_caps_is_empty(caps)) {
-    g_autofree gchar *text = gst_caps_to_string(ours);
-    g_set_error(&error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
-                "Downstream accepts none of the forms of the frames in \"%s\": %s",
-                self->settings.location, text);
+    refuse_downstream(self, &error);
   } else {
     caps = gst_caps_fixate(caps);
     if (gst_cuda_matrix_format_from_caps(&self->format, caps, &error))

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "plugin/files/array.h"
 
 enum { FILE_HEAD = 4096, PIPE_HEAD = 6 };
@@ -42,6 +44,33 @@ GstCudaMatrixInput *gst_cuda_matrix_reader_input(GstCudaMatrixReader *reader) {
   return &reader->input;
 }
 
+#define DECODE ": use filesrc ! decodebin in place of matrixfilesrc"
+
+/* Files that people bring by mistake are told what they are. */
+static const gchar *why_unread(const guint8 *head, gsize size) {
+  static const struct {
+    gsize offset;
+    const gchar *signature, *why;
+  } others[] = {
+      {0, "PK\3\4",
+       "it is a zip archive, such as .npz or .xlsx: unpack it, or save it as .npy or CSV"},
+      {0, "\x1f\x8b", "it is compressed with gzip: unpack it first"},
+      {0, "MATLAB 5.0", "it is a MATLAB file older than 7.3: save it with -v7.3"},
+      {0, "\xff\xd8\xff", "it is a JPEG picture" DECODE},
+      {0, "\x1a\x45\xdf\xa3", "it is a WebM or Matroska video" DECODE},
+      {4, "ftyp", "it is an MP4 or QuickTime video" DECODE},
+      {8, "AVI ", "it is an AVI video" DECODE},
+  };
+  for (gsize i = 0; i < G_N_ELEMENTS(others); i++) {
+    gsize length = strlen(others[i].signature);
+    if (others[i].offset + length <= size &&
+        memcmp(head + others[i].offset, others[i].signature, length) == 0)
+      return others[i].why;
+  }
+  return "its format is not recognised: it is not .npy, TIFF, HDF5, PNG, PGM, PDB, XYZ or a text "
+         "table. For headerless bytes, set type, width and height on matrixfilesrc";
+}
+
 static const GstCudaMatrixFileFormat *recognise(GstCudaMatrixReader *reader, GError **error) {
   const GstCudaMatrixReadOptions *options = &reader->options;
   gboolean described = options->has_type || options->width || options->height;
@@ -61,11 +90,7 @@ static const GstCudaMatrixFileFormat *recognise(GstCudaMatrixReader *reader, GEr
   if (described)
     return &gst_cuda_matrix_raw_format;
   gst_cuda_matrix_input_fail(&reader->input, error, "%s",
-                             size == 0
-                                 ? "it is empty"
-                                 : "its format is not recognised: it is not .npy, TIFF, HDF5, "
-                                   "PNG, PGM, PDB, XYZ or a text table. For headerless bytes, "
-                                   "set type, width and height on matrixfilesrc");
+                             size == 0 ? "it is empty" : why_unread(head, size));
   return NULL;
 }
 

@@ -1,9 +1,11 @@
 """matrixfilesrc as an element: times, seeks, caps, pools and stopping."""
 
 import ctypes as c
+import gzip
 import os
 import subprocess
 
+import numpy as np
 import pytest
 
 from support import SINK, Pipeline, PipelineError, gst_launch, run
@@ -123,7 +125,7 @@ def test_a_matrix_where_downstream_takes_either(tmp_path):
 
 
 def test_floats_cannot_be_video(tmp_path):
-    with pytest.raises(PipelineError, match="float32"):
+    with pytest.raises(PipelineError, match="float32, 7x5.*cudamap type="):
         run(f"{source(saved(tmp_path, STACK.astype('f4')))} ! videoconvert ! {SINK}")
 
 
@@ -150,6 +152,15 @@ def test_a_missing_file_a_folder_and_no_location(tmp_path):
     assert "directory" in refusal(tmp_path)
     with pytest.raises(PipelineError, match="location"):
         run(f"matrixfilesrc ! {SINK}")
+
+
+def test_files_of_other_kinds_are_named(tmp_path):
+    np.savez(tmp_path / "stack.npz", STACK)
+    assert ".npz" in refusal((tmp_path / "stack.npz").rename(tmp_path / "archive"))
+    assert "gzip" in refusal(saved(tmp_path, gzip.compress(npy_bytes(STACK)), "packed"))
+    for encoder in ("jpegenc", "vp8enc ! webmmux", "jpegenc ! qtmux", "jpegenc ! avimux"):
+        run(f"videotestsrc num-buffers=1 ! {encoder} ! filesink location={tmp_path / 'video'}")
+        assert "decodebin" in refusal(tmp_path / "video")
 
 
 def test_another_file_after_a_stop(tmp_path):
