@@ -10,6 +10,7 @@
 #include "caps/frame.h"
 #include "plugin/core/error.h"
 #include "plugin/elements.h"
+#include "plugin/files/overwrite.h"
 #include "plugin/files/writer.h"
 
 G_DECLARE_FINAL_TYPE(GstMatrixFileSink, gst_matrix_file_sink, GST, MATRIX_FILE_SINK, GstBaseSink)
@@ -46,11 +47,11 @@ static gboolean start(GstBaseSink *sink) {
   g_autofree gchar *location = NULL;
   g_object_get(sink, "location", &location, NULL);
   SELF(sink)->format = (GstCudaMatrixFormat){0};
-  if (location)
-    SELF(sink)->writer = gst_cuda_matrix_writer_new(location, &error);
-  else
+  if (!location)
     g_set_error(&error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
                 "No file to write: set location");
+  else if (gst_cuda_matrix_check_not_read(GST_ELEMENT(sink), location, &error))
+    SELF(sink)->writer = gst_cuda_matrix_writer_new(location, &error);
   return succeed_or_post(sink, error);
 }
 

@@ -1,0 +1,44 @@
+#include "plugin/files/overwrite.h"
+
+#include <sys/stat.h>
+
+#include "plugin/core/error.h"
+
+static gboolean names_file(GObject *element, const gchar *property, const struct stat *file) {
+  const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), property);
+  g_autofree gchar *path = NULL;
+  struct stat named;
+  if (spec && spec->value_type == G_TYPE_STRING && spec->flags & G_PARAM_READABLE)
+    g_object_get(element, property, &path, NULL);
+  return path && stat(path, &named) == 0 && named.st_dev == file->st_dev &&
+         named.st_ino == file->st_ino;
+}
+
+/* 0 for an element that reads the file. */
+static gint compare_inputs(gconstpointer item, gconstpointer file) {
+  static const gchar *const properties[] = {"location", "dark", "gain", "reference", "exclude"};
+  GObject *element = g_value_get_object(item);
+  if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK))
+    return 1;
+  for (gsize i = 0; i < G_N_ELEMENTS(properties); i++) {
+    if (names_file(element, properties[i], file))
+      return 0;
+  }
+  return 1;
+}
+
+gboolean gst_cuda_matrix_check_not_read(GstElement *sink, const gchar *path, GError **error) {
+  g_autoptr(GstObject) top = gst_object_ref(sink);
+  for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent)
+    gst_object_unref(top);
+  struct stat file;
+  if (!GST_IS_BIN(top) || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+    return TRUE;
+  g_autoptr(GstIterator) elements = gst_bin_iterate_recurse(GST_BIN(top));
+  g_auto(GValue) reader = G_VALUE_INIT;
+  if (!gst_iterator_find_custom(elements, compare_inputs, &reader, &file))
+    return TRUE;
+  return GST_CUDA_MATRIX_REFUSE(error,
+                                "Cannot write \"%s\": %s reads that file, which would be lost",
+                                path, GST_OBJECT_NAME(g_value_get_object(&reader)));
+}
