@@ -5,6 +5,8 @@
 #define FORMAT_ERROR(error, ...)                                                                   \
   (g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, __VA_ARGS__), FALSE)
 
+enum { DEFAULT_BLOCKSIZE = 4096 }; /* GstBaseSrc's */
+
 /* A plane's cell: its size, and the log2 of the pixels that it spans each way. */
 typedef struct {
   gint size;
@@ -31,13 +33,37 @@ gsize gst_cuda_matrix_plane_span(const CmPlane *plane) {
   return (gsize)((plane->height - 1) * plane->stride + plane->width * plane->cell_size);
 }
 
-static gboolean check_size(const GstCudaMatrixFormat *format, gsize size, GError **error) {
-  if (size >= format->size && size / 2 < format->size)
-    return TRUE;
-  return FORMAT_ERROR(error, "The buffer has %zu bytes, but one %dx%d frame has %zu: %s", size,
-                      format->width, format->height, format->size,
-                      size < format->size ? "it is too short"
-                                          : "it holds more than one frame, or the caps are wrong");
+/* Sources of bytes, such as filesrc, count their buffers' offsets in bytes. */
+static gboolean is_slice_of_bytes(GstBuffer *buffer, gsize size) {
+  return GST_BUFFER_OFFSET_IS_VALID(buffer) && size > 1 &&
+         GST_BUFFER_OFFSET_END(buffer) - GST_BUFFER_OFFSET(buffer) == size;
+}
+
+static const gchar *advice_on_size(const GstCudaMatrixFormat *format, GstBuffer *buffer,
+                                   gsize size) {
+  if (is_slice_of_bytes(buffer, size))
+    return ". A source of bytes needs a whole file, and the frame's size as its blocksize";
+  gsize row = (gsize)format->width * (gsize)cell_of(format, 0).size;
+  if (format->n_planes == 1 && size == row * (gsize)format->height)
+    return ". These caps pad each row: packed rows need a video meta, or application/x-matrix";
+  return "";
+}
+
+static gboolean check_size(const GstCudaMatrixFormat *format, GstBuffer *buffer, GError **error) {
+  gsize size = gst_buffer_get_size(buffer);
+  const gchar *why = NULL;
+  if (size < format->size)
+    why = "it is too short";
+  else if (size / 2 >= format->size)
+    why = "it holds more than one frame, or the caps are wrong";
+  /* Elsewhere, spare bytes are a trailer; in a block whose size nobody chose, they are the next
+   * frame's. */
+  else if (size > format->size && size == DEFAULT_BLOCKSIZE && is_slice_of_bytes(buffer, size) &&
+           GST_BUFFER_OFFSET(buffer) > 0)
+    why = "it begins within a frame";
+  return !why || FORMAT_ERROR(error, "The buffer has %zu bytes, but one %dx%d frame has %zu: %s%s",
+                              size, format->width, format->height, format->size, why,
+                              advice_on_size(format, buffer, size));
 }
 
 static gboolean check_meta(const GstCudaMatrixFormat *format, const GstVideoMeta *meta,
@@ -108,7 +134,7 @@ gboolean gst_cuda_matrix_frame_locate(GstCudaMatrixFrame *frame, const GstCudaMa
   const GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
   gsize size = gst_buffer_get_size(buffer);
   GstVideoRectangle window;
-  if (!(meta ? check_meta(format, meta, error) : check_size(format, size, error)) ||
+  if (!(meta ? check_meta(format, meta, error) : check_size(format, buffer, error)) ||
       !find_window(format, buffer, meta, &window, error))
     return FALSE;
   *frame = (GstCudaMatrixFrame){.format = format, .width = window.w, .height = window.h};

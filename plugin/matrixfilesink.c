@@ -80,8 +80,11 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
   GstCudaMatrixMapping mapping = {0};
   CmView view;
   GError *error = NULL;
-  if (self->format.size == 0)
+  if (self->format.size == 0) {
+    gst_cuda_matrix_fail_without_caps(&error);
+    gst_cuda_matrix_post_error(sink, error);
     return GST_FLOW_NOT_NEGOTIATED;
+  }
   if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0)
     return GST_FLOW_OK;
   GST_OBJECT_LOCK(self);

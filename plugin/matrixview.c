@@ -184,7 +184,14 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discon
       gst_pad_push_event(base->srcpad, gap);
     return GST_FLOW_OK;
   }
-  if (self->count == 0 && gst_pad_has_current_caps(base->sinkpad)) {
+  if (!gst_pad_has_current_caps(base->sinkpad)) {
+    GError *error = NULL;
+    gst_buffer_unref(frame);
+    gst_cuda_matrix_fail_without_caps(&error);
+    gst_cuda_matrix_post_error(self, error);
+    return GST_FLOW_NOT_NEGOTIATED;
+  }
+  if (self->count == 0) {
     g_auto(CmStyle) style = current_style(self);
     CmSubject subject;
     if (cm_subject_init(&subject, &style, &self->input, frame, 0, NULL)) {

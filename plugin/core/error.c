@@ -19,6 +19,13 @@ gboolean gst_cuda_matrix_fail_to_map(GError **error) {
   return FALSE;
 }
 
+gboolean gst_cuda_matrix_fail_without_caps(GError **error) {
+  g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
+              "A buffer came without caps that say what frame it holds. Read arrays with "
+              "matrixfilesrc and video with decodebin, and give appsrc fixed caps");
+  return FALSE;
+}
+
 static gboolean note_running(gpointer running) {
   g_atomic_int_set((gint *)running, TRUE);
   return G_SOURCE_REMOVE;

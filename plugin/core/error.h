@@ -20,6 +20,9 @@ gboolean gst_cuda_matrix_fail(GError **error, const CmStatus *status);
 /* The same, for a buffer whose memory cannot be mapped. */
 gboolean gst_cuda_matrix_fail_to_map(GError **error);
 
+/* The same, for a buffer that comes before any caps. */
+gboolean gst_cuda_matrix_fail_without_caps(GError **error);
+
 /* Posts the error's own text as the message that users see, and frees it. An error from outside
  * GStreamer's domains becomes a stream error. */
 void gst_cuda_matrix_post_error(gpointer element, GError *error);
