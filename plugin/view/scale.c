@@ -28,7 +28,7 @@ CmScale cm_scale_around(double low, double high) {
 }
 
 double cm_scale_fraction(const CmScale *scale, double value) {
-  return (value - scale->low) / (scale->high - scale->low);
+  return (CLAMP(value, -largest, largest) - scale->low) / (scale->high - scale->low);
 }
 
 /* A log scale is log(1 + stretch * fraction): the true logarithm of a positive range of up to nine
