@@ -74,10 +74,15 @@ def test_beam_over_a_background_in_a_window(tmp_path):
     assert_beam(table("beam", saved(tmp_path / AWKWARD, stack), *options), weights)
 
 
+def shown_by(done):
+    """Stock plugins may write on stderr too."""
+    return next(line for line in done.stderr.splitlines() if "gst-launch-1.0 --quiet" in line)
+
+
 def test_the_shown_pipeline_gives_the_same_table(tmp_path):
     done = run("beam", saved(tmp_path / AWKWARD, noise(3, 4, 5)), "first-frame=1", "--show")
     assert_array_equal(columns(done.stdout)["frame"], [1, 2])
-    assert subprocess.check_output(done.stderr, shell=True, text=True) == done.stdout
+    assert subprocess.check_output(shown_by(done), shell=True, text=True) == done.stdout
 
 
 def test_photons(generated, backend):
@@ -197,7 +202,7 @@ def test_scenes_passes_over_sound(video, tmp_path):
 def test_scenes_keeps_the_frames_on_the_gpu(video):
     if not support.has_element("nvvp8dec"):
         pytest.skip("this GPU does not decode VP8")
-    shown = run("scenes", video, "--show").stderr.replace("--quiet", "--verbose")
+    shown = shown_by(run("scenes", video, "--show")).replace("--quiet", "--verbose")
     lines = subprocess.check_output(shown, shell=True, text=True, timeout=TIMEOUT).splitlines()
     caps = [line for line in lines if "blockdist0.GstPad:sink: caps" in line]
     assert caps
