@@ -11,14 +11,31 @@
 
 enum { MAX_NUMBER_LENGTH = 1100 }; /* holds every double written out in full */
 
+static gboolean is_zeros(const gchar *text) {
+  return !text[strspn(text, "0")];
+}
+
 static gboolean parse_word(const gchar *text, gdouble *value) {
   static const struct {
     const gchar *word;
     gdouble value;
-  } words[] = {{"nan", NAN},  {"na", NAN},       {"n/a", NAN},
-               {"#n/a", NAN}, {"inf", INFINITY}, {"infinity", INFINITY}};
+  } words[] = {{"nan", NAN},
+               {"na", NAN},
+               {"n/a", NAN},
+               {"#n/a", NAN},
+               {"inf", INFINITY},
+               {"infinity", INFINITY},
+               /* As Microsoft's C libraries print them, the older of which pad with zeros. */
+               {"nan(ind)", NAN},
+               {"nan(snan)", NAN},
+               {"1.#ind", NAN},
+               {"1.#qnan", NAN},
+               {"1.#snan", NAN},
+               {"1.#inf", INFINITY}};
   for (gsize i = 0; i < G_N_ELEMENTS(words); i++) {
-    if (g_ascii_strcasecmp(text, words[i].word) == 0) {
+    gsize length = strlen(words[i].word);
+    if (g_ascii_strncasecmp(text, words[i].word, length) == 0 &&
+        (!text[length] || (*text == '1' && is_zeros(text + length)))) {
       *value = words[i].value;
       return TRUE;
     }
@@ -56,7 +73,7 @@ static GstCudaMatrixFieldKind parse_unsigned(const gchar *text, gdouble *value) 
   gboolean marked = mark == '.' || mark == ',';
   gsize fraction = marked ? strspn(text + whole + 1, DIGITS) : 0;
   gsize exponent = whole + marked + fraction;
-  if (whole + fraction == 0)
+  if (whole + fraction == 0 || text[exponent] == '#')
     return parse_word(text, value) ? GST_CUDA_MATRIX_FIELD_PLAIN : GST_CUDA_MATRIX_FIELD_TEXT;
   if (length > MAX_NUMBER_LENGTH || (mark == ',' && (!whole || !fraction)) ||
       !strchr("eEdD", text[exponent]))

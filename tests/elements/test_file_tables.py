@@ -64,6 +64,8 @@ def test_short_decimals_round_as_python_rounds_them(tmp_path):
     ("text", "expected"),
     [
         ("NaN,inf\n#N/A,-Inf\n", [[NAN, np.inf], [NAN, -np.inf]]),
+        ("-nan(ind) 2\n3 4\n", [[NAN, 2], [3, 4]]),
+        ("1.#INF00,1.#QNAN0\r\n-1.#IND,-1.#INF\r\n", [[np.inf, NAN], [NAN, -np.inf]]),
         (",,\n1,,\n,,\n,2,\n", [[NAN] * 3, [1, NAN, NAN], [NAN] * 3, [NAN, 2, NAN]]),
         ("a,b,c\n1,2,\n3,4,\n", [[1, 2, NAN], [3, 4, NAN]]),
         (",a,b\n0,,\n1,3,4\n", [[NAN, NAN], [3, 4]]),
