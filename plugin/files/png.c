@@ -10,13 +10,14 @@ static gboolean recognises(const guint8 *head, gsize size) {
 #ifdef HAVE_PNG
 #include <png.h>
 
-enum { MAX_DEFLATE_RATIO = 1032 };
+enum { MAX_DEFLATE_RATIO = 1032, ANIMATION_CHUNK = 0x6163544C /* acTL */ };
 
 typedef struct {
   GstCudaMatrixInput *input;
   gint64 offset;
   png_structp png;
   png_infop info;
+  gboolean animated;
   GError *error; /* why libpng jumped back */
 } State;
 
@@ -34,6 +35,7 @@ static void on_read(png_structp png, png_bytep data, size_t size) {
   if (!gst_cuda_matrix_input_read(state->input, state->offset, data, size, &state->error))
     png_longjmp(png, 1);
   state->offset += (gint64)size;
+  state->animated |= png_get_io_chunk_type(png) == ANIMATION_CHUNK;
 }
 
 static gboolean pass_error(State *state, GError **error) {
@@ -77,6 +79,9 @@ static gboolean next(GstCudaMatrixReader *reader, GError **error) {
   if (colour != PNG_COLOR_TYPE_PALETTE && (colour & PNG_COLOR_MASK_COLOR))
     return GST_CUDA_MATRIX_READER_FAIL(
         reader, error, "it is a colour PNG; save it as grey, or read it with filesrc ! pngdec");
+  if (state->animated)
+    return GST_CUDA_MATRIX_READER_FAIL(
+        reader, error, "it is an animated PNG; save its frames as a TIFF or .npy stack");
   if (shape.width * shape.height / 8 / MAX_DEFLATE_RATIO * depth >
       gst_cuda_matrix_input_size(&reader->input))
     return GST_CUDA_MATRIX_READER_FAIL(reader, error,

@@ -178,6 +178,9 @@ def test_interlaced_png(tmp_path):
 def test_pngs_that_cannot_be_read(tmp_path):
     Image.fromarray(sample((4, 5, 3), "u1")).save(tmp_path / "a.png")
     assert "colour" in refusal(tmp_path / "a.png")
+    first, second = map(Image.fromarray, STACK[:2].astype("u1"))
+    first.save(tmp_path / "a.png", save_all=True, append_images=[second])
+    assert "animated" in refusal(tmp_path / "a.png")
     content = png_bytes(90, 37, 8, [row.tobytes() for row in STACK[0]])
     assert "truncated" in refusal(saved(tmp_path, content[:-999]))
     assert "damaged" in refusal(saved(tmp_path, content[:999] + bytes(9) + content[1008:]))
