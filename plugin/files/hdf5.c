@@ -1,4 +1,5 @@
 /* A dataset of an HDF5 file, through libhdf5; so also NeXus, NetCDF-4 and MATLAB 7.3. */
+#include <limits.h>
 #include <string.h>
 
 #include "plugin/files/array.h"
@@ -35,6 +36,8 @@ typedef struct {
   gint rank;
   hsize_t sizes[H5S_MAX_RANK];
   GstCudaMatrixStack stack;
+  gchar *lost_source; /* of a virtual dataset: the earliest that is missing, or NULL */
+  hsize_t lost_frame; /* the first that needs it */
 } State;
 
 /* The names of the datasets of numbers. */
@@ -192,6 +195,52 @@ static gsize chunk_cache_size(const State *state, hid_t creation, CmType type) {
   return (gsize)MIN(bytes, MAX_CHUNK_CACHE);
 }
 
+/* Where libhdf5 looks: at the path, or under its last part beside the file that names it. */
+static gboolean source_file_exists(hid_t dataset, const gchar *path) {
+  gchar holder[PATH_MAX] = "";
+  H5Fget_name(dataset, holder, sizeof holder);
+  g_autofree gchar *folder = g_path_get_dirname(holder), *base = g_path_get_basename(path);
+  const gchar *relative = g_path_is_absolute(path) ? base : path;
+  g_autofree gchar *beside = g_build_filename(folder, relative, NULL);
+  return g_file_test(beside, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_EXISTS) ||
+         g_file_test(relative, G_FILE_TEST_EXISTS);
+}
+
+/* The name of a source of a virtual dataset, if it is missing. */
+static gchar *missing_source(hid_t dataset, hid_t creation, gsize index) {
+  gchar path[PATH_MAX] = "", name[PATH_MAX] = "";
+  H5Pget_virtual_filename(creation, index, path, sizeof path);
+  H5Pget_virtual_dsetname(creation, index, name, sizeof name);
+  if (strchr(path, '%') || strchr(name, '%')) /* a series, which ends with its last member */
+    return NULL;
+  if (!g_str_equal(path, "."))
+    return g_getenv("HDF5_VDS_PREFIX") || source_file_exists(dataset, path) ? NULL : g_strdup(path);
+  g_auto(Handle) file = H5Iget_file_id(dataset), source = H5Dopen2(file, name, H5P_DEFAULT);
+  return source < 0 ? g_strdup(name) : NULL;
+}
+
+/* libhdf5 gives the fill value for the frames of a missing source, and no error. */
+static void find_lost_frames(State *state, hid_t creation) {
+  gsize count = 0;
+  if (H5Pget_layout(creation) == H5D_VIRTUAL)
+    H5Pget_virtual_count(creation, &count);
+  for (gsize i = 0; i < count; i++) {
+    g_autofree gchar *source = missing_source(state->dataset, creation, i);
+    if (!source)
+      continue;
+    g_auto(Handle) cells = H5Pget_virtual_vspace(creation, i);
+    hsize_t start[H5S_MAX_RANK], end[H5S_MAX_RANK];
+    if (H5Sget_select_bounds(cells, start, end) < 0)
+      continue;
+    hsize_t frame = state->stack.frame_axis < 0 ? 0 : start[state->stack.frame_axis];
+    if (!state->lost_source || frame < state->lost_frame) {
+      g_free(state->lost_source);
+      state->lost_source = g_steal_pointer(&source);
+      state->lost_frame = frame;
+    }
+  }
+}
+
 static gboolean tune_dataset(GstCudaMatrixReader *reader, const gchar *name, GError **error) {
   State *state = reader->state;
   g_auto(Handle) creation = H5Dget_create_plist(state->dataset);
@@ -202,6 +251,7 @@ static gboolean tune_dataset(GstCudaMatrixReader *reader, const gchar *name, GEr
       gst_cuda_matrix_shape_bytes(&reader->shape) > MAX_CHUNK_CACHE && reader->n_frames > 0)
     return GST_CUDA_MATRIX_READER_FAIL(reader, error, "nothing was written to its dataset %s",
                                        name);
+  find_lost_frames(state, creation);
   gsize cache = chunk_cache_size(state, creation, reader->shape.type);
   if (cache == 0)
     return TRUE;
@@ -251,6 +301,10 @@ static gboolean next(GstCudaMatrixReader *reader, GError **error) {
 static gboolean read_frame(GstCudaMatrixReader *reader, gint64 index, gpointer data,
                            GError **error) {
   const State *state = reader->state;
+  if (state->lost_source && (hsize_t)index >= state->lost_frame)
+    return GST_CUDA_MATRIX_READER_FAIL(
+        reader, error, "its frames from %" G_GUINT64_FORMAT " on need \"%s\", which is missing",
+        (guint64)state->lost_frame, state->lost_source);
   G_GNUC_UNUSED g_auto(Printer) printer = enter();
   hsize_t start[H5S_MAX_RANK] = {0}, counts[H5S_MAX_RANK];
   memcpy(counts, state->sizes, sizeof counts);
@@ -273,6 +327,7 @@ static void clear(gpointer data) {
   release(&state->space);
   release(&state->dataset);
   release(&state->file);
+  g_free(state->lost_source);
 }
 #endif
 

@@ -112,3 +112,22 @@ def test_several_pipelines_read_at_once(tmp_path):
     assert len(results) == 4
     for frames in results:
         assert_frames(frames, STACK)
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_virtual_dataset_stops_where_a_source_is_missing(tmp_path, linked):
+    layout = h5py.VirtualLayout(STACK.shape, STACK.dtype)
+    with h5py.File(tmp_path / "master.h5", "w") as master:
+        for first in (4, 2, 0):
+            part, name = STACK[first : first + 2], f"part{first}.h5"
+            hdf5(tmp_path, {"data": part}, name)
+            master[name] = h5py.ExternalLink(name, "data")
+            place = (".", name) if linked else (name, "data")
+            layout[first : first + 2] = h5py.VirtualSource(*place, part.shape)
+        master.create_virtual_dataset("all", layout)
+    assert_frames(read(tmp_path / "master.h5", "dataset=all"), STACK)
+    for first in (4, 2):
+        (tmp_path / f"part{first}.h5").unlink()
+        frames, error = read_until_error(tmp_path / "master.h5", "dataset=all")
+        assert_frames(frames, STACK[:first])
+        assert f"part{first}.h5" in error
