@@ -10,7 +10,7 @@
 #include "caps/frame.h"
 #include "plugin/core/error.h"
 #include "plugin/elements.h"
-#include "plugin/files/overwrite.h"
+#include "plugin/files/pipeline.h"
 #include "plugin/files/writer.h"
 
 G_DECLARE_FINAL_TYPE(GstMatrixFileSink, gst_matrix_file_sink, GST, MATRIX_FILE_SINK, GstBaseSink)
@@ -104,6 +104,13 @@ static gboolean event(GstBaseSink *sink, GstEvent *event) {
   return PARENT->event(sink, event);
 }
 
+static gboolean post_message(GstElement *sink, GstMessage *message) {
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS &&
+      !gst_base_sink_is_async_enabled(GST_BASE_SINK(sink)))
+    gst_cuda_matrix_let_pipeline_end(sink);
+  return GST_ELEMENT_CLASS(PARENT)->post_message(sink, message);
+}
+
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GstMatrixFileSink *self = SELF(object);
   GST_OBJECT_LOCK(self);
@@ -148,6 +155,7 @@ static void gst_matrix_file_sink_class_init(GstMatrixFileSinkClass *klass) {
   sink_class->propose_allocation = propose_allocation;
   sink_class->render = render;
   sink_class->event = event;
+  element_class->post_message = post_message;
 
   object_class->set_property = set_property;
   object_class->get_property = get_property;

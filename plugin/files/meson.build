@@ -2,7 +2,7 @@
 reader_sources = files('array.c', 'cells.c', 'columns.c', 'hdf5.c', 'input.c', 'lines.c', 'load.c',
   'molecule.c', 'npy.c', 'pdb.c', 'pgm.c', 'png.c', 'raw.c', 'reader.c', 'row.c', 'table.c',
   'text.c', 'tiff.c', 'xyz.c')
-plugin_sources += reader_sources + files('buffers.c', 'overwrite.c', 'settings.c', 'writer.c')
+plugin_sources += reader_sources + files('buffers.c', 'pipeline.c', 'settings.c', 'writer.c')
 
 foreach feature, package : {'tiff': ['libtiff-4', '>= 4.5'], 'png': ['libpng', '>= 1.6'],
     'hdf5': ['hdf5', '>= 1.10']}

@@ -10,6 +10,7 @@ import pytest
 
 from support import SOURCE, Buffer, Pipeline, PipelineError, quote, run, video_caps
 from support.files import TYPES, assert_frames, launch_limited, read, sample, saved, source
+from support.native import call
 
 STACK = sample((4, 5, 7))
 
@@ -130,3 +131,15 @@ def test_a_file_that_the_pipeline_reads_is_not_replaced(tmp_path, reading):
     with pytest.raises(PipelineError, match="reads that file"):
         run(f"{reading.format(quote(path))} ! matrixfilesink location={link}")
     assert_frames(np.load(path), STACK)
+
+
+def test_a_pipeline_ends_though_its_paused_was_posted_last(tmp_path):
+    """As happens by chance where decodebin completes PAUSED on its own thread."""
+    path, (ready, paused) = tmp_path / "stack.npy", (2, 3)
+    with Pipeline(f"{SOURCE} ! ( identity ) ! matrixfilesink location={quote(path)}") as pipeline:
+        pipeline.wait_state()
+        late = call("gst_message_new_state_changed", "p:piii", pipeline.pointer, ready, paused, 0)
+        call("gst_element_post_message", "i:pp", pipeline.pointer, late)
+        pipeline.push(STACK[0])
+        pipeline.finish()
+    assert_frames(np.load(path), STACK[:1])

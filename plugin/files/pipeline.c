@@ -1,8 +1,15 @@
-#include "plugin/files/overwrite.h"
+#include "plugin/files/pipeline.h"
 
 #include <sys/stat.h>
 
 #include "plugin/core/error.h"
+
+static GstObject *top_of(GstElement *element) {
+  GstObject *top = gst_object_ref(element);
+  for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent)
+    gst_object_unref(top);
+  return top;
+}
 
 static gboolean names_file(GObject *element, const gchar *property, const struct stat *file) {
   const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), property);
@@ -28,9 +35,7 @@ static gint compare_inputs(gconstpointer item, gconstpointer file) {
 }
 
 gboolean gst_cuda_matrix_check_not_read(GstElement *sink, const gchar *path, GError **error) {
-  g_autoptr(GstObject) top = gst_object_ref(sink);
-  for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent)
-    gst_object_unref(top);
+  g_autoptr(GstObject) top = top_of(sink);
   struct stat file;
   if (!GST_IS_BIN(top) || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
     return TRUE;
@@ -41,4 +46,26 @@ gboolean gst_cuda_matrix_check_not_read(GstElement *sink, const gchar *path, GEr
   return GST_CUDA_MATRIX_REFUSE(error,
                                 "Cannot write \"%s\": %s reads that file, which would be lost",
                                 path, GST_OBJECT_NAME(g_value_get_object(&reader)));
+}
+
+static gint compare_to_bin(gconstpointer child, gconstpointer unused) {
+  return !GST_IS_BIN(child);
+}
+
+/* GstBin forwards EOS only if the last change of state that it has finished posting was to PLAYING.
+ * With no sink to wait for, a bin such as decodebin completes PAUSED on a thread of its own, which
+ * the application can overtake on its way to PLAYING. Posting the state again puts that right. */
+void gst_cuda_matrix_let_pipeline_end(GstElement *sink) {
+  g_autoptr(GstObject) top = top_of(sink);
+  if (!GST_IS_BIN(top))
+    return;
+  GST_OBJECT_LOCK(top);
+  gboolean at_risk = GST_STATE(top) == GST_STATE_PLAYING &&
+                     GST_STATE_PENDING(top) == GST_STATE_VOID_PENDING &&
+                     g_list_find_custom(GST_BIN_CHILDREN(top), NULL, compare_to_bin);
+  GST_OBJECT_UNLOCK(top);
+  if (at_risk)
+    gst_element_post_message(
+        GST_ELEMENT(top), gst_message_new_state_changed(top, GST_STATE_PLAYING, GST_STATE_PLAYING,
+                                                        GST_STATE_VOID_PENDING));
 }
