@@ -107,7 +107,7 @@ def correction(bench: Bench, dtype: str) -> Iterator[Row]:
     dark, gain = uniform(SHAPE, dtype, 90, 110, seed=1), uniform(SHAPE, dtype, 0.9, 1.1, seed=2)
 
     def expected(rows: slice) -> Array:
-        return ((frame[rows].astype(np.float64) - dark[rows]) * gain[rows]).astype(np.float32)
+        return np.asarray((frame[rows].astype(np.float64) - dark[rows]) * gain[rows], np.float32)
 
     yield beside_copy(bench, {"source": frame, "dark": dark, "gain": gain}, expected, 0.85)
 
@@ -118,7 +118,7 @@ def narrowing(bench: Bench) -> Iterator[Row]:
     frame = noise(SHAPE, np.uint16)
 
     def expected(rows: slice) -> Array:
-        return np.rint(frame[rows] * 0.005).clip(0, 255).astype(np.uint8)
+        return np.asarray(np.rint(frame[rows] * 0.005).clip(0, 255), np.uint8)
 
     yield beside_copy(bench, {"source": frame}, expected, None, has_scale=True, scale=0.005)
 

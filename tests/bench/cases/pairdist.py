@@ -76,7 +76,7 @@ def point_sets(count: int, dtype: str) -> tuple[Array, Array, tuple[int, float, 
         return np.asarray(np.linalg.norm(sites.astype(np.float64)[:, None] - sites, axis=2))
 
     difference, weight = distances(now) - distances(then), np.bincount(site, minlength=SITES)
-    total = weight @ difference**2 @ weight / 2
+    total = float(weight @ difference**2 @ weight / 2)
     return now[site], then[site], (count * (count - 1) // 2, total, np.abs(difference).max())
 
 
@@ -109,7 +109,8 @@ def matrices(bench: Bench, count: int) -> Iterator[Row]:
             lambda rows: figure(np.triu(now[rows].astype(float) - then[rows], rows.start + 1)),
         )
 
-    total, largest = sum(of_bands(lambda d: (d**2).sum())), max(of_bands(lambda d: abs(d).max()))
+    total = math.fsum(of_bands(lambda d: float((d**2).sum())))
+    largest = max(of_bands(lambda d: abs(d).max()))
     jobs = checked_jobs(gpu, now, then, (pairs, total, largest), distances=True)
     ceiling = gpu.ceiling(Ceiling.CUB_SUM, 8 * pairs)
     yield Row(bandwidth(8 * pairs, gpu.time(jobs)), "CUB sum", ceiling, share(0.8))

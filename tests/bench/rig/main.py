@@ -43,10 +43,11 @@ def run_case(bench: Bench, case: Case) -> Iterator[tuple[str, str]]:
 def describe_machine(bench: Bench) -> str:
     """The GPU and the CPU, for the line above the table."""
     names = []
-    for kind, open_device in (("GPU", bench.gpu), ("CPU", bench.cpu)):
+    for kind in ("GPU", "CPU"):
         try:
             with bench.cleanup:
-                names.append(f"{kind}: {open_device().name}.")
+                device = bench.gpu() if kind == "GPU" else bench.cpu()
+                names.append(f"{kind}: {device.name}.")
         except Skip as why:
             names.append(f"{kind}: none ({why}).")
     return " ".join(names)
