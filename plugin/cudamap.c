@@ -57,61 +57,38 @@ enum {
 G_DEFINE_TYPE(GstCudaMap, gst_cuda_map, GST_TYPE_CUDA_MATRIX_TRANSFORM)
 GST_ELEMENT_REGISTER_DEFINE(cudamap, "cudamap", GST_RANK_NONE, gst_cuda_map_get_type())
 
-static gdouble *number_of(GstCudaMatrixSteps *steps, guint id) {
-  if (id == PROP_SCALE || id == PROP_OFFSET)
-    return id == PROP_SCALE ? &steps->scale : &steps->offset;
-  return id == PROP_MIN ? &steps->min : &steps->max;
+static gpointer member_of(GObject *object, guint id) {
+  GstCudaMap *self = GST_CUDA_MAP(object);
+  gpointer members[] = {
+      [PROP_DARK] = &self->dark.path,
+      [PROP_GAIN] = &self->gain.path,
+      [PROP_SCALE] = &self->requested.steps.scale,
+      [PROP_OFFSET] = &self->requested.steps.offset,
+      [PROP_MODULUS] = &self->modulus,
+      [PROP_MIN] = &self->requested.steps.min,
+      [PROP_MAX] = &self->requested.steps.max,
+      [PROP_TYPE] = &self->requested.steps.type,
+      [PROP_COMPONENT] = &self->requested.component,
+  };
+  return members[id];
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GstCudaMap *self = GST_CUDA_MAP(object);
-  GstCudaMatrixSteps *steps = &self->requested.steps;
-  GST_OBJECT_LOCK(self);
-  switch (id) {
-  case PROP_DARK:
-  case PROP_GAIN:
+  GST_OBJECT_LOCK(object);
+  if (id == PROP_DARK || id == PROP_GAIN)
     gst_cuda_matrix_operand_set_path(id == PROP_DARK ? &self->dark : &self->gain, value);
-    steps->corrects = self->dark.path || self->gain.path;
-    break;
-  case PROP_MODULUS:
-    g_free(self->modulus);
-    self->modulus = g_value_dup_string(value);
-    steps->modulus = gst_cuda_matrix_modulus_parse(self->modulus);
-    break;
-  case PROP_TYPE:
-    steps->type = g_value_get_enum(value);
-    break;
-  case PROP_COMPONENT:
-    self->requested.component = g_value_get_uint(value);
-    break;
-  default:
-    *number_of(steps, id) = g_value_get_double(value);
-  }
-  GST_OBJECT_UNLOCK(self);
-  gst_cuda_matrix_base_changed(self);
+  else
+    gst_cuda_matrix_member_store(member_of(object, id), value);
+  self->requested.steps.corrects = self->dark.path || self->gain.path;
+  if (id == PROP_MODULUS)
+    self->requested.steps.modulus = gst_cuda_matrix_modulus_parse(self->modulus);
+  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_base_changed(object);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaMap *self = GST_CUDA_MAP(object);
-  GST_OBJECT_LOCK(self);
-  switch (id) {
-  case PROP_DARK:
-  case PROP_GAIN:
-    g_value_set_string(value, id == PROP_DARK ? self->dark.path : self->gain.path);
-    break;
-  case PROP_MODULUS:
-    g_value_set_string(value, self->modulus);
-    break;
-  case PROP_TYPE:
-    g_value_set_enum(value, self->requested.steps.type);
-    break;
-  case PROP_COMPONENT:
-    g_value_set_uint(value, self->requested.component);
-    break;
-  default:
-    g_value_set_double(value, *number_of(&self->requested.steps, id));
-  }
-  GST_OBJECT_UNLOCK(self);
+  gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
 /* The types that can stand opposite these, which are those of `pad`. */
@@ -223,16 +200,10 @@ static void gst_cuda_map_init(GstCudaMap *self) {
       .scale = 1, .min = -INFINITY, .max = INFINITY, .type = GST_CUDA_MATRIX_TYPE_AUTO};
 }
 
-static GType register_types(void) {
-  static GEnumValue values[CM_TYPE_COUNT + 2] = {
-      {GST_CUDA_MATRIX_TYPE_AUTO, "The input's, or a float type where a step needs one", "auto"}};
-  for (gint type = 0; type < CM_TYPE_COUNT; type++)
-    values[type + 1] = (GEnumValue){type, cm_type_name((CmType)type), cm_type_name((CmType)type)};
-  return g_enum_register_static("GstCudaMatrixMapType", values);
-}
-
 static void install_properties(GObjectClass *klass) {
   const GParamFlags live = GST_CUDA_MATRIX_PARAM_LIVE, controlled = live | GST_PARAM_CONTROLLABLE;
+  GType types = gst_cuda_matrix_register_cell_types(
+      "GstCudaMatrixMapType", "The input's, or a float type where a step needs one");
   GParamSpec *specs[] = {
       [PROP_DARK] = g_param_spec_string("dark", "Dark frame",
                                         "A file that matrixfilesrc reads: its frame, or the mean "
@@ -250,8 +221,7 @@ static void install_properties(GObjectClass *klass) {
       [PROP_MODULUS] = g_param_spec_string(
           "modulus", "Modulus",
           "A decimal number p: after the offset, each value becomes its remainder from 0 up to p, "
-          "as "
-          "numpy.mod. A whole p on integers with no earlier step is exact to 64 bits; 0 is off",
+          "as numpy.mod. A whole p on integers with no earlier step is exact to 64 bits; 0 is off",
           NULL, live),
       [PROP_MIN] = g_param_spec_double("min", "Minimum",
                                        "After the modulus, lower values are raised to this one",
@@ -262,13 +232,12 @@ static void install_properties(GObjectClass *klass) {
       [PROP_TYPE] = g_param_spec_enum("type", "Type",
                                       "The output's type. An integer type rounds to nearest even "
                                       "and saturates, and NaN becomes 0",
-                                      register_types(), GST_CUDA_MATRIX_TYPE_AUTO, live),
+                                      types, GST_CUDA_MATRIX_TYPE_AUTO, live),
       [PROP_COMPONENT] =
           g_param_spec_uint("component", "Component",
                             "Which component of a colour frame is taken: Y, U, V or R, G, B, A", 0,
                             GST_VIDEO_MAX_COMPONENTS - 1, 0, live)};
-  for (guint id = 1; id < G_N_ELEMENTS(specs); id++)
-    g_object_class_install_property(klass, id, specs[id]);
+  g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }
 
 static void gst_cuda_map_class_init(GstCudaMapClass *klass) {

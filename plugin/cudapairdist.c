@@ -66,39 +66,36 @@ static void get_box(const Settings *settings, GValue *edges) {
   }
 }
 
+static gpointer member_of(GObject *object, guint id) {
+  GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
+  gpointer members[] = {
+      [PROP_REFERENCE] = &self->reference.path,     [PROP_COMPARE] = &self->requested.compare,
+      [PROP_INPUT] = &self->requested.input,        [PROP_LOWER] = &self->requested.lower_cutoff,
+      [PROP_UPPER] = &self->requested.upper_cutoff,
+  };
+  return members[id];
+}
+
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
-  Settings *settings = &self->requested;
-  GST_OBJECT_LOCK(self);
+  GST_OBJECT_LOCK(object);
   if (id == PROP_REFERENCE)
     gst_cuda_matrix_operand_set_path(&self->reference, value);
-  else if (id == PROP_COMPARE)
-    settings->compare = g_value_get_enum(value);
-  else if (id == PROP_INPUT)
-    settings->input = g_value_get_enum(value);
-  else if (id == PROP_LOWER)
-    settings->lower_cutoff = g_value_get_double(value);
-  else if (id == PROP_UPPER)
-    settings->upper_cutoff = g_value_get_double(value);
+  else if (id == PROP_BOX)
+    set_box(&self->requested, value);
   else
-    set_box(settings, value);
-  GST_OBJECT_UNLOCK(self);
-  gst_cuda_matrix_base_changed(self);
+    gst_cuda_matrix_member_store(member_of(object, id), value);
+  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_base_changed(object);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
-  const Settings *settings = &self->requested;
-  GST_OBJECT_LOCK(self);
-  if (id == PROP_REFERENCE)
-    g_value_set_string(value, self->reference.path);
-  else if (id == PROP_COMPARE || id == PROP_INPUT)
-    g_value_set_enum(value, id == PROP_COMPARE ? (gint)settings->compare : (gint)settings->input);
-  else if (id == PROP_LOWER || id == PROP_UPPER)
-    g_value_set_double(value, id == PROP_LOWER ? settings->lower_cutoff : settings->upper_cutoff);
+  GST_OBJECT_LOCK(object);
+  if (id == PROP_BOX)
+    get_box(&GST_CUDA_PAIRDIST(object)->requested, value);
   else
-    get_box(settings, value);
-  GST_OBJECT_UNLOCK(self);
+    gst_cuda_matrix_member_load(member_of(object, id), value);
+  GST_OBJECT_UNLOCK(object);
 }
 
 static void forget_earlier(GstCudaPairdist *self) {
@@ -254,12 +251,10 @@ static void install_properties(GObjectClass *klass) {
       [PROP_BOX] = gst_param_spec_array(
           "box", "Box",
           "The edges of a periodic box, one for each coordinate, such as <5.0,5.0,5.0>. Distances "
-          "in "
-          "the stream's frames are to the nearest image; those in a reference file never are",
+          "in the stream's frames are to the nearest image; those in a reference file never are",
           g_param_spec_double("edge", "Edge", "A length above 0", -INFINITY, INFINITY, 1, live),
           live)};
-  for (guint id = 1; id < G_N_ELEMENTS(specs); id++)
-    g_object_class_install_property(klass, id, specs[id]);
+  g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }
 
 static void gst_cuda_pairdist_class_init(GstCudaPairdistClass *klass) {

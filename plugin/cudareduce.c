@@ -43,62 +43,26 @@ enum {
 G_DEFINE_TYPE(GstCudaReduce, gst_cuda_reduce, GST_TYPE_CUDA_MATRIX_REGIONAL)
 GST_ELEMENT_REGISTER_DEFINE(cudareduce, "cudareduce", GST_RANK_NONE, gst_cuda_reduce_get_type())
 
-/* Bindings give whole numbers as integers. What is no number becomes NaN, and is refused later. */
-static GArray *array_from_value(const GValue *list) {
-  GArray *numbers = g_array_new(FALSE, FALSE, sizeof(gdouble));
-  for (guint i = 0; i < gst_value_array_get_size(list); i++) {
-    GValue item = G_VALUE_INIT;
-    g_value_init(&item, G_TYPE_DOUBLE);
-    const GValue *given = gst_value_array_get_value(list, i);
-    gdouble number = g_value_transform(given, &item) ? g_value_get_double(&item) : NAN;
-    g_array_append_val(numbers, number);
-  }
-  return numbers;
-}
-
-static void array_to_value(const GArray *numbers, GValue *list) {
-  for (guint i = 0; i < numbers->len; i++) {
-    GValue item = G_VALUE_INIT;
-    g_value_set_double(g_value_init(&item, G_TYPE_DOUBLE), g_array_index(numbers, gdouble, i));
-    gst_value_array_append_and_take_value(list, &item);
-  }
-}
-
-static gdouble *number_of(Settings *settings, guint id) {
-  if (id == PROP_THRESHOLD)
-    return &settings->threshold;
-  return id == PROP_HISTOGRAM_MIN ? &settings->histogram_min : &settings->histogram_max;
+static gpointer member_of(GObject *object, guint id) {
+  Settings *settings = &GST_CUDA_REDUCE(object)->requested;
+  gpointer members[] = {
+      [PROP_METRICS] = &settings->metrics,
+      [PROP_THRESHOLD] = &settings->threshold,
+      [PROP_BINS] = &settings->bins,
+      [PROP_HISTOGRAM_MIN] = &settings->histogram_min,
+      [PROP_HISTOGRAM_MAX] = &settings->histogram_max,
+      [PROP_PERCENTILES] = &settings->percentiles,
+  };
+  return members[id];
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  Settings *settings = &GST_CUDA_REDUCE(object)->requested;
-  GST_OBJECT_LOCK(object);
-  if (id == PROP_METRICS) {
-    settings->metrics = g_value_get_flags(value);
-  } else if (id == PROP_BINS) {
-    settings->bins = g_value_get_uint(value);
-  } else if (id == PROP_PERCENTILES) {
-    g_array_unref(settings->percentiles);
-    settings->percentiles = array_from_value(value);
-  } else {
-    *number_of(settings, id) = g_value_get_double(value);
-  }
-  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_member_set(object, member_of(object, id), value);
   gst_cuda_matrix_base_changed(object);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  Settings *settings = &GST_CUDA_REDUCE(object)->requested;
-  GST_OBJECT_LOCK(object);
-  if (id == PROP_METRICS)
-    g_value_set_flags(value, settings->metrics);
-  else if (id == PROP_BINS)
-    g_value_set_uint(value, settings->bins);
-  else if (id == PROP_PERCENTILES)
-    array_to_value(settings->percentiles, value);
-  else
-    g_value_set_double(value, *number_of(settings, id));
-  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
 static void default_histogram_bounds(Settings *settings, const GstCudaMatrixFormat *format) {

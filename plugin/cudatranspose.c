@@ -39,19 +39,22 @@ G_DEFINE_TYPE_WITH_CODE(GstCudaTranspose, gst_cuda_transpose, GST_TYPE_CUDA_MATR
 GST_ELEMENT_REGISTER_DEFINE(cudatranspose, "cudatranspose", GST_RANK_NONE,
                             gst_cuda_transpose_get_type())
 
-static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+static gpointer member_of(GObject *object, guint id) {
   GstCudaTranspose *self = GST_CUDA_TRANSPOSE(object);
+  return id == PROP_DIRECTION ? (gpointer)&self->direction : (gpointer)&self->in_place;
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   if (id == PROP_DIRECTION && g_value_get_enum(value) == GST_VIDEO_ORIENTATION_CUSTOM) {
-    GST_WARNING_OBJECT(self, "there is no custom direction; the direction stays as it is");
+    GST_WARNING_OBJECT(object, "there is no custom direction; the direction stays as it is");
     return;
   }
-  GST_OBJECT_LOCK(self);
-  if (id == PROP_DIRECTION)
-    self->direction = g_value_get_enum(value);
-  else
-    self->in_place = g_value_get_boolean(value);
-  GST_OBJECT_UNLOCK(self);
-  gst_cuda_matrix_base_changed(self);
+  gst_cuda_matrix_member_set(object, member_of(object, id), value);
+  gst_cuda_matrix_base_changed(object);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
 static GstVideoOrientationMethod get_direction(GstCudaTranspose *self) {
@@ -59,16 +62,6 @@ static GstVideoOrientationMethod get_direction(GstCudaTranspose *self) {
   GstVideoOrientationMethod direction = self->direction;
   GST_OBJECT_UNLOCK(self);
   return direction;
-}
-
-static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(object);
-  GST_OBJECT_LOCK(self);
-  if (id == PROP_DIRECTION)
-    g_value_set_enum(value, (gint)self->direction);
-  else
-    g_value_set_boolean(value, self->in_place);
-  GST_OBJECT_UNLOCK(self);
 }
 
 /* Tags come after caps, so `auto` offers the axes both ways. */

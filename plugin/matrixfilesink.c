@@ -9,6 +9,7 @@
 
 #include "caps/frame.h"
 #include "plugin/core/error.h"
+#include "plugin/core/property.h"
 #include "plugin/elements.h"
 #include "plugin/files/pipeline.h"
 #include "plugin/files/writer.h"
@@ -111,25 +112,17 @@ static gboolean post_message(GstElement *sink, GstMessage *message) {
   return GST_ELEMENT_CLASS(PARENT)->post_message(sink, message);
 }
 
+static gpointer member_of(GObject *object, guint id) {
+  return id == PROP_LOCATION ? (gpointer)&SELF(object)->location
+                             : (gpointer)&SELF(object)->component;
+}
+
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstMatrixFileSink *self = SELF(object);
-  GST_OBJECT_LOCK(self);
-  if (id == PROP_LOCATION) {
-    g_free(self->location);
-    self->location = g_value_dup_string(value);
-  } else {
-    self->component = g_value_get_uint(value);
-  }
-  GST_OBJECT_UNLOCK(self);
+  gst_cuda_matrix_member_set(object, member_of(object, id), value);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GST_OBJECT_LOCK(object);
-  if (id == PROP_LOCATION)
-    g_value_set_string(value, SELF(object)->location);
-  else
-    g_value_set_uint(value, SELF(object)->component);
-  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
 static void finalize(GObject *object) {
@@ -143,7 +136,7 @@ static void gst_matrix_file_sink_init(GstMatrixFileSink *self) {
 }
 
 static void gst_matrix_file_sink_class_init(GstMatrixFileSinkClass *klass) {
-  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+  const GParamFlags flags = GST_CUDA_MATRIX_PARAM_READY;
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
   GstBaseSinkClass *sink_class = GST_BASE_SINK_CLASS(klass);

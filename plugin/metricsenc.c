@@ -52,12 +52,12 @@ GST_ELEMENT_REGISTER_DEFINE(metricsenc, "metricsenc", GST_RANK_NONE, gst_metrics
 
 enum { PROP_FORMAT = 1, PROP_FIELDS };
 
-static GType format_get_type(void) {
+static GType register_formats(void) {
   static const GEnumValue values[] = {
       {GST_CUDA_MATRIX_TEXT_JSONL, "JSON Lines: an object for each record", "jsonl"},
       {GST_CUDA_MATRIX_TEXT_CSV, "CSV: a header, then a row for each record", "csv"},
       {0, NULL, NULL}};
-  return gst_cuda_matrix_enum_type("GstCudaMatrixTextFormat", values);
+  return g_enum_register_static("GstCudaMatrixTextFormat", values);
 }
 
 static GstCaps *caps_of(GstCudaMatrixTextFormat format) {
@@ -246,16 +246,17 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
   return result;
 }
 
-static gpointer address_of(GstMetricsEnc *self, guint id) {
+static gpointer member_of(GObject *object, guint id) {
+  GstMetricsEnc *self = GST_METRICS_ENC(object);
   return id == PROP_FORMAT ? (gpointer)&self->format : (gpointer)&self->fields;
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_set(object, address_of(GST_METRICS_ENC(object), id), value);
+  gst_cuda_matrix_member_set(object, member_of(object, id), value);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_get(object, address_of(GST_METRICS_ENC(object), id), value);
+  gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
 static void finalize(GObject *object) {
@@ -274,10 +275,10 @@ static void gst_metrics_enc_class_init(GstMetricsEncClass *klass) {
   object_class->get_property = get_property;
   object_class->finalize = finalize;
 
-  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+  const GParamFlags flags = GST_CUDA_MATRIX_PARAM_READY;
   g_object_class_install_property(object_class, PROP_FORMAT,
                                   g_param_spec_enum("format", "Format", "The kind of text to write",
-                                                    format_get_type(), GST_CUDA_MATRIX_TEXT_JSONL,
+                                                    register_formats(), GST_CUDA_MATRIX_TEXT_JSONL,
                                                     flags));
   g_object_class_install_property(
       object_class, PROP_FIELDS,

@@ -285,8 +285,9 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
   return result;
 }
 
-static gpointer address_of(GstMetricsGate *self, guint id) {
-  gpointer addresses[] = {
+static gpointer member_of(GObject *object, guint id) {
+  GstMetricsGate *self = GST_METRICS_GATE(object);
+  gpointer members[] = {
       [PROP_FIELD] = &self->condition.field,
       [PROP_MIN] = &self->condition.min,
       [PROP_MAX] = &self->condition.max,
@@ -298,17 +299,17 @@ static gpointer address_of(GstMetricsGate *self, guint id) {
       [PROP_PASSED] = &self->passed,
       [PROP_DROPPED] = &self->dropped,
   };
-  return addresses[id];
+  return members[id];
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_set(object, address_of(GST_METRICS_GATE(object), id), value);
+  gst_cuda_matrix_member_set(object, member_of(object, id), value);
   if (id == PROP_PRE_FRAMES)
     gst_element_post_message(GST_ELEMENT(object), gst_message_new_latency(GST_OBJECT(object)));
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_get(object, address_of(GST_METRICS_GATE(object), id), value);
+  gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
 static void finalize(GObject *object) {
@@ -320,9 +321,8 @@ static void finalize(GObject *object) {
 }
 
 static void install_properties(GObjectClass *klass) {
-  const GParamFlags shown = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
-  const GParamFlags flags =
-      shown | G_PARAM_WRITABLE | G_PARAM_CONSTRUCT | GST_PARAM_MUTABLE_PLAYING;
+  const GParamFlags read_only = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
+  const GParamFlags flags = GST_CUDA_MATRIX_PARAM_LIVE | G_PARAM_CONSTRUCT;
   GParamSpec *specs[] = {
       [PROP_FIELD] = g_param_spec_string(
           "field", "Field",
@@ -350,9 +350,9 @@ static void install_properties(GObjectClass *klass) {
           g_param_spec_uint("post-frames", "Frames after",
                             "How many frames after each hit pass too", 0, G_MAXUINT, 0, flags),
       [PROP_PASSED] = g_param_spec_uint64("passed", "Passed", "How many frames have passed", 0,
-                                          G_MAXUINT64, 0, shown),
+                                          G_MAXUINT64, 0, read_only),
       [PROP_DROPPED] = g_param_spec_uint64("dropped", "Dropped", "How many frames have become gaps",
-                                           0, G_MAXUINT64, 0, shown),
+                                           0, G_MAXUINT64, 0, read_only),
   };
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }

@@ -9,7 +9,7 @@ enum {
   PROP_FRAMES_IN_FLIGHT,
   PROP_THREADS,
   PROP_STATS,
-  PROP_COUNT,
+
 };
 
 enum { DEFAULT_DEPTH = 2, MOST_THREADS = 1024 };
@@ -44,57 +44,31 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
   return result;
 }
 
+static gpointer member_of(GObject *object, guint id) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(object);
+  gpointer members[] = {
+      [PROP_BACKEND] = &state->wanted.backend,     [PROP_ACTIVE_BACKEND] = &state->active,
+      [PROP_DEVICE_ID] = &state->wanted.device_id, [PROP_FRAMES_IN_FLIGHT] = &state->wanted.depth,
+      [PROP_THREADS] = &state->wanted.threads,
+  };
+  return members[id];
+}
+
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaMatrixChoices *wanted = &gst_cuda_matrix_base_state(object)->wanted;
-  GST_OBJECT_LOCK(object);
-  switch (id) {
-  case PROP_BACKEND:
-    wanted->backend = (GstCudaMatrixBackend)g_value_get_enum(value);
-    break;
-  case PROP_DEVICE_ID:
-    wanted->device_id = g_value_get_int(value);
-    break;
-  case PROP_FRAMES_IN_FLIGHT:
-    wanted->depth = g_value_get_uint(value);
-    break;
-  case PROP_THREADS:
-    wanted->threads = g_value_get_uint(value);
-    break;
-  default:
-    G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, spec);
-  }
-  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_member_set(object, member_of(object, id), value);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  const GstCudaMatrixState *state = gst_cuda_matrix_base_state(object);
   GST_OBJECT_LOCK(object);
-  switch (id) {
-  case PROP_BACKEND:
-    g_value_set_enum(value, (gint)state->wanted.backend);
-    break;
-  case PROP_ACTIVE_BACKEND:
-    g_value_set_enum(value, (gint)state->active);
-    break;
-  case PROP_DEVICE_ID:
-    g_value_set_int(value, state->wanted.device_id);
-    break;
-  case PROP_FRAMES_IN_FLIGHT:
-    g_value_set_uint(value, state->wanted.depth);
-    break;
-  case PROP_THREADS:
-    g_value_set_uint(value, state->wanted.threads);
-    break;
-  case PROP_STATS:
-    g_value_take_boxed(value, gst_cuda_matrix_traffic_report(state->traffic));
-    break;
-  default:
-    G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, spec);
-  }
+  if (id == PROP_STATS)
+    g_value_take_boxed(value,
+                       gst_cuda_matrix_traffic_report(gst_cuda_matrix_base_state(object)->traffic));
+  else
+    gst_cuda_matrix_member_load(member_of(object, id), value);
   GST_OBJECT_UNLOCK(object);
 }
 
-static GType backend_type(void) {
+static GType register_backends(void) {
   static const GEnumValue values[] = {
       {GST_CUDA_MATRIX_BACKEND_AUTO, "CUDA where a device works, otherwise the CPU", "auto"},
       {GST_CUDA_MATRIX_BACKEND_CUDA, "CUDA", "cuda"},
@@ -105,10 +79,10 @@ static GType backend_type(void) {
 }
 
 static void install_properties(GObjectClass *klass) {
-  const GParamFlags at_start = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+  const GParamFlags at_start = GST_CUDA_MATRIX_PARAM_READY;
   const GParamFlags read_only = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
-  GType backend = backend_type();
-  GParamSpec *specs[PROP_COUNT] = {
+  GType backend = register_backends();
+  GParamSpec *specs[] = {
       [PROP_BACKEND] = g_param_spec_enum(
           "backend", "Back end", "Where to compute; cuda without a usable device is an error",
           backend, GST_CUDA_MATRIX_BACKEND_AUTO, at_start),
@@ -133,8 +107,7 @@ static void install_properties(GObjectClass *klass) {
           "back end, uploads, bytes-up, downloads, bytes-down, and the mean time-per-frame in ns",
           GST_TYPE_STRUCTURE, read_only),
   };
-  for (guint id = 1; id < PROP_COUNT; id++)
-    g_object_class_install_property(klass, id, specs[id]);
+  g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }
 
 static GstPad *add_pad(GstCudaMatrixBase *self, const gchar *name) {

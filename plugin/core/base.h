@@ -3,13 +3,10 @@
 #pragma once
 
 #include "plugin/core/error.h"
+#include "plugin/core/property.h"
 #include "plugin/core/slot.h"
 
 G_BEGIN_DECLS
-
-/* For properties that take effect between two frames. Guard their fields with the object lock. */
-#define GST_CUDA_MATRIX_PARAM_LIVE                                                                 \
-  (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
 
 #define GST_TYPE_CUDA_MATRIX_BASE (gst_cuda_matrix_base_get_type())
 G_DECLARE_DERIVABLE_TYPE(GstCudaMatrixBase, gst_cuda_matrix_base, GST, CUDA_MATRIX_BASE, GstElement)

@@ -161,28 +161,22 @@ static void stop(GstCudaMatrixBase *base) {
   g_clear_pointer(&meter->element_name, g_free);
 }
 
-static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+static gpointer member_of(GObject *object, guint id) {
   GstCudaMatrixMeterPrivate *meter = private_of(object);
-  GST_OBJECT_LOCK(object);
-  if (id == PROP_POST_MESSAGES)
-    meter->post_messages = g_value_get_boolean(value);
-  else if (id == PROP_INTERVAL)
-    meter->interval = g_value_get_uint64(value);
-  else
-    meter->component = g_value_get_uint(value);
-  GST_OBJECT_UNLOCK(object);
+  gpointer members[] = {
+      [PROP_POST_MESSAGES] = &meter->post_messages,
+      [PROP_INTERVAL] = &meter->interval,
+      [PROP_COMPONENT] = &meter->component,
+  };
+  return members[id];
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  gst_cuda_matrix_member_set(object, member_of(object, id), value);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  const GstCudaMatrixMeterPrivate *meter = private_of(object);
-  GST_OBJECT_LOCK(object);
-  if (id == PROP_POST_MESSAGES)
-    g_value_set_boolean(value, meter->post_messages);
-  else if (id == PROP_INTERVAL)
-    g_value_set_uint64(value, meter->interval);
-  else
-    g_value_set_uint(value, meter->component);
-  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
 static void finalize(GObject *object) {

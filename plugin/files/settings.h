@@ -15,7 +15,7 @@ typedef struct {
 void gst_cuda_matrix_source_settings_install(GObjectClass *klass);
 void gst_cuda_matrix_source_settings_set(GstCudaMatrixSourceSettings *settings, guint id,
                                          const GValue *value);
-void gst_cuda_matrix_source_settings_get(const GstCudaMatrixSourceSettings *settings, guint id,
+void gst_cuda_matrix_source_settings_get(GstCudaMatrixSourceSettings *settings, guint id,
                                          GValue *value);
 GstCudaMatrixSourceSettings
 gst_cuda_matrix_source_settings_copy(const GstCudaMatrixSourceSettings *settings);

@@ -39,51 +39,26 @@ static void set_text(gchar **text, const gchar *value) {
   *text = g_strdup(value);
 }
 
-static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+static gpointer member_of(GObject *object, guint id) {
   Settings *settings = &private_of(object)->requested;
+  gpointer members[] = {
+      [PROP_REGIONS] = &settings->regions,     [PROP_ROI_META] = &settings->roi_meta,
+      [PROP_EXCLUDE] = &settings->exclude,     [PROP_VALID_MIN] = &settings->valid_min,
+      [PROP_VALID_MAX] = &settings->valid_max,
+  };
+  return members[id];
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GST_OBJECT_LOCK(object);
-  switch (id) {
-  case PROP_REGIONS:
-  case PROP_EXCLUDE:
-    set_text(id == PROP_REGIONS ? &settings->regions : &settings->exclude,
-             g_value_get_string(value));
-    settings->stale = TRUE;
-    break;
-  case PROP_ROI_META:
-    settings->roi_meta = g_value_get_boolean(value);
-    break;
-  case PROP_VALID_MIN:
-    settings->valid_min = g_value_get_double(value);
-    break;
-  case PROP_VALID_MAX:
-    settings->valid_max = g_value_get_double(value);
-    break;
-  default:
-    G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, spec);
-  }
+  gst_cuda_matrix_member_store(member_of(object, id), value);
+  private_of(object)->requested.stale |= id == PROP_REGIONS || id == PROP_EXCLUDE;
   GST_OBJECT_UNLOCK(object);
   gst_cuda_matrix_base_changed(object);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  const Settings *settings = &private_of(object)->requested;
-  GST_OBJECT_LOCK(object);
-  switch (id) {
-  case PROP_REGIONS:
-  case PROP_EXCLUDE:
-    g_value_set_string(value, id == PROP_REGIONS ? settings->regions : settings->exclude);
-    break;
-  case PROP_ROI_META:
-    g_value_set_boolean(value, settings->roi_meta);
-    break;
-  case PROP_VALID_MIN:
-  case PROP_VALID_MAX:
-    g_value_set_double(value, id == PROP_VALID_MIN ? settings->valid_min : settings->valid_max);
-    break;
-  default:
-    G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, spec);
-  }
-  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
 gboolean gst_cuda_matrix_regional_check_bounds(GstCudaMatrixRegional *self, const gchar *name,

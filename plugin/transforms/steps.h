@@ -4,10 +4,9 @@
 #include <gst/gst.h>
 
 #include "caps/map.h"
+#include "plugin/core/property.h"
 
 G_BEGIN_DECLS
-
-#define GST_CUDA_MATRIX_TYPE_AUTO (-1)
 
 typedef enum {
   GST_CUDA_MATRIX_MODULUS_OFF,

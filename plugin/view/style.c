@@ -44,8 +44,7 @@ static const GEnumValue shrinks[] = {
     {CM_SHRINK_MAX, "The greatest, which keeps single bright cells in sight", "max"},
     {0, NULL, NULL}};
 
-static const GParamFlags flags =
-    G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
+static const GParamFlags flags = GST_CUDA_MATRIX_PARAM_LIVE | G_PARAM_CONSTRUCT;
 
 static GParamSpec *bound(const gchar *name, const gchar *nick, const gchar *blurb, gdouble unset) {
   return g_param_spec_double(name, nick, blurb, -INFINITY, INFINITY, unset, flags);
@@ -57,16 +56,15 @@ static GParamSpec *text(const gchar *name, const gchar *nick, const gchar *blurb
 
 void cm_style_install(GObjectClass *klass) {
   GParamSpec *specs[] = {
-      [PROP_COLORMAP] =
-          g_param_spec_enum("colormap", "Colour map", "The colours of the values",
-                            gst_cuda_matrix_enum_type("GstCudaMatrixColormap", colour_maps),
-                            CM_COLOURS_VIRIDIS, flags),
+      [PROP_COLORMAP] = g_param_spec_enum(
+          "colormap", "Colour map", "The colours of the values",
+          g_enum_register_static("GstCudaMatrixColormap", colour_maps), CM_COLOURS_VIRIDIS, flags),
       [PROP_SCALE] = g_param_spec_enum("scale", "Scale", "How values spread over the colours",
-                                       gst_cuda_matrix_enum_type("GstCudaMatrixScale", curves),
+                                       g_enum_register_static("GstCudaMatrixScale", curves),
                                        CM_CURVE_LINEAR, flags),
       [PROP_SHRINK] = g_param_spec_enum(
           "shrink", "Shrink", "What a pixel shows where it covers several cells",
-          gst_cuda_matrix_enum_type("GstCudaMatrixShrink", shrinks), CM_SHRINK_MEAN, flags),
+          g_enum_register_static("GstCudaMatrixShrink", shrinks), CM_SHRINK_MEAN, flags),
       [PROP_MIN] = bound("min", "Minimum", "The value of the first colour; -inf follows each frame",
                          -INFINITY),
       [PROP_MAX] =
