@@ -14,7 +14,6 @@
 #include "plugin/regions/regional.h"
 
 #define MAX_PAIRS (1 << 20)
-#define REFERENCE "The reference"
 
 typedef enum { COMPARE_AUTO, COMPARE_REGIONS, COMPARE_PREVIOUS, COMPARE_FIRST } Compare;
 
@@ -64,12 +63,12 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   GST_OBJECT_UNLOCK(self);
 }
 
-static void forget(GstCudaMatrixStored **stored) {
-  g_clear_pointer(stored, gst_cuda_matrix_stored_free);
+static void forget_earlier(GstCudaBlockdist *self) {
+  g_clear_pointer(&self->earlier, gst_cuda_matrix_stored_free);
 }
 
 static void reset(GstCudaMatrixBase *base) {
-  forget(&GST_CUDA_BLOCKDIST(base)->earlier);
+  forget_earlier(GST_CUDA_BLOCKDIST(base));
 }
 
 static void stop(GstCudaMatrixRegional *regional) {
@@ -83,10 +82,9 @@ static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFo
   Compare compare = self->requested_compare;
   GST_OBJECT_UNLOCK(self);
   if ((compare == COMPARE_FIRST) != (self->compare == COMPARE_FIRST))
-    forget(&self->earlier);
+    forget_earlier(self);
   self->compare = compare;
-  return gst_cuda_matrix_operand_load(&self->reference, self, REFERENCE, gst_cuda_matrix_load_first,
-                                      error);
+  return gst_cuda_matrix_operand_load(&self->reference, self, error);
 }
 
 static void list_fields(GstCudaMatrixRegional *regional, const GstCudaMatrixLayout *layout,
@@ -123,12 +121,6 @@ static gboolean compare_regions(GstCudaMatrixSlot *slot, gboolean more_may_come,
   return gst_cuda_matrix_slot_launch(slot, error);
 }
 
-static gboolean compare_with(GstCudaMatrixSlot *slot, GstCudaMatrixStored *stored, GError **error) {
-  CmBlockdistJob *job = slot->job;
-  return gst_cuda_matrix_place_like(slot, stored, REFERENCE, &job->view, &job->earlier, error) &&
-         gst_cuda_matrix_slot_launch(slot, error);
-}
-
 static gboolean is_pairwise(const GstCudaBlockdist *self, gint n_regions) {
   return self->compare == COMPARE_REGIONS || (self->compare == COMPARE_AUTO && n_regions > 1);
 }
@@ -144,23 +136,23 @@ static gboolean submit(GstCudaMatrixRegional *regional, GstCudaMatrixSlot *slot,
                                     .regions = job->layout->set,
                                     .valid_min = selection->valid_min,
                                     .valid_max = selection->valid_max};
-  GstCudaMatrixStored *reference = self->reference.stored;
-  if (reference || is_pairwise(self, selection->n_named)) {
-    forget(&self->earlier);
-    return reference ? compare_with(slot, reference, error)
-                     : compare_regions(slot, selection->roi_meta, error);
+  CmView *earlier = &job->blockdist.earlier;
+  if (self->reference.stored) {
+    forget_earlier(self);
+    return gst_cuda_matrix_operand_place(&self->reference, slot, view, earlier, error) &&
+           gst_cuda_matrix_slot_launch(slot, error);
   }
-  if (self->compare == COMPARE_FIRST && self->earlier)
-    return compare_with(slot, self->earlier, error);
-
-  /* The copy is queued first, so that the next frame need not wait for this one's result. */
-  GstCudaMatrixStored *earlier = self->earlier;
-  self->earlier = gst_cuda_matrix_slot_store(slot, view, error);
-  gboolean done = self->earlier && (is_pairwise(self, job->layout->set->n_regions)
-                                        ? compare_regions(slot, TRUE, error)
-                                        : !earlier || compare_with(slot, earlier, error));
-  forget(&earlier);
-  return done;
+  if (is_pairwise(self, selection->n_named)) {
+    forget_earlier(self);
+    return compare_regions(slot, selection->roi_meta, error);
+  }
+  /* The next frame may have no region of interest, and then needs this one. */
+  if (is_pairwise(self, job->layout->set->n_regions))
+    return gst_cuda_matrix_recall_frame(&self->earlier, FALSE, slot, view, NULL, error) &&
+           compare_regions(slot, TRUE, error);
+  return gst_cuda_matrix_recall_frame(&self->earlier, self->compare == COMPARE_FIRST, slot, view,
+                                      earlier, error) &&
+         (!earlier->data || gst_cuda_matrix_slot_launch(slot, error));
 }
 
 static void add_record(GstCudaMatrixMeter *meter, const GstCudaMatrixLayout *layout, gint a, gint b,
@@ -198,7 +190,10 @@ static void finalize(GObject *object) {
   G_OBJECT_CLASS(gst_cuda_blockdist_parent_class)->finalize(object);
 }
 
-static void gst_cuda_blockdist_init(GstCudaBlockdist *self) {}
+static void gst_cuda_blockdist_init(GstCudaBlockdist *self) {
+  self->reference =
+      (GstCudaMatrixOperand){.role = "The reference", .load = gst_cuda_matrix_load_first};
+}
 
 static void install_properties(GObjectClass *klass) {
   static const GEnumValue comparisons[] = {

@@ -19,9 +19,6 @@
 #include "plugin/transforms/choices.h"
 #include "plugin/transforms/steps.h"
 
-#define DARK "The dark frame"
-#define GAIN "The gain frame"
-
 G_DECLARE_FINAL_TYPE(GstCudaMap, gst_cuda_map, GST, CUDA_MAP, GstCudaMatrixTransform)
 
 typedef struct {
@@ -131,8 +128,8 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
   GST_OBJECT_UNLOCK(self);
   if (!gst_cuda_matrix_frame_planes_of(&(GstCudaMatrixFrame){.format = format},
                                        self->active.component, error) ||
-      !gst_cuda_matrix_operand_load(&self->dark, self, DARK, gst_cuda_matrix_load_dark, error) ||
-      !gst_cuda_matrix_operand_load(&self->gain, self, GAIN, gst_cuda_matrix_load_gain, error))
+      !gst_cuda_matrix_operand_load(&self->dark, self, error) ||
+      !gst_cuda_matrix_operand_load(&self->gain, self, error))
     return FALSE;
   /* Of what was loaded: the paths may have changed since the lock was held. */
   self->active.steps.corrects = self->dark.stored || self->gain.stored;
@@ -164,13 +161,12 @@ static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot
 static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                        const GstCudaMatrixFrame *to, GError **error) {
   GstCudaMap *self = (GstCudaMap *)transform;
-  GstCudaMatrixStored *dark = self->dark.stored, *gain = self->gain.stored;
   CmMapJob *job = slot->job;
   *job = self->job;
   job->from = gst_cuda_matrix_frame_view(&slot->frame, self->active.component);
   job->to = gst_cuda_matrix_frame_view(to, 0);
-  return (!dark || gst_cuda_matrix_place_like(slot, dark, DARK, &job->from, &job->dark, error)) &&
-         (!gain || gst_cuda_matrix_place_like(slot, gain, GAIN, &job->from, &job->gain, error)) &&
+  return gst_cuda_matrix_operand_place(&self->dark, slot, &job->from, &job->dark, error) &&
+         gst_cuda_matrix_operand_place(&self->gain, slot, &job->from, &job->gain, error) &&
          gst_cuda_matrix_slot_launch(slot, error);
 }
 
@@ -196,6 +192,8 @@ static void finalize(GObject *object) {
 }
 
 static void gst_cuda_map_init(GstCudaMap *self) {
+  self->dark = (GstCudaMatrixOperand){.role = "The dark frame", .load = gst_cuda_matrix_load_dark};
+  self->gain = (GstCudaMatrixOperand){.role = "The gain frame", .load = gst_cuda_matrix_load_gain};
   self->requested.steps = (GstCudaMatrixSteps){
       .scale = 1, .min = -INFINITY, .max = INFINITY, .type = GST_CUDA_MATRIX_TYPE_AUTO};
 }

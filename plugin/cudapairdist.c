@@ -20,8 +20,6 @@
 #include "plugin/elements.h"
 #include "plugin/files/load.h"
 
-#define REFERENCE "The reference"
-
 typedef enum { COMPARE_FIRST, COMPARE_PREVIOUS } Compare;
 typedef enum { INPUT_POINTS, INPUT_DISTANCES } Input;
 
@@ -130,8 +128,7 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
   self->active = self->requested;
   GST_OBJECT_UNLOCK(self);
   gboolean ready = check_box(&self->active, error) &&
-                   gst_cuda_matrix_operand_load(&self->reference, self, REFERENCE,
-                                                gst_cuda_matrix_load_first, error);
+                   gst_cuda_matrix_operand_load(&self->reference, self, error);
   if (self->active.compare != before || self->reference.stored)
     forget_earlier(self);
   return ready;
@@ -148,8 +145,8 @@ static gboolean check_shape(const Settings *settings, const CmView *view, GError
   return TRUE;
 }
 
-static gboolean compare_with(GstCudaPairdist *self, GstCudaMatrixSlot *slot, const CmView *view,
-                             GstCudaMatrixStored *stored, GError **error) {
+static gboolean compare(GstCudaPairdist *self, GstCudaMatrixSlot *slot, const CmView *view,
+                        GError **error) {
   const Settings *settings = &self->active;
   CmPairdistJob *job = slot->job;
   *job = (CmPairdistJob){.view = *view,
@@ -159,22 +156,12 @@ static gboolean compare_with(GstCudaPairdist *self, GstCudaMatrixSlot *slot, con
                          .periodic = settings->n_edges > 0,
                          .reference_periodic = settings->n_edges > 0 && !self->reference.stored};
   memcpy(job->box, settings->box, sizeof job->box);
-  return gst_cuda_matrix_place_like(slot, stored, REFERENCE, view, &job->reference, error) &&
-         gst_cuda_matrix_slot_launch(slot, error);
-}
-
-static gboolean compare(GstCudaPairdist *self, GstCudaMatrixSlot *slot, const CmView *view,
-                        GError **error) {
-  GstCudaMatrixStored *earlier = self->earlier;
-  if (self->reference.stored)
-    return compare_with(self, slot, view, self->reference.stored, error);
-  if (earlier && self->active.compare == COMPARE_FIRST)
-    return compare_with(self, slot, view, earlier, error);
-  /* The copy is queued first, so that the next frame need not wait for this one's result. */
-  self->earlier = gst_cuda_matrix_slot_store(slot, view, error);
-  gboolean done = self->earlier && (!earlier || compare_with(self, slot, view, earlier, error));
-  gst_cuda_matrix_stored_free(earlier);
-  return done;
+  gboolean placed =
+      self->reference.stored
+          ? gst_cuda_matrix_operand_place(&self->reference, slot, view, &job->reference, error)
+          : gst_cuda_matrix_recall_frame(&self->earlier, settings->compare == COMPARE_FIRST, slot,
+                                         view, &job->reference, error);
+  return placed && (!job->reference.data || gst_cuda_matrix_slot_launch(slot, error));
 }
 
 static GstCaps *submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, const CmView *view,
@@ -216,6 +203,9 @@ static void finalize(GObject *object) {
 }
 
 static void gst_cuda_pairdist_init(GstCudaPairdist *self) {
+  self->reference =
+      (GstCudaMatrixOperand){.role = "The reference", .load = gst_cuda_matrix_load_first};
+
   self->requested = (Settings){.lower_cutoff = -INFINITY, .upper_cutoff = INFINITY};
 }
 

@@ -8,7 +8,7 @@ void gst_cuda_matrix_operand_set_path(GstCudaMatrixOperand *operand, const GValu
 }
 
 gboolean gst_cuda_matrix_operand_load(GstCudaMatrixOperand *operand, gpointer element,
-                                      const gchar *role, GstCudaMatrixLoader load, GError **error) {
+                                      GError **error) {
   GST_OBJECT_LOCK(element);
   gboolean current = operand->current;
   g_autofree gchar *path = current ? NULL : g_strdup(operand->path);
@@ -20,8 +20,8 @@ gboolean gst_cuda_matrix_operand_load(GstCudaMatrixOperand *operand, gpointer el
     return TRUE;
 
   CmView matrix;
-  if (!load(path, &matrix, error)) {
-    g_prefix_error(error, "%s: ", role);
+  if (!operand->load(path, &matrix, error)) {
+    g_prefix_error(error, "%s: ", operand->role);
     gst_cuda_matrix_operand_unload(operand, element);
     return FALSE;
   }
@@ -36,14 +36,29 @@ void gst_cuda_matrix_operand_unload(GstCudaMatrixOperand *operand, gpointer elem
   GST_OBJECT_UNLOCK(element);
 }
 
-gboolean gst_cuda_matrix_place_like(GstCudaMatrixSlot *slot, GstCudaMatrixStored *stored,
-                                    const gchar *role, const CmView *like, CmView *view,
-                                    GError **error) {
-  const CmView *shape = gst_cuda_matrix_stored_shape(stored);
+gboolean gst_cuda_matrix_operand_place(const GstCudaMatrixOperand *operand, GstCudaMatrixSlot *slot,
+                                       const CmView *like, CmView *view, GError **error) {
+  if (!operand->stored)
+    return TRUE;
+  const CmView *shape = gst_cuda_matrix_stored_shape(operand->stored);
   if (shape->width == like->width && shape->height == like->height)
-    return gst_cuda_matrix_slot_place(slot, stored, view, error);
+    return gst_cuda_matrix_slot_place(slot, operand->stored, view, error);
   g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-              "%s is %dx%d, but the frame is %dx%d (width x height)", role, (gint)shape->width,
-              (gint)shape->height, (gint)like->width, (gint)like->height);
+              "%s is %dx%d, but the frame is %dx%d (width x height)", operand->role,
+              (gint)shape->width, (gint)shape->height, (gint)like->width, (gint)like->height);
   return FALSE;
+}
+
+gboolean gst_cuda_matrix_recall_frame(GstCudaMatrixStored **earlier, gboolean keeps_first,
+                                      GstCudaMatrixSlot *slot, const CmView *frame,
+                                      CmView *recalled, GError **error) {
+  GstCudaMatrixStored *old = *earlier;
+  /* The copy is queued first, so that the next frame need not wait for this one's result. */
+  if (!old || !keeps_first)
+    *earlier = gst_cuda_matrix_slot_store(slot, frame, error);
+  gboolean done =
+      *earlier && (!old || !recalled || gst_cuda_matrix_slot_place(slot, old, recalled, error));
+  if (old != *earlier)
+    gst_cuda_matrix_stored_free(old);
+  return done;
 }
