@@ -71,8 +71,9 @@ static void reset(GstCudaMatrixBase *base) {
   forget_earlier(GST_CUDA_BLOCKDIST(base));
 }
 
-static void stop(GstCudaMatrixRegional *regional) {
-  gst_cuda_matrix_operand_unload(&GST_CUDA_BLOCKDIST(regional)->reference, regional);
+static void stop(GstCudaMatrixBase *base) {
+  gst_cuda_matrix_operand_unload(&GST_CUDA_BLOCKDIST(base)->reference, base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_blockdist_parent_class)->stop(base);
 }
 
 static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFormat *format,
@@ -234,11 +235,11 @@ static void gst_cuda_blockdist_class_init(GstCudaBlockdistClass *klass) {
   base_class->job_size = sizeof(Job);
   base_class->clear_job = clear_job;
   base_class->reset = reset;
+  base_class->stop = stop;
   GST_CUDA_MATRIX_METER_CLASS(klass)->report = report;
 
   GstCudaMatrixRegionalClass *regional_class = GST_CUDA_MATRIX_REGIONAL_CLASS(klass);
   regional_class->configure = configure;
   regional_class->list_fields = list_fields;
   regional_class->submit = submit;
-  regional_class->stop = stop;
 }

@@ -24,6 +24,8 @@ struct _GstCudaMatrixBaseClass {
   gboolean (*configure)(GstCudaMatrixBase *self, const GstCudaMatrixFormat *format, GError **error);
   /* Forgets earlier frames: after a flush, a new frame size or type, and at the stop. */
   void (*reset)(GstCudaMatrixBase *self);
+  /* After streaming has ended: drops what the next start is to read anew. It must chain up. */
+  void (*stop)(GstCudaMatrixBase *self);
   /* Sees each serialized event before it is forwarded; returns it, or one in its place. */
   GstEvent *(*filter_event)(GstCudaMatrixBase *self, GstEvent *event);
 
@@ -37,7 +39,7 @@ struct _GstCudaMatrixBaseClass {
   GstFlowReturn (*begin_frame)(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, GError **error);
   /* On the pushing thread, once the job has finished. Returns the buffer to push. */
   GstBuffer *(*end_frame)(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, GError **error);
-  void (*stop)(GstCudaMatrixBase *self);
+
   gboolean passes_memory; /* downstream gets the very memory that came in, and its caps */
 };
 

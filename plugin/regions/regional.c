@@ -198,17 +198,10 @@ static GstCaps *submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, const
   return gst_caps_ref(priv->declaration);
 }
 
-static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
-  GstCudaMatrixRegional *self = GST_CUDA_MATRIX_REGIONAL(element);
-  GstStateChangeReturn result =
-      GST_ELEMENT_CLASS(gst_cuda_matrix_regional_parent_class)->change_state(element, transition);
-  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
-    forget_regions(private_of(self));
-    private_of(self)->has_measured = FALSE;
-    if (GST_CUDA_MATRIX_REGIONAL_GET_CLASS(self)->stop)
-      GST_CUDA_MATRIX_REGIONAL_GET_CLASS(self)->stop(self);
-  }
-  return result;
+static void stop(GstCudaMatrixBase *base) {
+  forget_regions(private_of(base));
+  private_of(base)->has_measured = FALSE;
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_regional_parent_class)->stop(base);
 }
 
 static void finalize(GObject *object) {
@@ -241,7 +234,7 @@ static void gst_cuda_matrix_regional_class_init(GstCudaMatrixRegionalClass *klas
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   object_class->finalize = finalize;
-  GST_ELEMENT_CLASS(klass)->change_state = change_state;
+  GST_CUDA_MATRIX_BASE_CLASS(klass)->stop = stop;
   GST_CUDA_MATRIX_BASE_CLASS(klass)->configure = configure;
   GST_CUDA_MATRIX_METER_CLASS(klass)->submit = submit;
 

@@ -19,7 +19,7 @@ typedef struct {
 G_DECLARE_DERIVABLE_TYPE(GstCudaMatrixRegional, gst_cuda_matrix_regional, GST, CUDA_MATRIX_REGIONAL,
                          GstCudaMatrixMeter)
 
-/* All run on the streaming thread, but for `stop`. */
+/* All run on the streaming thread. */
 struct _GstCudaMatrixRegionalClass {
   GstCudaMatrixMeterClass parent_class;
 
@@ -32,8 +32,6 @@ struct _GstCudaMatrixRegionalClass {
   /* In place of the meter's `submit`. */
   gboolean (*submit)(GstCudaMatrixRegional *self, GstCudaMatrixSlot *slot, const CmView *view,
                      const GstCudaMatrixSelection *selection, GError **error);
-  /* Optional: drops what was read from files, so that the next start reads them again. */
-  void (*stop)(GstCudaMatrixRegional *self);
 };
 
 /* While configuring: checks the properties `NAME-min` and `NAME-max`. Crossed bounds are an error
