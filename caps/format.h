@@ -44,4 +44,21 @@ gboolean gst_cuda_matrix_format_from_caps(GstCudaMatrixFormat *format, const Gst
 GstCaps *gst_cuda_matrix_caps_resized(const GstCaps *caps, const GstCudaMatrixFormat *format,
                                       gint width, gint height);
 
+typedef struct {
+  guint x, y; /* the log2 of the pixels that a sample spans */
+} GstCudaMatrixSubsampling;
+
+static inline GstCudaMatrixSubsampling
+gst_cuda_matrix_subsampling_of(const GstCudaMatrixFormat *format, guint component) {
+  if (format->kind != GST_CUDA_MATRIX_KIND_VIDEO)
+    return (GstCudaMatrixSubsampling){0, 0};
+  return (GstCudaMatrixSubsampling){format->video.finfo->w_sub[component],
+                                    format->video.finfo->h_sub[component]};
+}
+
+/* Pools count bytes in 32 bits. */
+static inline gboolean gst_cuda_matrix_fits_a_pool(const GstCudaMatrixFormat *format) {
+  return format->size <= G_MAXUINT;
+}
+
 G_END_DECLS

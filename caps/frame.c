@@ -145,9 +145,8 @@ gboolean gst_cuda_matrix_frame_locate(GstCudaMatrixFrame *frame, const GstCudaMa
   return TRUE;
 }
 
-guint gst_cuda_matrix_frame_planes_of(const GstCudaMatrixFrame *frame, guint component,
-                                      GError **error) {
-  const GstCudaMatrixFormat *format = frame->format;
+guint gst_cuda_matrix_planes_of(const GstCudaMatrixFormat *format, guint component,
+                                GError **error) {
   gboolean video = format->kind == GST_CUDA_MATRIX_KIND_VIDEO;
   if (component < format->n_components)
     return 1u << (video ? format->video.finfo->plane[component] : 0);
@@ -259,9 +258,24 @@ gboolean gst_cuda_matrix_map_component(const GstCudaMatrixFormat *format, GstBuf
   GstCudaMatrixFrame frame;
   if (!gst_cuda_matrix_frame_locate(&frame, format, buffer, error))
     return FALSE;
-  guint planes = gst_cuda_matrix_frame_planes_of(&frame, component, error);
+  guint planes = gst_cuda_matrix_planes_of(format, component, error);
   if (!planes || !gst_cuda_matrix_frame_map(&frame, buffer, planes, GST_MAP_READ, mapping, error))
     return FALSE;
   *view = gst_cuda_matrix_frame_view(&frame, component);
   return TRUE;
+}
+
+void gst_cuda_matrix_allow_layout_metas(GstQuery *allocation) {
+  gst_query_add_allocation_meta(allocation, GST_VIDEO_META_API_TYPE, NULL);
+  gst_query_add_allocation_meta(allocation, GST_VIDEO_CROP_META_API_TYPE, NULL);
+}
+
+gboolean gst_cuda_matrix_is_placeholder(GstBuffer *buffer) {
+  return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
+}
+
+gint64 gst_cuda_matrix_source_number(GstBuffer *buffer, gint64 counted) {
+  guint64 offset = GST_BUFFER_OFFSET(buffer);
+  return offset < G_MAXINT64 && GST_BUFFER_OFFSET_END(buffer) == offset + 1 ? (gint64)offset
+                                                                            : counted;
 }

@@ -25,8 +25,7 @@ gboolean gst_cuda_matrix_frame_locate(GstCudaMatrixFrame *frame, const GstCudaMa
 gsize gst_cuda_matrix_plane_span(const CmPlane *plane);
 
 /* The plane that holds a component, as a mask of planes; 0, with an error, if there is none. */
-guint gst_cuda_matrix_frame_planes_of(const GstCudaMatrixFrame *frame, guint component,
-                                      GError **error);
+guint gst_cuda_matrix_planes_of(const GstCudaMatrixFormat *format, guint component, GError **error);
 
 /* A component, whose plane has data. */
 CmView gst_cuda_matrix_frame_view(const GstCudaMatrixFrame *frame, guint component);
@@ -55,5 +54,15 @@ gboolean gst_cuda_matrix_map_component(const GstCudaMatrixFormat *format, GstBuf
 /* Whether the samples of a plane that began at `address` would be aligned. */
 gboolean gst_cuda_matrix_frame_is_aligned(const GstCudaMatrixFrame *frame, guint plane,
                                           guintptr address);
+
+/* Tells upstream that its frames may be padded and cropped, as gst_cuda_matrix_frame_locate() reads
+ * both metas. */
+void gst_cuda_matrix_allow_layout_metas(GstQuery *allocation);
+
+/* An empty buffer that a source marks as a gap. It holds no frame, and is no error. */
+gboolean gst_cuda_matrix_is_placeholder(GstBuffer *buffer);
+
+/* The number that a source gave a frame in its offsets; else `counted`. */
+gint64 gst_cuda_matrix_source_number(GstBuffer *buffer, gint64 counted);
 
 G_END_DECLS

@@ -126,8 +126,7 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
   self->active = self->requested;
   g_autofree gchar *modulus = g_strdup(self->modulus);
   GST_OBJECT_UNLOCK(self);
-  if (!gst_cuda_matrix_frame_planes_of(&(GstCudaMatrixFrame){.format = format},
-                                       self->active.component, error) ||
+  if (!gst_cuda_matrix_planes_of(format, self->active.component, error) ||
       !gst_cuda_matrix_operand_load(&self->dark, self, error) ||
       !gst_cuda_matrix_operand_load(&self->gain, self, error))
     return FALSE;
@@ -154,7 +153,7 @@ static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot
     plan->mode = GST_CUDA_MATRIX_PASS;
   else if (same_cells && !plan->cannot_rewrite && !plan->copy_is_faster)
     plan->mode = GST_CUDA_MATRIX_REWRITE;
-  plan->planes = gst_cuda_matrix_frame_planes_of(&slot->frame, active->component, error);
+  plan->planes = gst_cuda_matrix_planes_of(slot->frame.format, active->component, error);
   return plan->planes != 0;
 }
 

@@ -86,7 +86,7 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
     gst_cuda_matrix_post_error(sink, error);
     return GST_FLOW_NOT_NEGOTIATED;
   }
-  if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0)
+  if (gst_cuda_matrix_is_placeholder(buffer))
     return GST_FLOW_OK;
   GST_OBJECT_LOCK(self);
   guint component = self->component;

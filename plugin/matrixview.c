@@ -151,8 +151,7 @@ static gboolean transform_size(GstBaseTransform *base, GstPadDirection direction
 }
 
 static gboolean propose_allocation(GstBaseTransform *base, GstQuery *decided, GstQuery *query) {
-  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
-  gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+  gst_cuda_matrix_allow_layout_metas(query);
   return TRUE;
 }
 

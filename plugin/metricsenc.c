@@ -16,8 +16,8 @@
  *   gst-launch-1.0 matrixfilesrc location=scan.npy ! cudareduce ! \
  *     metricsenc format=csv fields=frame,mean,max ! filesink location=scan.csv
  */
-#include <gst/video/video.h>
 
+#include "caps/frame.h"
 #include "plugin/core/error.h"
 #include "plugin/core/property.h"
 #include "plugin/elements.h"
@@ -192,8 +192,7 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
     return gst_pad_query_default(pad, parent, query);
   /* No frame is read here, so upstream need not copy one to pack or crop it. */
-  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
-  gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, NULL);
+  gst_cuda_matrix_allow_layout_metas(query);
   return TRUE;
 }
 

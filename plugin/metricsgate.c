@@ -11,6 +11,7 @@
  */
 #include <math.h>
 
+#include "caps/frame.h"
 #include "plugin/core/buffer.h"
 #include "plugin/core/error.h"
 #include "plugin/core/property.h"

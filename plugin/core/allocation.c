@@ -47,12 +47,10 @@ gboolean gst_cuda_matrix_propose_allocation(GstCudaMatrixBase *self, GstQuery *q
     return FALSE;
 
   /* Where the same memory goes on, it is for downstream to say which metas can be read. */
-  if (GST_CUDA_MATRIX_BASE_GET_CLASS(self)->passes_memory) {
+  if (GST_CUDA_MATRIX_BASE_GET_CLASS(self)->passes_memory)
     gst_pad_peer_query(state->source, query);
-  } else {
-    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
-    gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, NULL);
-  }
+  else
+    gst_cuda_matrix_allow_layout_metas(query);
   Offer offer = {.size = (guint)format.size};
   gboolean offered = gst_query_get_n_allocation_pools(query) > 0;
   if (offered)

@@ -32,7 +32,7 @@ typedef struct {
   GPtrArray *blocks;            /* all that the lane's work reads or writes */
   GstBuffer *output;
   GstCaps *declaration;
-  guint64 number;
+  gint64 number;
   guint component;
   gboolean posts; /* its records go on the bus too */
 } GstCudaMatrixFlight;

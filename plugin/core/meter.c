@@ -14,7 +14,7 @@ typedef struct {
 
   /* The streaming thread's. */
   guint measured_component;
-  guint64 frames;
+  gint64 frames;
   GstClockTime last_posted;
 
   /* The pushing thread's. */
@@ -31,16 +31,15 @@ static GstCudaMatrixMeterPrivate *private_of(gpointer self) {
   return gst_cuda_matrix_meter_get_instance_private(self);
 }
 
-static guint64 frame_number(GstBuffer *buffer, guint64 counted) {
+static gint64 frame_number(GstBuffer *buffer, gint64 counted) {
   const GValue *records = gst_cuda_matrix_meta_get_records(buffer);
   const GValue *first =
       records && gst_value_array_get_size(records) ? gst_value_array_get_value(records, 0) : NULL;
   gint64 number;
   if (first && GST_VALUE_HOLDS_STRUCTURE(first) &&
       gst_structure_get_int64(gst_value_get_structure(first), "frame", &number))
-    return (guint64)number;
-  guint64 offset = GST_BUFFER_OFFSET(buffer);
-  return offset < G_MAXINT64 && GST_BUFFER_OFFSET_END(buffer) == offset + 1 ? offset : counted;
+    return number;
+  return gst_cuda_matrix_source_number(buffer, counted);
 }
 
 /* With the object lock. Time that runs backward starts the interval afresh. */
@@ -73,7 +72,7 @@ static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slo
   flight->number = frame_number(slot->input, meter->frames++);
 
   gboolean followed = gst_cuda_matrix_base_state(self)->followers & GST_CUDA_MATRIX_FOLLOWER_DEVICE;
-  guint planes = gst_cuda_matrix_frame_planes_of(&slot->frame, component, error);
+  guint planes = gst_cuda_matrix_planes_of(slot->frame.format, component, error);
   if (!planes || !follow_component(base, component, error) ||
       !gst_cuda_matrix_flight_upload(
           flight, planes, followed ? GST_CUDA_MATRIX_HAND_ON : GST_CUDA_MATRIX_READ, error))
@@ -90,7 +89,7 @@ GstStructure *gst_cuda_matrix_meter_add_record(GstCudaMatrixMeter *self) {
   GstCudaMatrixMeterPrivate *meter = private_of(self);
   const GstCudaMatrixSlot *slot = &meter->reporting->slot;
   GstStructure *record = gst_structure_new_id_empty(meter->record_name);
-  gst_cuda_matrix_record_set_int(record, "frame", (gint64)meter->reporting->number);
+  gst_cuda_matrix_record_set_int(record, "frame", meter->reporting->number);
   gst_cuda_matrix_record_set_time(record, "pts", GST_BUFFER_PTS(slot->input));
   gst_cuda_matrix_record_set_time(record, "running_time", slot->running_time);
   gst_cuda_matrix_record_set_string(record, "element", meter->element_name);

@@ -13,9 +13,4 @@ GstBufferPool *gst_cuda_matrix_pool_new(GstAllocator *allocator);
 gboolean gst_cuda_matrix_pool_configure(GstBufferPool *pool, GstCaps *caps,
                                         const GstCudaMatrixFormat *format, gboolean video_meta);
 
-/* Pools count bytes in 32 bits. */
-static inline gboolean gst_cuda_matrix_fits_a_pool(const GstCudaMatrixFormat *format) {
-  return format->size <= G_MAXUINT;
-}
-
 G_END_DECLS

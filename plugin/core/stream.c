@@ -71,10 +71,6 @@ static GstFlowReturn prepare(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, G
   return flow == GST_FLOW_OK ? settle(self, slot->frame.width, slot->frame.height, error) : flow;
 }
 
-static gboolean is_placeholder(GstBuffer *buffer) {
-  return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
-}
-
 static GstFlowReturn forward_placeholder(GstCudaMatrixState *state, GstBuffer *buffer) {
   GstFlowReturn flow = gst_cuda_matrix_ring_drain(&state->ring)
                            ? gst_cuda_matrix_ring_take_flow(&state->ring)
@@ -89,7 +85,7 @@ static GstFlowReturn forward_placeholder(GstCudaMatrixState *state, GstBuffer *b
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   GstCudaMatrixBase *self = (GstCudaMatrixBase *)parent;
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
-  if (is_placeholder(buffer))
+  if (gst_cuda_matrix_is_placeholder(buffer))
     return forward_placeholder(state, buffer);
   state->traffic->frames_in++;
 

@@ -48,7 +48,7 @@ void gst_cuda_matrix_source_choose_pool(GstQuery *query, const GstCudaMatrixForm
     gst_query_parse_nth_allocation_pool(query, 0, &pool, NULL, &least, &most);
   while (gst_query_get_n_allocation_pools(query) > 0)
     gst_query_remove_nth_allocation_pool(query, 0);
-  if (format->size > 0 && format->size <= G_MAXUINT)
+  if (format->size > 0 && gst_cuda_matrix_fits_a_pool(format))
     gst_query_add_allocation_pool(query, pool, (guint)format->size, pool ? least : 0, most);
   gst_clear_object(&pool);
   align_allocations(query);

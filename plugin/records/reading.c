@@ -182,7 +182,3 @@ gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error) {
                       "before this element.");
   return FALSE;
 }
-
-gboolean gst_cuda_matrix_is_placeholder(GstBuffer *buffer) {
-  return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
-}

@@ -60,7 +60,4 @@ void gst_cuda_matrix_warn_of_unknown_region(gpointer reader, GstBuffer *frame, c
 /* Fails, and says what to do, on a frame that has passed no measuring element. */
 gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error);
 
-/* An empty buffer that a source marks as a gap: the measuring elements pass it on as it is. */
-gboolean gst_cuda_matrix_is_placeholder(GstBuffer *buffer);
-
 G_END_DECLS

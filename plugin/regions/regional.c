@@ -127,16 +127,15 @@ static void clip(guint start, guint length, guint subsampling, gint pixels, gint
 
 static void gather_rois(const GstCudaMatrixSlot *slot, guint component, GArray *rois) {
   const GstCudaMatrixFrame *frame = &slot->frame;
-  const GstVideoFormatInfo *info =
-      frame->format->kind == GST_CUDA_MATRIX_KIND_VIDEO ? frame->format->video.finfo : NULL;
+  GstCudaMatrixSubsampling subsampling = gst_cuda_matrix_subsampling_of(frame->format, component);
   GType api = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
   gpointer state = NULL;
   for (GstMeta *each; (each = gst_buffer_iterate_meta_filtered(slot->input, &state, api));) {
     const GstVideoRegionOfInterestMeta *meta = (GstVideoRegionOfInterestMeta *)each;
     GstCudaMatrixRoi roi = {.type = meta->roi_type, .id = meta->id};
     CmBox *box = &roi.box;
-    clip(meta->x, meta->w, info ? info->w_sub[component] : 0, frame->width, &box->x, &box->width);
-    clip(meta->y, meta->h, info ? info->h_sub[component] : 0, frame->height, &box->y, &box->height);
+    clip(meta->x, meta->w, subsampling.x, frame->width, &box->x, &box->width);
+    clip(meta->y, meta->h, subsampling.y, frame->height, &box->y, &box->height);
     g_array_append_val(rois, roi);
   }
 }

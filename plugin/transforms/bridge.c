@@ -4,17 +4,6 @@
 
 #define ASPECT "pixel-aspect-ratio"
 
-typedef struct {
-  guint x, y; /* the log2 of the pixels that a sample spans */
-} Subsampling;
-
-static Subsampling subsampling_of(const GstCudaMatrixFormat *format, guint component) {
-  if (format->kind != GST_CUDA_MATRIX_KIND_VIDEO)
-    return (Subsampling){0, 0};
-  return (Subsampling){format->video.finfo->w_sub[component],
-                       format->video.finfo->h_sub[component]};
-}
-
 static guint samples_in(guint64 pixels, guint shift) {
   return (guint)MIN((pixels + (1U << shift) - 1) >> shift, G_MAXUINT);
 }
@@ -64,7 +53,8 @@ static void append_tensors(GstCaps *caps, const GstCaps *plain) {
 }
 
 static void append_video(GstCaps *caps, GstCaps *grey, const GstStructure *input,
-                         const GstCudaMatrixFormat *format, Subsampling subsampling, CmType type) {
+                         const GstCudaMatrixFormat *format, GstCudaMatrixSubsampling subsampling,
+                         CmType type) {
   GstStructure *fields = gst_caps_get_structure(grey, 0);
   gint across = 1, down = 1;
   gboolean stated = gst_structure_get_fraction(input, ASPECT, &across, &down);
@@ -89,7 +79,7 @@ GstCaps *gst_cuda_matrix_caps_of_component(GstCaps *caps, const GstCudaMatrixFor
   else if (format->n_components == 1 && type == format->type)
     gst_caps_append(offered, gst_caps_copy(caps));
 
-  Subsampling subsampling = subsampling_of(format, component);
+  GstCudaMatrixSubsampling subsampling = gst_cuda_matrix_subsampling_of(format, component);
   gint width = (gint)samples_in((guint)format->width, subsampling.x);
   gint height = (gint)samples_in((guint)format->height, subsampling.y);
   const GstCudaMatrixKind kinds[] = {format->kind, GST_CUDA_MATRIX_KIND_MATRIX,
@@ -118,7 +108,7 @@ static void shrink_span(guint *start, guint *length, guint shift) {
 
 void gst_cuda_matrix_regions_to_component(const GstCudaMatrixFormat *format, guint component,
                                           GstBuffer *buffer) {
-  Subsampling subsampling = subsampling_of(format, component);
+  GstCudaMatrixSubsampling subsampling = gst_cuda_matrix_subsampling_of(format, component);
   GType api = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
   gpointer state = NULL;
   GstVideoRegionOfInterestMeta *region;

@@ -44,20 +44,14 @@ static gboolean measure(CmSubject *subject, const GstCudaMatrixFormat *format, G
                         GError **error) {
   GstCudaMatrixFrame frame;
   if (!gst_cuda_matrix_frame_locate(&frame, format, buffer, error) ||
-      !gst_cuda_matrix_frame_planes_of(&frame, subject->component, error))
+      !gst_cuda_matrix_planes_of(format, subject->component, error))
     return FALSE;
-  subject->width = frame.width;
-  subject->height = frame.height;
-  subject->cell_aspect = 1;
-  if (format->kind == GST_CUDA_MATRIX_KIND_VIDEO) {
-    const GstVideoInfo *video = &format->video;
-    guint x_shift = video->finfo->w_sub[subject->component];
-    guint y_shift = video->finfo->h_sub[subject->component];
-    subject->width = GST_VIDEO_SUB_SCALE(x_shift, frame.width);
-    subject->height = GST_VIDEO_SUB_SCALE(y_shift, frame.height);
-    subject->cell_aspect =
-        (double)MAX(video->par_n, 1) / MAX(video->par_d, 1) * (1 << x_shift) / (1 << y_shift);
-  }
+  const GstVideoInfo *video = &format->video;
+  GstCudaMatrixSubsampling shift = gst_cuda_matrix_subsampling_of(format, subject->component);
+  subject->width = GST_VIDEO_SUB_SCALE(shift.x, frame.width);
+  subject->height = GST_VIDEO_SUB_SCALE(shift.y, frame.height);
+  subject->cell_aspect =
+      (double)MAX(video->par_n, 1) / MAX(video->par_d, 1) * (1 << shift.x) / (1 << shift.y);
   return TRUE;
 }
 
@@ -91,14 +85,12 @@ static void read_record(CmSubject *subject, const GstStructure *record) {
 gboolean cm_subject_init(CmSubject *subject, const CmStyle *style,
                          const GstCudaMatrixFormat *format, GstBuffer *frame, gint64 count,
                          GError **error) {
-  gboolean numbered = GST_BUFFER_OFFSET_END(frame) == GST_BUFFER_OFFSET(frame) + 1 &&
-                      GST_BUFFER_OFFSET(frame) <= G_MAXINT64;
   *subject = (CmSubject){
       .style = style,
       .declarations = gst_cuda_matrix_meta_get_declarations(frame),
       .records = gst_cuda_matrix_meta_get_records(frame),
       .type = format->type,
-      .number = numbered ? (gint64)GST_BUFFER_OFFSET(frame) : count,
+      .number = gst_cuda_matrix_source_number(frame, count),
       .time = GST_BUFFER_PTS(frame),
   };
   subject->component = choose_component(subject, format);
