@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "caps/fail.h"
 #include "caps/tensor.h"
 
 #define MATRIX_NAME "application/x-matrix"
@@ -79,9 +80,8 @@ GstCaps *gst_cuda_matrix_caps_new(GstCudaMatrixKind kind, CmType type, gint widt
 
 static gboolean refuse(const GstCaps *caps, const gchar *why, GError **error) {
   g_autofree gchar *text = gst_caps_to_string(caps);
-  g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "Cannot read these frames: %s (%s)",
-              why, text);
-  return FALSE;
+  return GST_CUDA_MATRIX_FAIL(error, STREAM, FORMAT, "Cannot read these frames: %s (%s)", why,
+                              text);
 }
 
 static gboolean read_size(GstCudaMatrixFormat *format, const GstStructure *fields) {

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#define FORMAT_ERROR(error, ...)                                                                   \
-  (g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, __VA_ARGS__), FALSE)
+#include "caps/fail.h"
 
 enum { DEFAULT_BLOCKSIZE = 4096 }; /* GstBaseSrc's */
 
@@ -61,19 +60,22 @@ static gboolean check_size(const GstCudaMatrixFormat *format, GstBuffer *buffer,
   else if (size > format->size && size == DEFAULT_BLOCKSIZE && is_slice_of_bytes(buffer, size) &&
            GST_BUFFER_OFFSET(buffer) > 0)
     why = "it begins within a frame";
-  return !why || FORMAT_ERROR(error, "The buffer has %zu bytes, but one %dx%d frame has %zu: %s%s",
-                              size, format->width, format->height, format->size, why,
-                              advice_on_size(format, buffer, size));
+  return !why || GST_CUDA_MATRIX_FAIL(error, STREAM, FORMAT,
+                                      "The buffer has %zu bytes, but one %dx%d frame has %zu: %s%s",
+                                      size, format->width, format->height, format->size, why,
+                                      advice_on_size(format, buffer, size));
 }
 
 static gboolean check_meta(const GstCudaMatrixFormat *format, const GstVideoMeta *meta,
                            GError **error) {
   if (format->kind == GST_CUDA_MATRIX_KIND_VIDEO && meta->format != format->video.finfo->format)
-    return FORMAT_ERROR(error, "The buffer's video meta says %s, but the caps say %s",
-                        gst_video_format_to_string(meta->format), format->video.finfo->name);
+    return GST_CUDA_MATRIX_FAIL(
+        error, STREAM, FORMAT, "The buffer's video meta says %s, but the caps say %s",
+        gst_video_format_to_string(meta->format), format->video.finfo->name);
   if (meta->n_planes < format->n_planes)
-    return FORMAT_ERROR(error, "The buffer's video meta has %u planes, but the format has %u",
-                        meta->n_planes, format->n_planes);
+    return GST_CUDA_MATRIX_FAIL(error, STREAM, FORMAT,
+                                "The buffer's video meta has %u planes, but the format has %u",
+                                meta->n_planes, format->n_planes);
   return TRUE;
 }
 
@@ -87,11 +89,11 @@ static gboolean find_window(const GstCudaMatrixFormat *format, GstBuffer *buffer
   guint y = crop ? crop->y : 0, height = crop ? crop->height : (guint)format->height;
   if (width == 0 || height == 0 || (guint64)x + width > MIN(stored_width, G_MAXINT) ||
       (guint64)y + height > MIN(stored_height, G_MAXINT))
-    return FORMAT_ERROR(error,
-                        "The %s %ux%u at %u,%u, but the buffer holds a picture of "
-                        "%" G_GUINT64_FORMAT "x%" G_GUINT64_FORMAT,
-                        crop ? "crop meta asks for" : "caps ask for", width, height, x, y,
-                        stored_width, stored_height);
+    return GST_CUDA_MATRIX_FAIL(error, STREAM, FORMAT,
+                                "The %s %ux%u at %u,%u, but the buffer holds a picture of "
+                                "%" G_GUINT64_FORMAT "x%" G_GUINT64_FORMAT,
+                                crop ? "crop meta asks for" : "caps ask for", width, height, x, y,
+                                stored_width, stored_height);
   *window = (GstVideoRectangle){(gint)x, (gint)y, (gint)width, (gint)height};
   return TRUE;
 }
@@ -114,17 +116,18 @@ static gboolean locate_plane(GstCudaMatrixFrame *frame, guint index, const GstVi
   gint64 left = (gint64)(window->x >> cell.x_shift) * cell.size;
   gint64 row_end = left + plane->width * cell.size;
   if (plane->stride < row_end)
-    return FORMAT_ERROR(error,
-                        "Plane %u has a stride of %" G_GINT64_FORMAT
-                        " bytes, but its rows need %" G_GINT64_FORMAT,
-                        index, plane->stride, row_end);
+    return GST_CUDA_MATRIX_FAIL(error, STREAM, FORMAT,
+                                "Plane %u has a stride of %" G_GINT64_FORMAT
+                                " bytes, but its rows need %" G_GINT64_FORMAT,
+                                index, plane->stride, row_end);
   gsize inset = (gsize)((window->y >> cell.y_shift) * plane->stride + left);
   gsize end = MIN(start, G_MAXSSIZE) + inset + gst_cuda_matrix_plane_span(plane);
   if (end > size)
-    return FORMAT_ERROR(error,
-                        "The buffer has %zu bytes, but plane %u of its %dx%d frame needs %zu: it "
-                        "is too short",
-                        size, index, window->w, window->h, end);
+    return GST_CUDA_MATRIX_FAIL(
+        error, STREAM, FORMAT,
+        "The buffer has %zu bytes, but plane %u of its %dx%d frame needs %zu: it "
+        "is too short",
+        size, index, window->w, window->h, end);
   frame->offsets[index] = start + inset;
   return TRUE;
 }
@@ -192,14 +195,13 @@ gboolean gst_cuda_matrix_frame_is_aligned(const GstCudaMatrixFrame *frame, guint
 
 static gboolean realign(CmPlane *plane, gpointer *copy, GstMapFlags flags, GError **error) {
   if (flags & GST_MAP_WRITE)
-    return FORMAT_ERROR(error, "Cannot write to a buffer whose samples are not aligned");
+    return GST_CUDA_MATRIX_FAIL(error, STREAM, FORMAT,
+                                "Cannot write to a buffer whose samples are not aligned");
   gsize row = (gsize)(plane->width * plane->cell_size);
   guint8 *rows = *copy = g_try_malloc_n((gsize)plane->height, row);
-  if (!rows) {
-    g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT,
-                "Out of memory for an aligned copy of the frame");
-    return FALSE;
-  }
+  if (!rows)
+    return GST_CUDA_MATRIX_FAIL(error, RESOURCE, NO_SPACE_LEFT,
+                                "Out of memory for an aligned copy of the frame");
   for (gint64 y = 0; y < plane->height; y++)
     memcpy(rows + (gsize)y * row, (guint8 *)plane->data + y * plane->stride, row);
   plane->data = rows;
@@ -224,9 +226,7 @@ static gboolean map_plane(GstCudaMatrixFrame *frame, guint index, GstMapFlags fl
     mapping->n_maps++;
     plane->data = map->data + skip;
   } else {
-    g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ,
-                "Cannot map the buffer's memory");
-    return FALSE;
+    return gst_cuda_matrix_fail_to_map(error);
   }
   return gst_cuda_matrix_frame_is_aligned(frame, index, (guintptr)plane->data) ||
          realign(plane, &mapping->copies[index], flags, error);

@@ -286,11 +286,8 @@ static gboolean stop(GstBaseSrc *source) {
 static gboolean open_reader(GstMatrixFileSrc *self, GError **error) {
   const GstCudaMatrixSourceSettings *settings = &self->settings;
   gboolean changed;
-  if (!settings->location) {
-    g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
-                "No file to read: set location");
-    return FALSE;
-  }
+  if (!settings->location)
+    return GST_CUDA_MATRIX_FAIL(error, RESOURCE, NOT_FOUND, "No file to read: set location");
   self->reader =
       gst_cuda_matrix_reader_new(settings->location, &settings->options, self->cancel_fd, error);
   return self->reader && (gst_cuda_matrix_reader_input(self->reader)->is_pipe ||

@@ -207,9 +207,7 @@ static gboolean map_picture(GstVideoFrame *frame, const GstVideoInfo *info, GstB
   if (buffer &&
       gst_video_frame_map(frame, info, buffer, GST_MAP_READWRITE | GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
     return TRUE;
-  g_set_error_literal(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE,
-                      "Cannot map the picture's memory");
-  return FALSE;
+  return GST_CUDA_MATRIX_FAIL(error, RESOURCE, WRITE, "Cannot map the picture's memory");
 }
 
 static gboolean draw(GstMatrixView *self, GstBuffer *frame, GstVideoFrame *canvas, GError **error) {

@@ -14,16 +14,11 @@ gboolean gst_cuda_matrix_fail(GError **error, const CmStatus *status) {
   return FALSE;
 }
 
-gboolean gst_cuda_matrix_fail_to_map(GError **error) {
-  g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "Cannot map the buffer's memory");
-  return FALSE;
-}
-
 gboolean gst_cuda_matrix_fail_without_caps(GError **error) {
-  g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
-              "A buffer came without caps that say what frame it holds. Read arrays with "
-              "matrixfilesrc and video with decodebin, and give appsrc fixed caps");
-  return FALSE;
+  return GST_CUDA_MATRIX_FAIL(
+      error, CORE, NEGOTIATION,
+      "A buffer came without caps that say what frame it holds. Read arrays with "
+      "matrixfilesrc and video with decodebin, and give appsrc fixed caps");
 }
 
 static gboolean note_running(gpointer running) {

@@ -3,6 +3,7 @@
 
 #include <gst/gst.h>
 
+#include "caps/fail.h"
 #include "caps/status.h"
 
 G_BEGIN_DECLS
@@ -12,13 +13,10 @@ GST_DEBUG_CATEGORY_EXTERN(gst_cuda_matrix_debug);
 
 /* Sets an error about a property's value, and is FALSE. */
 #define GST_CUDA_MATRIX_REFUSE(error, ...)                                                         \
-  (g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, __VA_ARGS__), FALSE)
+  GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS, __VA_ARGS__)
 
 /* Sets the error and returns FALSE. */
 gboolean gst_cuda_matrix_fail(GError **error, const CmStatus *status);
-
-/* The same, for a buffer whose memory cannot be mapped. */
-gboolean gst_cuda_matrix_fail_to_map(GError **error);
 
 /* The same, for a buffer that comes before any caps. */
 gboolean gst_cuda_matrix_fail_without_caps(GError **error);

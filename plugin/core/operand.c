@@ -1,5 +1,7 @@
 #include "plugin/core/operand.h"
 
+#include "caps/fail.h"
+
 void gst_cuda_matrix_operand_set_path(GstCudaMatrixOperand *operand, const GValue *path) {
   const gchar *text = g_value_get_string(path);
   g_free(operand->path);
@@ -43,10 +45,9 @@ gboolean gst_cuda_matrix_operand_place(const GstCudaMatrixOperand *operand, GstC
   const CmView *shape = gst_cuda_matrix_stored_shape(operand->stored);
   if (shape->width == like->width && shape->height == like->height)
     return gst_cuda_matrix_slot_place(slot, operand->stored, view, error);
-  g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-              "%s is %dx%d, but the frame is %dx%d (width x height)", operand->role,
-              (gint)shape->width, (gint)shape->height, (gint)like->width, (gint)like->height);
-  return FALSE;
+  return GST_CUDA_MATRIX_FAIL(
+      error, STREAM, FORMAT, "%s is %dx%d, but the frame is %dx%d (width x height)", operand->role,
+      (gint)shape->width, (gint)shape->height, (gint)like->width, (gint)like->height);
 }
 
 gboolean gst_cuda_matrix_recall_frame(GstCudaMatrixStored **earlier, gboolean keeps_first,

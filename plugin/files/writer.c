@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "caps/fail.h"
 #include "plugin/files/npy.h"
 
 /* The header has one size for every shape, and lies within a page, so one write replaces it. */
@@ -120,15 +121,14 @@ gboolean gst_cuda_matrix_writer_append(GstCudaMatrixWriter *writer, const CmView
   GstCudaMatrixShape shape = {frame->type, frame->width, frame->height}, *first = &writer->shape;
   if (writer->n_frames == 0)
     *first = shape;
-  if (!gst_cuda_matrix_shape_equal(&shape, first)) {
-    g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-                "Cannot add a %" G_GINT64_FORMAT "x%" G_GINT64_FORMAT
-                " %s frame to \"%s\": its %" G_GINT64_FORMAT " frames are %" G_GINT64_FORMAT
-                "x%" G_GINT64_FORMAT " %s, and a .npy stack has one size and type",
-                shape.width, shape.height, cm_type_name(shape.type), writer->path, writer->n_frames,
-                first->width, first->height, cm_type_name(first->type));
-    return FALSE;
-  }
+  if (!gst_cuda_matrix_shape_equal(&shape, first))
+    return GST_CUDA_MATRIX_FAIL(
+        error, STREAM, FORMAT,
+        "Cannot add a %" G_GINT64_FORMAT "x%" G_GINT64_FORMAT
+        " %s frame to \"%s\": its %" G_GINT64_FORMAT " frames are %" G_GINT64_FORMAT
+        "x%" G_GINT64_FORMAT " %s, and a .npy stack has one size and type",
+        shape.width, shape.height, cm_type_name(shape.type), writer->path, writer->n_frames,
+        first->width, first->height, cm_type_name(first->type));
   gint64 end = HEADER_SIZE + writer->n_frames * (gint64)gst_cuda_matrix_shape_bytes(&shape);
   if (write_cells(writer, end, frame, error) && write_header(writer, writer->n_frames + 1, error)) {
     writer->n_frames++;

@@ -2,10 +2,8 @@
 
 #include <math.h>
 
+#include "caps/fail.h"
 #include "plugin/records/reading.h"
-
-#define SETTINGS_ERROR(error, ...)                                                                 \
-  (g_set_error(error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS, __VA_ARGS__), FALSE)
 
 /* Compared in the value's own type: a double would round a sum past 2^53. */
 static gboolean any_hits(const GstCudaMatrixCondition *condition, CmType type,
@@ -29,7 +27,8 @@ static gboolean test_value(const GstCudaMatrixCondition *condition, const GValue
     return TRUE;
   }
   if (!gst_cuda_matrix_numbers_map(&numbers, value))
-    return SETTINGS_ERROR(error, "The field \"%s\" holds no number.", condition->field);
+    return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS, "The field \"%s\" holds no number.",
+                                condition->field);
   *hit = any_hits(condition, numbers.type, numbers.values, numbers.count);
   gst_cuda_matrix_numbers_clear(&numbers);
   return TRUE;
@@ -38,12 +37,14 @@ static gboolean test_value(const GstCudaMatrixCondition *condition, const GValue
 gboolean gst_cuda_matrix_condition_test(const GstCudaMatrixCondition *condition, GstBuffer *frame,
                                         gboolean *hit, GError **error) {
   if (!condition->field || !*condition->field)
-    return SETTINGS_ERROR(error, "Set \"field\" to the field to test, as in field=max min=1000.");
+    return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS,
+                                "Set \"field\" to the field to test, as in field=max min=1000.");
   if (condition->min > condition->max)
-    return SETTINGS_ERROR(error,
-                          "\"min\" (%g) lies above \"max\" (%g). For the values outside a range, "
-                          "set invert=true.",
-                          condition->min, condition->max);
+    return GST_CUDA_MATRIX_FAIL(
+        error, LIBRARY, SETTINGS,
+        "\"min\" (%g) lies above \"max\" (%g). For the values outside a range, "
+        "set invert=true.",
+        condition->min, condition->max);
   if (!gst_cuda_matrix_require_meta(frame, error))
     return FALSE;
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "caps/fail.h"
+
 guint gst_cuda_matrix_array_size(const GValue *array) {
   return array && GST_VALUE_HOLDS_ARRAY(array) ? gst_value_array_get_size(array) : 0;
 }
@@ -141,8 +143,7 @@ gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *
   g_string_append_printf(text, "upstream declares the field \"%s\".", field);
   for (guint i = 0; i < count; i++)
     append_offer(text, gst_cuda_matrix_array_structure(declarations, i));
-  g_set_error_literal(error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS, text->str);
-  return FALSE;
+  return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS, "%s", text->str);
 }
 
 void gst_cuda_matrix_warn_of_unknown_region(gpointer reader, GstBuffer *frame,
@@ -177,8 +178,8 @@ void gst_cuda_matrix_warn_of_unknown_region(gpointer reader, GstBuffer *frame,
 gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error) {
   if (gst_buffer_get_custom_meta(frame, GST_CUDA_MATRIX_META_NAME))
     return TRUE;
-  g_set_error_literal(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-                      "The frames carry no records: put cudareduce, cudablockdist or cudapairdist "
-                      "before this element.");
-  return FALSE;
+  return GST_CUDA_MATRIX_FAIL(
+      error, STREAM, FORMAT,
+      "The frames carry no records: put cudareduce, cudablockdist or cudapairdist "
+      "before this element.");
 }

@@ -51,12 +51,11 @@ static gboolean add_stats(GstStructure *record, const GstCudaMatrixReduction *jo
   const CmFigures *figures = &job->figures[region];
   CmType type = job->reduce.view.type;
   CmValue sum = {.f = figures->sum};
-  if (cm_type_is_exact(type) && !cm_figures_exact_sum(totals, &sum.i)) {
-    g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED,
-                "Region \"%s\": its sum, about %g, does not fit a signed integer of 64 bits",
-                gst_cuda_matrix_layout_name(job->layout, region), figures->sum);
-    return FALSE;
-  }
+  if (cm_type_is_exact(type) && !cm_figures_exact_sum(totals, &sum.i))
+    return GST_CUDA_MATRIX_FAIL(
+        error, STREAM, FAILED,
+        "Region \"%s\": its sum, about %g, does not fit a signed integer of 64 bits",
+        gst_cuda_matrix_layout_name(job->layout, region), figures->sum);
   gst_cuda_matrix_record_set_int(record, "count", totals->count);
   set_value(record, "sum", cm_type_is_exact(type) ? type : CM_FLOAT64, sum);
   if (totals->count > 0) {

@@ -1,5 +1,6 @@
 #include "plugin/text/encoder.h"
 
+#include "caps/fail.h"
 #include "plugin/records/reading.h"
 
 typedef struct {
@@ -193,13 +194,12 @@ static void append_undeclared(GstCudaMatrixEncoder *encoder, const GstStructure 
 
 static gboolean append_record(GstCudaMatrixEncoder *encoder, const GstStructure *record,
                               GString *out, GError **error) {
-  if (encoder->common && !place_record(encoder->common, record) && !encoder->chosen) {
-    g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_ENCODE,
-                "The field \"%s\" appeared after the CSV header was written, and has no column. "
-                "Name the columns in the property \"fields\", or use format=jsonl.",
-                g_quark_to_string(encoder->common->surplus));
-    return FALSE;
-  }
+  if (encoder->common && !place_record(encoder->common, record) && !encoder->chosen)
+    return GST_CUDA_MATRIX_FAIL(
+        error, STREAM, ENCODE,
+        "The field \"%s\" appeared after the CSV header was written, and has no column. "
+        "Name the columns in the property \"fields\", or use format=jsonl.",
+        g_quark_to_string(encoder->common->surplus));
   const Layout *layout = encoder->common ? encoder->common : place_as_declared(encoder, record);
   if (layout)
     append_line(layout, out);

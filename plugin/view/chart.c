@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "caps/fail.h"
 #include "plugin/records/reading.h"
 #include "plugin/view/curve.h"
 #include "plugin/view/panels.h"
@@ -83,11 +84,10 @@ gboolean cm_chart_add(CmChart *chart, const CmSubject *subject, GError **error) 
       continue;
     CmType type;
     CmValue number;
-    if (!gst_cuda_matrix_value_number(value, &type, &number)) {
-      g_set_error(error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
-                  "The field \"%s\" is not one number, so it cannot be charted.", style->field);
-      return FALSE;
-    }
+    if (!gst_cuda_matrix_value_number(value, &type, &number))
+      return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS,
+                                  "The field \"%s\" is not one number, so it cannot be charted.",
+                                  style->field);
     found = TRUE;
     int trace = trace_of(chart, record);
     if (trace >= 0)

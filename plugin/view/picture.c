@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "caps/fail.h"
 #include "plugin/records/reading.h"
 #include "plugin/view/panels.h"
 
@@ -68,19 +69,16 @@ static CmPen open_pen(const CmPlane *canvas, double unit) {
 }
 
 static gboolean fail(GError **error, const char *why) {
-  g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED, "Cannot draw the picture: %s",
-              why);
-  return FALSE;
+  return GST_CUDA_MATRIX_FAIL(error, RESOURCE, FAILED, "Cannot draw the picture: %s", why);
 }
 
 gboolean cm_painter_draw(CmPainter *painter, const CmSubject *subject, const CmView *view,
                          const CmPlane *canvas, GError **error) {
   const CmStyle *style = subject->style;
-  if (style->min >= style->max) {
-    g_set_error(error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
-                "\"min\" (%g) must lie below \"max\" (%g).", style->min, style->max);
-    return FALSE;
-  }
+  if (style->min >= style->max)
+    return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS,
+                                "\"min\" (%g) must lie below \"max\" (%g).", style->min,
+                                style->max);
   if (style->field && !cm_chart_add(&painter->chart, subject, error))
     return FALSE;
   CmLayout layout = cm_layout_new(subject, (int)canvas->width, (int)canvas->height);

@@ -19,7 +19,7 @@ MAY_INCLUDE = {
     "caps": {"plain", "caps", "GLib"},
     "plugin": {"plain", "caps", "cpu", "gpu", "plugin", "GLib"},
 }
-CAPS_WITH_GSTREAMER = {"format", "frame"}
+CAPS_WITH_GSTREAMER = {"fail", "format", "frame"}
 SOURCES = sorted(
     path.relative_to(ROOT)
     for folder in ("caps", "cpu", "gpu", "plugin")
