@@ -27,10 +27,8 @@
 
 #define BAYER_DEPTHS(p)                                                                            \
   p ", " p "10le, " p "10be, " p "12le, " p "12be, " p "14le, " p "14be, " p "16le, " p "16be"
-#define BAYER_FORMATS                                                                              \
-  BAYER_DEPTHS("bggr")                                                                             \
-  ", " BAYER_DEPTHS("gbrg") ", " BAYER_DEPTHS("grbg") ", " BAYER_DEPTHS("rgg"                      \
-                                                                        "b")
+#define BAYER_PAIR(p, q) BAYER_DEPTHS(p) ", " BAYER_DEPTHS(q)
+#define BAYER_FORMATS BAYER_PAIR("bggr", "gbrg") ", " BAYER_PAIR("grbg", "rggb")
 
 static GstCaps *cuda_memory_caps(void) {
   guint major, minor, micro, nano;

@@ -1,4 +1,4 @@
-/* The inside of the base class, which its own files and its two subclasses share. */
+/* The inside of the base class, which only the files of plugin/core/ share. */
 #pragma once
 
 #include "plugin/core/base.h"

@@ -7,8 +7,7 @@ G_BEGIN_DECLS
 
 typedef enum {
   GST_CUDA_MATRIX_READ,    /* only the planes asked for need to move */
-  GST_CUDA_MATRIX_HAND_ON, /* the next element will read it too: upload it all, if it is one piece
-                            */
+  GST_CUDA_MATRIX_HAND_ON, /* the next element reads it too: all of it, if it is one piece */
   GST_CUDA_MATRIX_WRITE,   /* only where gst_cuda_matrix_flight_is_direct() */
 } GstCudaMatrixAccess;
 

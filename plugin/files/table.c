@@ -196,9 +196,9 @@ gboolean gst_cuda_matrix_table_check_marks(const GstCudaMatrixTable *table, GErr
   if (table->delimiter == ';' && point->line && !table->points_are_decimal && table->plain.line)
     doubt = point;
   return !doubt ||
-         GST_CUDA_MATRIX_FAIL_AT(&table->lines, doubt->line, error,
-                                 "the mark in \"%s\" may stand for decimals or for thousands; save "
-                                 "the table with commas "
-                                 "between cells, a decimal point and no thousands separators",
-                                 doubt->text);
+         GST_CUDA_MATRIX_FAIL_AT(
+             &table->lines, doubt->line, error,
+             "the mark in \"%s\" may stand for decimals or for thousands; save "
+             "the table with commas between cells, a decimal point and no thousands separators",
+             doubt->text);
 }

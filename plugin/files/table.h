@@ -26,7 +26,6 @@ typedef struct {
 gboolean gst_cuda_matrix_table_open(GstCudaMatrixTable *table, GstCudaMatrixInput *input,
                                     GError **error);
 void gst_cuda_matrix_table_clear(GstCudaMatrixTable *table);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GstCudaMatrixTable, gst_cuda_matrix_table_clear)
 
 /* Reads the next row that has a field, even an empty one; comments too. Returns GST_FLOW_OK,
  * GST_FLOW_EOS or GST_FLOW_ERROR. */

@@ -9,7 +9,7 @@ void gst_cuda_matrix_reduction_clear(gpointer reduction) {
   g_clear_pointer(&job->percentiles, g_array_unref);
   g_clear_pointer(&job->figures, g_free);
   g_clear_pointer(&job->anchors, g_free);
-  job->capacity = 0;
+  job->n_figures = 0;
 }
 
 void gst_cuda_matrix_readout_list_fields(guint metrics, gboolean has_threshold,
@@ -163,7 +163,7 @@ static gboolean fill_record(GstStructure *record, const GstCudaMatrixReduction *
 static gboolean measure_streaks(GstCudaMatrixMeter *meter, GstCudaMatrixReduction *job,
                                 GError **error) {
   CmView host = {0};
-  for (gint i = 0; (job->reduce.metrics & CM_METRIC_MOMENTS) && i < job->capacity; i++) {
+  for (gint i = 0; i < job->n_figures; i++) {
     if (!job->figures[i].is_streak)
       continue;
     if (!host.data && !gst_cuda_matrix_meter_read_on_host(meter, &host, error))
@@ -177,10 +177,10 @@ gboolean gst_cuda_matrix_readout(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *s
                                  GError **error) {
   GstCudaMatrixReduction *job = slot->job;
   gint count = job->reduce.regions->n_regions;
-  if (count != job->capacity) {
+  if (count != job->n_figures) {
     job->figures = g_renew(CmFigures, job->figures, count);
     job->anchors = g_renew(CmAnchor, job->anchors, count);
-    job->capacity = count;
+    job->n_figures = count;
   }
   while (!cm_figures_settle(&job->reduce, job->figures, job->anchors)) {
     GST_LOG_OBJECT(meter, "sums in double lost digits or range: running the frame again");
@@ -188,7 +188,7 @@ gboolean gst_cuda_matrix_readout(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *s
     if (!gst_cuda_matrix_slot_run_again(slot, error))
       return FALSE;
   }
-  if (!measure_streaks(meter, job, error))
+  if ((job->reduce.metrics & CM_METRIC_MOMENTS) && !measure_streaks(meter, job, error))
     return FALSE;
   for (gint i = 0; i < count; i++) {
     if (!fill_record(gst_cuda_matrix_meter_add_record(meter), job, i, error))

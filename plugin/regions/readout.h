@@ -15,7 +15,7 @@ typedef struct {
   /* Scratch for the readout, kept from frame to frame. */
   CmFigures *figures;
   CmAnchor *anchors;
-  gint capacity;
+  gint n_figures;
 } GstCudaMatrixReduction;
 
 void gst_cuda_matrix_reduction_clear(gpointer reduction);

@@ -1,4 +1,4 @@
-/* Text, frames, axes and curves, drawn with cairo in one look. Positions are in pixels, and sizes
+/* Text, frames and axes, drawn with cairo in one look. Positions are in pixels, and sizes
  * of text and lines in units. */
 #pragma once
 

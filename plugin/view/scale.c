@@ -27,7 +27,7 @@ CmScale cm_scale_around(double low, double high) {
   return cm_scale_new(scale.low - room, scale.high + room, CM_CURVE_LINEAR, false);
 }
 
-double cm_scale_fraction(const CmScale *scale, double value) {
+static double fraction_of(const CmScale *scale, double value) {
   return (CLAMP(value, -largest, largest) - scale->low) / (scale->high - scale->low);
 }
 
@@ -47,7 +47,7 @@ double cm_scale_bend(const CmScale *scale, double fraction) {
 }
 
 double cm_scale_position(const CmScale *scale, double value) {
-  return cm_scale_bend(scale, cm_scale_fraction(scale, value));
+  return cm_scale_bend(scale, fraction_of(scale, value));
 }
 
 void cm_number_text(char text[CM_NUMBER_SIZE], double value, int digits) {

@@ -17,8 +17,7 @@ CmScale cm_scale_new(double low, double high, CmCurve curve, bool whole);
 /* A linear scale with some room beyond both ends, for a plot of values between them. */
 CmScale cm_scale_around(double low, double high);
 
-/* Where a value lies between the ends before the curve is applied, and after. 0 is the low end. */
-double cm_scale_fraction(const CmScale *scale, double value);
+/* Where a fraction of the range, or a value, lies once the curve is applied. 0 is the low end. */
 double cm_scale_bend(const CmScale *scale, double fraction);
 double cm_scale_position(const CmScale *scale, double value);
 
