@@ -27,7 +27,7 @@ static bool is_label(CmType type, CmValue value) {
   return type != CM_UINT64 || value.i >= 0;
 }
 
-static bool find_label(Scan *scan, CmType type, CmValue value, CmRun *run, CmStatus *status) {
+static bool find_label(Scan *scan, CmType type, CmValue value, CmLabelRun *run, CmStatus *status) {
   if (!is_label(type, value))
     return cm_fail(status, CM_ERROR_INPUT,
                    "the value %g at x=%d, y=%d is no label: labels are whole numbers below 2^63",
@@ -52,7 +52,7 @@ static CmValue key_at(const Scan *scan, const CmView *image, int64_t x, int64_t 
   return set && scan->table ? value : (CmValue){.u = set};
 }
 
-static bool add_run(Scan *scan, CmType type, CmValue key, CmRun run, CmStatus *status) {
+static bool add_run(Scan *scan, CmType type, CmValue key, CmLabelRun run, CmStatus *status) {
   CmLabelling *found = scan->found;
   if ((scan->table && !find_label(scan, type, key, &run, status)) ||
       !cm_grow(&found->runs, &scan->run_capacity, found->n_runs + 1, sizeof run, status))
@@ -67,7 +67,7 @@ static bool scan_image(Scan *scan, const CmView *image, CmStatus *status) {
       CmValue key = key_at(scan, image, x, y);
       for (end = x + 1; end < image->width && key_at(scan, image, end, y).u == key.u;)
         end++;
-      if (key.u && !add_run(scan, image->type, key, (CmRun){x, y, end - x, 0}, status))
+      if (key.u && !add_run(scan, image->type, key, (CmLabelRun){x, y, end - x, 0}, status))
         return false;
     }
   }

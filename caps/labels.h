@@ -9,10 +9,10 @@ CM_BEGIN_DECLS
 typedef struct {
   int32_t x, y, length;
   int32_t region; /* an index of `labels` */
-} CmRun;
+} CmLabelRun;
 
 typedef struct {
-  CmRun *runs; /* in row order */
+  CmLabelRun *runs; /* in row order */
   int64_t n_runs;
   int64_t *labels; /* ascending */
   int32_t n_labels;

@@ -53,13 +53,13 @@ static bool has_exclusions(const Store *store) {
   return store->kept.form == CM_REGION_BITMAP;
 }
 
-static unsigned kept_bits(const Store *store, int64_t word, CmRun run) {
+static unsigned kept_bits(const Store *store, int64_t word, CmLabelRun run) {
   unsigned bits = bits_between(word, run.x, (int64_t)run.x + run.length);
   return has_exclusions(store) ? bits & store->words[cm_region_word(&store->kept, 16 * word, run.y)]
                                : bits;
 }
 
-static int64_t count_kept(const Store *store, CmRun run) {
+static int64_t count_kept(const Store *store, CmLabelRun run) {
   int64_t count = 0;
   for (int64_t word = run.x >> 4; word <= (run.x + run.length - 1) >> 4; word++)
     count += __builtin_popcount(kept_bits(store, word, run));
@@ -82,7 +82,7 @@ static CmRegion *new_regions(Set *set, int32_t count, CmStatus *status) {
 static void exclude_from_box(const Store *store, CmRegion *region) {
   int64_t kept = 0;
   for (int32_t row = 0; row < region->height; row++)
-    kept += count_kept(store, (CmRun){region->x, region->y + row, region->width, 0});
+    kept += count_kept(store, (CmLabelRun){region->x, region->y + row, region->width, 0});
   if (kept < region->n_cells) {
     region->form = kept ? CM_REGION_BITMAP : CM_REGION_LIST;
     region->first = kept ? cm_region_word(&store->kept, region->x, region->y) : 0;
@@ -117,7 +117,7 @@ static bool add_box(Set *set, CmBox box, CmStatus *status) {
 }
 
 /* Runs come in row order. */
-static void widen_box(CmRegion *region, CmRun run) {
+static void widen_box(CmRegion *region, CmLabelRun run) {
   if (region->width == 0) {
     region->x = run.x;
     region->y = run.y;
@@ -152,7 +152,7 @@ static bool make_room(Store *store, CmRegion *region, CmStatus *status) {
          cm_grow(&store->words, &store->word_capacity, used->n_words, sizeof(uint16_t), status);
 }
 
-static void store_run(Store *store, CmRegion *region, CmRun run) {
+static void store_run(Store *store, CmRegion *region, CmLabelRun run) {
   for (int64_t word = run.x >> 4; word <= (run.x + run.length - 1) >> 4; word++) {
     unsigned bits = kept_bits(store, word, run);
     if (region->form == CM_REGION_BITMAP)
@@ -258,7 +258,7 @@ bool cm_region_builder_add_box(CmRegionBuilder *builder, CmBox box, CmStatus *st
 }
 
 static int compare_runs(const void *a, const void *b) {
-  const CmRun *left = a, *right = b;
+  const CmLabelRun *left = a, *right = b;
   return left->y != right->y ? left->y - right->y : left->x - right->x;
 }
 
@@ -270,12 +270,12 @@ bool cm_region_builder_add_cells(CmRegionBuilder *builder, const CmCell *cells, 
       return cm_fail(status, CM_ERROR_INPUT, "the cell x=%d, y=%d lies outside the %dx%d frame",
                      cell->x, cell->y, store->width, store->height);
   }
-  CmLabelling found = {cm_zeroed(count, sizeof(CmRun), status), count, NULL, 1};
+  CmLabelling found = {cm_zeroed(count, sizeof(CmLabelRun), status), count, NULL, 1};
   if (!found.runs)
     return false;
   for (int64_t i = 0; i < count; i++)
-    found.runs[i] = (CmRun){cells[i].x, cells[i].y, 1, 0};
-  qsort(found.runs, (size_t)count, sizeof(CmRun), compare_runs);
+    found.runs[i] = (CmLabelRun){cells[i].x, cells[i].y, 1, 0};
+  qsort(found.runs, (size_t)count, sizeof(CmLabelRun), compare_runs);
   bool repeats = false;
   for (int64_t i = 1; i < count; i++)
     repeats |= compare_runs(&found.runs[i - 1], &found.runs[i]) == 0;

@@ -74,7 +74,7 @@ static CmRect below(CmRect box, double gap, double height, double unit) {
   return (CmRect){box.x, box.y + box.height + round(gap * unit), box.width, round(height * unit)};
 }
 
-static void place_around_image(CmLayout *layout, const CmSubject *subject) {
+static void place_around_image(CmPictureLayout *layout, const CmSubject *subject) {
   double unit = layout->unit;
   CmRect beside = layout->image, under = layout->image;
   if (subject->has_profiles) {
@@ -95,10 +95,10 @@ static void place_around_image(CmLayout *layout, const CmSubject *subject) {
     layout->chart = below(under, BOTTOM_AXIS + GAP, CHART, unit);
 }
 
-CmLayout cm_layout_new(const CmSubject *subject, int width, int height) {
+CmPictureLayout cm_layout_new(const CmSubject *subject, int width, int height) {
   if (!subject->style->margins)
-    return (CmLayout){.unit = fmax(0.8, fmin(width, height) / IMAGE_HEIGHT),
-                      .image = {0, 0, width, height}};
+    return (CmPictureLayout){.unit = fmax(0.8, fmin(width, height) / IMAGE_HEIGHT),
+                             .image = {0, 0, width, height}};
   double natural_width, natural_height, image_width, image_height;
   cm_layout_natural_size(subject, &natural_width, &natural_height);
   natural_image(subject, &image_width, &image_height);
@@ -107,7 +107,7 @@ CmLayout cm_layout_new(const CmSubject *subject, int width, int height) {
   unit = unit > 1 && unit < 1.01 ? 1 : unit;
 
   Margins margins = margins_of(subject);
-  CmLayout layout = {.unit = unit};
+  CmPictureLayout layout = {.unit = unit};
   layout.image = (CmRect){
       .x = floor((width - natural_width * unit) / 2 + margins.left * unit),
       .y = floor((height - natural_height * unit) / 2 + margins.top * unit),
@@ -118,10 +118,10 @@ CmLayout cm_layout_new(const CmSubject *subject, int width, int height) {
   return layout;
 }
 
-double cm_layout_x(const CmLayout *layout, const CmSubject *subject, double x) {
+double cm_layout_x(const CmPictureLayout *layout, const CmSubject *subject, double x) {
   return layout->image.x + (x + 0.5) * layout->image.width / subject->width;
 }
 
-double cm_layout_y(const CmLayout *layout, const CmSubject *subject, double y) {
+double cm_layout_y(const CmPictureLayout *layout, const CmSubject *subject, double y) {
   return layout->image.y + (y + 0.5) * layout->image.height / subject->height;
 }

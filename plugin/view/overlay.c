@@ -9,7 +9,7 @@ enum { MOST_LABELS = 500, CROWD = 7 };
 
 typedef struct {
   CmPen pen;
-  const CmLayout *layout;
+  const CmPictureLayout *layout;
   const CmSubject *subject;
   CmRect labels[MOST_LABELS];
   int n_labels;
@@ -137,7 +137,8 @@ static GPtrArray *declared_regions(const CmSubject *subject, GHashTable *names) 
   return found;
 }
 
-static void draw_declared(CmOverlay *overlay, const CmLayout *layout, const CmSubject *subject) {
+static void draw_declared(CmOverlay *overlay, const CmPictureLayout *layout,
+                          const CmSubject *subject) {
   g_autoptr(GPtrArray) regions = declared_regions(subject, overlay->names);
   if (regions->len == 0)
     return;
@@ -165,7 +166,7 @@ void cm_overlay_clear(CmOverlay *overlay) {
   g_value_unset(&overlay->declarations);
 }
 
-static void update(CmOverlay *overlay, const CmLayout *layout, const CmSubject *subject) {
+static void update(CmOverlay *overlay, const CmPictureLayout *layout, const CmSubject *subject) {
   g_autofree gchar *key =
       g_strdup_printf("%d %d %a %a %a %s", subject->width, subject->height, layout->image.width,
                       layout->image.height, layout->unit, GST_STR_NULL(subject->style->element));
@@ -228,7 +229,7 @@ static void draw_record(Drawing *drawing, GHashTable *declared, const GstStructu
   draw_centroid(drawing, record);
 }
 
-void cm_overlay_draw(CmOverlay *overlay, const CmPen *pen, const CmLayout *layout,
+void cm_overlay_draw(CmOverlay *overlay, const CmPen *pen, const CmPictureLayout *layout,
                      const CmSubject *subject) {
   if (!subject->declarations)
     return;

@@ -14,7 +14,7 @@ typedef struct {
 } CmOverlay;
 
 /* An overlay begins zeroed. */
-void cm_overlay_draw(CmOverlay *overlay, const CmPen *pen, const CmLayout *layout,
+void cm_overlay_draw(CmOverlay *overlay, const CmPen *pen, const CmPictureLayout *layout,
                      const CmSubject *subject);
 void cm_overlay_clear(CmOverlay *overlay);
 

@@ -5,7 +5,7 @@
 #include "plugin/records/reading.h"
 #include "plugin/view/curve.h"
 
-void cm_draw_title(const CmPen *pen, const CmLayout *layout, const CmSubject *subject) {
+void cm_draw_title(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject) {
   CmRect box = layout->title;
   g_autoptr(GString) moment = g_string_new(NULL);
   g_string_printf(moment, "frame %" G_GINT64_FORMAT, subject->number);
@@ -25,7 +25,7 @@ void cm_draw_title(const CmPen *pen, const CmLayout *layout, const CmSubject *su
               (CmText){.x = box.x, .y = y, .room = 0.95 * box.width - taken, .bold = true});
 }
 
-void cm_draw_axes(const CmPen *pen, const CmLayout *layout, const CmSubject *subject) {
+void cm_draw_axes(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject) {
   CmAxis x = {{-0.5, subject->width - 0.5, .whole = true}, CM_SIDE_BOTTOM, .numbers = false};
   CmAxis y = {{-0.5, subject->height - 0.5, .whole = true}, CM_SIDE_LEFT, true, true, "y (row)"};
   cm_pen_frame(pen, layout->image);
@@ -53,7 +53,7 @@ static void find_extremes(const GstCudaMatrixNumbers *numbers, double *least, do
 }
 
 /* Means are preferred: invalid cells and a region's shape leave no dents in them. */
-static void draw_profile(const CmPen *pen, const CmLayout *layout, const CmSubject *subject,
+static void draw_profile(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject,
                          bool rows) {
   static const char *const fields[2][2] = {{"col_sums", "col_means"}, {"row_sums", "row_means"}};
   static const char *const labels[2][2] = {{"column sum", "column mean"}, {"row sum", "row mean"}};
@@ -80,7 +80,7 @@ static void draw_profile(const CmPen *pen, const CmLayout *layout, const CmSubje
   gst_cuda_matrix_numbers_clear(&numbers);
 }
 
-void cm_draw_profiles(const CmPen *pen, const CmLayout *layout, const CmSubject *subject) {
+void cm_draw_profiles(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject) {
   cm_pen_frame(pen, layout->rows);
   cm_pen_frame(pen, layout->columns);
   if (subject->profiles) {
@@ -113,7 +113,7 @@ static void draw_bins(const CmPen *pen, CmRect box, const GstCudaMatrixNumbers *
   cairo_fill(pen->cairo);
 }
 
-void cm_draw_histogram(const CmPen *pen, const CmLayout *layout, const CmSubject *subject,
+void cm_draw_histogram(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject,
                        const CmScale *scale) {
   CmRect box = layout->histogram;
   const GstStructure *record = subject->histogram;
@@ -133,7 +133,7 @@ void cm_draw_histogram(const CmPen *pen, const CmLayout *layout, const CmSubject
                        .colour = CM_FAINT_INK});
 }
 
-void cm_draw_colour_bar(const CmPen *pen, const CmLayout *layout, const CmStyle *style,
+void cm_draw_colour_bar(const CmPen *pen, const CmPictureLayout *layout, const CmStyle *style,
                         const CmScale *scale, bool any_invalid) {
   CmRect box = layout->bar;
   for (int line = 0; line < (int)box.height; line++)
@@ -200,7 +200,7 @@ static void draw_record(const CmPen *pen, CmRect *box, const GstStructure *recor
 
 /* Each element has its first chosen record shown, and more while they fit in its share of the room.
  */
-void cm_draw_figures(const CmPen *pen, const CmLayout *layout, const CmSubject *subject) {
+void cm_draw_figures(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject) {
   CmRect box = layout->figures;
   guint elements = subject->style->element ? 1 : gst_cuda_matrix_array_size(subject->declarations);
   double share = box.height / MAX(elements, 1), room = 0, last_height = 0;

@@ -45,7 +45,7 @@ static void paint_image(const CmPainter *painter, const CmPen *pen, const CmPlan
   cairo_surface_mark_dirty(cairo_get_target(pen->cairo));
 }
 
-static void draw_margins(const CmPainter *painter, const CmPen *pen, const CmLayout *layout,
+static void draw_margins(const CmPainter *painter, const CmPen *pen, const CmPictureLayout *layout,
                          const CmSubject *subject) {
   const CmScale *scale = &painter->palette.scale;
   cm_draw_title(pen, layout, subject);
@@ -81,7 +81,7 @@ gboolean cm_painter_draw(CmPainter *painter, const CmSubject *subject, const CmV
                                 style->max);
   if (style->field && !cm_chart_add(&painter->chart, subject, error))
     return FALSE;
-  CmLayout layout = cm_layout_new(subject, (int)canvas->width, (int)canvas->height);
+  CmPictureLayout layout = cm_layout_new(subject, (int)canvas->width, (int)canvas->height);
   if (!read_cells(&painter->raster, subject, view, layout.image))
     return fail(error, "out of memory");
   CmScale scale = cm_raster_scale(&painter->raster, style);
