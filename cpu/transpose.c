@@ -5,11 +5,11 @@
 
 enum {
   TILE_STRIPS = 4,
+  BAND_BYTES = 512, /* of each output row */
   PIECE_COLUMNS = 2048,
   HELD_SIDE = 128,
   HELD_BYTES = HELD_SIDE * HELD_SIDE * 2,
   ROWS_AHEAD = 8,
-  CROWDED_STRIDE = 2048, /* rows a multiple of this apart share two sets of the first cache */
   ROW_RUN = 512,
   PIECE_BYTES = 1 << 18,
 };
@@ -19,7 +19,7 @@ typedef struct {
   CmPlane from, to;
   bool mirror_x, mirror_y, streamed;
   CmLumaPair luma_pair;
-  int64_t piece_rows;
+  int64_t piece_rows, overlap; /* the second: rows that a band reads of the next */
 } Work;
 
 static char *cell_at(const CmPlane *plane, int64_t x, int64_t y) {
@@ -41,42 +41,6 @@ static CmPlane window(const CmPlane *plane, int64_t x, int64_t y, int64_t width,
                    cm_min(height, plane->height - y), plane->stride, plane->cell_size};
 }
 
-/* Asks for one of so many equal parts of a tile's rows. */
-static inline __attribute__((always_inline)) void fetch_rows(const CmPlane *tile, int64_t part,
-                                                             int64_t parts) {
-  for (int64_t y = tile->height * part / parts; y < tile->height * (part + 1) / parts; y++) {
-    const char *row = cell_at(tile, 0, y);
-    cm_fetch(row, tile->width * tile->cell_size + (int64_t)((uintptr_t)row % CM_CACHE_LINE));
-  }
-}
-
-/* The processor does not foresee jumps from row to row, so both sides of the next tile are fetched
- * bit by bit while this one is moved. That beat staging the output and streaming it. */
-static void swap_band(void *data, int64_t piece, int thread) {
-  const Work *work = data;
-  int64_t across = cm_divide_up(work->from.width, PIECE_COLUMNS);
-  int64_t y = piece / across * work->piece_rows, left = piece % across * PIECE_COLUMNS;
-  int64_t strip = work->from.cell_size == 3 ? 16 : CM_CACHE_LINE / work->from.cell_size;
-  int64_t width = TILE_STRIPS * strip, right = cm_min(left + PIECE_COLUMNS, work->from.width);
-  for (int64_t x = left; x < right; x += width) {
-    CmPlane next_from = {0}, next_to = {0};
-    if (x + width < right) {
-      next_from = window(&work->from, x + width, y, width, work->piece_rows);
-      next_to = window(&work->to, y, x + width, work->piece_rows, width);
-    }
-    for (int64_t i = 0; i < TILE_STRIPS && x + i * strip < right; i++) {
-      CmPlane part = window(&work->from, x + i * strip, y, strip, work->piece_rows);
-      fetch_rows(&next_from, i, TILE_STRIPS);
-      fetch_rows(&next_to, i, TILE_STRIPS);
-      work->routines->transpose(&part, cell_at(&work->to, y, x + i * strip), work->to.stride);
-    }
-  }
-}
-
-static int64_t held_side(const CmPlane *plane) {
-  return plane->cell_size <= 2 ? HELD_SIDE : HELD_SIDE / 2;
-}
-
 /* A packed copy of a tile, whose rows cannot crowd each other out of the cache. */
 static CmPlane hold(const CmPlane *tile, void *room) {
   CmPlane held = {room, tile->width, tile->height, tile->width * tile->cell_size, tile->cell_size};
@@ -88,6 +52,60 @@ static CmPlane hold(const CmPlane *tile, void *room) {
   return held;
 }
 
+/* Asks for one of so many equal parts of a tile's rows. */
+static inline __attribute__((always_inline)) void fetch_rows(const CmPlane *tile, int64_t part,
+                                                             int64_t parts) {
+  for (int64_t y = tile->height * part / parts; y < tile->height * (part + 1) / parts; y++) {
+    const char *row = cell_at(tile, 0, y);
+    cm_fetch(row, tile->width * tile->cell_size + (int64_t)((uintptr_t)row % CM_CACHE_LINE));
+  }
+}
+
+/* The part of an output row that a band answers for, from `bytes` that begin at its first cell.
+ * Bands meet at the ends of cache lines, so that each line is streamed whole. */
+static void put_band_row(const Work *work, const char *cells, int64_t bytes, int64_t x, int64_t y) {
+  char *to = cell_at(&work->to, x, y);
+  int64_t to_line = work->overlap ? (int64_t)(-(uintptr_t)to % CM_CACHE_LINE) : 0;
+  int64_t first = x ? to_line : 0;
+  int64_t end = cm_min(work->piece_rows * work->to.cell_size + to_line, bytes);
+  if (end > first)
+    work->routines->stream(to + first, cells + first, (size_t)(end - first));
+}
+
+/* The processor does not foresee jumps from row to row, so the next tile is fetched bit by bit
+ * between the writes of this one. */
+static void swap_band(void *data, int64_t piece, int thread) {
+  const Work *work = data;
+  _Alignas(64) char rows[CM_CACHE_LINE][BAND_BYTES + 2 * CM_CACHE_LINE], room[HELD_BYTES];
+  int64_t across = cm_divide_up(work->from.width, PIECE_COLUMNS), size = work->from.cell_size;
+  int64_t y = piece / across * work->piece_rows, left = piece % across * PIECE_COLUMNS;
+  CmPlane band = window(&work->from, left, y, PIECE_COLUMNS, work->piece_rows + work->overlap);
+  int64_t strip = size == 3 ? CM_CACHE_LINE : CM_CACHE_LINE / size;
+  int64_t tile = size == 3 ? strip : TILE_STRIPS * strip;
+  for (int64_t x = 0; x < band.width; x += strip) {
+    int64_t ahead = (x / tile + 1) * tile;
+    CmPlane part = window(&band, x, 0, strip, band.height);
+    CmPlane next = ahead < band.width ? window(&band, ahead, 0, tile, band.height) : (CmPlane){0};
+    if (size == 3) /* moved one by one, so each line is read many times */
+      part = hold(&part, room);
+    if (!work->streamed) {
+      fetch_rows(&next, x % tile / strip, tile / strip);
+      work->routines->transpose(&part, cell_at(&work->to, y, left + x), work->to.stride);
+      continue;
+    }
+    work->routines->transpose(&part, rows, sizeof *rows);
+    for (int64_t row = 0; row < part.width; row++) {
+      fetch_rows(&next, x % tile + row, tile);
+      put_band_row(work, rows[row], band.height * size, y, left + x + row);
+    }
+  }
+  work->routines->end_streaming();
+}
+
+static int64_t held_side(const CmPlane *plane) {
+  return plane->cell_size <= 2 ? HELD_SIDE : HELD_SIDE / 2;
+}
+
 /* Writes its transpose from cell (x, y) of the output on, each cache line at one go. */
 static void put_transposed(const Work *work, const CmPlane *held, int64_t x, int64_t y) {
   enum { STRIP = 16 };
@@ -96,25 +114,9 @@ static void put_transposed(const Work *work, const CmPlane *held, int64_t x, int
   for (int64_t first = 0; first < held->width; first += STRIP) {
     CmPlane strip = window(held, first, 0, STRIP, held->height);
     work->routines->transpose(&strip, rows, bytes);
-    for (int64_t row = 0; row < strip.width; row++) {
-      char *to = cell_at(&work->to, x, y + first + row);
-      if (work->streamed)
-        work->routines->stream(to, rows + row * bytes, (size_t)bytes);
-      else
-        memcpy(to, rows + row * bytes, (size_t)bytes);
-    }
+    for (int64_t row = 0; row < strip.width; row++)
+      memcpy(cell_at(&work->to, x, y + first + row), rows + row * bytes, (size_t)bytes);
   }
-}
-
-static void swap_band_held(void *data, int64_t band, int thread) {
-  const Work *work = data;
-  _Alignas(64) char room[HELD_BYTES];
-  int64_t side = held_side(&work->from), y = band * side;
-  for (int64_t x = 0; x < work->from.width; x += side) {
-    CmPlane tile = window(&work->from, x, y, side, side), held = hold(&tile, room);
-    put_transposed(work, &held, y, x);
-  }
-  work->routines->end_streaming();
 }
 
 /* Trades each tile of a band, from the diagonal on, for its mirror image. */
@@ -193,24 +195,22 @@ static void mirror(const CmCrew *crew, Work work) {
 }
 
 static void swap_axes(const CmCrew *crew, Work work) {
-  int64_t cost = 4 * bytes_of(&work.to),
-          bands = cm_divide_up(work.from.height, held_side(&work.from));
+  int64_t cost = 4 * bytes_of(&work.to);
   if (work.from.data == work.to.data) {
     mirror(crew, work);
-    cm_crew_run(crew, cost, bands, swap_band_in_place, &work);
+    cm_crew_run(crew, cost, cm_divide_up(work.to.height, held_side(&work.to)), swap_band_in_place,
+                &work);
     return;
   }
   if (work.mirror_y)
     work.from = upside_down(work.from);
   if (work.mirror_x)
     work.to = upside_down(work.to);
-  if (work.from.stride % CROWDED_STRIDE == 0 || work.to.stride % CROWDED_STRIDE == 0) {
-    work.streamed = cm_worth_streaming(bytes_of(&work.to)) &&
-                    ((uintptr_t)work.to.data | (uintptr_t)work.to.stride) % CM_CACHE_LINE == 0;
-    cm_crew_run(crew, cost, bands, swap_band_held, &work);
-    return;
-  }
-  work.piece_rows = work.from.cell_size == 1 ? 256 : work.from.cell_size == 8 ? 64 : 128;
+  int size = work.to.cell_size;
+  bool aligned = ((uintptr_t)work.to.data | (uintptr_t)work.to.stride) % CM_CACHE_LINE == 0;
+  work.streamed = cm_worth_streaming(bytes_of(&work.to)) && work.to.width * size > BAND_BYTES / 4;
+  work.piece_rows = size == 3 ? 128 : cm_min(BAND_BYTES / size, 256);
+  work.overlap = work.streamed && !aligned ? cm_divide_up(CM_CACHE_LINE, size) : 0;
   int64_t pieces = cm_divide_up(work.from.height, work.piece_rows) *
                    cm_divide_up(work.from.width, PIECE_COLUMNS);
   cm_crew_run(crew, cost, pieces, swap_band, &work);

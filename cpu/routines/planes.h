@@ -42,8 +42,8 @@ SPECIALIZED void transpose_sized(const CmPlane from, int size, char *to, int64_t
 #if VECTOR_BYTES > 8
   const int64_t across = LANE_BYTES / size, down = VECTOR_BYTES / size;
   if (from.width >= across && from.height >= down) {
-    for (int64_t left = 0; left < from.width; left += across) {
-      for (int64_t top = 0; top < from.height; top += down) {
+    for (int64_t top = 0; top < from.height; top += down) {
+      for (int64_t left = 0; left < from.width; left += across) {
         int64_t x = cm_min(left, from.width - across), y = cm_min(top, from.height - down);
         transpose_block((const char *)from.data + y * from.stride + x * size, from.stride, size,
                         to + x * to_stride + y * size, to_stride);

@@ -51,6 +51,8 @@ static Plane choose_plane(Trial *trial, CmTransposeJob *job, int index, bool in_
   int cell = job->luma_pair ? 4 : RANDOM_OF(trial, sizes);
   int sample = cell == 3 || one_in(trial, 4) ? 1 : cell;
   Size size = random_size(trial);
+  if (trial->cells > 100000) /* large enough to be streamed past the cache */
+    size.height += (2 << 20) / cell / size.width;
   if (one_in(trial, 3))
     size.height = (size.height + 15) / 16 * 16;
   if (in_place && job->swap_axes)
@@ -84,6 +86,8 @@ static void check_plane(Trial *trial, int index, const Plane *plane, void *data)
 }
 
 void check_transpose(Trial *trial) {
+  if (trial->job % 50 == 24)
+    trial->cells = 200000;
   CmTransposeJob job = {0};
   job.n_planes = one_in(trial, 4) ? 1 + (int)random_below(trial, CM_MAX_PLANES) : 1;
   job.swap_axes = !one_in(trial, 3);

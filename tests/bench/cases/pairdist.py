@@ -77,7 +77,8 @@ def point_sets(count: int, dtype: str) -> tuple[Array, Array, tuple[int, float, 
 
     difference, weight = distances(now) - distances(then), np.bincount(site, minlength=SITES)
     total = float(weight @ difference**2 @ weight / 2)
-    return now[site], then[site], (count * (count - 1) // 2, total, np.abs(difference).max())
+    largest = np.abs(difference[:count, :count]).max()
+    return now[site], then[site], (count * (count - 1) // 2, total, largest)
 
 
 def time_torch(torch: Any, now: Array, then: Array) -> float:
