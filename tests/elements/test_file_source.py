@@ -125,7 +125,7 @@ def test_a_matrix_where_downstream_takes_either(tmp_path):
 
 
 def test_floats_cannot_be_video(tmp_path):
-    with pytest.raises(PipelineError, match="float32, 7x5.*cudamap type="):
+    with pytest.raises(PipelineError, match=r"float32, 7x5.*cudamap type="):
         run(f"{source(saved(tmp_path, STACK.astype('f4')))} ! videoconvert ! {SINK}")
 
 
