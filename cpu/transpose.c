@@ -5,7 +5,7 @@
 
 enum {
   TILE_STRIPS = 4,
-  BAND_BYTES = 512, /* of each output row */
+  BAND_BYTES = 512, /* the most of each output row */
   PIECE_COLUMNS = 2048,
   HELD_SIDE = 128,
   HELD_BYTES = HELD_SIDE * HELD_SIDE * 2,
@@ -194,7 +194,7 @@ static void mirror(const CmCrew *crew, Work work) {
               in_place ? mirror_rows_in_place : mirror_rows, &work);
 }
 
-static void swap_axes(const CmCrew *crew, Work work) {
+static void swap_axes(const CmCrew *crew, Work work, int64_t frame_bytes) {
   int64_t cost = 4 * bytes_of(&work.to);
   if (work.from.data == work.to.data) {
     mirror(crew, work);
@@ -208,8 +208,8 @@ static void swap_axes(const CmCrew *crew, Work work) {
     work.to = upside_down(work.to);
   int size = work.to.cell_size;
   bool aligned = ((uintptr_t)work.to.data | (uintptr_t)work.to.stride) % CM_CACHE_LINE == 0;
-  work.streamed = cm_worth_streaming(bytes_of(&work.to)) && work.to.width * size > BAND_BYTES / 4;
-  work.piece_rows = size == 3 ? 128 : cm_min(BAND_BYTES / size, 256);
+  work.streamed = cm_worth_streaming(frame_bytes) && work.to.width * size > BAND_BYTES / 4;
+  work.piece_rows = size <= 2 ? 256 : size == 3 ? 128 : 64; /* the best on Zen 4 and Xeon alike */
   work.overlap = work.streamed && !aligned ? cm_divide_up(CM_CACHE_LINE, size) : 0;
   int64_t pieces = cm_divide_up(work.from.height, work.piece_rows) *
                    cm_divide_up(work.from.width, PIECE_COLUMNS);
@@ -227,6 +227,9 @@ bool cm_cpu_transpose(const CmCrew *crew, const CmTransposeJob *job) {
     cm_crew_run(crew, 8 * bytes_of(&job->to[0]), job->to[0].height, split_row, (void *)job);
     return true;
   }
+  int64_t frame_bytes = 0;
+  for (int plane = 0; plane < job->n_planes; plane++)
+    frame_bytes += bytes_of(&job->to[plane]);
   for (int plane = 0; plane < job->n_planes; plane++) {
     Work work = {.routines = crew->routines,
                  .from = job->from[plane],
@@ -235,7 +238,7 @@ bool cm_cpu_transpose(const CmCrew *crew, const CmTransposeJob *job) {
                  .mirror_y = job->mirror_y,
                  .luma_pair = job->luma_pair};
     if (job->swap_axes)
-      swap_axes(crew, work);
+      swap_axes(crew, work, frame_bytes);
     else
       mirror(crew, work);
   }
