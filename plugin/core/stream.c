@@ -220,6 +220,14 @@ static gboolean take_event(GstCudaMatrixBase *self, GstEvent *given) {
   return forward(self, g_steal_pointer(&event));
 }
 
+/* A pad that is being stopped flushes a moment before the ring does. */
+static gboolean is_flushing(GstCudaMatrixState *state) {
+  GST_OBJECT_LOCK(state->source);
+  gboolean flushing = GST_PAD_IS_FLUSHING(state->source);
+  GST_OBJECT_UNLOCK(state->source);
+  return flushing || gst_cuda_matrix_ring_is_flushing(&state->ring);
+}
+
 /* An event that a flush has cut short was not refused, and upstream must not report it so. */
 static GstFlowReturn sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(parent);
@@ -227,7 +235,7 @@ static GstFlowReturn sink_event(GstPad *pad, GstObject *parent, GstEvent *event)
       GST_EVENT_TYPE(event) == GST_EVENT_CAPS ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
   if (take_event((GstCudaMatrixBase *)parent, event))
     return GST_FLOW_OK;
-  return gst_cuda_matrix_ring_is_flushing(&state->ring) ? GST_FLOW_FLUSHING : refusal;
+  return is_flushing(state) ? GST_FLOW_FLUSHING : refusal;
 }
 
 static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {
