@@ -62,8 +62,8 @@ GstStructure *gst_cuda_matrix_traffic_report(GstCudaMatrixTraffic *traffic) {
       {"bytes-down", traffic->bytes_down},
       {"time-per-frame", frames_out ? traffic->nanoseconds / frames_out : 0},
   };
-  GstStructure *report =
-      gst_structure_new("stats", "path", G_TYPE_STRING, way_names[traffic->way], NULL);
+  GstStructure *report = gst_structure_new("stats", "path", G_TYPE_STRING,
+                                           way_names[atomic_load(&traffic->way)], NULL);
   for (gsize i = 0; i < G_N_ELEMENTS(counts); i++)
     gst_structure_set(report, counts[i].name, G_TYPE_UINT64, counts[i].value, NULL);
   return report;

@@ -81,7 +81,17 @@ EXPORTED void gst_mini_object_unref(GstMiniObject *mini_object) {
                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
       return;
   }
+  __tsan_release(mini_object);
   REAL(gst_mini_object_unref)(mini_object);
+}
+
+/* A pool hands its buffers on through a queue of atomics. */
+EXPORTED GstFlowReturn gst_buffer_pool_acquire_buffer(GstBufferPool *pool, GstBuffer **buffer,
+                                                      GstBufferPoolAcquireParams *params) {
+  GstFlowReturn flow = REAL(gst_buffer_pool_acquire_buffer)(pool, buffer, params);
+  if (flow == GST_FLOW_OK)
+    __tsan_acquire(*buffer);
+  return flow;
 }
 
 EXPORTED void g_object_unref(gpointer object) {
