@@ -40,6 +40,17 @@ def backend(request):
     return request.param
 
 
+@pytest.fixture
+def save(tmp_path):
+    """Saves an array as a .npy file of the test's own, and returns the path."""
+
+    def write(array, name="image.npy"):
+        np.save(tmp_path / name, array)
+        return tmp_path / name
+
+    return write
+
+
 @pytest.fixture(scope="session")
 def data():
     """The directory of real files."""

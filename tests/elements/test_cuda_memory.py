@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import support
-from support import SINK, Pipeline, video_caps
+from support import SINK, Pipeline, play, video_caps
 from support.native import GstMapInfo, call, unref
 
 pytestmark = [
@@ -17,12 +17,6 @@ pytestmark = [
 IN_CUDA = "video/x-raw(memory:CUDAMemory)"
 DOWNLOAD = "cudadownload ! video/x-raw"
 METRICS = "metrics=stats+profiles+histogram"
-
-
-def play(description, *names):
-    with Pipeline(description) as pipeline:
-        frames = pipeline.finish()
-        return frames, *(pipeline.get(name, "stats") for name in names)
 
 
 def assert_same_records(frames, expected):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from support.expected import TYPES
 from support.files import (
-    TYPES,
     assert_frames,
     npy_bytes,
     npy_header,

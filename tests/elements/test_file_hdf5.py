@@ -5,7 +5,8 @@ import threading
 import numpy as np
 import pytest
 
-from support.files import TYPES, assert_frames, read, read_until_error, refusal, sample, saved
+from support.expected import TYPES
+from support.files import assert_frames, read, read_until_error, refusal, sample, saved
 
 h5py = pytest.importorskip("h5py")
 

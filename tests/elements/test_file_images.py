@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from support import PipelineError
+from support.expected import TYPES
 from support.files import (
-    TYPES,
     assert_frames,
     piped,
     read,

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from support import SOURCE, Buffer, Pipeline, PipelineError, quote, run, video_caps
-from support.files import TYPES, assert_frames, launch_limited, read, sample, saved, source
+from support.expected import TYPES
+from support.files import assert_frames, launch_limited, read, sample, saved, source
 from support.native import call
 
 STACK = sample((4, 5, 7))

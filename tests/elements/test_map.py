@@ -23,15 +23,6 @@ def mapped(element):
     return lambda frame, **properties: process(element(**properties), [frame])[0].array
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, array):
-        np.save(tmp_path / name, array)
-        return tmp_path / f"{name}.npy"
-
-    return save
-
-
 def any_bits(dtype, count, seed=0):
     """One row: random bits, the type's extremes, and the small numbers around 0."""
     dtype = np.dtype(dtype)
@@ -138,14 +129,19 @@ def test_every_conversion_rounds_to_even_and_saturates(element, dtype):
 
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("correction", ["float32", "float64", "int16"])
-def test_all_steps_in_their_order(element, saved, dtype, correction):
+def test_all_steps_in_their_order(element, save, dtype, correction):
     rng = np.random.default_rng(3)
     frame = any_bits(dtype, 1200)[0, :1419].reshape(33, 43)
     darks, gain = (
         rng.uniform(1, 99, shape).astype(correction) for shape in ((3, 33, 43), (33, 43))
     )
     exact = (frame.astype(float) - darks.mean(axis=0, dtype=float)) * gain * 0.3 + 0.7
-    steps = {"dark": saved("dark", darks), "gain": saved("gain", gain), "scale": 0.3, "offset": 0.7}
+    steps = {
+        "dark": save(darks, "dark.npy"),
+        "gain": save(gain, "gain.npy"),
+        "scale": 0.3,
+        "offset": 0.7,
+    }
     with Pipeline.around(element(**steps)) as pipeline:
         assert_bits(step_through(pipeline, frame, type="float64"), exact)
         found = step_through(pipeline, frame, modulus=700.25, min=10.5, max=600)
@@ -154,9 +150,9 @@ def test_all_steps_in_their_order(element, saved, dtype, correction):
 
 
 @pytest.mark.parametrize("dtype", TYPES)
-def test_the_automatic_type(element, saved, dtype):
+def test_the_automatic_type(element, save, dtype):
     frame, wide = np.ones((1, 2), dtype), np.result_type(dtype, np.float32)
-    ones = saved("ones", np.ones((1, 2)))
+    ones = save(np.ones((1, 2)), "ones.npy")
     off = {"dark": None, "gain": None, "scale": 1, "offset": 0, "modulus": None}
     with Pipeline.around(element(min=-0.5, max=9.5)) as pipeline:
         for step, value in zip(off, (ones, ones, 2, 1, 2.5)):
@@ -249,8 +245,8 @@ def test_a_shared_frame_is_never_rewritten(element):
 
 
 @pytest.mark.gpu
-def test_correcting_and_then_measuring_is_one_upload(saved):
-    frame, dark = np.full((48, 64), 10, np.uint16), saved("dark", np.full((48, 64), 2.5))
+def test_correcting_and_then_measuring_is_one_upload(save):
+    frame, dark = np.full((48, 64), 10, np.uint16), save(np.full((48, 64), 2.5), "dark.npy")
     chain = (
         launch_text("cudamap", "cuda", name="e", dark=dark) + " ! cudareduce backend=cuda name=r"
     )
@@ -265,12 +261,12 @@ def test_correcting_and_then_measuring_is_one_upload(saved):
     assert [(each["uploads"], each["downloads"]) for each in stats] == [(5, 0), (0, 0)]
 
 
-def test_a_file_is_read_again_when_it_is_set_and_after_a_stop(element, saved):
+def test_a_file_is_read_again_when_it_is_set_and_after_a_stop(element, save):
     frame = np.full((2, 2), 10, np.float32)
-    with Pipeline.around(element(dark=saved("dark", frame / 10))) as pipeline:
+    with Pipeline.around(element(dark=save(frame / 10, "dark.npy"))) as pipeline:
         assert_bits(step_through(pipeline, frame), frame - 1)
-        assert_bits(step_through(pipeline, frame, dark=saved("dark", frame / 5)), frame - 2)
-        saved("dark", frame / 2)
+        assert_bits(step_through(pipeline, frame, dark=save(frame / 5, "dark.npy")), frame - 2)
+        save(frame / 2, "dark.npy")
         assert_bits(step_through(pipeline, frame, min=0), frame - 2)
         pipeline.set_state("null")
         pipeline.set_state("playing")
@@ -302,11 +298,11 @@ def test_settings_that_cannot_be_met(mapped, properties, message):
 
 
 @pytest.mark.parametrize("role", ["dark", "gain"])
-def test_a_correction_frame_of_another_size(mapped, saved, role):
+def test_a_correction_frame_of_another_size(mapped, save, role):
     with pytest.raises(PipelineError, match=f"{role} frame is 2x3, but the frame is 3x2"):
-        mapped(np.ones((2, 3)), **{role: saved(role, np.ones((3, 2)))})
+        mapped(np.ones((2, 3)), **{role: save(np.ones((3, 2)))})
 
 
-def test_a_stack_is_no_gain_frame(mapped, saved):
+def test_a_stack_is_no_gain_frame(mapped, save):
     with pytest.raises(PipelineError, match=r"gain frame.*stack\.npy"):
-        mapped(np.ones((2, 3)), gain=saved("stack", np.ones((4, 2, 3))))
+        mapped(np.ones((2, 3)), gain=save(np.ones((4, 2, 3)), "stack.npy"))

@@ -4,20 +4,8 @@ import numpy as np
 import pytest
 
 from support import SINK, Buffer, Pipeline, PipelineError, Roi, process, quote, run, video_caps
+from support.expected import TYPES
 
-TYPES = [
-    "uint8",
-    "int8",
-    "uint16",
-    "int16",
-    "uint32",
-    "int32",
-    "uint64",
-    "int64",
-    "float16",
-    "float32",
-    "float64",
-]
 BARE = "margins=false colormap=gray"
 INVALID = (0xD9, 0x53, 0x4F)  # in the grey colour map
 PLOT_INK = (0x00, 0x72, 0xB2)

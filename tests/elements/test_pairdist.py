@@ -27,15 +27,6 @@ def compare(element):
     return record_of
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(array):
-        np.save(tmp_path / "reference.npy", array)
-        return tmp_path / "reference.npy"
-
-    return save
-
-
 def cloud(count, dimensions=3, dtype="float64", seed=0):
     return np.random.default_rng(seed).uniform(0, 100, (count, dimensions)).astype(dtype)
 
@@ -168,22 +159,22 @@ def test_cutoffs_are_strict_and_on_the_reference(compare, dtype, unit):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-def test_a_box_wraps_the_stream_but_never_a_file(element, compare, saved, dtype):
+def test_a_box_wraps_the_stream_but_never_a_file(element, compare, save, dtype):
     now, then, box = cloud(150, 3, dtype), cloud(150, 3, dtype, seed=1), np.array([7.5, 40, 300])
     edges = "<7.5,40,300.0>"
     assert_record(compare(now, then, box=edges), distances(now, box), distances(then, box))
-    [record] = measure(element(box=edges, reference=saved(then)), [now])
+    [record] = measure(element(box=edges, reference=save(then)), [now])
     assert_record(record, distances(now, box), distances(then))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "uint16"])
 @pytest.mark.parametrize("count", [2, 3, 64, 1101])
-def test_only_the_upper_triangle_of_a_distance_matrix_counts(element, compare, saved, dtype, count):
+def test_only_the_upper_triangle_of_a_distance_matrix_counts(element, compare, save, dtype, count):
     now, then = cloud(count, count, dtype), cloud(count, count, dtype, seed=1)
     upper = np.triu_indices(count, 1)
     pairs = now[upper].astype(float), then[upper].astype(float)
     assert_record(compare(now, then, input="distances"), *pairs)
-    text = element(input="distances", reference=saved(then.astype(float)), upper_cutoff=99)
+    text = element(input="distances", reference=save(then.astype(float)), upper_cutoff=99)
     assert_record(measure(text, [now])[0], *pairs, upper=99)
 
 
@@ -205,7 +196,7 @@ def test_the_previous_frame_as_the_reference(element, depth):
         assert_record(*frame.records, distances(now), distances(then))
 
 
-def test_a_flush_and_changes_while_playing(element, saved):
+def test_a_flush_and_changes_while_playing(element, save):
     def sums(*factors):
         for factor in factors:
             pipeline.push(TRIANGLE * factor)
@@ -215,7 +206,7 @@ def test_a_flush_and_changes_while_playing(element, saved):
         assert sums(1, 2, 3) == [[], [50], [200]]
         pipeline.set("e", upper_cutoff=5)
         assert sums(2) == [[25]]
-        pipeline.set("e", upper_cutoff=1e9, reference=saved(5 * TRIANGLE))
+        pipeline.set("e", upper_cutoff=1e9, reference=save(5 * TRIANGLE))
         assert sums(4) == [[50]]
         pipeline.set("e", reference=None, compare="previous")
         assert sums(1, 3, 4) == [[], [200], [50]]
@@ -230,9 +221,9 @@ def test_the_same_bits_whatever_the_threads_and_the_depth(element, dtype):
     assert len({record["sum_sq_diff"] for text in texts for record in measure(text, frames)}) == 1
 
 
-def test_a_reference_of_another_shape(element, saved):
+def test_a_reference_of_another_shape(element, save):
     with pytest.raises(PipelineError, match="reference is 3x5, but the frame is 2x7"):
-        measure(element(reference=saved(cloud(5))), [cloud(7, 2)])
+        measure(element(reference=save(cloud(5))), [cloud(7, 2)])
 
 
 @pytest.mark.parametrize(

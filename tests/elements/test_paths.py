@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import support
-from support import SINK, Buffer, Pipeline, video_caps
+from support import SINK, Buffer, Pipeline, play, video_caps
 from support.native import call
 
 pytestmark = pytest.mark.gpu
@@ -19,13 +19,6 @@ CAMERA = f"videotestsrc pattern=snow num-buffers={FRAMES} ! {CAPS}"
 STOCK_CAMERA = f"{CAMERA} ! tee"
 REDUCE = "cudareduce backend=cuda"
 TRANSPOSE = "cudatranspose backend=cuda"
-
-
-def play(description, *names):
-    """The frames of the appsink, and the `stats` of the named elements."""
-    with Pipeline(description) as pipeline:
-        frames = pipeline.finish()
-        return frames, *(pipeline.get(name, "stats") for name in names)
 
 
 def noise(count, shape=(240, 320), dtype=np.uint16):

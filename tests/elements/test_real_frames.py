@@ -10,7 +10,7 @@ from support import SINK, gst_launch, has_element, measure, quote, run
 from support.expected import ALL, Region, assert_records, distance, launch_text, reduction
 
 
-def play(path, elements):
+def run_on(path, elements):
     return run(f"matrixfilesrc location={quote(path)} ! {elements} ! {SINK}")
 
 
@@ -85,11 +85,11 @@ def test_every_metric_of_a_real_frame(backend, data, name, properties):
 
 def test_masks_and_labels_from_image_tools(backend, data):
     mask, labels = data / "blobs_mask_imagej.tif", data / "blobs_labels.tif"
-    regions = [Region.mask("m", play(mask, "identity").frames[0].array)]
-    regions += Region.labels("l", play(labels, "identity").frames[0].array)
+    regions = [Region.mask("m", run_on(mask, "identity").frames[0].array)]
+    regions += Region.labels("l", run_on(labels, "identity").frames[0].array)
     text = f"m,mask={mask}; l,labels={labels}"
     element = launch_text("cudareduce", backend, metrics=ALL, regions=text)
-    [frame] = play(data / "blobs.tif", element).frames
+    [frame] = run_on(data / "blobs.tif", element).frames
     assert len(regions) > 50
     assert_records(frame.records, [reduction(frame.array, each, metrics=ALL) for each in regions])
 
@@ -115,12 +115,12 @@ def test_distances_between_the_halves_of_a_real_frame(backend, data, name, least
     frame = np.load(data / name)
     left, right = Region.grid("h", frame, 2, 1)
     wanted = distance(frame, left, frame, right, valid_min=least)
-    assert_records(play(data / name, element).records, [wanted])
+    assert_records(run_on(data / name, element).records, [wanted])
 
 
 def test_depth_against_a_stored_reference(backend, data):
     stored = data / "depth_pcl_0.png"
     element = launch_text("cudablockdist", backend, reference=stored, valid_min=1)
-    [frame] = play(data / "depth_pcl_2.png", element).frames
-    whole, earlier = Region.whole(frame.array), play(stored, "identity").frames[0].array
+    [frame] = run_on(data / "depth_pcl_2.png", element).frames
+    whole, earlier = Region.whole(frame.array), run_on(stored, "identity").frames[0].array
     assert_records(frame.records, [distance(frame.array, whole, earlier, whole, valid_min=1)])

@@ -23,15 +23,6 @@ def check(backend):
     return run
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(array, name="image.npy"):
-        np.save(tmp_path / name, array)
-        return tmp_path / name
-
-    return write
-
-
 def refusal(frame=FRAME, **properties):
     with pytest.raises(PipelineError) as caught:
         measure(launch_text("cudareduce", "cpu", **properties), [frame])

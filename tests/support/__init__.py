@@ -16,7 +16,18 @@ An error on the bus raises PipelineError with the message's main text. Every wai
 from .buffers import Buffer, Frame, Roi, matrix_caps, video_caps
 from .command import gst_launch
 from .native import BUILD, ROOT, has_element, version
-from .pipeline import SINK, SOURCE, Message, Pipeline, PipelineError, measure, process, quote, run
+from .pipeline import (
+    SINK,
+    SOURCE,
+    Message,
+    Pipeline,
+    PipelineError,
+    measure,
+    play,
+    process,
+    quote,
+    run,
+)
 from .values import Structure
 
 __all__ = [
@@ -35,6 +46,7 @@ __all__ = [
     "has_element",
     "matrix_caps",
     "measure",
+    "play",
     "process",
     "quote",
     "run",

@@ -11,11 +11,6 @@ import pytest
 
 from .pipeline import SINK, TIMEOUT, Pipeline, PipelineError, quote, run
 
-TYPES = [
-    *("uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64"),
-    *("float16", "float32", "float64"),
-]
-
 
 def sample(shape, dtype="uint16", seed=0):
     """Seeded values that use every byte of the type."""

@@ -305,6 +305,13 @@ def run(description, timeout=TIMEOUT):
     return pipeline
 
 
+def play(description, *names):
+    """The frames of the appsink, and the `stats` of the named elements."""
+    with Pipeline(description) as pipeline:
+        frames = pipeline.finish()
+        return frames, *(pipeline.get(name, "stats") for name in names)
+
+
 def process(elements, items, caps=None, timeout=TIMEOUT):
     """The frames that come out of the elements for these Buffers, arrays or bytes."""
     with Pipeline.around(elements, timeout=timeout) as pipeline:
