@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
-from test_formats import LAYOUTS, cases
 
 from support import SINK, SOURCE, Buffer, Pipeline, PipelineError, Roi, process, run, video_caps
 from support.expected import TYPES, launch_text
+from support.layouts import (
+    LAYOUTS,
+    cases,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's, on NaN and overflow
 

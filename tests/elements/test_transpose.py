@@ -4,7 +4,6 @@ import ctypes as c
 
 import numpy as np
 import pytest
-from test_formats import HEIGHT, LAYOUTS, WIDTH, Picture, VideoInfo, cases, ceiling
 
 from support import (
     SINK,
@@ -19,6 +18,15 @@ from support import (
     video_caps,
 )
 from support.expected import TYPES, launch_text
+from support.layouts import (
+    HEIGHT,
+    LAYOUTS,
+    WIDTH,
+    Picture,
+    cases,
+    ceiling,
+    video_info,
+)
 from support.native import call
 
 TURNS = {
@@ -73,12 +81,6 @@ def turn_each_way(pipeline, item, directions=TURNS):
 
 def directions_of(layout):
     return [name for name in TURNS if name not in SWAPPING or len(set(layout.chroma)) == 1]
-
-
-def video_info(name, width, height):
-    info, number = VideoInfo(), call("gst_video_format_from_string", "i:s", name)
-    assert call("gst_video_info_set_format", "i:piuu", c.byref(info), number, width, height)
-    return info
 
 
 def planes_of(frame, layout, width, height):
