@@ -1,12 +1,11 @@
 """Runs the programs in pipelines/ as a user does."""
 
 import csv
-import subprocess
 import sys
 
 import numpy as np
 
-from support import ROOT
+from support import ROOT, run_program
 
 PIPELINES = ROOT / "pipelines"
 TIMEOUT = 180
@@ -16,18 +15,8 @@ def command(name, *arguments):
     return [sys.executable, str(PIPELINES / name), *map(str, arguments)]
 
 
-def run(name, *arguments, check=True, **options):
-    done = subprocess.run(
-        command(name, *arguments),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=TIMEOUT,
-        check=False,
-        **options,
-    )
-    assert not check or done.returncode == 0, done.stderr
-    return done
+def run(name, *arguments, **options):
+    return run_program(command(name, *arguments), timeout=TIMEOUT, **options)
 
 
 def refusal(name, *arguments, **options):

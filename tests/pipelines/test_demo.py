@@ -1,19 +1,17 @@
 """pipelines/demo, as a user runs it."""
 
 import csv
-import subprocess
 
 import numpy as np
 import pytest
+from programs import PIPELINES, TIMEOUT
 
-from support import ROOT, gst_launch
+from support import gst_launch, run_program
 
 
 def demo(*arguments, cwd):
-    command = [ROOT / "pipelines" / "demo", "--no-build", *map(str, arguments)]
-    return subprocess.run(
-        command, cwd=cwd, capture_output=True, text=True, timeout=120, check=False
-    )
+    words = [PIPELINES / "demo", "--no-build", *arguments]
+    return run_program(words, cwd=cwd, timeout=TIMEOUT, check=False)
 
 
 def rows_of(done):

@@ -1,12 +1,13 @@
 """The two programs that show how to embed the elements."""
 
-import os
 import shlex
 import subprocess
 
 import numpy as np
 import pytest
 from programs import PIPELINES, TIMEOUT, refusal, run, saved
+
+from support import run_program
 
 
 def tracked_by_numpy():
@@ -24,15 +25,7 @@ def tracked_by_numpy():
 
 
 def track(program, **environment):
-    done = subprocess.run(
-        [program],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=TIMEOUT,
-        check=False,
-    )
-    assert done.returncode == 0, done.stderr
+    done = run_program([program], env=environment, timeout=TIMEOUT)
     assert done.stdout.splitlines() == list(tracked_by_numpy())
     return done.stderr
 

@@ -1,13 +1,12 @@
 """The manual is true: its pipelines run, its links lead somewhere, its tables are the plugin's."""
 
 import re
-import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from support import ROOT
+from support import ROOT, run_program
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 TIMEOUT = 120
@@ -35,15 +34,9 @@ def pipelines_in(page):
 def test_the_pipelines_of_a_page_run_in_order(page, tmp_path):
     np.save(tmp_path / "scan.npy", np.random.default_rng(0).integers(0, 4096, (6, 48, 64), "u2"))
     for line in pipelines_in(page):
-        done = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", line],
-            cwd=tmp_path,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=TIMEOUT,
-            check=False,
+        run_program(
+            ["bash", "-o", "pipefail", "-c", line], cwd=tmp_path, timeout=TIMEOUT, text=False
         )
-        assert done.returncode == 0, f"{line}\n{done.stderr.decode()}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -60,13 +53,12 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_tables_of_properties_are_the_plugin_s():
     pytest.importorskip("gi")
     tool = [sys.executable, ROOT / "tools" / "element-tables", "--print"]
-    page = subprocess.check_output(tool, encoding="utf-8", timeout=TIMEOUT)
+    page = run_program(tool, timeout=TIMEOUT).stdout
     assert (ROOT / "docs" / "elements.md").read_text() == page, "run tools/element-tables"
 
 
 def inspect(name):
-    command = ["env", "LC_ALL=C.UTF-8", "gst-inspect-1.0", name]
-    return subprocess.check_output(command, encoding="utf-8", timeout=TIMEOUT)
+    return run_program(["gst-inspect-1.0", name], timeout=TIMEOUT).stdout
 
 
 def test_gst_inspect_describes_every_element_and_property():

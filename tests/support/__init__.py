@@ -14,7 +14,7 @@ An error on the bus raises PipelineError with the message's main text. Every wai
 """
 
 from .buffers import Buffer, Frame, Roi, matrix_caps, video_caps
-from .command import gst_launch
+from .command import gst_launch, run_program
 from .native import BUILD, ROOT, has_element, version
 from .pipeline import (
     SINK,
@@ -50,6 +50,7 @@ __all__ = [
     "process",
     "quote",
     "run",
+    "run_program",
     "version",
     "video_caps",
 ]

@@ -3,12 +3,12 @@
 import io
 import os
 import resource
-import subprocess
 import threading
 
 import numpy as np
 import pytest
 
+from .command import gst_launch
 from .pipeline import SINK, TIMEOUT, Pipeline, PipelineError, quote, run
 
 
@@ -99,12 +99,10 @@ def launch_limited(words, limit, size, timeout=TIMEOUT):
     """gst-launch-1.0 under a resource limit, as a CompletedProcess."""
     if limit == resource.RLIMIT_DATA and "asan" in os.environ.get("LD_PRELOAD", ""):
         pytest.skip("the address sanitizer cannot run under a cap on memory")
-    return subprocess.run(
-        ["gst-launch-1.0", "-q", *map(str, words)],
+    return gst_launch(
+        words,
         preexec_fn=lambda: resource.setrlimit(limit, (size, size)),
         restore_signals=False,  # so that SIGXFSZ stays ignored, and a write fails instead
-        capture_output=True,
-        text=True,
         timeout=timeout,
         check=False,
     )
