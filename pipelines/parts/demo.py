@@ -11,6 +11,7 @@ from pathlib import Path
 
 from parts import scene
 from parts.launch import LaunchError, Record, records_of, setting
+from parts.recipe import Parser
 from parts.source import open_source
 
 FRAMES_SHOWN = 10
@@ -18,17 +19,15 @@ COLUMNS = ("frame", "mean", "stddev", "min", "max", "mean_abs_diff", "wasserstei
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="pipelines/demo", description=__doc__)
+    parser = Parser(__doc__)
+    parser.prog = "pipelines/demo"
+    parser.add_file()
     add = parser.add_argument
-    add("file", nargs="?", type=Path, help="a video, or any file that matrixfilesrc reads")
-    add("properties", nargs="*", metavar="NAME=VALUE", help="for matrixfilesrc: dataset=/entry/a")
     add("--table", type=Path, help="save every record: as CSV if it ends in .csv, else JSON Lines")
     add("--picture", type=Path, help="save a PNG of one frame; or, as .webm, a film of all")
     add("--frame", type=int, help="the frame of the PNG: a file's first, the scene's last")
     add("--backend", choices=["auto", "cuda", "cpu"], default="auto")
-    arguments = parser.parse_intermixed_args()
-    if not all("=" in each for each in arguments.properties):
-        parser.error("give one file; what follows it must be NAME=VALUE")
+    arguments = parser.parse()
     if arguments.picture and arguments.picture.suffix.lower() not in (".png", ".webm"):
         parser.error("--picture must end in .png or .webm")
     paths = [
