@@ -52,13 +52,13 @@ def count_frames(pipeline: Gst.Pipeline, job: Job) -> int:
     counted, frames = source.query_duration(Gst.Format.DEFAULT)
     if not counted or source.props.framerate.num == 0:
         sys.exit("Only a regular file, at a frame rate above 0, can be split.")
-    return int(frames if source.props.num_buffers < 0 else min(frames, source.props.num_buffers))
+    return int(frames)
 
 
 def add_frames(pipeline: Gst.Pipeline, job: Job, start: int, stop: int) -> Gst.Element:
     """A source of these frames, with the times that they have in the whole recording."""
     source = make(pipeline, *job["source"])
-    source.props.num_buffers = stop - start
+    source.props.num_buffers = stop  # counted from first-frame, wherever a seek leads
     rate = source.props.framerate
     time = start * rate.denom * Gst.SECOND // rate.num
     source.seek_simple(Gst.Format.TIME, Gst.SeekFlags.ACCURATE, time)
@@ -77,15 +77,17 @@ def measure(pipeline: Gst.Pipeline, job: Job) -> None:
     elements = parse(job["elements"])
     pipeline.add(elements)
     joined = make(pipeline, "concat", "adjust-base=false")
-    for frames in [(0, 1), (start - 1, stop)] if start > 1 else [(0, stop)]:
+    ranges = [(0, 1), (start - 1, stop)] if start > 1 else [(0, stop)]
+    for frames in ranges:
         source = add_frames(pipeline, job, *frames)
         source.link(joined)
+    gate = make(pipeline, "metricsgate", "field=frame", f"min={source.props.first_frame + start}")
     Gst.Element.link_many(
         joined,
         elements,
-        make(pipeline, "metricsgate", "field=frame", f"min={source.props.first_frame + start}"),
+        gate,
         make(pipeline, *job["encoder"]),
-        make(pipeline, "fdsink", "sync=false", "async=false"),
+        make(pipeline, "fdsink", "sync=false"),
     )
     shapes: set[str | None] = set()
     pad = joined.get_static_pad("src")
@@ -94,6 +96,8 @@ def measure(pipeline: Gst.Pipeline, job: Job) -> None:
     )
     pipeline.set_state(Gst.State.PLAYING)
     wait(pipeline, Gst.MessageType.EOS)
+    if gate.props.passed + gate.props.dropped != sum(end - begin for begin, end in ranges):
+        sys.exit(f"A worker's copy of the file ends before frame {stop - 1}.")
     # At a new size, the frame that the others are compared with would be one of another stretch.
     if len(shapes - {None}) > 1 and any(map(compares_with_first, elements.children)):
         sys.exit("A run with compare=first cannot be split where the frames change size or type.")

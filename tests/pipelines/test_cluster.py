@@ -1,6 +1,7 @@
 """The table of a Dask cluster equals a single run's, byte for byte."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -141,3 +142,10 @@ with script["local_cluster"](2) as cluster, script["Client"](cluster) as client:
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": "5,3", "PYTHONPATH": str(PIPELINES)}
     seen = subprocess.check_output([sys.executable, "-c", code], env=environment, timeout=TIMEOUT)
     assert seen.split() == [b"5", b"3"]
+
+
+def test_a_stretch_that_the_file_does_not_fill_is_an_error(recording):
+    source = ["matrixfilesrc", f"location={recording}"]
+    job = {"source": source, "elements": "cudareduce", "encoder": ["metricsenc"]}
+    said = refusal("parts/stretch.py", json.dumps(job | {"stretch": [20, 24]}))
+    assert "ends before frame 23" in said
