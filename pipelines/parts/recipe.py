@@ -76,7 +76,7 @@ def element(factory: str, **properties: object) -> Words:
 
 def csv_on_stdout(fields: str) -> Words:
     encoder = element("metricsenc", format="csv", fields=fields)
-    return chain(encoder, ["fdsink", "sync=false", "async=false"])
+    return chain(encoder, ["fdsink", "sync=false"])
 
 
 def chain(first: Words, *others: Words) -> Words:
