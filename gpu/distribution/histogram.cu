@@ -47,7 +47,7 @@ public:
     // Several times what rounding can move an edge or a product, in 2^-32 of a bin.
     double magnitude = fmax(fmax(fabs(bins.low), fabs(bins.high)), 0x1p-100);
     double margin = magnitude * (bins.single ? 0x1p-22 : 0x1p-48) * bins.per_unit * 0x1p32 + 8;
-    bool usable = margin < 0x1p30 && bins.count <= 1 << 18;
+    bool usable = bins.per_unit > 0 && margin < 0x1p30 && bins.count <= 1 << 18;
     margin_ = usable ? static_cast<unsigned>(margin) : 0;
     sure_ = usable ? 0 - 2 * margin_ : 0;
   }
@@ -147,7 +147,7 @@ __global__ void __launch_bounds__(most_window_threads)
   if (first > last)
     return;
 
-  bool by_value = last - first < job.windows.count * job.windows.slots;
+  bool by_value = sizeof(T) == 1 || last - first < job.windows.count * job.windows.slots;
   Ramp ramp{static_cast<int>(first), static_cast<int>(last), UINT32_MAX, 1U << 31, UINT32_MAX};
   if (by_value) {
     __syncthreads();
@@ -165,7 +165,8 @@ __global__ void __launch_bounds__(most_window_threads)
 #pragma unroll
     for (int i = 0; i < vector_cells<T>; i++) {
       unsigned from_first = vector.cell<T>(i) - ramp.first;
-      unsigned slot = min(ramp.slot(from_first) - first_slot, window.spare());
+      unsigned slot =
+          sizeof(T) == 1 ? from_first : min(ramp.slot(from_first) - first_slot, window.spare());
       window.add(vector.has(i) && from_first <= span ? slot : window.spare());
     }
   });

@@ -45,16 +45,17 @@ __global__ void __launch_bounds__(most_window_threads)
   __syncthreads();
 
   Bounds<Number<T>> valid(job.source.valid);
+  bool first = sizeof(T) == 1 || job.first;
   reader.for_each([&](const Vector &vector) {
     Key keys[cells];
     unsigned slots[cells];
 #pragma unroll
     for (int i = 0; i < cells; i++) {
       keys[i] = key_of(vector.cell<T>(i)) >> job.shift;
-      slots[i] = job.first ? keys[i] : window.spare();
+      slots[i] = first ? keys[i] : window.spare();
     }
 #pragma unroll 1
-    for (int row = job.first ? n_rows : 0; row < n_rows; row++)
+    for (int row = 0; !first && row < n_rows; row++)
 #pragma unroll
       for (int i = 0; i < cells; i++)
         if (Key digit = keys[i] - row_starts[row]; digit < digits)

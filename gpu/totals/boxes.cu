@@ -61,16 +61,22 @@ __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, co
   }
 }
 
+// Rows that are narrower than a warp take turns, so that a warp reads neighbours. Wider ones go in
+// runs, so that a warp writes the sums of neighbours.
 template <typename T>
 __device__ Track track_of_thread(const Tile &tile) {
-  int thread = static_cast<int>(threadIdx.x), log2_pitch = log2_block_threads - tile.log2_lanes;
-  int across = thread & ((1 << tile.log2_lanes) - 1), top = thread >> tile.log2_lanes;
-  return {vector_column<T>(tile, across),
-          int64_t{tile.y} + top,
-          tile.x,
-          1 << log2_pitch,
-          (tile.height - top + (1 << log2_pitch) - 1) >> log2_pitch,
-          cells_in_box<T>(tile, across)};
+  int thread = static_cast<int>(threadIdx.x), log2_down = log2_block_threads - tile.log2_lanes;
+  int across = thread & ((1 << tile.log2_lanes) - 1), down = thread >> tile.log2_lanes;
+  auto share = [&](int rows) { return (rows + (1 << log2_down) - 1) >> log2_down; };
+  Track track{vector_column<T>(tile, across), int64_t{tile.y} + down,       tile.x, 1 << log2_down,
+              share(tile.height - down),      cells_in_box<T>(tile, across)};
+  if (1 << tile.log2_lanes >= warp_lanes) {
+    int run = share(tile.height);
+    track.y = tile.y + int64_t{down} * run;
+    track.pitch = 1;
+    track.steps = min(run, tile.height - down * run);
+  }
+  return track;
 }
 
 // Adds up `of_column(index in the vector)` over the threads that share each column.

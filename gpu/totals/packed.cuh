@@ -126,7 +126,8 @@ private:
   using P = Packed<T>;
   static constexpr int cells = vector_cells<T>;
   static_assert(uint64_t{round_steps} * cells * P::full * 255 <= UINT32_MAX, "squares would wrap");
-  static_assert(most_steps <= 255 && int64_t{most_steps} * block_threads * P::full <= INT32_MAX,
+  static_assert(most_steps(type_of<T>) <= 255 &&
+                    int64_t{most_steps(type_of<T>)} * block_threads * P::full <= INT32_MAX,
                 "columns would wrap");
 
   // A word of cells that are 0 without their bias. Cells that are left out are summed as that.

@@ -58,6 +58,12 @@ struct Merging {
   }
 };
 
+// By halves: the general one would go through local memory.
+__device__ inline CmInt128 exchange(const CmInt128 &value, int distance) {
+  CmUint128 high = exchange(static_cast<uint64_t>(value >> 64), distance);
+  return static_cast<CmInt128>(high << 64 | exchange(static_cast<uint64_t>(value), distance));
+}
+
 // Folds items 0 to `count` - 1 into lane 0's result.
 template <typename Item, typename Load, typename Merge>
 __device__ Item warp_fold(int count, Item none, Load load, Merge merge) {

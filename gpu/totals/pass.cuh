@@ -8,8 +8,12 @@
 namespace cm {
 
 // The most rows that one thread of a tile takes, and how many it takes between two calls of its
-// tally's carry(). The narrow accumulators rely on both.
-constexpr int most_steps = 128, round_steps = warp_lanes;
+// tally's carry(). The tallies' accumulators rely on both.
+__host__ __device__ constexpr int most_steps(CmType type) {
+  return is_narrow(type) ? 128 : 256;
+}
+
+constexpr int round_steps = warp_lanes;
 
 // Blocks that share a multiprocessor, as far as their registers allow.
 __host__ __device__ constexpr int resident_blocks(CmType type, bool extras) {

@@ -132,8 +132,8 @@ public:
     bool all = vector.members == all_cells<T>;
     if (is_float<T> || !pass_.source.valid.everything)
 #pragma unroll
-      for (N value : values)
-        all &= valid_.hold(value);
+      for (int i = 0; i < cells; i++)
+        all &= valid_.hold(values[i]);
     if (__all_sync(all_lanes, all || vector.members == 0))
       return all ? add_cells(values, all_cells<T>, step) : Line<Sum>{};
     unsigned members = vector.members;

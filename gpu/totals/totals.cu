@@ -23,10 +23,10 @@ int choose_log2_lanes(int64_t vectors, int64_t height) {
 
 class Planner {
 public:
-  Planner(const CmRegionSet &set, const Walk &walk, bool profiles, int multiprocessors,
+  Planner(const CmRegionSet &set, const Walk &walk, bool profiles, CmType type, int multiprocessors,
           int resident)
       : set_(set), walk_(walk), profiles_(profiles) {
-    int64_t steps = choose_steps(multiprocessors, resident);
+    int64_t steps = choose_steps(most_steps(type), multiprocessors, resident);
     walk.for_each_box(set,
                       [&](const CmRegion &box, int32_t region) { add_box(box, region, steps); });
     n_box_tiles = static_cast<int64_t>(tiles.size());
@@ -76,14 +76,14 @@ private:
 
   // Each tile begins with a wait and ends in a merge, so the device should hold all tiles at once,
   // and only long ones are worth more than two to a multiprocessor.
-  int64_t choose_steps(int multiprocessors, int resident) const {
+  int64_t choose_steps(int64_t most, int multiprocessors, int resident) const {
     constexpr int64_t least_steps = 4, long_steps = 40;
     int64_t blocks = 2 * int64_t{multiprocessors};
     if (count_tiles(long_steps) > blocks)
       blocks = int64_t{multiprocessors} * resident;
     // Where they must come in waves, the last should be full too.
-    blocks *= std::max<int64_t>(1, divide_up(count_tiles(most_steps), blocks));
-    int64_t low = least_steps, high = most_steps;
+    blocks *= std::max<int64_t>(1, divide_up(count_tiles(most), blocks));
+    int64_t low = least_steps, high = most;
     while (low < high)
       if (int64_t middle = (low + high) / 2; count_tiles(middle) <= blocks)
         high = middle;
@@ -175,7 +175,8 @@ Pass describe(const Source &source, const CmReduceJob &job) {
 
 void Totals::replan(Lane &lane, const CmRegionSet &set, Plan plan) {
   plan_ = Plan();
-  Planner planner(set, plan.walk, plan.profiles, lane.gpu().multiprocessors, plan.resident);
+  Planner planner(set, plan.walk, plan.profiles, plan.type, lane.gpu().multiprocessors,
+                  plan.resident);
   plan.tiles = upload(lane, tiles_, planner.tiles);
   plan.spans = upload(lane, spans_, planner.spans);
   plan.n_box_tiles = planner.n_box_tiles;
@@ -218,8 +219,9 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   // Two blocks keep up with the memory on plain narrow cells, and more only disturb its order.
   bool light = is_narrow(job.view.type) && walk.apply(source, nullptr).aligned;
   int resident = light ? 2 : resident_blocks(job.view.type, pass.extras());
-  if (!(walk == plan_.walk) || pass.profiles != plan_.profiles || resident != plan_.resident)
-    replan(lane, set, {walk, pass.profiles, resident});
+  if (!(walk == plan_.walk) || job.view.type != plan_.type || pass.profiles != plan_.profiles ||
+      resident != plan_.resident)
+    replan(lane, set, {walk, job.view.type, pass.profiles, resident});
 
   pass.source = walk.apply(source, plan_.tiles);
   pass.spans = plan_.spans;

@@ -20,6 +20,7 @@ private:
   // How the regions were cut, and for what.
   struct Plan {
     Walk walk;
+    CmType type = CM_UINT8;
     bool profiles = false;
     int resident = 0; // blocks in a multiprocessor
     const Tile *tiles = nullptr;

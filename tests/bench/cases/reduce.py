@@ -38,7 +38,7 @@ from rig.regions import (
     whole,
     widened,
 )
-from rig.scenes import CONTENTS, UHD, irregular_mask, scene, wavy_labels
+from rig.scenes import CONTENTS, UHD, irregular_mask, rings, scene, wavy_labels
 from rig.table import Target
 
 
@@ -215,6 +215,7 @@ def cases() -> Iterator[Case]:
         ("of a 16×16 grid", lambda: grid(UHD, 16), 3),
         ("of 100 scattered rectangles", scattered_boxes, 3),
         ("of 1,000 labels", lambda: wavy_labels(UHD, 25, 40), 3),
+        ("of 1,000 thin rings, which are lists", lambda: rings(UHD, 1000), None),
     ):
         yield Case(f"stats {name}, 4K uint16", in_regions, make, most)
     for content in CONTENTS:

@@ -47,3 +47,11 @@ def wavy_labels(shape: tuple[int, int], rows: int, columns: int) -> Array:
     column = (x * (columns / shape[1])).clip(0, columns - 1).astype(np.uint16)
     labels: Array = row * np.uint16(columns) + column + np.uint16(1)
     return labels
+
+
+def rings(shape: tuple[int, int], count: int) -> Array:
+    """`count` labels by distance from the middle, as in a radial profile."""
+    y, x = np.ogrid[: shape[0], : shape[1]]
+    radius = np.hypot(y - shape[0] // 2, x - shape[1] // 2)
+    labels: Array = (radius * ((count - 1) / radius.max())).astype(np.uint16) + np.uint16(1)
+    return labels
