@@ -61,16 +61,16 @@ __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, co
   }
 }
 
-// Rows that are narrower than a warp take turns, so that a warp reads neighbours. Wider ones go in
-// runs, so that a warp writes the sums of neighbours.
+// Threads take rows in turn, so that the block reads neighbours. Where warps write the sums of
+// their rows, each takes a run of them instead, so that it writes neighbours.
 template <typename T>
-__device__ Track track_of_thread(const Tile &tile) {
+__device__ Track track_of_thread(const Tile &tile, bool profiles) {
   int thread = static_cast<int>(threadIdx.x), log2_down = log2_block_threads - tile.log2_lanes;
   int across = thread & ((1 << tile.log2_lanes) - 1), down = thread >> tile.log2_lanes;
   auto share = [&](int rows) { return (rows + (1 << log2_down) - 1) >> log2_down; };
   Track track{vector_column<T>(tile, across), int64_t{tile.y} + down,       tile.x, 1 << log2_down,
               share(tile.height - down),      cells_in_box<T>(tile, across)};
-  if (1 << tile.log2_lanes >= warp_lanes) {
+  if (profiles && 1 << tile.log2_lanes >= warp_lanes) {
     int run = share(tile.height);
     track.y = tile.y + int64_t{down} * run;
     track.pitch = 1;
@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(block_threads,
   __shared__ BlockSlots shared;
   admit_successor();
   const Tile tile = pass.source.tiles[blockIdx.x];
-  const Track track = track_of_thread<T>(tile);
+  const Track track = track_of_thread<T>(tile, pass.profiles);
   Tally tally(pass, tile, track);
   if (!pass.source.aligned)
     walk_down<Reading::unaligned, extras>(pass, tile, track, tally, shared);
