@@ -32,7 +32,7 @@ template <Reading reading, bool extras, typename Tally>
 __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, const Track &track,
                                           Tally &tally, BlockSlots &shared) {
   constexpr bool whole = reading == Reading::whole;
-  Feed<typename Tally::Cell, reading> feed(pass.source, tile, track, shared);
+  Feed<typename Tally::Cell, reading> feed(pass.source, tile, track, pass.passing, shared);
   int lanes = whole ? warp_lanes : min(1 << tile.log2_lanes, warp_lanes);
   int strip = static_cast<int>(threadIdx.x & ((1U << tile.log2_lanes) - 1)) / warp_lanes;
   int64_t output = tile.output + int64_t{strip} * tile.row_pitch + (track.y - tile.y);

@@ -66,6 +66,7 @@ struct Pass {
   CmRange heavy; // the valid values at or above the threshold
   Packing packing;
   bool threshold, moments, profiles, profile_counts;
+  bool passing;   // the regions are too large for the cache to keep for whoever reads them next
   Slots partials; // a slot for each tile
   CmValue *planes[3];
 

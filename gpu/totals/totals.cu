@@ -164,6 +164,8 @@ Pass describe(const Source &source, const CmReduceJob &job) {
         cm_range_new(job.view.type, std::fmax(job.valid_min, job.threshold), job.valid_max);
   if (is_narrow(job.view.type))
     pass.packing = packing_of(pass);
+  constexpr int64_t cached_bytes = 48 << 20;
+  pass.passing = job.regions->n_cells * job.view.step > cached_bytes;
   pass.threshold = job.has_threshold;
   pass.moments = (job.metrics & CM_METRIC_MOMENTS) != 0;
   pass.profiles = (job.metrics & (CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES)) != 0;
