@@ -26,6 +26,18 @@ struct Selecting {
   bool first;
 };
 
+// Sets the slot of each key that falls in some row.
+template <typename Key, int cells>
+__device__ __forceinline__ void find_slots(const Key (&keys)[cells], const Key *row_starts,
+                                           int n_rows, unsigned (&slots)[cells]) {
+#pragma unroll 1
+  for (int row = 0; row < n_rows; row++)
+#pragma unroll
+    for (int i = 0; i < cells; i++)
+      if (Key digit = keys[i] - row_starts[row]; digit < digits)
+        slots[i] = row * digits + static_cast<unsigned>(digit);
+}
+
 template <typename T>
 __global__ void __launch_bounds__(most_window_threads)
     count_digits(const __grid_constant__ Selecting job) {
@@ -54,12 +66,8 @@ __global__ void __launch_bounds__(most_window_threads)
       keys[i] = key_of(vector.cell<T>(i)) >> job.shift;
       slots[i] = first ? keys[i] : window.spare();
     }
-#pragma unroll 1
-    for (int row = 0; !first && row < n_rows; row++)
-#pragma unroll
-      for (int i = 0; i < cells; i++)
-        if (Key digit = keys[i] - row_starts[row]; digit < digits)
-          slots[i] = row * digits + static_cast<unsigned>(digit);
+    if (!first)
+      find_slots(keys, row_starts, n_rows, slots);
 #pragma unroll
     for (int i = 0; i < cells; i++)
       window.add(vector.has(i) && valid.hold(vector.cell<T>(i)) ? slots[i] : window.spare());
