@@ -53,8 +53,7 @@ static GstFlowReturn prepare(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, G
   if (state->traffic->failed) /* maybe in a download that someone else asked for */
     return GST_FLOW_ERROR;
   if (!state->caps) {
-    g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
-                "A buffer came without caps that say what frame it holds");
+    gst_cuda_matrix_fail_without_caps(error);
     return GST_FLOW_NOT_NEGOTIATED;
   }
   GstClockTime pts = GST_BUFFER_PTS(slot->input);
