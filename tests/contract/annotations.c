@@ -85,12 +85,20 @@ EXPORTED void gst_mini_object_unref(GstMiniObject *mini_object) {
   REAL(gst_mini_object_unref)(mini_object);
 }
 
-/* A pool hands its buffers on through a queue of atomics. */
+EXPORTED void gst_buffer_unmap(GstBuffer *buffer, GstMapInfo *info) {
+  __tsan_release(info->memory);
+  REAL(gst_buffer_unmap)(buffer, info);
+}
+
+/* A pool hands a buffer on through a queue of atomics, once no other buffer shares its memory. */
 EXPORTED GstFlowReturn gst_buffer_pool_acquire_buffer(GstBufferPool *pool, GstBuffer **buffer,
                                                       GstBufferPoolAcquireParams *params) {
   GstFlowReturn flow = REAL(gst_buffer_pool_acquire_buffer)(pool, buffer, params);
-  if (flow == GST_FLOW_OK)
-    __tsan_acquire(*buffer);
+  if (flow != GST_FLOW_OK)
+    return flow;
+  __tsan_acquire(*buffer);
+  for (guint i = 0; i < gst_buffer_n_memory(*buffer); i++)
+    __tsan_acquire(gst_buffer_peek_memory(*buffer, i));
   return flow;
 }
 
