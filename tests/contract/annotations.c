@@ -73,6 +73,40 @@ EXPORTED void g_atomic_rc_box_release_full(gpointer mem_block, GDestroyNotify cl
   REAL(g_atomic_rc_box_release_full)(mem_block, clear_func ? acquire_and_clear : NULL);
 }
 
+static void let_go_of(GstBuffer *buffer) {
+  __tsan_release(buffer);
+  for (guint i = 0; i < gst_buffer_n_memory(buffer); i++)
+    __tsan_release(gst_buffer_peek_memory(buffer, i));
+}
+
+static gboolean dispose_memory(GstMiniObject *memory) {
+  __tsan_acquire(memory);
+  return TRUE;
+}
+
+/* A buffer drops its references to its memories within the library. */
+EXPORTED void gst_memory_init(GstMemory *mem, GstMemoryFlags flags, GstAllocator *allocator,
+                              GstMemory *parent, gsize maxsize, gsize align, gsize offset,
+                              gsize size) {
+  REAL(gst_memory_init)(mem, flags, allocator, parent, maxsize, align, offset, size);
+  mem->mini_object.dispose = dispose_memory;
+}
+
+static void (*release_to_pool)(GstBufferPool *pool, GstBuffer *buffer);
+
+static void let_go_and_release(GstBufferPool *pool, GstBuffer *buffer) {
+  let_go_of(buffer);
+  release_to_pool(pool, buffer);
+}
+
+/* A pool resets a buffer after its last reference has gone. Subclasses inherit this entry. */
+EXPORTED void gst_init(int *argc, char **argv[]) {
+  REAL(gst_init)(argc, argv);
+  GstBufferPoolClass *klass = g_type_class_ref(GST_TYPE_BUFFER_POOL);
+  release_to_pool = klass->release_buffer;
+  klass->release_buffer = let_go_and_release;
+}
+
 /* All but the last reference are dropped here, in sight of the sanitizer. */
 EXPORTED void gst_mini_object_unref(GstMiniObject *mini_object) {
   gint count = __atomic_load_n(&mini_object->refcount, __ATOMIC_ACQUIRE);
@@ -81,7 +115,8 @@ EXPORTED void gst_mini_object_unref(GstMiniObject *mini_object) {
                                     __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
       return;
   }
-  __tsan_release(mini_object);
+  if (GST_IS_BUFFER(mini_object))
+    let_go_of(GST_BUFFER(mini_object));
   REAL(gst_mini_object_unref)(mini_object);
 }
 
