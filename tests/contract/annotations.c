@@ -79,6 +79,12 @@ static void let_go_of(GstBuffer *buffer) {
     __tsan_release(gst_buffer_peek_memory(buffer, i));
 }
 
+static void take_over(GstBuffer *buffer) {
+  __tsan_acquire(buffer);
+  for (guint i = 0; i < gst_buffer_n_memory(buffer); i++)
+    __tsan_acquire(gst_buffer_peek_memory(buffer, i));
+}
+
 static gboolean dispose_memory(GstMiniObject *memory) {
   __tsan_acquire(memory);
   return TRUE;
@@ -129,12 +135,17 @@ EXPORTED void gst_buffer_unmap(GstBuffer *buffer, GstMapInfo *info) {
 EXPORTED GstFlowReturn gst_buffer_pool_acquire_buffer(GstBufferPool *pool, GstBuffer **buffer,
                                                       GstBufferPoolAcquireParams *params) {
   GstFlowReturn flow = REAL(gst_buffer_pool_acquire_buffer)(pool, buffer, params);
-  if (flow != GST_FLOW_OK)
-    return flow;
-  __tsan_acquire(*buffer);
-  for (guint i = 0; i < gst_buffer_n_memory(*buffer); i++)
-    __tsan_acquire(gst_buffer_peek_memory(*buffer, i));
+  if (flow == GST_FLOW_OK)
+    take_over(*buffer);
   return flow;
+}
+
+/* True only once every other holder has let go. */
+EXPORTED gboolean gst_buffer_is_all_memory_writable(GstBuffer *buffer) {
+  gboolean writable = REAL(gst_buffer_is_all_memory_writable)(buffer);
+  if (writable && gst_buffer_is_writable(buffer))
+    take_over(buffer);
+  return writable;
 }
 
 EXPORTED void g_object_unref(gpointer object) {
