@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "plugin/core/error.h"
+#include "plugin/regions/spec.h"
 
 static GstObject *top_of(GstElement *element) {
   GstObject *top = gst_object_ref(element);
@@ -11,14 +12,28 @@ static GstObject *top_of(GstElement *element) {
   return top;
 }
 
-static gboolean names_file(GObject *element, const gchar *property, const struct stat *file) {
+static gchar *text_of(GObject *element, const gchar *property) {
   const GParamSpec *spec = g_object_class_find_property(G_OBJECT_GET_CLASS(element), property);
-  g_autofree gchar *path = NULL;
-  struct stat named;
+  gchar *text = NULL;
   if (spec && spec->value_type == G_TYPE_STRING && spec->flags & G_PARAM_READABLE)
-    g_object_get(element, property, &path, NULL);
+    g_object_get(element, property, &text, NULL);
+  return text;
+}
+
+static gboolean leads_to(const gchar *path, const struct stat *file) {
+  struct stat named;
   return path && stat(path, &named) == 0 && named.st_dev == file->st_dev &&
          named.st_ino == file->st_ino;
+}
+
+static gboolean has_region_from(GObject *element, const struct stat *file) {
+  g_autofree gchar *text = text_of(element, "regions");
+  g_autoptr(GArray) regions = text ? gst_cuda_matrix_regions_parse(text, NULL) : NULL;
+  for (guint i = 0; regions && i < regions->len; i++) {
+    if (leads_to(g_array_index(regions, GstCudaMatrixRegionSpec, i).path, file))
+      return TRUE;
+  }
+  return FALSE;
 }
 
 /* 0 for an element that reads the file. */
@@ -28,10 +43,11 @@ static gint compare_inputs(gconstpointer item, gconstpointer file) {
   if (GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK))
     return 1;
   for (gsize i = 0; i < G_N_ELEMENTS(properties); i++) {
-    if (names_file(element, properties[i], file))
+    g_autofree gchar *path = text_of(element, properties[i]);
+    if (leads_to(path, file))
       return 0;
   }
-  return 1;
+  return !has_region_from(element, file);
 }
 
 gboolean gst_cuda_matrix_check_not_read(GstElement *sink, const gchar *path, GError **error) {

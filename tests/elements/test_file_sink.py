@@ -124,13 +124,14 @@ def test_on_a_full_disk_the_file_holds_every_whole_frame(tmp_path):
         "matrixfilesrc location={}",
         "videotestsrc ! cudamap dark={}",
         "videotestsrc ! ( cudablockdist reference={} )",
+        "videotestsrc ! cudareduce regions=a,mask={}",
     ],
 )
 def test_a_file_that_the_pipeline_reads_is_not_replaced(tmp_path, reading):
     path, link = saved(tmp_path, STACK), tmp_path / "link"
     link.symlink_to(path)
     with pytest.raises(PipelineError, match="reads that file"):
-        run(f"{reading.format(quote(path))} ! matrixfilesink location={link}")
+        run(f"{reading.format(path)} ! matrixfilesink location={link}")
     assert_frames(np.load(path), STACK)
 
 
