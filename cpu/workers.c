@@ -51,7 +51,7 @@ static long quota_cpus(void) {
   return quota > 0 && period > 0 ? (quota + period - 1) / period : 0;
 }
 
-static int usable_cpus(void) {
+int cm_usable_cpus(void) {
   cpu_set_t set;
   long cpus =
       sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
@@ -120,7 +120,7 @@ static void *help(void *data) {
 
 CmWorkers *cm_workers_new(int threads) {
   if (threads <= 0)
-    threads = usable_cpus();
+    threads = cm_usable_cpus();
   CmWorkers *workers = calloc(1, sizeof *workers + (size_t)threads * sizeof(Helper));
   if (!workers)
     return NULL;

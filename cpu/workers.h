@@ -10,6 +10,9 @@ typedef struct CmWorkers CmWorkers;
 /* `thread` is below cm_workers_count(), and no two pieces that run at once have the same. */
 typedef void (*CmPieceFunction)(void *data, int64_t piece, int thread);
 
+/* By the process's affinity and its container's quota. */
+int cm_usable_cpus(void);
+
 /* `threads` counts the caller's; 0 is one per CPU that the process may use. NULL without memory. */
 CmWorkers *cm_workers_new(int threads);
 void cm_workers_free(CmWorkers *workers);

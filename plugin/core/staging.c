@@ -31,7 +31,7 @@ static void stage_piece(void *data, int64_t piece, int thread) {
 static gboolean run(GstCudaMatrixEngine *engine, Turn *turn) {
   int64_t pieces = (int64_t)((turn->size + PIECE - 1) / PIECE);
   if (pieces > 1 && !engine->copiers) {
-    gint automatic = MIN((gint)g_get_num_processors(), MOST_THREADS);
+    gint automatic = MIN(cm_usable_cpus(), MOST_THREADS);
     engine->copiers = cm_workers_new(engine->setup.threads ? engine->setup.threads : automatic);
   }
   if (pieces > 1 && engine->copiers) {

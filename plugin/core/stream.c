@@ -248,7 +248,7 @@ static gboolean activate_source(GstPad *pad, GstObject *parent, GstPadMode mode,
   if (mode != GST_PAD_MODE_PUSH || (active && !state->device))
     return FALSE;
   if (active) {
-    gboolean spins = state->device->backend->linked && g_get_num_processors() >= 4;
+    gboolean spins = state->device->backend->linked && cm_usable_cpus() >= 4;
     return gst_cuda_matrix_ring_start(&state->ring, state->chosen.depth, spins);
   }
   gst_cuda_matrix_ring_stop(&state->ring);

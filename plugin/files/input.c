@@ -200,7 +200,7 @@ static gboolean read_on_threads(GstCudaMatrixInput *input, gint64 offset, gpoint
   if (!input->workers)
     input->workers =
         cm_workers_new((gint)(input->n_threads ? input->n_threads
-                                               : MIN(g_get_num_processors(), AUTOMATIC_THREADS)));
+                                               : MIN((guint)cm_usable_cpus(), AUTOMATIC_THREADS)));
   if (!input->workers || cm_workers_count(input->workers) == 1)
     return FALSE;
   cm_workers_run(input->workers, (gint64)((size - 1) / PIECE_SIZE + 1), read_piece, &job);
