@@ -128,7 +128,7 @@ static void warn_of_unknown_fields(GstMetricsEnc *self, GstBuffer *frame) {
     g_autoptr(GError) error = NULL;
     if (!gst_cuda_matrix_require_field(gst_cuda_matrix_meta_get_declarations(frame), NULL,
                                        g_strstrip(*name), &error))
-      GST_ELEMENT_WARNING(self, LIBRARY, SETTINGS, ("%s", error->message), (NULL));
+      GST_ELEMENT_WARNING(self, RESOURCE, SETTINGS, ("%s", error->message), (NULL));
   }
 }
 

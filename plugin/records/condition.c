@@ -27,7 +27,7 @@ static gboolean test_value(const GstCudaMatrixCondition *condition, const GValue
     return TRUE;
   }
   if (!gst_cuda_matrix_numbers_map(&numbers, value))
-    return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS, "The field \"%s\" holds no number.",
+    return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS, "The field \"%s\" holds no number.",
                                 condition->field);
   *hit = any_hits(condition, numbers.type, numbers.values, numbers.count);
   gst_cuda_matrix_numbers_clear(&numbers);
@@ -37,11 +37,11 @@ static gboolean test_value(const GstCudaMatrixCondition *condition, const GValue
 gboolean gst_cuda_matrix_condition_test(const GstCudaMatrixCondition *condition, GstBuffer *frame,
                                         gboolean *hit, GError **error) {
   if (!condition->field || !*condition->field)
-    return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS,
+    return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS,
                                 "Set \"field\" to the field to test, as in field=max min=1000.");
   if (condition->min > condition->max)
     return GST_CUDA_MATRIX_FAIL(
-        error, LIBRARY, SETTINGS,
+        error, RESOURCE, SETTINGS,
         "\"min\" (%g) lies above \"max\" (%g). For the values outside a range, "
         "set invert=true.",
         condition->min, condition->max);

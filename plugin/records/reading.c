@@ -143,7 +143,7 @@ gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *
   g_string_append_printf(text, "upstream declares the field \"%s\".", field);
   for (guint i = 0; i < count; i++)
     append_offer(text, gst_cuda_matrix_array_structure(declarations, i));
-  return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS, "%s", text->str);
+  return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS, "%s", text->str);
 }
 
 void gst_cuda_matrix_warn_of_unknown_region(gpointer reader, GstBuffer *frame,
@@ -170,7 +170,7 @@ void gst_cuda_matrix_warn_of_unknown_region(gpointer reader, GstBuffer *frame,
                                r < MOST_LISTED ? GST_STR_NULL(name) : "...");
     }
   }
-  GST_ELEMENT_WARNING(reader, LIBRARY, SETTINGS,
+  GST_ELEMENT_WARNING(reader, RESOURCE, SETTINGS,
                       ("No element upstream declares the region \"%s\".%s", region, names->str),
                       (NULL));
 }

@@ -85,7 +85,7 @@ gboolean cm_chart_add(CmChart *chart, const CmSubject *subject, GError **error) 
     CmType type;
     CmValue number;
     if (!gst_cuda_matrix_value_number(value, &type, &number))
-      return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS,
+      return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS,
                                   "The field \"%s\" is not one number, so it cannot be charted.",
                                   style->field);
     found = TRUE;

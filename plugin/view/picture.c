@@ -76,7 +76,7 @@ gboolean cm_painter_draw(CmPainter *painter, const CmSubject *subject, const CmV
                          const CmPlane *canvas, GError **error) {
   const CmStyle *style = subject->style;
   if (style->min >= style->max)
-    return GST_CUDA_MATRIX_FAIL(error, LIBRARY, SETTINGS,
+    return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS,
                                 "\"min\" (%g) must lie below \"max\" (%g).", style->min,
                                 style->max);
   if (style->field && !cm_chart_add(&painter->chart, subject, error))
