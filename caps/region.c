@@ -24,7 +24,6 @@ typedef struct {
 
 typedef struct {
   CmRegionSet shared;
-  atomic_int references;
   Store *store;
   CmRegion *regions;
   int64_t capacity;
@@ -209,7 +208,6 @@ static bool set_exclusions(Store *store, const CmView *excluded, CmStatus *statu
 static Set *set_new(Store *store, CmStatus *status) {
   Set *set = cm_zeroed(1, sizeof *set, status);
   if (set) {
-    atomic_init(&set->references, 1);
     atomic_fetch_add(&store->references, 1);
     set->store = store;
   }
@@ -243,14 +241,14 @@ CmRegionBuilder *cm_region_builder_new(int32_t width, int32_t height, const CmVi
   store->width = width;
   store->height = height;
   if (excluded && !set_exclusions(store, excluded, status)) {
-    cm_region_set_unref(&set->shared);
+    cm_region_set_free(&set->shared);
     return NULL;
   }
   return (CmRegionBuilder *)set;
 }
 
 void cm_region_builder_free(CmRegionBuilder *builder) {
-  cm_region_set_unref((CmRegionSet *)builder);
+  cm_region_set_free((CmRegionSet *)builder);
 }
 
 bool cm_region_builder_add_box(CmRegionBuilder *builder, CmBox box, CmStatus *status) {
@@ -331,19 +329,13 @@ const CmRegionSet *cm_region_set_extend(const CmRegionSet *set, const CmBox *box
     done = add_box(longer, boxes[i], status);
   if (done)
     return seal(longer);
-  cm_region_set_unref((CmRegionSet *)longer);
+  cm_region_set_free((CmRegionSet *)longer);
   return NULL;
 }
 
-const CmRegionSet *cm_region_set_ref(const CmRegionSet *set) {
-  if (set)
-    atomic_fetch_add(&((Set *)set)->references, 1);
-  return set;
-}
-
-void cm_region_set_unref(const CmRegionSet *set) {
+void cm_region_set_free(const CmRegionSet *set) {
   Set *owned = (Set *)set;
-  if (!owned || atomic_fetch_sub(&owned->references, 1) > 1)
+  if (!owned)
     return;
   if (atomic_fetch_sub(&owned->store->references, 1) == 1) {
     free(owned->store->words);

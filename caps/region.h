@@ -90,8 +90,7 @@ const CmRegionSet *cm_region_builder_finish(CmRegionBuilder *builder, CmStatus *
 const CmRegionSet *cm_region_set_extend(const CmRegionSet *set, const CmBox *boxes, int32_t count,
                                         CmStatus *status);
 
-/* Any thread. Both take NULL. */
-const CmRegionSet *cm_region_set_ref(const CmRegionSet *set);
-void cm_region_set_unref(const CmRegionSet *set);
+/* Any thread. Takes NULL. */
+void cm_region_set_free(const CmRegionSet *set);
 
 CM_END_DECLS

@@ -25,7 +25,7 @@ static GstCudaMatrixLayout *layout_allocate(gint width, gint height) {
 
 static void layout_clear(gpointer memory) {
   GstCudaMatrixLayout *layout = memory;
-  cm_region_set_unref(layout->set);
+  cm_region_set_free(layout->set);
   g_ptr_array_unref(layout->names);
   g_clear_pointer(&layout->backgrounds, g_array_unref);
   g_value_unset(&layout->shapes);

@@ -112,5 +112,5 @@ void check_blockdist(Trial *trial) {
     for (int64_t i = 0; i < cm_blockdist_pair_count(&job); i++)
       check_pair(trial, i, &job.pairs[i], &expected[i]);
   }
-  cm_region_set_unref(job.regions);
+  cm_region_set_free(job.regions);
 }

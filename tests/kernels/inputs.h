@@ -37,7 +37,7 @@ long double cell_number(const CmView *view, int64_t x, int64_t y);
 double random_level(Trial *trial, const CmView *view);
 void random_bounds(Trial *trial, const char *name, const CmView *view, double *low, double *high);
 
-/* For cm_region_set_unref(). */
+/* For cm_region_set_free(). */
 const CmRegionSet *random_regions(Trial *trial, Size size, int least, int most);
 
 typedef struct {

@@ -296,5 +296,5 @@ void check_reduce(Trial *trial) {
     for (int32_t i = 0; i < job.regions->n_regions; i++)
       check_region(trial, &job, i, &expected[i]);
   }
-  cm_region_set_unref(asked.regions);
+  cm_region_set_free(asked.regions);
 }

@@ -29,5 +29,5 @@ const CmRegionSet *bench_regions_new(int32_t width, int32_t height, const CmBox 
 }
 
 void bench_regions_free(const CmRegionSet *set) {
-  cm_region_set_unref(set);
+  cm_region_set_free(set);
 }
