@@ -158,10 +158,25 @@ void release_memory(CmMemoryKind kind, void *memory) {
     kind == CM_MEMORY_DEVICE ? cudaFree(memory) : cudaFreeHost(memory);
 }
 
+// Kernels load the padding and ignore it; a sanitizer would take that for a fault if it were unset.
+void clear_padding(void *memory, size_t size) {
+  if (size % 16 == 0)
+    return;
+  check(cudaMemsetAsync(static_cast<char *>(memory) + size, 0, 16 - size % 16, cudaStreamPerThread),
+        "clear memory");
+  check(cudaStreamSynchronize(cudaStreamPerThread), "clear memory");
+}
+
 void *allocate(CmDevice *device, CmMemoryKind kind, size_t size, CmStatus *status) {
   void *memory = nullptr;
-  guarded(device, status, [&] { memory = allocate_memory(kind, size); });
-  return memory;
+  bool made = guarded(device, status, [&] {
+    memory = allocate_memory(kind, size);
+    if (kind == CM_MEMORY_DEVICE)
+      clear_padding(memory, size);
+  });
+  if (!made)
+    quietly(device, [&] { release_memory(kind, memory); });
+  return made ? memory : nullptr;
 }
 
 void release(CmDevice *device, CmMemoryKind kind, void *memory) {

@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(most_window_threads)
   await_predecessor();
   const Search &search = job.searches[tile.region];
   int n_rows = job.first ? 1 : search.n_rows;
-  if (threadIdx.x < most_picks)
+  if (static_cast<int>(threadIdx.x) < n_rows)
     row_starts[threadIdx.x] = job.first ? 0 : search.prefixes[threadIdx.x] << digit_bits;
   __syncthreads();
 
