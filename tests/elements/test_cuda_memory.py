@@ -118,39 +118,46 @@ def test_decoded_frames_never_leave_the_gpu(data):
     assert_stayed_on_the_device(*stats)
 
 
+def pool_with_a_stream(library, caps):
+    """An active pool of CUDA memory, with its CUcontext and its CUstream."""
+
+    def make(name, *arguments):
+        function = getattr(library, f"gst_cuda_{name}")
+        function.restype = c.c_void_p
+        return c.c_void_p(function(*arguments))
+
+    assert library.gst_cuda_load_library()
+    library.gst_cuda_memory_init_once()
+    context = make("context_new", 0)
+    stream, pool = make("stream_new", context), make("buffer_pool_new", context)
+    config = c.c_void_p(call("gst_buffer_pool_get_config", "p:p", pool))
+    call("gst_buffer_pool_config_set_params", "v:ppuuu", config, caps, 1, 0, 0)
+    library.gst_buffer_pool_config_set_cuda_stream(config, stream)
+    assert call("gst_buffer_pool_set_config", "i:pp", pool, config)
+    assert call("gst_buffer_pool_set_active", "i:pi", pool, 1)
+    return pool, make("context_get_handle", context), make("stream_get_handle", stream)
+
+
+@pytest.mark.hardware
 @pytest.mark.skipif(support.version() < (1, 24), reason="CUDA memory has no stream before 1.24")
 @pytest.mark.parametrize("elements", ["cudareduce", "cudatranspose ! cudareduce"])
 def test_work_that_is_still_queued_on_the_memory_is_waited_for(elements):
+    """Each frame is filled only a tenth of a second after it has been pushed."""
     driver, library = c.CDLL("libcuda.so.1"), c.CDLL("libgstcuda-1.0.so.0")
-    library.gst_cuda_memory_get_stream.restype = c.c_void_p
-    library.gst_cuda_stream_get_handle.restype = c.c_void_p
-    results = []
-
-    @c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_void_p, c.c_void_p)
-    def fill_with_sevens_later(_pad, info, _data):
-        buffer = call("gst_pad_probe_info_get_buffer", "p:p", info)
-        memory = c.c_void_p(call("gst_buffer_peek_memory", "p:pu", buffer, 0))
-        stream = c.c_void_p(library.gst_cuda_memory_get_stream(memory))
-        handle = c.c_void_p(library.gst_cuda_stream_get_handle(stream))
-        context, mapped, write_on_device = c.c_void_p(), GstMapInfo(), 2 | 1 << 17
-        call("gst_memory_map", "i:ppu", memory, c.byref(mapped), write_on_device)
-        results.extend(
-            [
-                driver.cuStreamGetCtx(handle, c.byref(context)),
-                driver.cuCtxPushCurrent_v2(context),
-                driver.cuLaunchHostFunc(handle, c.CDLL(None).usleep, c.c_void_p(50_000)),
-                driver.cuMemsetD8Async(c.c_void_p(mapped.data), 7, c.c_size_t(mapped.size), handle),
-                driver.cuCtxPopCurrent_v2(c.byref(context)),
-            ]
-        )
-        call("gst_memory_unmap", "v:pp", memory, c.byref(mapped))
-        return 1
-
-    source = f"{camera('NV12', 64, 48)} ! cudaupload name=up ! {IN_CUDA}"
-    with Pipeline(f"{source} ! {elements} ! {DOWNLOAD} ! {SINK}", state="ready") as pipeline:
-        probe = (1 << 4, fill_with_sevens_later, None, None)
-        call("gst_pad_add_probe", "Q:puppp", pipeline.pad("up", "src"), *probe)
-        pipeline.set_state("playing")
-        pipeline.finish()
-    assert results == [0] * 20
-    assert [record["sum"] for record in pipeline.records] == [7 * 64 * 48] * 4
+    text = f"{IN_CUDA},format=NV12,width=64,height=48,framerate=30/1"
+    caps = call("gst_caps_from_string", "p:s", text)
+    pool, context, stream = pool_with_a_stream(library, caps)
+    with Pipeline.around(f"{elements} ! {DOWNLOAD}") as pipeline:
+        call("gst_app_src_set_caps", "v:pp", pipeline.element("source"), caps)
+        for level in range(1, 5):
+            buffer, mapped, write_on_device = c.c_void_p(), GstMapInfo(), 2 | 1 << 17
+            call("gst_buffer_pool_acquire_buffer", "i:ppp", pool, c.byref(buffer), None)
+            assert call("gst_buffer_map", "i:ppu", buffer, c.byref(mapped), write_on_device)
+            data, size = c.c_void_p(mapped.data), c.c_size_t(mapped.size)
+            assert driver.cuCtxPushCurrent_v2(context) == 0
+            assert driver.cuLaunchHostFunc(stream, c.CDLL(None).usleep, c.c_void_p(100_000)) == 0
+            assert driver.cuMemsetD8Async(data, level, size, stream) == 0
+            assert driver.cuCtxPopCurrent_v2(c.byref(c.c_void_p())) == 0
+            call("gst_buffer_unmap", "v:pp", buffer, c.byref(mapped))
+            call("gst_app_src_push_buffer", "i:pp", pipeline.element("source"), buffer)
+            assert pipeline.pull().records[0]["sum"] == level * 64 * 48
