@@ -166,8 +166,7 @@ CmView upload(Trial *trial, const Frame *frame) {
     return view;
   Target *target = trial->target;
   const CmBackend *backend = target->device->backend;
-  size_t size = backend->linked ? (frame->size + 15) / 16 * 16 : frame->size;
-  char *memory = backend->allocate(target->device, CM_MEMORY_DEVICE, size, &target->status);
+  char *memory = backend->allocate(target->device, CM_MEMORY_DEVICE, frame->size, &target->status);
   if (!expect(trial, memory, "an allocation failed: %s", target->status.text))
     return view;
   uploads[n_uploads++] = memory;
