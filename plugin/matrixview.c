@@ -16,6 +16,7 @@
 
 #include "caps/frame.h"
 #include "plugin/core/error.h"
+#include "plugin/core/pad.h"
 #include "plugin/core/property.h"
 #include "plugin/core/survey.h"
 #include "plugin/elements.h"
@@ -326,5 +327,6 @@ static void gst_matrix_view_class_init(GstMatrixViewClass *klass) {
 }
 
 static void gst_matrix_view_init(GstMatrixView *self) {
+  gst_cuda_matrix_pad_excuse_stopping(GST_BASE_TRANSFORM_SINK_PAD(self));
   start(GST_BASE_TRANSFORM(self));
 }

@@ -19,6 +19,7 @@
 
 #include "caps/frame.h"
 #include "plugin/core/error.h"
+#include "plugin/core/pad.h"
 #include "plugin/core/property.h"
 #include "plugin/elements.h"
 #include "plugin/records/gap.h"
@@ -299,6 +300,7 @@ static void gst_metrics_enc_init(GstMetricsEnc *self) {
   self->sink = gst_pad_new_from_static_template(&sink_template, "sink");
   gst_pad_set_chain_function(self->sink, chain);
   gst_pad_set_event_function(self->sink, sink_event);
+  gst_cuda_matrix_pad_excuse_stopping(self->sink);
   gst_pad_set_query_function(self->sink, sink_query);
   gst_element_add_pad(GST_ELEMENT(self), self->sink);
 

@@ -14,6 +14,7 @@
 #include "caps/frame.h"
 #include "plugin/core/buffer.h"
 #include "plugin/core/error.h"
+#include "plugin/core/pad.h"
 #include "plugin/core/property.h"
 #include "plugin/core/survey.h"
 #include "plugin/elements.h"
@@ -384,6 +385,7 @@ static void gst_metrics_gate_init(GstMetricsGate *self) {
   self->sink = gst_pad_new_from_static_template(&sink_template, "sink");
   gst_pad_set_chain_function(self->sink, chain);
   gst_pad_set_event_function(self->sink, sink_event);
+  gst_cuda_matrix_pad_excuse_stopping(self->sink);
   gst_pad_set_query_function(self->sink, sink_query);
   GST_PAD_SET_PROXY_CAPS(self->sink);
   GST_PAD_SET_PROXY_ALLOCATION(self->sink);

@@ -1,4 +1,5 @@
 /* The way of buffers and events through an element. */
+#include "plugin/core/pad.h"
 #include "plugin/core/state.h"
 
 #define CLASS(self) GST_CUDA_MATRIX_BASE_GET_CLASS(self)
@@ -219,22 +220,13 @@ static gboolean take_event(GstCudaMatrixBase *self, GstEvent *given) {
   return forward(self, g_steal_pointer(&event));
 }
 
-/* A pad that is being stopped flushes a moment before the ring does. */
-static gboolean is_flushing(GstCudaMatrixState *state) {
-  GST_OBJECT_LOCK(state->source);
-  gboolean flushing = GST_PAD_IS_FLUSHING(state->source);
-  GST_OBJECT_UNLOCK(state->source);
-  return flushing || gst_cuda_matrix_ring_is_flushing(&state->ring);
-}
-
-/* An event that a flush has cut short was not refused, and upstream must not report it so. */
 static GstFlowReturn sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(parent);
-  GstFlowReturn refusal =
-      GST_EVENT_TYPE(event) == GST_EVENT_CAPS ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
+  GstEventType type = GST_EVENT_TYPE(event);
   if (take_event((GstCudaMatrixBase *)parent, event))
     return GST_FLOW_OK;
-  return is_flushing(state) ? GST_FLOW_FLUSHING : refusal;
+  return gst_cuda_matrix_event_refusal(type, gst_cuda_matrix_pad_is_flushing(state->source) ||
+                                                 gst_cuda_matrix_ring_is_flushing(&state->ring));
 }
 
 static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {

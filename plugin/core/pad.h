@@ -1,0 +1,17 @@
+/* An element that stops shuts its source pad before its sink pad. An event that comes in between
+ * has not been refused, but GStreamer would report it so, and upstream would post an error. */
+#pragma once
+
+#include <gst/gst.h>
+
+G_BEGIN_DECLS
+
+gboolean gst_cuda_matrix_pad_is_flushing(GstPad *pad);
+
+/* What upstream is told of an event that was not taken. */
+GstFlowReturn gst_cuda_matrix_event_refusal(GstEventType type, gboolean flushing);
+
+/* Wraps the event function that the sink pad of an element with one source pad has now. */
+void gst_cuda_matrix_pad_excuse_stopping(GstPad *sink);
+
+G_END_DECLS
