@@ -143,8 +143,11 @@ static void every_way(const Trial *trial) {
     rig->most_buffers = 3;
     rig_begin(rig);
     rig_push(rig, 8);
-    rig_drain(rig);
-    rig_push(rig, 4);
+    /* A buffer's first trip is staged. A frame that goes alone does not make the pool grow. */
+    for (guint alone = 0; alone < 4; alone++) {
+      rig_drain(rig);
+      rig_push(rig, 1);
+    }
     rig_drain(rig);
     g_assert_cmpuint(rig->witness->frames, ==, 12);
     g_object_get(witness_element(rig->witness, "stage0"), "stats", &stats, NULL);
