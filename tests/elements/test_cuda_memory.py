@@ -11,6 +11,7 @@ from support.native import GstMapInfo, call, unref
 
 pytestmark = [
     pytest.mark.gpu,
+    pytest.mark.hardware,
     pytest.mark.skipif(not support.has_element("cudaupload"), reason="there is no cudaupload"),
 ]
 
@@ -138,7 +139,6 @@ def pool_with_a_stream(library, caps):
     return pool, make("context_get_handle", context), make("stream_get_handle", stream)
 
 
-@pytest.mark.hardware
 @pytest.mark.skipif(support.version() < (1, 24), reason="CUDA memory has no stream before 1.24")
 @pytest.mark.parametrize("elements", ["cudareduce", "cudatranspose ! cudareduce"])
 def test_work_that_is_still_queued_on_the_memory_is_waited_for(elements):

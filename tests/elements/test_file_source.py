@@ -175,7 +175,7 @@ def test_another_file_after_a_stop(tmp_path):
 
 def test_frames_in_flight_arrive_before_the_error_stops_the_program(tmp_path):
     path, output = saved(tmp_path, npy_bytes(STACK)[:-1]), tmp_path / "output"
-    slow = f"queue ! identity sleep-time=10000 ! filesink location={output}"
+    slow = f"queue ! identity sleep-time=10000 ! filesink buffer-mode=unbuffered location={output}"
     done = gst_launch(f"{source(path)} ! {slow}", check=False)
     assert done.returncode != 0
     assert "truncated" in done.stderr
