@@ -64,7 +64,8 @@ def measuring(arguments: argparse.Namespace, first: Record) -> list[str]:
 
 def table_branch(path: Path) -> list[str]:
     kind = "csv" if path.suffix.lower() == ".csv" else "jsonl"
-    return ["metricsenc", f"format={kind}", "!", "filesink", setting("location", path)]
+    sink = ["filesink", "buffer-mode=unbuffered", setting("location", path)]
+    return ["metricsenc", f"format={kind}", "!", *sink]
 
 
 def picture_branch(arguments: argparse.Namespace) -> list[str]:
