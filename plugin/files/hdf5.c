@@ -17,6 +17,8 @@ static gboolean recognises(const guint8 *head, gsize size) {
 #ifdef HAVE_HDF5
 #include <hdf5.h>
 
+#include "plugin/files/lzf.h"
+
 enum { MAX_CHUNK_CACHE = 256 << 20, CHUNK_SLOTS = 10007, MAX_LISTED = 20 };
 
 /* libhdf5 is often built without locks of its own. */
@@ -172,6 +174,8 @@ static gboolean check_filters(GstCudaMatrixReader *reader, hid_t creation, GErro
     gchar name[64] = "";
     H5Z_filter_t filter =
         H5Pget_filter2(creation, (guint)i, NULL, NULL, NULL, sizeof name, name, NULL);
+    if (g_str_equal(name, "lzf"))
+      gst_cuda_matrix_lzf_register();
     if (H5Zfilter_avail(filter) <= 0)
       return GST_CUDA_MATRIX_READER_FAIL(
           reader, error,

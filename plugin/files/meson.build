@@ -13,3 +13,8 @@ foreach feature, package : {'tiff': ['libtiff-4', '>= 4.5'], 'png': ['libpng', '
     plugin_arguments += '-DHAVE_' + feature.to_upper()
   endif
 endforeach
+
+if plugin_arguments.contains('-DHAVE_HDF5')
+  plugin_sources += files('lzf.c')
+  plugin_dependencies += dependency('liblzf', include_type: 'system')
+endif

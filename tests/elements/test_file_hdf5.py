@@ -5,6 +5,7 @@ import threading
 import numpy as np
 import pytest
 
+from support import gst_launch
 from support.expected import TYPES
 from support.files import assert_frames, read, read_until_error, refusal, sample, saved
 
@@ -44,6 +45,15 @@ def test_chunks_and_filters(tmp_path, options, axis):
     stack = STACK >> 12
     path = hdf5(tmp_path, {"a": stack}, **options)
     assert_frames(read(path, f"frame-axis={axis}"), np.moveaxis(stack, axis, 0))
+
+
+@pytest.mark.parametrize("more", [{}, {"shuffle": True, "fletcher32": True}, {"scaleoffset": 0}])
+@pytest.mark.parametrize("stack", [STACK >> 12, STACK, np.zeros((2, 500, 500), np.uint16)], ids=len)
+def test_lzf_is_read_in_a_process_without_h5py(tmp_path, stack, more):
+    """h5py gives libhdf5 the filter for the whole process. Noise is stored as it is."""
+    path = hdf5(tmp_path, {"a": stack}, compression="lzf", **more)
+    done = gst_launch(f"matrixfilesrc location={path} ! fdsink", text=False)
+    assert done.stdout == stack.tobytes()
 
 
 def test_a_row_a_frame_and_a_stack_with_a_channel(tmp_path):
