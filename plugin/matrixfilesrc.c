@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "plugin/core/error.h"
+#include "plugin/core/pad.h"
 #include "plugin/elements.h"
 #include "plugin/files/buffers.h"
 #include "plugin/files/settings.h"
@@ -217,7 +218,8 @@ static GstFlowReturn read_frame(GstMatrixFileSrc *self, GstBuffer **buffer, GErr
   if (flow != GST_FLOW_OK)
     return flow;
   if (changed && !gst_base_src_negotiate(source))
-    return GST_PAD_IS_FLUSHING(source->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+    return gst_cuda_matrix_pad_is_flushing(source->srcpad) ? GST_FLOW_FLUSHING
+                                                           : GST_FLOW_NOT_NEGOTIATED;
   return gst_cuda_matrix_source_read(source, self->reader, &self->format, buffer, error);
 }
 

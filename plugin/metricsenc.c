@@ -98,7 +98,7 @@ static GstFlowReturn push_gap(GstMetricsEnc *self, GstBuffer *frame) {
   GstEvent *gap = gst_cuda_matrix_gap_new(frame, &self->segment);
   if (gap)
     gst_pad_push_event(self->source, gap);
-  return GST_PAD_IS_FLUSHING(self->source) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
+  return gst_cuda_matrix_pad_is_flushing(self->source) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
 }
 
 static GstFlowReturn push_records(GstMetricsEnc *self, GstBuffer *frame, GError **error) {

@@ -157,7 +157,7 @@ static GstFlowReturn reject(GstMetricsGate *self, GstBuffer *frame, guint pre_fr
   if (pre_frames && gap && !self->prerolled)
     preroll(self, gap);
   drop_oldest(self, pre_frames);
-  return GST_PAD_IS_FLUSHING(self->source) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
+  return gst_cuda_matrix_pad_is_flushing(self->source) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
 }
 
 static GstFlowReturn admit(GstMetricsGate *self, GstBuffer *frame, guint pre_frames) {

@@ -1,4 +1,5 @@
 #include "plugin/core/output.h"
+#include "plugin/core/pad.h"
 
 #include "plugin/core/interop.h"
 #include "plugin/core/memory.h"
@@ -143,7 +144,8 @@ GstFlowReturn gst_cuda_matrix_output_settle(GstCudaMatrixOutput *output, GstCuda
     return GST_FLOW_NOT_NEGOTIATED;
   g_autoptr(GstCaps) current = gst_pad_get_current_caps(state->source);
   if ((!current || !gst_caps_is_equal(current, caps)) && !gst_pad_set_caps(state->source, caps))
-    return GST_PAD_IS_FLUSHING(state->source) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+    return gst_cuda_matrix_pad_is_flushing(state->source) ? GST_FLOW_FLUSHING
+                                                          : GST_FLOW_NOT_NEGOTIATED;
   if (!find_pool(output, state, caps)) {
     fail_to_allocate(output, error);
     return GST_FLOW_ERROR;
