@@ -1,20 +1,27 @@
 #include "cpu/workers.h"
 
+#include <limits.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-/* Waking a sleeper costs about this long, and the stages of one operation follow closer. */
-enum { SPIN_NANOSECONDS = 50000 };
+enum {
+  /* Waking a sleeper costs about this long, and the stages of one operation follow closer. */
+  SPIN_NANOSECONDS = 50000,
+  /* While others are still at a job, its next stage is likely to follow. */
+  SPIN_IN_JOB_NANOSECONDS = 1000000,
+  APART = 128, /* bytes between words that different threads write */
+};
 
-/* The door's word: whether a job takes helpers, how many are inside, and the job's number. */
-#define OPEN UINT64_C(1)
-#define HELPER UINT64_C(2)
-#define JOB (UINT64_C(1) << 32)
+/* The door's word: whether a job takes helpers, and how many are inside. */
+enum { OPEN = 1, HELPER = 2 };
 
 typedef struct {
   CmWorkers *workers;
@@ -24,16 +31,18 @@ typedef struct {
 
 struct CmWorkers {
   pthread_mutex_t turn; /* held by the caller whose job runs */
-  pthread_mutex_t sleep;
-  pthread_cond_t opened, emptied;
-  atomic_uint_fast64_t door;
-  atomic_bool stopping;
 
-  /* Written only while the door is shut and nobody is inside. */
+  /* The job is written only while the door is shut and nobody is inside. */
+  _Alignas(APART) atomic_uint round; /* goes up as a job starts and ends: odd while one runs */
   CmPieceFunction function;
   void *data;
   int64_t pieces;
-  atomic_int_fast64_t next_piece;
+  atomic_bool stopping;
+
+  _Alignas(APART) atomic_uint door;
+  _Alignas(APART) atomic_int_fast64_t next_piece;
+  _Alignas(APART) atomic_int sleepers;
+  atomic_bool caller_sleeps;
 
   int count;
   Helper helpers[];
@@ -67,31 +76,36 @@ static int64_t nanoseconds(void) {
   return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-typedef bool (*Condition)(CmWorkers *workers, uint64_t last_job);
-
-static bool has_news(CmWorkers *workers, uint64_t last_job) {
-  return workers->door / JOB != last_job || workers->stopping;
+/* May return early. A condition variable would pass the woken through its mutex one by one. */
+static void sleep_while(atomic_uint *word, unsigned value) {
+  syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
 }
 
-static bool is_empty(CmWorkers *workers, uint64_t last_job) {
-  return workers->door % JOB == 0;
+static void wake_all(atomic_uint *word) {
+  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
-static void await(CmWorkers *workers, pthread_cond_t *signal, Condition holds, uint64_t last_job) {
-  for (int64_t start = nanoseconds(); nanoseconds() - start < SPIN_NANOSECONDS;) {
-    if (holds(workers, last_job))
+/* Yields as it spins, in case a thread with work to do waits for this processor. */
+static void await_next_round(CmWorkers *workers, unsigned round) {
+  int64_t end = nanoseconds() + (round % 2 ? SPIN_IN_JOB_NANOSECONDS : SPIN_NANOSECONDS);
+  while (workers->round == round && nanoseconds() < end)
+    sched_yield();
+  while (workers->round == round) {
+    workers->sleepers++;
+    sleep_while(&workers->round, round);
+    workers->sleepers--;
+  }
+}
+
+static void await_helpers(CmWorkers *workers) {
+  for (int64_t end = nanoseconds() + SPIN_NANOSECONDS; nanoseconds() < end;) {
+    if (workers->door == 0)
       return;
   }
-  pthread_mutex_lock(&workers->sleep);
-  while (!holds(workers, last_job))
-    pthread_cond_wait(signal, &workers->sleep);
-  pthread_mutex_unlock(&workers->sleep);
-}
-
-static void announce(CmWorkers *workers, pthread_cond_t *signal) {
-  pthread_mutex_lock(&workers->sleep);
-  pthread_mutex_unlock(&workers->sleep);
-  pthread_cond_broadcast(signal);
+  workers->caller_sleeps = true;
+  for (unsigned door; (door = workers->door) != 0;)
+    sleep_while(&workers->door, door);
+  workers->caller_sleeps = false;
 }
 
 static void take_pieces(CmWorkers *workers, int thread) {
@@ -103,17 +117,14 @@ static void take_pieces(CmWorkers *workers, int thread) {
 static void *help(void *data) {
   Helper *helper = data;
   CmWorkers *workers = helper->workers;
-  for (uint64_t last_job = 0; !workers->stopping;) {
-    await(workers, &workers->opened, has_news, last_job);
-    uint_fast64_t door = workers->door;
-    while ((door & OPEN) && !atomic_compare_exchange_weak(&workers->door, &door, door + HELPER))
-      continue;
-    last_job = door / JOB;
-    if (door & OPEN) {
-      take_pieces(workers, helper->index);
-      if ((workers->door -= HELPER) % JOB == 0)
-        announce(workers, &workers->emptied);
+  for (unsigned round; round = workers->round, !workers->stopping;) {
+    if (round % 2) {
+      if (atomic_fetch_add(&workers->door, HELPER) & OPEN)
+        take_pieces(workers, helper->index);
+      if (atomic_fetch_sub(&workers->door, HELPER) == HELPER && workers->caller_sleeps)
+        wake_all(&workers->door);
     }
+    await_next_round(workers, round);
   }
   return NULL;
 }
@@ -121,13 +132,12 @@ static void *help(void *data) {
 CmWorkers *cm_workers_new(int threads) {
   if (threads <= 0)
     threads = cm_usable_cpus();
-  CmWorkers *workers = calloc(1, sizeof *workers + (size_t)threads * sizeof(Helper));
-  if (!workers)
+  size_t size = sizeof(CmWorkers) + (size_t)threads * sizeof(Helper);
+  void *memory;
+  if (posix_memalign(&memory, APART, size) != 0)
     return NULL;
+  CmWorkers *workers = memset(memory, 0, size);
   pthread_mutex_init(&workers->turn, NULL);
-  pthread_mutex_init(&workers->sleep, NULL);
-  pthread_cond_init(&workers->opened, NULL);
-  pthread_cond_init(&workers->emptied, NULL);
   /* Results do not depend on the count, so a thread that the system refuses is done without. */
   for (workers->count = 1; workers->count < threads; workers->count++) {
     Helper *helper = &workers->helpers[workers->count];
@@ -143,12 +153,10 @@ void cm_workers_free(CmWorkers *workers) {
   if (!workers)
     return;
   workers->stopping = true;
-  announce(workers, &workers->opened);
+  workers->round += 2;
+  wake_all(&workers->round);
   for (int i = 1; i < workers->count; i++)
     pthread_join(workers->helpers[i].thread, NULL);
-  pthread_cond_destroy(&workers->emptied);
-  pthread_cond_destroy(&workers->opened);
-  pthread_mutex_destroy(&workers->sleep);
   pthread_mutex_destroy(&workers->turn);
   free(workers);
 }
@@ -164,11 +172,14 @@ void cm_workers_run(CmWorkers *workers, int64_t pieces, CmPieceFunction function
   workers->pieces = pieces;
   workers->next_piece = 0;
   if (pieces > 1 && workers->count > 1) {
-    workers->door += JOB + OPEN;
-    announce(workers, &workers->opened);
+    workers->door += OPEN;
+    workers->round++;
+    if (workers->sleepers > 0)
+      wake_all(&workers->round);
     take_pieces(workers, 0);
     workers->door -= OPEN;
-    await(workers, &workers->emptied, is_empty, 0);
+    await_helpers(workers);
+    workers->round++;
   } else {
     take_pieces(workers, 0);
   }
