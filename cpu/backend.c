@@ -78,10 +78,8 @@ static const CmCrew *crew_of(const CmLane *lane) {
 
 static void lane_free(CmLane *lane) {
   const CmCrew *crew = crew_of(lane);
-  for (int thread = 0; thread < crew->threads; thread++) {
-    for (int kind = 0; kind < CM_SCRATCH_KINDS; kind++)
-      free(crew->desks[thread].kinds[kind].memory);
-  }
+  for (int thread = 0; thread < crew->threads; thread++)
+    cm_desk_clear(&crew->desks[thread]);
   free(lane);
 }
 

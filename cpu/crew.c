@@ -21,6 +21,12 @@ void *cm_allocate_aligned(size_t size) {
   return memory;
 }
 
+void cm_desk_clear(CmDesk *desk) {
+  for (int kind = 0; kind < CM_SCRATCH_KINDS; kind++)
+    free(desk->kinds[kind].memory);
+  *desk = (CmDesk){0};
+}
+
 void *cm_crew_scratch(const CmCrew *crew, CmScratchKind kind, size_t size) {
   CmScratch *scratch = &crew->desks->kinds[kind];
   if (!scratch->memory || scratch->size < size) {

@@ -24,6 +24,8 @@ typedef struct {
   CmScratch kinds[CM_SCRATCH_KINDS];
 } CmDesk;
 
+void cm_desk_clear(CmDesk *desk);
+
 typedef struct {
   const CmRoutines *routines;
   CmWorkers *workers;

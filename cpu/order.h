@@ -26,7 +26,7 @@ static inline bool cm_buckets_pay(const CmBuckets *buckets, const CmSource *sour
 }
 
 /* Adds a batch to counters of which no other thread has the use. */
-typedef void (*CmCountFunction)(const void *data, const CmRun *run, uint32_t *counts);
+typedef void (*CmCountFunction)(const void *data, const CmRun *run, const CmCounters *counters);
 
 /* Runs the function on every batch, and returns the sums of `length` counters. */
 int64_t *cm_count_batches(const CmCrew *crew, const CmSource *source, int64_t length,
@@ -41,5 +41,5 @@ typedef struct {
 } CmChoice;
 
 /* The ascending keys of the chosen values, or of all with no choice. */
-uint64_t *cm_sorted_keys(const CmCrew *crew, const CmSource *source, const CmChoice *choice,
-                         int64_t *count);
+const uint64_t *cm_sorted_keys(const CmCrew *crew, const CmSource *source, const CmChoice *choice,
+                               int64_t *count);

@@ -26,8 +26,9 @@ typedef struct {
   const CmBins *bins;
 } Binning;
 
-static void bin_batch(const void *data, const CmRun *run, uint32_t *counts) {
+static void bin_batch(const void *data, const CmRun *run, const CmCounters *counters) {
   const Binning *binning = data;
+  uint32_t *counts = cm_counters_words(counters, 0, (uint64_t)binning->bins->count);
   double values[CM_BATCH];
   binning->source->typed->to_doubles(run->cells, run->length, values);
   binning->source->routines->count_bins(values, run->keep, run->length, binning->bins, counts);

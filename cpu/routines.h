@@ -5,6 +5,7 @@
 #include "caps/histogram.h"
 #include "caps/status.h"
 #include "caps/transpose.h"
+#include "cpu/counters.h"
 
 enum {
   CM_BATCH = 4096,      /* the most cells in one call; the narrow sums rely on it */
@@ -89,7 +90,7 @@ typedef struct {
   /* Writes the keys (keys.h) of the cells that count. It may write one more. */
   void (*keys)(const CmRun *run, uint64_t *keys);
   /* Counts each of them at (key - base) >> shift. */
-  void (*tally)(const CmRun *run, uint64_t base, int shift, uint32_t *counts);
+  void (*tally)(const CmRun *run, uint64_t base, int shift, const CmCounters *counters);
 
   void (*to_doubles)(const void *cells, int length, double *values);
   void (*from_doubles)(const double *values, int length, void *cells);

@@ -1,150 +1,243 @@
-/* A radix sort from the lowest digit up, over only the bits in which the keys differ. */
-#include <stdatomic.h>
+/* Keys that do not fit a core's cache are split into buckets by their highest digit. Each bucket is
+ * then one thread's, which sorts it from the lowest digit up without leaving its cache. */
+#include "cpu/sort.h"
 
-#include "cpu/order.h"
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "cpu/keys.h"
 
 enum {
-  FEW_KEYS = 48,
+  FEW_KEYS = 32,
   MANY_KEYS = 1024,
-  SMALL_DIGIT_BITS = 7,
+  CACHED_KEYS = 1 << 16,
+  SHARE_KEYS = 1 << 13,
+  SMALL_DIGIT_BITS = 8,
   DIGIT_BITS = 11,
-  SHARE_KEYS = 1 << 15,
-  KEY_COST = 32
+  MOST_PASSES = 3,
+  SPLIT_BITS = 12,
+  BUCKETS = 1 << SPLIT_BITS,
+  EVEN_GROUPS = 64,
+  KEY_COST = 64,
 };
 
+/* Digits are those of key - base, and the keys agree in all but the lowest `bits` of that. They are
+ * to end in `result`, which is `keys` or `spare`. */
 typedef struct {
-  const CmSource *source;
-  const CmChoice *choice;
-  uint64_t *keys;
-  atomic_int_fast64_t count;
-  atomic_uint_fast64_t least, greatest;
-} Collection;
+  uint64_t *keys, *spare, *result;
+  int64_t count;
+  uint64_t base;
+  int bits;
+} Keys;
 
-static int keep_chosen(const CmChoice *choice, uint64_t *keys, int count) {
-  const CmBuckets buckets = choice->buckets;
-  int kept = 0;
-  for (int i = 0; i < count; i++) {
-    uint64_t key = keys[i];
-    keys[kept] = key;
-    kept += choice->flags[(key - buckets.base) >> buckets.shift];
-  }
-  return kept;
+static Keys part_of(const Keys *all, int64_t first, int64_t end, int bits) {
+  return (Keys){all->keys + first, all->spare + first, all->result + first,
+                end - first,       all->base,          bits};
 }
 
-static void widen_bounds(Collection *collection, const CmRun *run) {
-  uint64_t low = cm_key_of(collection->source->type, run->min);
-  uint64_t high = cm_key_of(collection->source->type, run->max);
-  uint_fast64_t known = collection->least;
-  while (low < known && !atomic_compare_exchange_weak(&collection->least, &known, low))
-    continue;
-  known = collection->greatest;
-  while (high > known && !atomic_compare_exchange_weak(&collection->greatest, &known, high))
-    continue;
+static void swap_arrays(Keys *keys) {
+  uint64_t *moved = keys->spare;
+  keys->spare = keys->keys;
+  keys->keys = moved;
 }
 
-/* Batches land in any order, which the sort undoes. */
-static void collect_piece(void *data, int64_t piece, int thread) {
-  Collection *collection = data;
-  uint64_t keys[CM_BATCH + 1];
-  CmWalk walk;
-  for (cm_walk_begin(&walk, collection->source, piece); cm_walk_next(&walk);) {
-    collection->source->typed->keys(&walk.run, keys);
-    int count = walk.run.count;
-    if (collection->choice)
-      count = keep_chosen(collection->choice, keys, count);
-    memcpy(collection->keys + atomic_fetch_add(&collection->count, count), keys,
-           (size_t)count * sizeof *keys);
-    widen_bounds(collection, &walk.run);
+static void deliver(Keys *keys) {
+  if (keys->keys != keys->result) {
+    memcpy(keys->result, keys->keys, (size_t)keys->count * sizeof *keys->keys);
+    swap_arrays(keys);
   }
 }
 
-static void sort_by_insertion(uint64_t *keys, int64_t count) {
-  for (int64_t i = 1; i < count; i++) {
-    uint64_t key = keys[i];
+static void sort_by_insertion(const Keys *keys) {
+  uint64_t *sorted = keys->result;
+  for (int64_t i = 0; i < keys->count; i++) {
+    uint64_t key = keys->keys[i];
     int64_t place = i;
-    for (; place > 0 && keys[place - 1] > key; place--)
-      keys[place] = keys[place - 1];
-    keys[place] = key;
+    for (; place > 0 && sorted[place - 1] > key; place--)
+      sorted[place] = sorted[place - 1];
+    sorted[place] = key;
   }
 }
+
+static uint64_t differing_bits(const uint64_t *keys, int64_t count, uint64_t base, uint64_t other) {
+  uint64_t differing = 0;
+  for (int64_t i = 0; i < count; i++)
+    differing |= (keys[i] - base) ^ (other - base);
+  return differing;
+}
+
+/* Keeps the order of keys with equal digits. */
+static void sort_by_digit(Keys *keys, int shift, int digit_bits) {
+  const uint64_t *restrict from = keys->keys, base = keys->base, mask = (1U << digit_bits) - 1;
+  uint64_t *restrict to = keys->spare;
+  const int64_t count = keys->count;
+  uint32_t places[1 << DIGIT_BITS];
+  memset(places, 0, (mask + 1) * sizeof *places);
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++)
+    places[((from[i] - base) >> shift) & mask]++;
+  for (uint32_t digit = 0, place = 0; digit <= mask; digit++) {
+    place += places[digit];
+    places[digit] = place - places[digit];
+  }
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++)
+    to[places[((from[i] - base) >> shift) & mask]++] = from[i];
+  swap_arrays(keys);
+}
+
+/* The highest digits tell most wide keys apart, and the runs that share them are sorted again. */
+static void sort_in_cache(Keys keys) {
+  if (keys.count <= FEW_KEYS) {
+    sort_by_insertion(&keys);
+    return;
+  }
+  uint64_t differing = differing_bits(keys.keys, keys.count, keys.base, keys.keys[0]);
+  int high = cm_bit_length(differing), low = differing ? __builtin_ctzll(differing) : 0;
+  int64_t widest = keys.count < MANY_KEYS ? SMALL_DIGIT_BITS : DIGIT_BITS;
+  int cut = (int)cm_max(low, high - MOST_PASSES * widest), shift = cut;
+  for (int64_t passes = cm_divide_up(high - cut, widest); passes > 0; passes--) {
+    int digit_bits = (int)cm_divide_up(high - shift, passes);
+    sort_by_digit(&keys, shift, digit_bits);
+    shift += digit_bits;
+  }
+  deliver(&keys);
+  for (int64_t first = 0, end = 1; cut > low && first < keys.count; first = end++) {
+    uint64_t digits = (keys.keys[first] - keys.base) >> cut;
+    while (end < keys.count && (keys.keys[end] - keys.base) >> cut == digits)
+      end++;
+    if (end - first > 1)
+      sort_in_cache(part_of(&keys, first, end, cut));
+  }
+}
+
+/* Neighbouring buckets, which are one task. */
+typedef struct {
+  int first, end;
+  int64_t count;
+} Group;
 
 typedef struct {
-  uint64_t *from, *to;
-  int64_t count, shares, share_size;
-  uint64_t base, digits;
+  Keys keys;
   int shift;
-  int64_t *places; /* per share and digit */
-} Pass;
+  int64_t shares;
+  int64_t (*offsets)[BUCKETS]; /* each share's count in each bucket */
+  atomic_uint_fast64_t differing;
+  int64_t starts[BUCKETS + 1];
+  Group groups[2 * EVEN_GROUPS + 1];
+} Split;
 
-static void count_digits(void *data, int64_t share, int thread) {
-  const Pass pass = *(const Pass *)data;
-  int64_t *counts = pass.places + (uint64_t)share * pass.digits;
-  memset(counts, 0, pass.digits * sizeof *counts);
-  int64_t end = cm_min((share + 1) * pass.share_size, pass.count);
-  for (int64_t i = share * pass.share_size; i < end; i++)
-    counts[((pass.from[i] - pass.base) >> pass.shift) & (pass.digits - 1)]++;
+static Keys share_of(const Split *split, int64_t share) {
+  int64_t size = cm_divide_up(split->keys.count, split->shares);
+  return part_of(&split->keys, cm_min(share * size, split->keys.count),
+                 cm_min((share + 1) * size, split->keys.count), split->keys.bits);
 }
 
-static void place_digits(const Pass *pass) {
-  int64_t place = 0;
-  for (uint64_t digit = 0; digit < pass->digits; digit++) {
-    for (int64_t share = 0; share < pass->shares; share++) {
-      int64_t *entry = &pass->places[(uint64_t)share * pass->digits + digit], count = *entry;
-      *entry = place;
-      place += count;
-    }
+static void count_buckets(void *data, int64_t share, int thread) {
+  Split *split = data;
+  const Keys own = share_of(split, share);
+  const int shift = split->shift;
+  int64_t *restrict counts = memset(split->offsets[share], 0, sizeof *split->offsets);
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < own.count; i++)
+    counts[((own.keys[i] - own.base) >> shift) % BUCKETS]++;
+  split->differing |= differing_bits(own.keys, own.count, own.base, split->keys.keys[0]);
+}
+
+static void find_starts(Split *split) {
+  memset(split->starts, 0, sizeof split->starts);
+  for (int64_t share = 0; share < split->shares; share++) {
+    for (int bucket = 0; bucket < BUCKETS; bucket++)
+      split->starts[bucket + 1] += split->offsets[share][bucket];
   }
+  for (int bucket = 0; bucket < BUCKETS; bucket++)
+    split->starts[bucket + 1] += split->starts[bucket];
 }
 
-static void scatter(void *data, int64_t share, int thread) {
-  const Pass pass = *(const Pass *)data;
-  int64_t *places = pass.places + (uint64_t)share * pass.digits;
-  int64_t end = cm_min((share + 1) * pass.share_size, pass.count);
-  for (int64_t i = share * pass.share_size; i < end; i++) {
-    uint64_t key = pass.from[i];
-    uint64_t *place = &pass.to[places[((key - pass.base) >> pass.shift) & (pass.digits - 1)]++];
+static void fill_buckets(void *data, int64_t share, int thread) {
+  const Split *split = data;
+  const Keys own = share_of(split, share);
+  const int shift = split->shift;
+  uint64_t *to = split->keys.spare;
+  int64_t places[BUCKETS];
+  memcpy(places, split->starts, sizeof places);
+  for (int64_t before = 0; before < share; before++) {
+    for (int bucket = 0; bucket < BUCKETS; bucket++)
+      places[bucket] += split->offsets[before][bucket];
+  }
+  for (int64_t i = 0; i < own.count; i++) {
+    uint64_t key = own.keys[i], *place = &to[places[((key - own.base) >> shift) % BUCKETS]++];
     *place = key;
     cm_fetch((const void *)((uintptr_t)place + CM_CACHE_LINE), 1);
   }
 }
 
-static uint64_t *sort(const CmCrew *crew, const Collection *collection) {
-  Pass pass = {.from = collection->keys, .count = collection->count, .base = collection->least};
-  int bits = cm_bit_length(collection->greatest - pass.base);
-  if (pass.count <= FEW_KEYS || bits == 0) {
-    sort_by_insertion(pass.from, pass.count);
-    return pass.from;
-  }
-  int64_t passes = 1 + (bits - 1) / (pass.count < MANY_KEYS ? SMALL_DIGIT_BITS : DIGIT_BITS);
-  int digit_bits = (int)cm_divide_up(bits, passes);
-  pass.digits = UINT64_C(1) << digit_bits;
-  pass.shares = cm_max(cm_min(crew->threads, pass.count / SHARE_KEYS), 1);
-  pass.share_size = cm_divide_up(pass.count, pass.shares);
-  pass.to = cm_crew_scratch(crew, CM_SCRATCH_SPARE_KEYS, (size_t)pass.count * sizeof(uint64_t));
-  pass.places =
-      cm_crew_scratch(crew, CM_SCRATCH_PARTS, (size_t)pass.shares * pass.digits * sizeof(int64_t));
-  if (!pass.to || !pass.places)
-    return NULL;
-  for (; pass.shift < bits; pass.shift += digit_bits) {
-    cm_crew_run(crew, pass.count * KEY_COST, pass.shares, count_digits, &pass);
-    place_digits(&pass);
-    cm_crew_run(crew, pass.count * KEY_COST, pass.shares, scatter, &pass);
-    uint64_t *sorted = pass.to;
-    pass.to = pass.from;
-    pass.from = sorted;
-  }
-  return pass.from;
+static int larger_first(const void *a, const void *b) {
+  int64_t of_a = ((const Group *)a)->count, of_b = ((const Group *)b)->count;
+  return (of_a < of_b) - (of_a > of_b);
 }
 
-uint64_t *cm_sorted_keys(const CmCrew *crew, const CmSource *source, const CmChoice *choice,
-                         int64_t *count) {
-  int64_t most = choice ? choice->count : source->region->n_cells;
-  Collection collection = {.source = source, .choice = choice, .least = UINT64_MAX};
-  collection.keys = cm_crew_scratch(crew, CM_SCRATCH_KEYS, (size_t)most * sizeof(uint64_t));
-  if (!collection.keys)
-    return NULL;
-  cm_crew_run(crew, cm_region_bytes(source->region, CM_UINT64), source->pieces, collect_piece,
-              &collection);
-  *count = collection.count;
-  return sort(crew, &collection);
+/* The largest come first, so that the threads end together. */
+static int64_t group_buckets(Split *split) {
+  const int64_t *starts = split->starts, even = split->keys.count / EVEN_GROUPS + 1;
+  size_t groups = 0;
+  for (int first = 0, end = 1; first < BUCKETS; first = end++) {
+    while (end < BUCKETS && starts[end + 1] - starts[first] <= even)
+      end++;
+    split->groups[groups++] = (Group){first, end, starts[end] - starts[first]};
+  }
+  qsort(split->groups, groups, sizeof(Group), larger_first);
+  return (int64_t)groups;
+}
+
+static int64_t group_bytes(void *data, int64_t group) {
+  return ((const Split *)data)->groups[group].count * KEY_COST;
+}
+
+static bool sort(const CmCrew *crew, Keys keys);
+
+static bool sort_group(void *data, int64_t group, const CmCrew *crew) {
+  const Split *split = data;
+  for (int bucket = split->groups[group].first; bucket < split->groups[group].end; bucket++) {
+    const int64_t *starts = split->starts + bucket;
+    if (!sort(crew, part_of(&split->keys, starts[0], starts[1], split->shift)))
+      return false;
+  }
+  return true;
+}
+
+static bool sort_by_buckets(const CmCrew *crew, Keys keys) {
+  Split split = {.keys = keys,
+                 .shift = (int)cm_max(keys.bits - SPLIT_BITS, 0),
+                 .shares = cm_min(crew->threads, keys.count / SHARE_KEYS)};
+  split.offsets =
+      cm_crew_scratch(crew, CM_SCRATCH_PARTS, (size_t)split.shares * sizeof *split.offsets);
+  if (!split.offsets)
+    return false;
+  cm_crew_run(crew, keys.count * KEY_COST, split.shares, count_buckets, &split);
+  keys.bits = cm_bit_length(split.differing);
+  if (keys.bits <= split.shift) /* one bucket has them all */
+    return sort(crew, keys);
+  find_starts(&split);
+  cm_crew_run(crew, keys.count * KEY_COST, split.shares, fill_buckets, &split);
+  swap_arrays(&split.keys);
+  return cm_crew_run_tasks(crew,
+                           &(CmTasks){group_buckets(&split), group_bytes, sort_group, &split});
+}
+
+static bool sort(const CmCrew *crew, Keys keys) {
+  if (keys.bits == 0)
+    deliver(&keys);
+  else if (keys.count <= CACHED_KEYS)
+    sort_in_cache(keys);
+  else
+    return sort_by_buckets(crew, keys);
+  return true;
+}
+
+uint64_t *cm_sort_keys(const CmCrew *crew, uint64_t *keys, uint64_t *spare, int64_t count,
+                       uint64_t least, uint64_t greatest) {
+  int bits = cm_bit_length(greatest - least);
+  uint64_t *result = bits ? spare : keys;
+  return sort(crew, (Keys){keys, spare, result, count, least, bits}) ? result : NULL;
 }

@@ -6,12 +6,19 @@
 
 enum {
   PIECE_CELLS = 1 << 18,
+  REFINED_PIECE_CELLS = 1 << 14,
   ROWS_AHEAD = 4,
   LIST_PIECE_CELLS = 1 << 15,
 
   LONG_ROW = 1024,    /* a row of this many cells is a batch by itself */
   REGION_BYTES = 4096 /* what a region costs before its first cell */
 };
+
+static void cut_into_rows(CmSource *source, int64_t rows) {
+  source->piece_height = cm_min(rows, source->region->height);
+  source->pieces =
+      source->pieces_across * cm_divide_up(source->region->height, source->piece_height);
+}
 
 CmSource cm_source_new(const CmRoutines *routines, const CmView *view, const CmRange *range,
                        const CmRegionSet *regions, int64_t index) {
@@ -32,10 +39,16 @@ CmSource cm_source_new(const CmRoutines *routines, const CmView *view, const CmR
   }
   source.piece_width = cm_min(region->width, CM_BATCH);
   int64_t rows = PIECE_CELLS / source.piece_width / CM_SWEEP_ROWS * CM_SWEEP_ROWS;
-  source.piece_height = cm_min(cm_min(rows, CM_COLUMN_ROWS), region->height);
   source.pieces_across = cm_divide_up(region->width, source.piece_width);
-  source.pieces = source.pieces_across * cm_divide_up(region->height, source.piece_height);
+  cut_into_rows(&source, cm_min(rows, CM_COLUMN_ROWS));
   return source;
+}
+
+CmSource cm_source_refined(const CmSource *source) {
+  CmSource refined = *source;
+  if (source->region->form != CM_REGION_LIST)
+    cut_into_rows(&refined, REFINED_PIECE_CELLS / source->piece_width);
+  return refined;
 }
 
 CmArea cm_source_piece(const CmSource *source, int64_t piece) {

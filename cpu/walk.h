@@ -23,6 +23,8 @@ typedef struct {
 
 CmSource cm_source_new(const CmRoutines *routines, const CmView *view, const CmRange *range,
                        const CmRegionSet *regions, int64_t index);
+/* The same in smaller pieces, for work that is slower than reading and keeps nothing per piece. */
+CmSource cm_source_refined(const CmSource *source);
 CmArea cm_source_piece(const CmSource *source, int64_t piece);
 
 /* What reading a region costs, in the sense of cm_crew_run(). */

@@ -7,3 +7,5 @@ executable('kernel-test',
 test('figures', executable('figures-test', 'figures.c', dependencies: plain))
 
 test('workers', executable('workers-test', 'workers.c', dependencies: cpu))
+
+test('sort', executable('sort-test', 'sort.c', dependencies: cpu))

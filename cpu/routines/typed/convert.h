@@ -16,17 +16,34 @@ static void TYPED(keys)(const CmRun *run, uint64_t *restrict keys) {
   }
 }
 
+SPECIALIZED void TYPED(tally_bytes)(const Cell *cells, int length, uint64_t base, int shift,
+                                    const CmCounters *counters) {
+  uint8_t *bytes = cm_counters_bytes(counters);
+  for (int i = 0; i < length; i++) {
+    uint64_t index = (TYPED(key)(cells[i]) - base) >> shift;
+    if (++bytes[index] == 0)
+      cm_counters_carry(counters, index);
+  }
+}
+
 static void TYPED(tally)(const CmRun *run, uint64_t base, int any_shift,
-                         uint32_t *restrict counts) {
+                         const CmCounters *counters) {
+  enum { CLOSE_BUCKETS = 16384 };
   const Cell *cells = run->cells;
   const uint8_t *keep = run->keep;
   int length = run->length, shift = sizeof(Cell) > 2 ? any_shift : 0;
   uint64_t least = (cm_key_of(TYPE, run->min) - base) >> shift;
-  if (least == (cm_key_of(TYPE, run->max) - base) >> shift) {
+  uint64_t greatest = (cm_key_of(TYPE, run->max) - base) >> shift;
+  if (!keep && greatest - least >= CLOSE_BUCKETS) {
+    TYPED(tally_bytes)(cells, length, base, shift, counters);
+    return;
+  }
+  uint32_t *restrict counts = cm_counters_words(counters, least, greatest);
+  if (least == greatest) {
     counts[least] += (uint32_t)run->count;
   } else if (keep) {
     for (int i = 0; i < length; i++)
-      counts[((TYPED(key)(cells[i]) - base) >> shift) * keep[i]] += keep[i];
+      counts[least + (((TYPED(key)(cells[i]) - base) >> shift) - least) * keep[i]] += keep[i];
   } else {
 #pragma GCC unroll 4
     for (int i = 0; i < length; i++)
