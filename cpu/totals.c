@@ -8,6 +8,8 @@
 enum {
   NARROWEST_SWEEP = 96, /* narrower rows are faster joined into batches */
   MERGED_COLUMNS = CM_BATCH / 16,
+  MERGE_COST = 8,
+  PARTS_AHEAD = 4,
 };
 
 /* What one piece found. Its profiles are of its own rows and columns. */
@@ -23,6 +25,7 @@ typedef struct {
   CmAnchor anchor;
   CmRange above;
   bool sums_lines, counts_lines; /* in the parts; a list's profiles take a pass of their own */
+  CmTotals *totals;
   const CmProfiles *profiles;
   char *parts;
   size_t part_size;
@@ -266,22 +269,53 @@ static void merge_rows(const Work *work, int64_t piece) {
   }
 }
 
-/* Some columns of the pieces that lie one above the other, from the top down. */
-static void merge_columns(void *data, int64_t run, int thread) {
-  const Work *work = data;
+static void merge_pieces(const Work *work) {
+  const CmSource *source = work->source;
+  for (int64_t piece = 0; piece < source->pieces; piece++) {
+    if (piece + PARTS_AHEAD < source->pieces) {
+      cm_fetch(
+          part_of(work, piece + PARTS_AHEAD).totals,
+          (int64_t)(sizeof(CmTotals) + work->sums_lines * source->piece_height * sizeof(CmValue)));
+    }
+    merge_totals(source->type, work->anchor.scale, work->totals, part_of(work, piece).totals);
+    if (work->sums_lines)
+      merge_rows(work, piece);
+  }
+}
+
+/* Some columns of the pieces that lie one above the other, from the top down. They are summed
+ * aside: in the result, the cores' prefetchers would pull at each other's columns for each piece.
+ */
+static void merge_columns(const Work *work, int64_t run) {
   const CmSource *source = work->source;
   int64_t x = run * MERGED_COLUMNS, inside = x % source->piece_width;
+  int64_t size = source->typed->column_size, across = source->pieces_across;
   int length = (int)cm_min(MERGED_COLUMNS, source->region->width - x);
-  for (int64_t piece = x / source->piece_width; piece < source->pieces;
-       piece += source->pieces_across) {
+  CmValue sums[MERGED_COLUMNS], counts[MERGED_COLUMNS];
+  memset(sums, 0, length * sizeof *sums);
+  memset(counts, 0, length * sizeof *counts);
+  for (int64_t piece = x / source->piece_width; piece < source->pieces; piece += across) {
+    int64_t ahead = piece + PARTS_AHEAD * across;
+    if (ahead < source->pieces)
+      cm_fetch((char *)part_of(work, ahead).column_sums + inside * size, length * size);
     Part part = part_of(work, piece);
-    source->typed->add_columns((char *)part.column_sums + inside * source->typed->column_size,
-                               length, work->profiles->column_sums + x);
+    source->typed->add_columns((char *)part.column_sums + inside * size, length, sums);
     if (work->counts_lines) {
       source->routines->types[CM_UINT8].add_columns((uint16_t *)part.column_counts + inside, length,
-                                                    (CmValue *)work->profiles->column_counts + x);
+                                                    counts);
     }
   }
+  memcpy(work->profiles->column_sums + x, sums, length * sizeof *sums);
+  if (work->counts_lines)
+    memcpy(work->profiles->column_counts + x, counts, length * sizeof *counts);
+}
+
+/* The parts lie in other threads' caches, which are slow to read. */
+static void merge_parts(void *data, int64_t task, int thread) {
+  if (task == 0)
+    merge_pieces(data);
+  else
+    merge_columns(data, task - 1);
 }
 
 static void profile_list(const CmSource *source, const CmProfiles *profiles) {
@@ -310,6 +344,7 @@ bool cm_region_totals(const CmCrew *crew, const CmReduceJob *job, const CmSource
                .anchor = anchor,
                .sums_lines = profiles->row_sums && !listed,
                .counts_lines = profiles->row_counts && !listed,
+               .totals = totals,
                .profiles = profiles};
   if (job->has_threshold)
     work.above = cm_range_new(source->type, job->threshold, INFINITY);
@@ -321,15 +356,9 @@ bool cm_region_totals(const CmCrew *crew, const CmReduceJob *job, const CmSource
     return false;
   cm_crew_run(crew, cm_region_bytes(source->region, source->type), source->pieces, measure_piece,
               &work);
-  for (int64_t piece = 0; piece < source->pieces; piece++) {
-    merge_totals(source->type, anchor.scale, totals, part_of(&work, piece).totals);
-    if (work.sums_lines)
-      merge_rows(&work, piece);
-  }
-  if (work.sums_lines) { /* the parts lie in other threads' caches, which are slow to read */
-    cm_crew_run(crew, 4 * (int64_t)work.part_size * source->pieces,
-                cm_divide_up(source->region->width, MERGED_COLUMNS), merge_columns, &work);
-  }
+  int64_t runs = work.sums_lines ? cm_divide_up(source->region->width, MERGED_COLUMNS) : 0;
+  cm_crew_run(crew, MERGE_COST * (int64_t)work.part_size * source->pieces, 1 + runs, merge_parts,
+              &work);
   if (totals->count > 0 && cm_type_is_float(source->type)) { /* the cell decides a zero's sign */
     totals->min = cm_view_get(source->view, totals->min_at.x, totals->min_at.y);
     totals->max = cm_view_get(source->view, totals->max_at.x, totals->max_at.y);

@@ -1,4 +1,4 @@
-/* Sums and extremes of 8-bit and 16-bit cells, in vectors of 16-bit numbers. */
+/* Sums and extremes of 8-bit and 16-bit cells. */
 #pragma once
 
 #include "cpu/routines/vector.h"
@@ -8,50 +8,54 @@
 enum { SHORTS = VECTOR_BYTES / 2 };
 
 typedef struct {
-  Shorts min, max;
+  Bytes min, max; /* of cells */
   Ints sums[CM_SWEEP_ROWS], small_squares;
   Longs squares, upper_squares; /* pairs of 32 bits summed as one number, and their upper ones */
 } NarrowLanes;
 
-/* uint16 is taken as int16, less this. */
+/* Bytes are taken as unsigned and the others as signed, less this. */
 SPECIALIZED int bias_of(CmType type) {
-  return type == CM_UINT16 ? 0x8000 : 0;
+  return type == CM_UINT16 ? 0x8000 : type == CM_INT8 ? -0x80 : 0;
 }
 
-SPECIALIZED void add_shorts(NarrowLanes *lanes, CmType type, int row, Shorts values) {
-  values ^= (uint16_t)bias_of(type);
-  lanes->min = signed_min(lanes->min, values);
-  lanes->max = signed_max(lanes->max, values);
-  lanes->sums[row] += paired_products(values, (Shorts){0} + 1);
-  Ints squares = paired_products(values, values);
-  if (cm_type_size(type) == 1) {
-    lanes->small_squares += squares;
-  } else {
-    lanes->squares += (Longs)squares;
-    lanes->upper_squares += (Longs)squares >> 32;
+/* One vector of each row. Squares are of the cells themselves, with no bias. */
+SPECIALIZED void add_bytes(NarrowLanes *lanes, CmType type, const char *cells, int64_t stride,
+                           int rows, char *columns) {
+  Shorts left = {0}, right = {0};
+#pragma GCC unroll 4
+  for (int row = 0; row < rows; row++, cells += stride) {
+    Bytes values = *(const Bytes *)cells ^ (uint8_t)bias_of(type);
+    lanes->min = unsigned_min(lanes->min, values);
+    lanes->max = unsigned_max(lanes->max, values);
+    lanes->sums[row] += gathered_bytes(values);
+    Shorts first = (Shorts)load_widened(cells, type);
+    Shorts second = (Shorts)load_widened(cells + SHORTS, type);
+    lanes->small_squares += paired_products(first, first) + paired_products(second, second);
+    left += first;
+    right += second;
+  }
+  if (columns) {
+    ((Shorts *)columns)[0] += left;
+    ((Shorts *)columns)[1] += right;
   }
 }
 
-/* One vector of each row. */
-SPECIALIZED void add_narrow(NarrowLanes *lanes, CmType type, const char *cells, int64_t stride,
+SPECIALIZED void add_shorts(NarrowLanes *lanes, CmType type, const char *cells, int64_t stride,
                             int rows, char *columns) {
-  bool bytes = cm_type_size(type) == 1;
-  Shorts small = {0};
   Ints left = {0}, right = {0};
 #pragma GCC unroll 4
   for (int row = 0; row < rows; row++, cells += stride) {
-    Shorts values = bytes ? (Shorts)load_widened(cells, type) : *(const Shorts *)cells;
-    add_shorts(lanes, type, row, values);
-    if (bytes) {
-      small += values;
-    } else {
-      left += (Ints)load_widened(cells, type);
-      right += (Ints)load_widened(cells + SHORTS, type);
-    }
+    Shorts values = *(const Shorts *)cells ^ (uint16_t)bias_of(type);
+    lanes->min = (Bytes)signed_min((Shorts)lanes->min, values);
+    lanes->max = (Bytes)signed_max((Shorts)lanes->max, values);
+    lanes->sums[row] += paired_products(values, (Shorts){0} + 1);
+    Longs squares = (Longs)paired_products(values, values);
+    lanes->squares += squares;
+    lanes->upper_squares += squares >> 32;
+    left += (Ints)load_widened(cells, type);
+    right += (Ints)load_widened(cells + SHORTS, type);
   }
-  if (columns && bytes) {
-    *(Shorts *)columns += small;
-  } else if (columns) {
+  if (columns) {
     ((Ints *)columns)[0] += left;
     ((Ints *)columns)[1] += right;
   }
@@ -77,9 +81,14 @@ SPECIALIZED void finish_narrow(const NarrowLanes *lanes, CmType type, int rows, 
     sweep->row_sums[row].i = sum_of_ints(lanes->sums[row]) + length * bias;
     sum += sweep->row_sums[row].i;
   }
-  sweep->sums = (CmSums){.exact_sum = sum,
-                         .exact_squares = squares + bias * (2 * sum - rows * length * bias)};
-  Shorts mins = lanes->min, maxes = lanes->max;
+  Shorts mins = (Shorts)lanes->min, maxes = (Shorts)lanes->max;
+  if (cm_type_size(type) == 1) {
+    mins = signed_min(mins & UINT8_MAX, mins >> 8);
+    maxes = signed_max(maxes & UINT8_MAX, maxes >> 8);
+  } else {
+    squares += bias * (2 * sum - rows * length * bias);
+  }
+  sweep->sums = (CmSums){.exact_sum = sum, .exact_squares = squares};
   int16_t min = INT16_MAX, max = INT16_MIN;
   FOR_EACH(lane, SHORTS) {
     min = (int16_t)mins[lane] < min ? (int16_t)mins[lane] : min;
@@ -92,15 +101,19 @@ SPECIALIZED void finish_narrow(const NarrowLanes *lanes, CmType type, int rows, 
 /* Takes the whole vectors of each row, and returns how many cells those are. */
 SPECIALIZED int sweep_narrow(CmType type, const CmBlock block, int rows, char *columns,
                              CmSweep *sweep) {
-  const int64_t size = cm_type_size(type), taken = block.width / SHORTS * SHORTS;
+  const int64_t size = cm_type_size(type), bytes = block.width * size / VECTOR_BYTES * VECTOR_BYTES;
   const char *cells = block.cells;
-  NarrowLanes lanes = {.min = (Shorts){0} + INT16_MAX, .max = (Shorts){0} + 0x8000};
-  for (int64_t at = 0; at < taken * size; at += SHORTS * size) {
-    cm_fetch((const char *)block.ahead + at * rows, SHORTS * size * rows);
-    add_narrow(&lanes, type, cells + at, block.stride, rows, columns ? columns + 2 * at : NULL);
+  NarrowLanes lanes = {.min = (Bytes)((Shorts){0} + (uint16_t)(size == 1 ? UINT16_MAX : INT16_MAX)),
+                       .max = (Bytes)((Shorts){0} + (uint16_t)(size == 1 ? 0 : 0x8000))};
+  for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
+    cm_fetch((const char *)block.ahead + at * rows, (int64_t)VECTOR_BYTES * rows);
+    if (size == 1)
+      add_bytes(&lanes, type, cells + at, block.stride, rows, columns ? columns + 2 * at : NULL);
+    else
+      add_shorts(&lanes, type, cells + at, block.stride, rows, columns ? columns + 2 * at : NULL);
   }
-  finish_narrow(&lanes, type, rows, taken, sweep);
-  return (int)taken;
+  finish_narrow(&lanes, type, rows, bytes / size, sweep);
+  return (int)(bytes / size);
 }
 
 #else

@@ -59,6 +59,19 @@ SPECIALIZED Shorts signed_max(Shorts a, Shorts b) {
   return (Shorts)X86(max_epi16)((Register)a, (Register)b);
 }
 
+SPECIALIZED Bytes unsigned_min(Bytes a, Bytes b) {
+  return (Bytes)X86(min_epu8)((Register)a, (Register)b);
+}
+
+SPECIALIZED Bytes unsigned_max(Bytes a, Bytes b) {
+  return (Bytes)X86(max_epu8)((Register)a, (Register)b);
+}
+
+/* Numbers with the same sum as the bytes. */
+SPECIALIZED Ints gathered_bytes(Bytes bytes) {
+  return (Ints)X86(sad_epu8)((Register)bytes, (Register){0});
+}
+
 /* The signed products, added two by two in some order. */
 SPECIALIZED Ints paired_products(Shorts a, Shorts b) {
   return (Ints)X86(madd_epi16)((Register)a, (Register)b);
@@ -120,6 +133,18 @@ SPECIALIZED Shorts signed_min(Shorts a, Shorts b) {
 
 SPECIALIZED Shorts signed_max(Shorts a, Shorts b) {
   return (Shorts)vmaxq_s16((int16x8_t)a, (int16x8_t)b);
+}
+
+SPECIALIZED Bytes unsigned_min(Bytes a, Bytes b) {
+  return (Bytes)vminq_u8((uint8x16_t)a, (uint8x16_t)b);
+}
+
+SPECIALIZED Bytes unsigned_max(Bytes a, Bytes b) {
+  return (Bytes)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b);
+}
+
+SPECIALIZED Ints gathered_bytes(Bytes bytes) {
+  return (Ints)vpaddlq_u16(vpaddlq_u8((uint8x16_t)bytes));
 }
 
 SPECIALIZED Ints paired_products(Shorts left, Shorts right) {

@@ -115,13 +115,16 @@ static CmValue TYPED(profile)(const void *from, int length, void *to) {
   return cm_type_is_exact(TYPE) ? (CmValue){.i = (int64_t)sum} : (CmValue){.f = (double)sum};
 }
 
-static void TYPED(add_columns)(const void *from, int length, CmValue *restrict sums) {
+/* A loop that names the members of unions would not be vectorized. */
+static void TYPED(add_columns)(const void *from, int length, CmValue *sums) {
   const Column *restrict columns = from;
+  int64_t *restrict whole = &sums->i;
+  double *restrict real = &sums->f;
   for (int i = 0; i < length; i++) {
     if (cm_type_is_exact(TYPE))
-      sums[i].i += (int64_t)columns[i];
+      whole[i] += (int64_t)columns[i];
     else
-      sums[i].f += (double)columns[i];
+      real[i] += (double)columns[i];
   }
 }
 
