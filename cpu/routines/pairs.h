@@ -59,37 +59,76 @@ SPECIALIZED FloatRow float_row(const CmPoints *points, int64_t i, int64_t j) {
   return (FloatRow){x + j, y + j, z + j, x[i], y[i], z[i]};
 }
 
-SPECIALIZED float float_distance(const FloatRow *row, int k) {
+SPECIALIZED float float_square(const FloatRow *row, int k) {
   float x = row->x[k] - row->own_x, y = row->y[k] - row->own_y, z = row->z[k] - row->own_z;
-  return sqrtf(x * x + y * y + z * z);
+  return x * x + y * y + z * z;
 }
 
-/* The points are padded, so the last lanes read past the run and are then set to 0. The roots have
- * a loop of their own, in which little waits for them. */
+/* The same bits as sqrtf(), but made by the multipliers while the divider is busy: an estimate, a
+ * Newton step, and Markstein's correction. That rounds rightly unless its remainder underflows. */
+SPECIALIZED void take_roots_aside(float values[LANES]) {
+#ifdef __AVX512F__
+  __m512 square = _mm512_loadu_ps(values), root;
+  if (__builtin_expect(_mm512_cmplt_ps_mask(square, _mm512_set1_ps(0x1p-100F)), 0)) {
+    root = _mm512_sqrt_ps(square);
+  } else {
+    __m512 inverse = _mm512_rsqrt14_ps(square), half = inverse * 0.5F;
+    root = square * inverse;
+    __m512 error = _mm512_fnmadd_ps(root, half, _mm512_set1_ps(0.5F));
+    root = _mm512_fmadd_ps(root, error, root);
+    half = _mm512_fmadd_ps(half, error, half);
+    root = _mm512_fmadd_ps(_mm512_fnmadd_ps(root, root, square), half, root);
+  }
+  _mm512_storeu_ps(values, root);
+#else
+  FOR_EACH(lane, LANES) {
+    values[lane] = sqrtf(values[lane]);
+  }
+#endif
+}
+
+typedef struct {
+  FloatRow own, reference;
+  float squares[LANES], largest[LANES];
+} FloatGaps;
+
+/* The points are padded, so lanes may read past the `used` ones. Their gaps are 0. */
+SPECIALIZED void add_float_gaps(FloatGaps *gaps, int k, int used, bool aside, float *restrict out) {
+  float references[LANES];
+  FOR_EACH(lane, LANES) {
+    float square = float_square(&gaps->reference, k + lane);
+    references[lane] = aside ? square : sqrtf(square);
+  }
+  if (aside)
+    take_roots_aside(references);
+  FOR_EACH(lane, LANES) {
+    float gap = fabsf(sqrtf(float_square(&gaps->own, k + lane)) - references[lane]);
+    gap = out[k + lane] = lane < used ? gap : 0;
+    gaps->squares[lane] += gap * gap;
+    gaps->largest[lane] = gap > gaps->largest[lane] ? gap : gaps->largest[lane];
+  }
+}
+
+/* With one root in four taken aside, the divider and the multipliers end together. */
 static CmGaps float_pairs(const CmPoints *points, const CmPoints *references, int64_t i, int64_t j,
                           int length, float *restrict out) {
-  const FloatRow own = float_row(points, i, j), reference = float_row(references, i, j);
-  const int padded = (length + LANES - 1) / LANES * LANES;
-  for (int k = 0; k < padded; k++)
-    out[k] = float_distance(&own, k) - float_distance(&reference, k);
-  for (int k = length; k < padded; k++)
-    out[k] = 0;
-  float squares[LANES] = {0}, largest[LANES] = {0};
-  for (float *gaps = out; gaps < out + padded; gaps += LANES) {
-    FOR_EACH(lane, LANES) {
-      float gap = gaps[lane] = fabsf(gaps[lane]);
-      squares[lane] += gap * gap;
-      largest[lane] = gap > largest[lane] ? gap : largest[lane];
-    }
+  FloatGaps gaps = {.own = float_row(points, i, j), .reference = float_row(references, i, j)};
+  int k = 0;
+  for (; k + 2 * LANES <= length; k += 2 * LANES) {
+    add_float_gaps(&gaps, k, LANES, false, out);
+    add_float_gaps(&gaps, k + LANES, LANES, true, out);
   }
+  for (; k < length; k += LANES)
+    add_float_gaps(&gaps, k, length - k, false, out);
   double widened[LANES];
   int32_t most = 0;
   FOR_EACH(lane, LANES) {
     int32_t bits;
-    memcpy(&bits, &largest[lane], sizeof bits);
+    memcpy(&bits, &gaps.largest[lane], sizeof bits);
     most = bits > most ? bits : most;
-    widened[lane] = squares[lane];
+    widened[lane] = gaps.squares[lane];
   }
-  memcpy(largest, &most, sizeof most);
-  return (CmGaps){length, sum_of_lanes(widened), largest[0]};
+  float largest;
+  memcpy(&largest, &most, sizeof most);
+  return (CmGaps){length, sum_of_lanes(widened), largest};
 }

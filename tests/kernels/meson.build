@@ -9,3 +9,5 @@ test('figures', executable('figures-test', 'figures.c', dependencies: plain))
 test('workers', executable('workers-test', 'workers.c', dependencies: cpu))
 
 test('sort', executable('sort-test', 'sort.c', dependencies: cpu))
+
+test('roots', executable('roots-test', 'roots.c', dependencies: cpu))
