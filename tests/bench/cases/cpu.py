@@ -3,6 +3,8 @@
 import ctypes
 import importlib
 import json
+import os
+import statistics
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import c_size_t, c_void_p
 from typing import Any
@@ -31,6 +33,7 @@ from rig import (
 from rig.inputs import Array
 from rig.regions import EVERY_VALUE, PROFILES, STATS, ReduceJob, Regions
 from rig.scenes import UHD
+from rig.table import Target
 
 from cases.blockdist import LARGE, checked_pairs
 from cases.map import REAL, map_job
@@ -39,6 +42,7 @@ from cases.reduce import check_profiles, check_stats
 from cases.transpose import transpose_job
 
 ALL = 0  # threads
+AT_THE_LIMIT = share(0.85)  # of what the memory gives as many threads
 # Each format's planes: by how much they are smaller, their type, and their channels.
 PLANES = {
     "GRAY8": [(1, "u1", ())],
@@ -117,7 +121,7 @@ def transpose(bench: Bench, video_format: str) -> Iterator[Row]:
     """Plane by plane."""
     cpu, planes = bench.cpu(1), PLANES[video_format]
     frames = [noise((UHD[0] // by, UHD[1] // by, *cell), kind) for by, kind, cell in planes]
-    turns = (128 << 20) // sum(frame.nbytes for frame in frames) + 1
+    turns = cpu.past_cache // 2 // sum(frame.nbytes for frame in frames) + 1
     sources = [cpu.upload(frame, turns) for frame in frames]
     targets = [touched(cpu, frame.swapaxes(0, 1).shape, frame.dtype, turns) for frame in frames]
     jobs = [transpose_job(sources[0][turn], targets[0][turn]) for turn in range(turns)]
@@ -141,11 +145,12 @@ def transpose(bench: Bench, video_format: str) -> Iterator[Row]:
 def on_all_threads(
     bench: Bench, jobs: Sequence[Job], sources: Sequence[Buffer], targets: Sequence[Buffer] = ()
 ) -> Row:
-    """The same jobs beside a read or a copy on as many threads."""
-    moved = sources[0].size * (2 if targets else 1)
-    ours = bandwidth(moved, bench.cpu(ALL).time(jobs))
-    ceiling = bandwidth(moved, memory_seconds(bench, ALL, sources, targets))
-    return Row(ours, "memcpy" if targets else "vector read", ceiling, detail="all threads")
+    """The same jobs beside a read or a copy on as many threads, in turns, since the load of a
+    shared machine changes."""
+    moved, cpu = sources[0].size * (2 if targets else 1), bench.cpu(ALL)
+    turns = [(cpu.time(jobs), memory_seconds(bench, ALL, sources, targets)) for _ in range(3)]
+    ours, ceiling = (bandwidth(moved, statistics.median(side)) for side in zip(*turns, strict=True))
+    return Row(ours, "memcpy" if targets else "vector read", ceiling, AT_THE_LIMIT, "all threads")
 
 
 def profiles(bench: Bench, dtype: str) -> Iterator[Row]:
@@ -173,9 +178,11 @@ def profiles(bench: Bench, dtype: str) -> Iterator[Row]:
     yield on_all_threads(bench, jobs, copies)
 
 
-def beside_one_thread(bench: Bench, jobs: Sequence[Job], alone: Figure) -> Row:
-    """For work that the memory does not bound."""
-    return Row(duration(bench.cpu(ALL).time(jobs)), "one thread", alone, detail="all threads")
+def beside_one_thread(
+    bench: Bench, jobs: Sequence[Job], alone: Figure, target: Target | None = None
+) -> Row:
+    """How well the work is shared."""
+    return Row(duration(bench.cpu(ALL).time(jobs)), "one thread", alone, target, "all threads")
 
 
 def blockdist(bench: Bench, dtype: str, factor: float) -> Iterator[Row]:
@@ -187,6 +194,8 @@ def blockdist(bench: Bench, dtype: str, factor: float) -> Iterator[Row]:
     scipy = peer("scipy.stats", lambda stats, _: stats.wasserstein_distance(a, b), least=1)
     yield Row(ours, "wasserstein_distance", scipy, times(factor))
     yield beside_one_thread(bench, jobs, ours)
+    copies = [Buffer(job.view.data, frame.shape, frame.dtype) for job in jobs]
+    yield on_all_threads(bench, jobs, copies)
 
 
 def drmsd(bench: Bench) -> Iterator[Row]:
@@ -201,13 +210,15 @@ def drmsd(bench: Bench) -> Iterator[Row]:
 
     ours = duration(cpu.time(jobs))
     yield Row(ours, "two pdist", peer("scipy.spatial.distance", scipy, least=1), times(15))
-    yield beside_one_thread(bench, jobs, ours)
+    yield beside_one_thread(
+        bench, jobs, ours, times(10) if len(os.sched_getaffinity(0)) >= 16 else None
+    )
 
 
 def modulo(bench: Bench) -> Iterator[Row]:
     """Into another buffer."""
     cpu, frame, modulus = bench.cpu(1), uniform(UHD, "float64", -1e15, 1e15), 1_000_003
-    sources = cpu.upload(frame, 3)
+    sources = cpu.upload(frame, cpu.past_cache // 2 // frame.nbytes + 1)
     targets = touched(cpu, UHD, frame.dtype, len(sources))
     steps = {"modulus_kind": REAL, "modulus": modulus}
     jobs = [map_job(a.view, b.view, **steps) for a, b in zip(sources, targets, strict=True)]

@@ -5,6 +5,7 @@ import enum
 from collections.abc import Sequence
 from ctypes import c_bool, c_char, c_double, c_int, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -93,11 +94,18 @@ class Buffer:
         return Plane(self.address, width, height, self.size // height, self.size // height // width)
 
 
+def largest_cpu_cache() -> int:
+    """In bytes, or 0 where the system does not say."""
+    sizes = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    return max((int(size.read_text().strip().rstrip("K")) << 10 for size in sizes), default=0)
+
+
 class Device:
     """One lane of a back end."""
 
     def __init__(self, library: ctypes.CDLL, cuda: bool, threads: int = 0) -> None:
         self._library, self._cuda = library, cuda
+        self.past_cache = PAST_CACHE if cuda else max(PAST_CACHE, 4 * largest_cpu_cache())
         self._memory: list[c_void_p] = []
         self._ceilings: dict[tuple[Ceiling, int], float] = {}
         library.bench_device_name.restype = ctypes.c_char_p
@@ -131,7 +139,7 @@ class Device:
         """Copies of an array: by default so many that, taken in turn, none is still cached."""
         array = np.ascontiguousarray(array)
         require(array.flat[:4096].any() or array.any(), "the input is all zeros")
-        count = count or min(PAST_CACHE // array.nbytes + 2, MOST_COPIES)
+        count = count or min(self.past_cache // array.nbytes + 2, MOST_COPIES)
         first, *others = self.empty(array.shape, array.dtype, count)
         self._copy(first.address, array.ctypes.data, array.nbytes)
         for other in others:
