@@ -221,8 +221,8 @@ public:
       compare_counted(lane, samples, pairs);
     else
       compare_sorted(lane, samples, pairs);
-    launch(lane, publish_pairs, {divide_up(pairs.count, warps), threads}, Publishing{pairs, result},
-           Start::early);
+    launch(lane, Start::early, publish_pairs, {divide_up(pairs.count, warps), threads},
+           Publishing{pairs, result});
   }
 
 private:
@@ -237,14 +237,14 @@ private:
   void compare_counted(Lane &lane, const Samples &samples, Pairs &pairs) {
     Counted counted = counter_.count(lane, samples);
     Grid grid = share_out(lane, pairs, counted.n_values / 4 / threads);
-    launch(lane, integrate_counted, grid, CountedPairs{counted, pairs}, Start::early);
+    launch(lane, Start::early, integrate_counted, grid, CountedPairs{counted, pairs});
   }
 
   void compare_sorted(Lane &lane, const Samples &samples, Pairs &pairs) {
     Sorted sorted = sorter_.sort(lane, samples);
     Grid grid =
         share_out(lane, pairs, divide_up(2 * samples.n_cells() / samples.count(), segment_keys));
-    launch(lane, sorted_kernel(sorted), grid, SortedPairs{sorted, pairs}, Start::early);
+    launch(lane, Start::early, sorted_kernel(sorted), grid, SortedPairs{sorted, pairs});
   }
 
   StoreCopy store_;

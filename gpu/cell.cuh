@@ -54,6 +54,16 @@ constexpr CmType type_of = static_cast<CmType>(is_float<T>
                                                    ? CM_FLOAT16 + log2_size<T> - 1
                                                    : 2 * log2_size<T> + std::is_signed_v<T>);
 
+// with_type() for the device, since one function cannot take the lambdas of both sides.
+template <typename Body>
+__device__ void with_cell_type(CmType type, Body body) {
+  auto call_if = [&](auto... cells) {
+    ((type == type_of<decltype(cells)> ? body(Tag<decltype(cells)>{}) : void()), ...);
+  };
+  call_if(float{}, double{}, __half{}, uint8_t{}, int8_t{}, uint16_t{}, int16_t{}, uint32_t{},
+          int32_t{}, uint64_t{}, int64_t{});
+}
+
 template <typename T>
 __device__ T load_cell(const CmView &view, int64_t x, int64_t y) {
   const char *row = static_cast<const char *>(view.data) + y * view.stride;

@@ -25,10 +25,6 @@ struct Failure {
 // `doing` completes "CUDA failed to ...".
 void check(cudaError_t error, const char *doing);
 
-inline void check_launch() {
-  check(cudaGetLastError(), "launch a kernel");
-}
-
 // Memory that an operation keeps between frames. It only grows: a new frame size gets new lanes.
 // Pinned memory is mapped: kernels can write results straight into it.
 class Scratch {

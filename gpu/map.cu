@@ -6,7 +6,7 @@
 #include "caps/arithmetic.h"
 #include "gpu/block.cuh"
 #include "gpu/cell.cuh"
-#include "gpu/lane.cuh"
+#include "gpu/launch.cuh"
 
 namespace cm {
 namespace {
@@ -272,7 +272,7 @@ bool allows_groups(Plan &plan, int group) {
 
 // Runs the plan on `width` of its columns from `x`.
 template <typename T, typename S>
-void launch_columns(Plan plan, int64_t x, int64_t width, cudaStream_t stream) {
+void launch_columns(Lane &lane, Plan plan, int64_t x, int64_t width) {
   if (width == 0)
     return;
   for_each_view(plan,
@@ -280,12 +280,11 @@ void launch_columns(Plan plan, int64_t x, int64_t width, cudaStream_t stream) {
   plan.from.width = width;
   dim3 block = block_for_rows(threads, divide_up(width, S::cells));
   plan.blocks_across = divide_up(width, int64_t{block.x} * S::cells);
-  unsigned blocks = plan.blocks_across * divide_up(plan.from.height, block.y);
+  int64_t blocks = plan.blocks_across * divide_up(plan.from.height, block.y);
   auto kernel = map_real<T, S>;
   if constexpr (!is_float<T>)
     kernel = cm_map_is_whole(&plan) ? map_whole<T, S> : kernel;
-  kernel<<<blocks, block, 0, stream>>>(plan);
-  check_launch();
+  launch(lane, kernel, {blocks, block}, plan);
 }
 
 Plan plan_for(const CmMapJob &job) {
@@ -305,20 +304,20 @@ Plan plan_for(const CmMapJob &job) {
   return plan;
 }
 
-void launch(Lane &lane, CmMapJob &job) {
+void launch_map(Lane &lane, CmMapJob &job) {
   Plan plan = plan_for(job);
   with_type(job.from.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     using Grouped = std::conditional_t<sizeof(T) == 8, Share<2, 4>, Share<4, 8>>;
     int64_t width = plan.from.width;
     int64_t grouped = allows_groups(plan, Grouped::group) ? width - width % Grouped::group : 0;
-    launch_columns<T, Grouped>(plan, 0, grouped, lane.stream);
-    launch_columns<T, Share<1, 4>>(plan, grouped, width - grouped, lane.stream);
+    launch_columns<T, Grouped>(lane, plan, 0, grouped);
+    launch_columns<T, Share<1, 4>>(lane, plan, grouped, width - grouped);
   });
 }
 
 } // namespace
 
-const CmKernel map_kernel = {entry<CmMapJob, launch>, nullptr};
+const CmKernel map_kernel = {entry<CmMapJob, launch_map>, nullptr};
 
 } // namespace cm

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "gpu/lane.cuh"
-#include "gpu/pairdist_double.cuh"
-#include "gpu/pairdist_float.cuh"
-#include "gpu/pairdist_matrices.cuh"
+#include "gpu/launch.cuh"
+#include "gpu/pairdist/double.cuh"
+#include "gpu/pairdist/float.cuh"
+#include "gpu/pairdist/matrices.cuh"
 
 namespace cm {
 namespace {
@@ -22,7 +22,6 @@ public:
       launch_float<3>(lane, job);
     else
       launch_float<2>(lane, job);
-    check_launch();
   }
 
   const CmPairdistTotals &totals() { return *totals_.reserve<CmPairdistTotals>(1); }
@@ -49,16 +48,12 @@ private:
   template <typename Kernel, typename... Arguments>
   void share_out(Lane &lane, Kernel kernel, int64_t pieces, const Arguments &...arguments) {
     pieces = std::max<int64_t>(pieces, 1);
-    auto blocks =
-        static_cast<unsigned>(divide_up(pieces, divide_up(pieces, capacity(lane, kernel))));
-    if (arrived_ == nullptr) {
-      auto *counter = counter_.reserve<unsigned>(1);
-      check(cudaMemsetAsync(counter, 0, sizeof *counter, lane.stream), "clear a counter");
-      arrived_ = counter;
-    }
+    int64_t blocks = divide_up(pieces, divide_up(pieces, capacity(lane, kernel)));
+    if (arrived_ == nullptr)
+      arrived_ = reserve_zeroed<unsigned>(lane, counter_, 1);
     Meeting meeting = {tallies_.reserve<Tally>(blocks), arrived_,
                        totals_.reserve<CmPairdistTotals>(1)};
-    kernel<<<blocks, pair_threads, 0, lane.stream>>>(arguments..., meeting);
+    cm::launch(lane, kernel, {blocks, pair_threads}, arguments..., meeting);
   }
 
   // Narrows the tiles of a small set until the device is full.
@@ -80,8 +75,9 @@ private:
     int64_t pitch = divide_up(job.view.height, double_run) * double_run;
     int64_t cells = pitch * job.view.width;
     double *now = axes_.reserve<double>(2 * cells), *then = now + cells;
-    dim3 grid(divide_up(cells, pair_threads), 2);
-    split_axes<<<grid, pair_threads, 0, lane.stream>>>(job.view, job.reference, now, then, pitch);
+    Grid grid = {divide_up(cells, pair_threads), pair_threads};
+    grid.rows = 2;
+    cm::launch(lane, split_axes, grid, job.view, job.reference, now, then, pitch);
 
     DoublePoints points = {};
     points.now = {now, pitch, job.periodic};
@@ -114,7 +110,7 @@ private:
   std::map<const void *, int> resident_;
 };
 
-void launch(Lane &lane, CmPairdistJob &job) {
+void launch_comparison(Lane &lane, CmPairdistJob &job) {
   lane.state<Pairdist>().launch(lane, job);
 }
 
@@ -124,6 +120,7 @@ void collect(Lane &lane, CmPairdistJob &job) {
 
 } // namespace
 
-const CmKernel pairdist_kernel = {entry<CmPairdistJob, launch>, entry<CmPairdistJob, collect>};
+const CmKernel pairdist_kernel = {entry<CmPairdistJob, launch_comparison>,
+                                  entry<CmPairdistJob, collect>};
 
 } // namespace cm

@@ -1,10 +1,9 @@
 // Chooses the kernel for each plane of a transpose job.
 #include <algorithm>
 
-#include "gpu/lane.cuh"
-#include "gpu/transpose_mirror.cuh"
-#include "gpu/transpose_skinny.cuh"
-#include "gpu/transpose_tiles.cuh"
+#include "gpu/transpose/mirror.cuh"
+#include "gpu/transpose/skinny.cuh"
+#include "gpu/transpose/tiles.cuh"
 
 namespace cm {
 namespace {
@@ -33,19 +32,19 @@ constexpr Tuning tuning_for(int cell_size) {
 }
 
 template <typename C>
-void swap_axes(const Move &move, bool in_place, cudaStream_t stream) {
+void swap_axes(Lane &lane, const Move &move, bool in_place) {
   constexpr Tuning tuning = tuning_for(C::size);
   if (in_place)
-    launch_mirrored_tiles<Tile<C, tuning.in_place_side, tuning.in_place_side>>(move, stream);
+    launch_mirrored_tiles<SharedTile<C, tuning.in_place_side, tuning.in_place_side>>(lane, move);
   else if (std::min(move.width, move.height) <= skinny_side)
-    launch_skinny<C>(move, stream);
+    launch_skinny<C>(lane, move);
   else
-    launch_tiles<Tile<C, tuning.width, tuning.height, sector_size>>(move, stream);
+    launch_tiles<SharedTile<C, tuning.width, tuning.height, sector_size>>(lane, move);
 }
 
 // `Unit` moves a cell at once; cells that are not aligned to it go byte by byte.
 template <typename Unit, int size = sizeof(Unit)>
-void turn_plane(const CmTransposeJob &job, int index, cudaStream_t stream) {
+void turn_plane(Lane &lane, const CmTransposeJob &job, int index) {
   const CmPlane &from = job.from[index], &to = job.to[index];
   bool in_place = from.data == to.data;
   Move straight = {rows_of(from), rows_of(to), from.width, from.height};
@@ -54,43 +53,42 @@ void turn_plane(const CmTransposeJob &job, int index, cudaStream_t stream) {
     Move flipped = {rows_of(from, mirror.y), rows_of(to, mirror.x), from.width, from.height};
     const Move &move = in_place ? straight : flipped;
     if (move.alignment() % sizeof(Unit) == 0)
-      swap_axes<Cell<Unit, size>>(move, in_place, stream);
+      swap_axes<Cell<Unit, size>>(lane, move, in_place);
     else
-      swap_axes<Cell<uint8_t, size>>(move, in_place, stream);
+      swap_axes<Cell<uint8_t, size>>(lane, move, in_place);
     // In place, the mirrors are a second pass, over the swapped axes.
     std::swap(mirror.x, mirror.y);
   }
   if (in_place ? mirror.x || mirror.y : !job.swap_axes)
-    launch_mirror<size>(straight, mirror, stream);
+    launch_mirror<size>(lane, straight, mirror);
 }
 
-void launch(Lane &lane, CmTransposeJob &job) {
+void launch_planes(Lane &lane, CmTransposeJob &job) {
   for (int i = 0; i < job.n_planes; i++) {
     switch (job.from[i].cell_size) {
     case 1:
-      turn_plane<uint8_t>(job, i, lane.stream);
+      turn_plane<uint8_t>(lane, job, i);
       break;
     case 2:
-      turn_plane<uint16_t>(job, i, lane.stream);
+      turn_plane<uint16_t>(lane, job, i);
       break;
     case 3:
-      turn_plane<uint8_t, 3>(job, i, lane.stream);
+      turn_plane<uint8_t, 3>(lane, job, i);
       break;
     case 4:
       if (job.splits_pairs)
-        launch_split_pairs(job, lane.stream);
+        launch_split_pairs(lane, job);
       else
-        turn_plane<uint32_t>(job, i, lane.stream);
+        turn_plane<uint32_t>(lane, job, i);
       break;
     default:
-      turn_plane<uint64_t>(job, i, lane.stream);
+      turn_plane<uint64_t>(lane, job, i);
     }
-    check_launch();
   }
 }
 
 } // namespace
 
-const CmKernel transpose_kernel = {entry<CmTransposeJob, launch>, nullptr};
+const CmKernel transpose_kernel = {entry<CmTransposeJob, launch_planes>, nullptr};
 
 } // namespace cm

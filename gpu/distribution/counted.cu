@@ -129,8 +129,8 @@ Counted Counter::count(Lane &lane, const Samples &samples) {
   Accumulating job{of_values, seen_.reserve<uint32_t>(n_counts),
                    of_groups, next_groups,
                    n_groups,  n_values / Group::most};
-  launch(lane, accumulate_counts, {divide_up(n_groups * warp_lanes, threads), threads}, job,
-         Start::early);
+  launch(lane, Start::early, accumulate_counts,
+         {divide_up(n_groups * warp_lanes, threads), threads}, job);
   counts_.mark_cleared();
   groups_[turn_].mark_cleared();
   return {job.seen, n_values};

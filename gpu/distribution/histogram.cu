@@ -221,8 +221,9 @@ void Histograms::launch(Lane &lane, const Source &source, const CmTotals *totals
     else
       cm::launch(lane, bin_wide<T>, windows.grid(chunks_.count()), binning);
   });
-  cm::launch(lane, publish_bins, {divide_up(count, publishing_threads), publishing_threads},
-             Publishing{counters, result, count}, Start::early);
+  cm::launch(lane, Start::early, publish_bins,
+             {divide_up(count, publishing_threads), publishing_threads},
+             Publishing{counters, result, count});
   counters_.mark_cleared();
   job.histograms = result;
 }

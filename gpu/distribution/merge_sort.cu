@@ -6,7 +6,7 @@
 
 #include "gpu/distribution/merge.cuh"
 #include "gpu/distribution/sort.cuh"
-#include "gpu/walk/launch.cuh"
+#include "gpu/launch.cuh"
 
 namespace cm {
 namespace {
@@ -84,9 +84,9 @@ template <typename Key>
 Key *merge_sort(Lane &lane, Key *keys, Key *spare, const SortTask *tasks, int64_t n_tasks,
                 int64_t longest) {
   Grid grid{n_tasks, merge_threads};
-  launch(lane, sort_segments<Key>, grid, Sorting<Key>{tasks, keys, keys, 0}, Start::early);
+  launch(lane, Start::early, sort_segments<Key>, grid, Sorting<Key>{tasks, keys, keys, 0});
   for (int64_t length = segment_keys; length < longest; length *= 2) {
-    launch(lane, merge_runs<Key>, grid, Sorting<Key>{tasks, keys, spare, length}, Start::early);
+    launch(lane, Start::early, merge_runs<Key>, grid, Sorting<Key>{tasks, keys, spare, length});
     std::swap(keys, spare);
   }
   return keys;

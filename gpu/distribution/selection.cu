@@ -161,10 +161,10 @@ void Selector::select(Lane &lane, const Source &source, const CmRegionSet &set,
                 true};
   for (; job.shift >= 0; job.shift -= digit_bits) {
     with_type(source.view.type, [&](auto tag) {
-      launch(lane, count_digits<typename decltype(tag)::Type>, job.windows.grid(chunks_.count()),
-             job, job.first ? Start::in_turn : Start::early);
+      launch(lane, job.first ? Start::in_turn : Start::early,
+             count_digits<typename decltype(tag)::Type>, job.windows.grid(chunks_.count()), job);
     });
-    launch(lane, choose_digits, {set.n_regions, picks.per_region * warp_lanes}, job, Start::early);
+    launch(lane, Start::early, choose_digits, {set.n_regions, picks.per_region * warp_lanes}, job);
     job.windows = of_others;
     job.first = false;
   }

@@ -148,8 +148,8 @@ __global__ void __launch_bounds__(term_count *warp_lanes, 2)
 
 void launch_finish(Lane &lane, const Finish &finish, int64_t n_pieces) {
   int warps = finish.pass.moments ? term_count : n_pieces != 0 ? block_warps : term_moments;
-  launch(lane, finish_totals, {finish.n_regions + n_pieces, warps * warp_lanes}, finish,
-         Start::early);
+  launch(lane, Start::early, finish_totals, {finish.n_regions + n_pieces, warps * warp_lanes},
+         finish);
 }
 
 } // namespace cm

@@ -3,7 +3,7 @@
 
 #include "caps/region.h"
 #include "gpu/cell.cuh"
-#include "gpu/walk/launch.cuh"
+#include "gpu/launch.cuh"
 
 namespace cm {
 

@@ -10,16 +10,6 @@ namespace cm {
 
 constexpr int pair_threads = 128;
 
-// Calls `body(Tag<T>{})` on the device.
-template <typename Body>
-__device__ void with_cell_type(CmType type, Body body) {
-  auto call_if = [&](auto... cells) {
-    ((type == type_of<decltype(cells)> ? body(Tag<decltype(cells)>{}) : void()), ...);
-  };
-  call_if(float{}, double{}, __half{}, uint8_t{}, int8_t{}, uint16_t{}, int16_t{}, uint32_t{},
-          int32_t{}, uint64_t{}, int64_t{});
-}
-
 constexpr int double_run = 8; // the pairs that a thread works on at once
 
 struct Cutoffs {

@@ -14,8 +14,9 @@ constexpr int static_shared_bytes = 1024;
 
 struct Grid {
   int64_t blocks;
-  int threads;
+  dim3 threads;
   int shared_bytes = 0;
+  unsigned rows = 1; // of `blocks` each
 };
 
 // A kernel that starts early is set up while the one before it runs, which hides the gap between
@@ -34,14 +35,13 @@ __device__ inline void await_predecessor() {
 #endif
 }
 
-template <typename Arguments>
-void launch(Lane &lane, void (*kernel)(Arguments), Grid grid, const Arguments &arguments,
-            Start start = Start::in_turn) {
+template <typename Kernel, typename... Arguments>
+void launch(Lane &lane, Start start, Kernel kernel, Grid grid, const Arguments &...arguments) {
   constexpr int shared_without_asking = 48 << 10;
   if (grid.blocks == 0)
     return;
   if (grid.blocks > INT32_MAX)
-    check(cudaErrorInvalidConfiguration, "cover so many regions with one kernel");
+    check(cudaErrorInvalidConfiguration, "cover so much with one kernel");
   if (grid.shared_bytes > shared_without_asking - static_shared_bytes)
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                lane.gpu().shared_bytes - static_shared_bytes),
@@ -51,13 +51,18 @@ void launch(Lane &lane, void (*kernel)(Arguments), Grid grid, const Arguments &a
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   cudaLaunchConfig_t configuration{};
-  configuration.gridDim = dim3(static_cast<unsigned>(grid.blocks));
-  configuration.blockDim = dim3(grid.threads);
+  configuration.gridDim = dim3(static_cast<unsigned>(grid.blocks), grid.rows);
+  configuration.blockDim = grid.threads;
   configuration.dynamicSmemBytes = grid.shared_bytes;
   configuration.stream = lane.stream;
   configuration.attrs = &early;
   configuration.numAttrs = start == Start::early && lane.gpu().compiled_for >= 90 ? 1 : 0;
-  check(cudaLaunchKernelEx(&configuration, kernel, arguments), "launch a kernel");
+  check(cudaLaunchKernelEx(&configuration, kernel, arguments...), "launch a kernel");
+}
+
+template <typename Kernel, typename... Arguments>
+void launch(Lane &lane, Kernel kernel, Grid grid, const Arguments &...arguments) {
+  launch(lane, Start::in_turn, kernel, grid, arguments...);
 }
 
 template <typename T>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/cell.cuh"
+#include "gpu/launch.cuh"
 
 namespace cm {
 

@@ -3,7 +3,7 @@
 
 #include <math_constants.h>
 
-#include "gpu/pairdist_tally.cuh"
+#include "gpu/pairdist/tally.cuh"
 
 namespace cm {
 

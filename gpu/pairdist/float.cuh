@@ -2,7 +2,7 @@
 // A thread keeps a few rows' points in registers, and a tile's columns pass by in shared memory.
 #pragma once
 
-#include "gpu/pairdist_tally.cuh"
+#include "gpu/pairdist/tally.cuh"
 
 namespace cm {
 

@@ -6,7 +6,7 @@
 
 #include "caps/transpose.h"
 #include "gpu/block.cuh"
-#include "gpu/transpose_rows.cuh"
+#include "gpu/transpose/rows.cuh"
 
 namespace cm {
 
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(move_threads)
 
 // Launches only if rows are whole chunks of such units.
 template <int cell_size, typename Unit>
-bool launch_mirror_in(Move move, Mirror mirror, cudaStream_t stream) {
+bool launch_mirror_in(Lane &lane, Move move, Mirror mirror) {
   using Chunk = Cell<Unit, std::lcm(cell_size, int{sizeof(Unit)})>;
   if (move.alignment() % sizeof(Unit) != 0 || move.width * cell_size % Chunk::size != 0)
     return false;
@@ -64,16 +64,16 @@ bool launch_mirror_in(Move move, Mirror mirror, cudaStream_t stream) {
   int64_t height = mirror.y ? divide_up(move.height, 2) : move.height;
   dim3 block = block_for_rows(move_threads, width);
   auto across = static_cast<unsigned>(divide_up(width, block.x));
-  auto down = static_cast<unsigned>(divide_up(height, block.y));
-  mirror_chunks<cell_size, Chunk><<<across * down, block, 0, stream>>>(move, mirror, across);
+  launch(lane, mirror_chunks<cell_size, Chunk>, {across * divide_up(height, block.y), block}, move,
+         mirror, across);
   return true;
 }
 
 template <int cell_size>
-void launch_mirror(const Move &move, Mirror mirror, cudaStream_t stream) {
-  if (!launch_mirror_in<cell_size, uint4>(move, mirror, stream) &&
-      !launch_mirror_in<cell_size, uint32_t>(move, mirror, stream))
-    launch_mirror_in<cell_size, uint8_t>(move, mirror, stream);
+void launch_mirror(Lane &lane, const Move &move, Mirror mirror) {
+  if (!launch_mirror_in<cell_size, uint4>(lane, move, mirror) &&
+      !launch_mirror_in<cell_size, uint32_t>(lane, move, mirror))
+    launch_mirror_in<cell_size, uint8_t>(lane, move, mirror);
 }
 
 static __global__ void __launch_bounds__(move_threads) split_pairs(const CmTransposeJob job) {
@@ -82,9 +82,9 @@ static __global__ void __launch_bounds__(move_threads) split_pairs(const CmTrans
     cm_split_pair(&job, i % width, i / width);
 }
 
-inline void launch_split_pairs(const CmTransposeJob &job, cudaStream_t stream) {
-  auto blocks = static_cast<unsigned>(divide_up(job.to[0].width * job.to[0].height, move_threads));
-  split_pairs<<<blocks, move_threads, 0, stream>>>(job);
+inline void launch_split_pairs(Lane &lane, const CmTransposeJob &job) {
+  int64_t blocks = divide_up(job.to[0].width * job.to[0].height, move_threads);
+  launch(lane, split_pairs, {blocks, move_threads}, job);
 }
 
 } // namespace cm

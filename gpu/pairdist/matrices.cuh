@@ -1,7 +1,7 @@
 // Two ready-made distance matrices, compared in double.
 #pragma once
 
-#include "gpu/pairdist_tally.cuh"
+#include "gpu/pairdist/tally.cuh"
 
 namespace cm {
 

@@ -2,7 +2,7 @@
 // that whole side, so its scattered reads share their lines in the L1 cache.
 #pragma once
 
-#include "gpu/transpose_rows.cuh"
+#include "gpu/transpose/rows.cuh"
 
 namespace cm {
 
@@ -43,14 +43,14 @@ __global__ void __launch_bounds__(move_threads) transpose_skinny(Move move, Patc
 }
 
 template <typename C>
-void launch_skinny(const Move &move, cudaStream_t stream) {
+void launch_skinny(Lane &lane, const Move &move) {
   bool along_x = move.width <= move.height;
   auto side = static_cast<unsigned>(along_x ? move.width : move.height);
   unsigned span = patch_cells / side / 32 * 32;
   Patch patch = {along_x ? span : side, along_x ? side : span, 0, along_x};
   patch.reciprocal = divide_up(patch_cells * patch_cells, patch.width);
-  auto blocks = static_cast<unsigned>(divide_up(along_x ? move.height : move.width, span));
-  transpose_skinny<C><<<blocks, move_threads, 0, stream>>>(move, patch);
+  int64_t blocks = divide_up(along_x ? move.height : move.width, span);
+  launch(lane, transpose_skinny<C>, {blocks, move_threads}, move, patch);
 }
 
 } // namespace cm

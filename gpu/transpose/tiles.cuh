@@ -5,7 +5,7 @@
 
 #include <cuda_pipeline.h>
 
-#include "gpu/transpose_rows.cuh"
+#include "gpu/transpose/rows.cuh"
 
 namespace cm {
 
@@ -27,7 +27,7 @@ __device__ inline void queue_vector(char *shared, const char *global) {
 // is moved back to begin at a multiple of it, so that no two blocks write parts of one vector; the
 // tile then also holds the rows above it that this takes.
 template <typename C, int tile_width, int tile_height, int boundary = 0>
-class Tile {
+class SharedTile {
 public:
   static constexpr int width = tile_width, height = tile_height;
   static constexpr int rows_above = divide_up(boundary, C::size);
@@ -188,17 +188,19 @@ __global__ void __launch_bounds__(move_threads) swap_mirrored_tiles(Move move) {
 }
 
 template <typename T>
-void launch_tiles(const Move &move, cudaStream_t stream) {
+void launch_tiles(Lane &lane, const Move &move) {
   int lag = T::lag(move.to);
   auto down = static_cast<unsigned>(divide_up(move.height + lag, T::height));
-  auto across = static_cast<unsigned>(divide_up(move.width, T::width));
-  transpose_tiles<T><<<down * across, move_threads, 0, stream>>>(move, down, lag);
+  int64_t across = divide_up(move.width, T::width);
+  launch(lane, transpose_tiles<T>, {down * across, move_threads}, move, down, lag);
 }
 
 template <typename T>
-void launch_mirrored_tiles(const Move &move, cudaStream_t stream) {
+void launch_mirrored_tiles(Lane &lane, const Move &move) {
   auto tiles = static_cast<unsigned>(divide_up(move.width, T::width));
-  swap_mirrored_tiles<T><<<dim3(tiles + 1, (tiles + 1) / 2), move_threads, 0, stream>>>(move);
+  Grid grid = {tiles + 1, move_threads};
+  grid.rows = (tiles + 1) / 2;
+  launch(lane, swap_mirrored_tiles<T>, grid, move);
 }
 
 } // namespace cm
