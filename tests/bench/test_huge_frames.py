@@ -8,10 +8,9 @@ from cases.map import WHOLE, map_job
 from cases.pairdist import PairdistJob
 from cases.transpose import CLOCKWISE, HALF_TURN, TRANSPOSE, transpose_job
 from rig import Bench, Buffer, Skip, noise
+from rig.huge import PERIOD, SIDE, repeated
 
 pytestmark = [pytest.mark.gpu, pytest.mark.hardware]
-
-SIDE, PERIOD = 66_001, 251
 
 
 @pytest.fixture
@@ -25,16 +24,6 @@ def gpu(build):
         except Skip as why:
             pytest.skip(str(why))
         yield device
-
-
-def repeated(gpu, rows, height):
-    [frame] = gpu.empty((height, rows.shape[1]), np.uint8)
-    gpu.copy(frame.rows(0, PERIOD), gpu.upload(rows, 1)[0])
-    filled = PERIOD
-    while filled < height:
-        gpu.copy(frame.rows(filled, min(filled, height - filled)), frame)
-        filled *= 2
-    return frame
 
 
 @pytest.mark.parametrize("in_place", [False, True])

@@ -5,8 +5,8 @@ from ctypes import c_double
 import numpy as np
 import pytest
 from rig import Bench, Skip, regions, uniform
+from rig.huge import PERIOD, SIDE, repeated
 from rig.regions import BlockdistJob, ReduceJob, Regions, result, totals_type, whole
-from test_huge_frames import PERIOD, SIDE, repeated
 
 pytestmark = [pytest.mark.gpu, pytest.mark.hardware]
 
