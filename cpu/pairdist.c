@@ -1,5 +1,6 @@
 /* The upper triangle in bands of rows, each walked in runs of columns that stay in the cache. */
 #include <math.h>
+#include <string.h>
 
 #include "cpu/operations.h"
 #include "cpu/row.h"
@@ -74,13 +75,12 @@ static void measure_band(void *data, int64_t band, int thread) {
 static bool suits_floats(const CmView *view) {
   if (view->type != CM_FLOAT32 || view->width > FLOAT_DIMENSIONS)
     return false;
-  for (int64_t y = 0; y < view->height; y++) {
-    for (int64_t x = 0; x < view->width; x++) {
-      if (!(fabsf(*(const float *)cm_row_address(view, x, y)) < 0x1p40F))
-        return false;
-    }
+  bool bounded = true;
+  for (int64_t x = 0; x < view->width; x++) {
+    for (int64_t y = 0; y < view->height; y++)
+      bounded &= fabsf(*(const float *)cm_row_address(view, x, y)) < 0x1p40F;
   }
-  for (int64_t y = 1; y < view->height; y++) {
+  for (int64_t y = 1; bounded && y < view->height; y++) {
     for (int64_t x = 0; x < view->width; x++) {
       if (fabs(cm_view_get(view, x, y).f - cm_view_get(view, x, y - 1).f) > 0x1p-20)
         return true;
@@ -89,6 +89,18 @@ static bool suits_floats(const CmView *view) {
   return false;
 }
 
+static void load_floats(CmView view, int64_t x, float *axis) {
+  for (int64_t y = 0; y < view.height; y++)
+    axis[y] = *(const float *)cm_row_address(&view, x, y);
+}
+
+static void load_doubles(const CmView *view, int64_t x, double *axis) {
+  CmValue first = cm_view_get(view, x, 0);
+  for (int64_t y = 0; y < view->height; y++)
+    axis[y] = cm_coordinate(view->type, cm_view_get(view, x, y), first);
+}
+
+/* Padding and missing axes are 0. */
 static bool load_points(const CmCrew *crew, CmScratchKind kind, const CmView *view, bool single,
                         CmPoints *points) {
   points->dimensions = single ? FLOAT_DIMENSIONS : view->width;
@@ -98,18 +110,14 @@ static bool load_points(const CmCrew *crew, CmScratchKind kind, const CmView *vi
       cm_crew_scratch(crew, kind, (size_t)(points->dimensions * points->stride) * size);
   if (!points->coordinates)
     return false;
-  for (int64_t y = 0; y < points->stride; y++) {
-    for (int64_t x = 0; x < points->dimensions; x++) {
-      bool inside = x < view->width && y < view->height;
-      int64_t at = x * points->stride + y;
-      if (single) {
-        ((float *)points->coordinates)[at] = inside ? *(float *)cm_row_address(view, x, y) : 0;
-      } else {
-        ((double *)points->coordinates)[at] =
-            inside ? cm_coordinate(view->type, cm_view_get(view, x, y), cm_view_get(view, x, 0))
-                   : 0;
-      }
-    }
+  for (int64_t x = 0; x < points->dimensions; x++) {
+    char *axis = (char *)points->coordinates + (size_t)(x * points->stride) * size;
+    int64_t loaded = x < view->width ? view->height : 0;
+    if (loaded && single)
+      load_floats(*view, x, (float *)axis);
+    else if (loaded)
+      load_doubles(view, x, (double *)axis);
+    memset(axis + (size_t)loaded * size, 0, (size_t)(points->stride - loaded) * size);
   }
   return true;
 }
