@@ -2,9 +2,9 @@
 
 import ctypes
 import importlib
+import itertools
 import json
 import os
-import statistics
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import c_size_t, c_void_p
 from typing import Any
@@ -21,6 +21,7 @@ from rig import (
     at_least,
     bandwidth,
     duration,
+    in_turns,
     noise,
     rate,
     require,
@@ -52,15 +53,23 @@ PLANES = {
 }
 
 
-def peer(module: str, work: Callable[[Any, int], object], least: int = 3) -> Figure | None:
-    """The time of `work(module, turn)` on one thread, where the module is installed."""
+def beside_peer(
+    cpu: Device, jobs: Sequence[Job], module: str, work: Callable[[Any, int], object]
+) -> tuple[Figure, Figure | None]:
+    """The time of the jobs, and of `work(module, turn)` on one thread where that is installed."""
     try:
         library = importlib.import_module(module)
     except ImportError:
-        return None
+        return duration(cpu.time(jobs)), None
     if module == "cv2":
         library.setNumThreads(1)
-    return duration(wall_seconds(lambda turn: work(library, turn), least=least))
+    turns = itertools.count()
+    ours, theirs = in_turns(
+        lambda: cpu.time(jobs),
+        lambda: wall_seconds(lambda _: work(library, next(turns)), least=1),
+        rounds=3,
+    )
+    return duration(ours), duration(theirs)
 
 
 def as_array(buffer: Buffer) -> Array:
@@ -137,7 +146,8 @@ def transpose(bench: Bench, video_format: str) -> Iterator[Row]:
         for source, target in zip(sources, targets, strict=True):
             cv2.transpose(as_array(source[turn % turns]), as_array(target[turn % turns]))
 
-    yield Row(duration(cpu.time(jobs)), "cv::transpose", peer("cv2", opencv), times(1.5))
+    ours, peer = beside_peer(cpu, jobs, "cv2", opencv)
+    yield Row(ours, "cv::transpose", peer, times(1.5))
     if len(planes) == 1:
         yield on_all_threads(bench, jobs, sources[0], targets[0])
 
@@ -145,11 +155,10 @@ def transpose(bench: Bench, video_format: str) -> Iterator[Row]:
 def on_all_threads(
     bench: Bench, jobs: Sequence[Job], sources: Sequence[Buffer], targets: Sequence[Buffer] = ()
 ) -> Row:
-    """The same jobs beside a read or a copy on as many threads, in turns, since the load of a
-    shared machine changes."""
+    """The same jobs beside a read or a copy on as many threads."""
     moved, cpu = sources[0].size * (2 if targets else 1), bench.cpu(ALL)
-    turns = [(cpu.time(jobs), memory_seconds(bench, ALL, sources, targets)) for _ in range(3)]
-    ours, ceiling = (bandwidth(moved, statistics.median(side)) for side in zip(*turns, strict=True))
+    both = in_turns(lambda: cpu.time(jobs), lambda: memory_seconds(bench, ALL, sources, targets))
+    ours, ceiling = (bandwidth(moved, seconds) for seconds in both)
     return Row(ours, "memcpy" if targets else "vector read", ceiling, AT_THE_LIMIT, "all threads")
 
 
@@ -171,18 +180,19 @@ def profiles(bench: Bench, dtype: str) -> Iterator[Row]:
         cv2.minMaxLoc(cells)
         cv2.meanStdDev(cells)
 
-    seconds = cpu.time(jobs)
-    read = bandwidth(frame.nbytes, memory_seconds(bench, 1, copies))
-    yield Row(bandwidth(frame.nbytes, seconds), "vector read", read, share(0.5))
-    yield Row(duration(seconds), "OpenCV's four calls", peer("cv2", opencv), times(3))
+    seconds, read = in_turns(lambda: cpu.time(jobs), lambda: memory_seconds(bench, 1, copies))
+    size = frame.nbytes
+    yield Row(bandwidth(size, seconds), "vector read", bandwidth(size, read), share(0.5))
+    ours, peer = beside_peer(cpu, jobs, "cv2", opencv)
+    yield Row(ours, "OpenCV's four calls", peer, times(3))
     yield on_all_threads(bench, jobs, copies)
 
 
-def beside_one_thread(
-    bench: Bench, jobs: Sequence[Job], alone: Figure, target: Target | None = None
-) -> Row:
+def beside_one_thread(bench: Bench, jobs: Sequence[Job], target: Target | None = None) -> Row:
     """How well the work is shared."""
-    return Row(duration(bench.cpu(ALL).time(jobs)), "one thread", alone, target, "all threads")
+    every, one = bench.cpu(ALL), bench.cpu(1)
+    shared, alone = in_turns(lambda: every.time(jobs), lambda: one.time(jobs))
+    return Row(duration(shared), "one thread", duration(alone), target, "all threads")
 
 
 def blockdist(bench: Bench, dtype: str, factor: float) -> Iterator[Row]:
@@ -190,10 +200,11 @@ def blockdist(bench: Bench, dtype: str, factor: float) -> Iterator[Row]:
     cpu, frame = bench.cpu(1), noise((1024, 2048), dtype)
     jobs = checked_pairs(bench, cpu, frame, LARGE)
     a, b = frame[:, :1024].ravel(), frame[:, 1024:].ravel()
-    ours = duration(cpu.time(jobs))
-    scipy = peer("scipy.stats", lambda stats, _: stats.wasserstein_distance(a, b), least=1)
+    ours, scipy = beside_peer(
+        cpu, jobs, "scipy.stats", lambda stats, _: stats.wasserstein_distance(a, b)
+    )
     yield Row(ours, "wasserstein_distance", scipy, times(factor))
-    yield beside_one_thread(bench, jobs, ours)
+    yield beside_one_thread(bench, jobs)
     copies = [Buffer(job.view.data, frame.shape, frame.dtype) for job in jobs]
     yield on_all_threads(bench, jobs, copies)
 
@@ -208,11 +219,9 @@ def drmsd(bench: Bench) -> Iterator[Row]:
         difference -= distance.pdist(then)
         return np.einsum("i,i", difference, difference)
 
-    ours = duration(cpu.time(jobs))
-    yield Row(ours, "two pdist", peer("scipy.spatial.distance", scipy, least=1), times(15))
-    yield beside_one_thread(
-        bench, jobs, ours, times(10) if len(os.sched_getaffinity(0)) >= 16 else None
-    )
+    ours, peer = beside_peer(cpu, jobs, "scipy.spatial.distance", scipy)
+    yield Row(ours, "two pdist", peer, times(15))
+    yield beside_one_thread(bench, jobs, times(10) if len(os.sched_getaffinity(0)) >= 16 else None)
 
 
 def modulo(bench: Bench) -> Iterator[Row]:
@@ -224,7 +233,9 @@ def modulo(bench: Bench) -> Iterator[Row]:
     jobs = [map_job(a.view, b.view, **steps) for a, b in zip(sources, targets, strict=True)]
     cpu.run(jobs[0])
     require_same(as_array(targets[0]), lambda rows: np.mod(frame[rows], modulus), "the output")
-    ours, copy = cpu.time(jobs), memory_seconds(bench, 1, sources, targets)
+    ours, copy = in_turns(
+        lambda: cpu.time(jobs), lambda: memory_seconds(bench, 1, sources, targets)
+    )
     moved = 2 * frame.nbytes
     yield Row(bandwidth(moved, ours), "memcpy", bandwidth(moved, copy), share(0.7))
     yield on_all_threads(bench, jobs, sources, targets)

@@ -6,7 +6,7 @@ from rig.inputs import in_bands, noise, require, require_close, require_same, un
 from rig.outcome import Skip, WrongResult
 from rig.peers import torch_duration, torch_seconds
 from rig.table import Figure, Row, at_least, at_most, bandwidth, duration, rate, share, times
-from rig.timing import wall_seconds
+from rig.timing import in_turns, wall_seconds
 
 __all__ = [
     "Bench",
@@ -27,6 +27,7 @@ __all__ = [
     "bandwidth",
     "duration",
     "in_bands",
+    "in_turns",
     "noise",
     "rate",
     "require",

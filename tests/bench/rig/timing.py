@@ -15,3 +15,9 @@ def wall_seconds(work: Callable[[int], object], budget: float = 0.1, least: int 
         work(len(samples) + 1)
         samples.append(time.perf_counter() - start)
     return statistics.median(samples)
+
+
+def in_turns(*measures: Callable[[], float], rounds: int = 5) -> list[float]:
+    """The median of each, measured in turn, since the load on a shared machine changes."""
+    samples = [[measure() for measure in measures] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*samples, strict=True)]
