@@ -64,8 +64,7 @@ static void fetch_page(CmCounters table, int64_t page) {
     cm_fetch(table.words + page * CM_COUNTER_PAGE, CM_COUNTER_PAGE * sizeof(uint32_t));
 }
 
-/* The tables lie in their threads' caches. Each page begins with another, to spread the requests.
- */
+/* The tables lie in their threads' caches. Each page starts at another, to spread the requests. */
 static void merge_page(void *data, int64_t page, int thread) {
   const Counting *counting = data;
   const int64_t shares = counting->shares, first = page * CM_COUNTER_PAGE;

@@ -284,8 +284,7 @@ static void merge_pieces(const Work *work) {
 }
 
 /* Some columns of the pieces that lie one above the other, from the top down. They are summed
- * aside: in the result, the cores' prefetchers would pull at each other's columns for each piece.
- */
+ * aside, so that the threads write beside each other only once. */
 static void merge_columns(const Work *work, int64_t run) {
   const CmSource *source = work->source;
   int64_t x = run * MERGED_COLUMNS, inside = x % source->piece_width;

@@ -11,3 +11,5 @@ test('workers', executable('workers-test', 'workers.c', dependencies: cpu))
 test('sort', executable('sort-test', 'sort.c', dependencies: cpu))
 
 test('roots', executable('roots-test', 'roots.c', dependencies: cpu))
+
+test('counts', executable('counts-test', 'counts.c', dependencies: cpu))
