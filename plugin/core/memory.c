@@ -132,7 +132,7 @@ static GstMemory *allocator_alloc(GstAllocator *allocator, gsize size,
                                   GstAllocationParams *params) {
   GstMemoryFlags zeroed = GST_MEMORY_FLAG_ZERO_PREFIXED | GST_MEMORY_FLAG_ZERO_PADDED;
   Memory *self = memory_new(allocator, params->flags, NULL, params->prefix + size + params->padding,
-                            params->align, params->prefix, size);
+                            params->align | BLOCK_ALIGN, params->prefix, size);
   CmStatus status;
   if (params->flags & zeroed) {
     if (!ensure_host(self, &status)) {

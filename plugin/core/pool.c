@@ -23,7 +23,10 @@ static gboolean pool_set_config(GstBufferPool *pool, GstStructure *config) {
   if (!gst_buffer_pool_config_get_params(config, &caps, NULL, NULL, NULL))
     return FALSE;
   gst_buffer_pool_config_get_allocator(config, &allocator, &params);
-  params.align |= 63;
+  /* Our allocator aligns by itself. Asked for here, that would also pad the rows for a user who
+   * sets the video alignment option, and such frames cannot always be rewritten in place. */
+  if (!self->allocator)
+    params.align |= 63;
   if (self->allocator || !allocator)
     allocator = self->allocator;
   gst_buffer_pool_config_set_allocator(config, allocator, &params);
