@@ -93,7 +93,9 @@ def test_an_output_that_memory_cannot_hold_is_an_error_and_no_abort():
 )
 def test_a_property_has_its_stated_range(element, name, most):
     def complaint(value):
-        return gst_launch(f"fakesrc num-buffers=0 ! {element} {name}={value} ! fakesink").stderr
+        """In newer versions of GLib it is a critical, which must not end the program."""
+        pipeline = f"fakesrc num-buffers=0 ! {element} {name}={value} ! fakesink"
+        return gst_launch(pipeline, env={"G_DEBUG": ""}).stderr
 
     assert "out of range" in complaint(most + 1)
     assert "out of range" not in complaint(most)

@@ -140,6 +140,7 @@ with script["local_cluster"](2) as cluster, script["Client"](cluster) as client:
         print(task.result().decode(), end="")
 """
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": "5,3", "PYTHONPATH": str(PIPELINES)}
+    environment["DASK_DISTRIBUTED__DIAGNOSTICS__NVML"] = "False"  # it would look for those GPUs
     seen = subprocess.check_output([sys.executable, "-c", code], env=environment, timeout=TIMEOUT)
     assert seen.split() == [b"5", b"3"]
 
