@@ -193,12 +193,15 @@ class Pipeline:
 
     def flush(self):
         """Flushes everything from "source" on, which then begins a new segment."""
+        # A flush within a change to PLAYING can leave a stock sink in PAUSED for good.
+        self.wait_state()
         self.send(call("gst_event_new_flush_start", "p:"))
         self.send(call("gst_event_new_flush_stop", "p:i", 1))
         self._forget_end()
 
     def seek(self, position):
         """A flushing, accurate seek to a time in ns."""
+        self.wait_state()
         self._forget_end()
         return bool(
             call("gst_element_seek_simple", "i:piuq", self.pointer, _FORMAT_TIME, 3, position)
