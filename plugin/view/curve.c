@@ -18,21 +18,27 @@ static int pixel_from(double position, int pixels) {
 
 static void ink_segment(const Mask *mask, CmPoint from, CmPoint to) {
   double along = from.along - mask->origin.along, across = from.across - mask->origin.across;
-  double run = to.along - from.along, rise = to.across - from.across;
-  double inverse = 1 / fmax(run * run + rise * rise, 1e-12), reach = mask->reach;
+  double run = to.along - from.along, rise = to.across - from.across, reach = mask->reach;
+  double length = sqrt(run * run + rise * rise);
+  double cosine = length > 0 ? run / length : 1, sine = length > 0 ? rise / length : 0;
   int first = pixel_from(across + fmin(rise, 0) - reach, mask->breadth);
   int end = pixel_from(across + fmax(rise, 0) + reach, mask->breadth);
   int along_end = pixel_from(along + run + reach, mask->length);
+  const size_t step = mask->across_step;
   for (int i = pixel_from(along - reach, mask->length); i < along_end; i++) {
-    for (int j = first; j < end; j++) {
-      uint8_t *ink = mask->ink + (size_t)i * mask->along_step + (size_t)j * mask->across_step;
-      if (*ink == UINT8_MAX)
-        continue;
-      double share = ((i - along) * run + (j - across) * rise) * inverse;
-      share = CLAMP(share, 0, 1);
-      double a = i - along - share * run, b = j - across - share * rise;
-      double cover = UINT8_MAX * (reach - sqrt(a * a + b * b));
-      *ink = (uint8_t)CLAMP(cover, *ink, UINT8_MAX);
+    uint8_t *line = mask->ink + (size_t)i * mask->along_step;
+    /* The pixel's place in the segment's own axes. */
+    double ahead = (i - along) * cosine + (first - across) * sine;
+    double aside = (first - across) * cosine - (i - along) * sine;
+    for (int j = first; j < end; j++, ahead += sine, aside += cosine) {
+      double distance = fabs(aside);
+      if (ahead < 0 || ahead > length) {
+        double beyond = ahead < 0 ? ahead : ahead - length;
+        distance = sqrt(beyond * beyond + aside * aside);
+      }
+      int cover = (int)(UINT8_MAX * (reach - MIN(distance, reach)));
+      uint8_t *ink = line + (size_t)j * step;
+      *ink = (uint8_t)MAX(MIN(cover, UINT8_MAX), *ink);
     }
   }
 }

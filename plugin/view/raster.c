@@ -4,90 +4,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void read_words(const CmView *view, const uint8_t *row, double *values) {
-  for (int64_t x = 0; x < view->width; x++) {
-    uint16_t word = *(const uint16_t *)(row + x * view->step);
-    values[x] = (view->swapped ? GUINT16_SWAP_LE_BE(word) : word) >> view->shift;
-  }
-}
-
-static void read_bytes(const CmView *view, const uint8_t *row, double *values) {
-  for (int64_t x = 0; x < view->width; x++)
-    values[x] = row[x * view->step];
-}
-
-#define READ_PLAIN(Type)                                                                           \
-  for (int64_t x = 0; x < view->width; x++)                                                        \
-    values[x] = ((const Type *)row)[x];                                                            \
-  return true
-
-/* False for the types that a double may round, or that C does not have. */
-static bool read_plain(const CmView *view, const uint8_t *row, double *values) {
-  switch (view->type) {
-  case CM_UINT8:
-    READ_PLAIN(uint8_t);
-  case CM_INT8:
-    READ_PLAIN(int8_t);
-  case CM_UINT16:
-    READ_PLAIN(uint16_t);
-  case CM_INT16:
-    READ_PLAIN(int16_t);
-  case CM_UINT32:
-    READ_PLAIN(uint32_t);
-  case CM_INT32:
-    READ_PLAIN(int32_t);
-  case CM_FLOAT32:
-    READ_PLAIN(float);
-  case CM_FLOAT64:
-    READ_PLAIN(double);
-  default:
-    return false;
-  }
-}
-
-static bool read_quickly(const CmView *view, const uint8_t *row, double *values) {
-  if (cm_view_is_plain(view))
-    return read_plain(view, row, values);
-  if (view->type != CM_UINT8 && view->type != CM_UINT16)
-    return false;
-  (view->type == CM_UINT8 ? read_bytes : read_words)(view, row, values);
-  return true;
-}
-
-static void exclude(const uint8_t *bits, int64_t width, double *values) {
-  for (int64_t byte = 0; byte < (width + 7) / 8; byte++)
-    for (int64_t x = 8 * byte; bits[byte] && x < MIN(8 * byte + 8, width); x++)
-      if (bits[byte] >> (x % 8) & 1)
-        values[x] = NAN;
-}
-
-/* Invalid cells read as NaN. */
-static void read_row(const CmCells *cells, int64_t y, double *values) {
-  const CmView *view = &cells->view;
-  if (!read_quickly(view, (const uint8_t *)view->data + y * view->stride, values)) {
-    for (int64_t x = 0; x < view->width; x++) {
-      CmValue value = cm_view_get(view, x, y);
-      values[x] = cm_range_holds(view->type, &cells->valid, value)
-                      ? cm_value_to_double(view->type, value)
-                      : NAN;
-    }
-  } else if (!cells->valid.everything) {
-    double low = cm_value_to_double(view->type, cells->valid.low);
-    double high = cm_value_to_double(view->type, cells->valid.high);
-    for (int64_t x = 0; x < view->width; x++)
-      values[x] = (values[x] >= low) & (values[x] <= high) ? values[x] : NAN;
-  }
-  if (cells->excluded)
-    exclude(cells->excluded + y * ((view->width + 7) / 8), view->width, values);
-}
-
 /* The rows of the frame that fall on one row of the raster, column by column. */
 typedef struct {
   int64_t width;
   double *row, *totals, *counts;
   int *edges; /* the first column of each value of the raster, and the width */
   bool maximum;
+  bool gaps; /* an invalid cell has been met, so cells must be counted */
 } Band;
+
+/* The means where no cell is invalid, which spares counting them. False where one is. */
+static bool average_whole_band(Band *band, const CmCells *cells, int64_t top, int64_t bottom,
+                               int width, double *values) {
+  double *restrict totals = band->totals;
+  const int *edges = band->edges;
+  cm_cells_read_row(cells, top, totals);
+  for (int64_t y = top + 1; y < bottom; y++) {
+    cm_cells_read_row(cells, y, band->row);
+    for (int64_t x = 0; x < band->width; x++)
+      totals[x] += band->row[x];
+  }
+  for (int i = 0; i < width; i++) {
+    double total = totals[edges[i]];
+    for (int x = edges[i] + 1; x < edges[i + 1]; x++)
+      total += totals[x];
+    if (isnan(total))
+      return false;
+    values[i] = total;
+  }
+  double rows = (double)(bottom - top);
+  for (int i = 0; i < width; i++)
+    values[i] /= rows * (edges[i + 1] - edges[i]);
+  return true;
+}
 
 static void gather_rows(Band *band, const CmCells *cells, int64_t top, int64_t bottom) {
   double *restrict totals = band->totals, *restrict counts = band->counts;
@@ -96,7 +45,7 @@ static void gather_rows(Band *band, const CmCells *cells, int64_t top, int64_t b
     counts[x] = 0;
   }
   for (int64_t y = top; y < bottom; y++) {
-    read_row(cells, y, band->row);
+    cm_cells_read_row(cells, y, band->row);
     const double *row = band->row;
     if (band->maximum) {
       for (int64_t x = 0; x < band->width; x++)
@@ -128,28 +77,53 @@ static void merge_columns(const Band *band, int width, double *values) {
   }
 }
 
-static void note_extremes(CmRaster *raster, const double *values) {
-  /* Several at a time, since each comparison waits for the one before it. */
-  enum { LANES = 4 };
-  double least[LANES], greatest[LANES];
-  bool invalid = false;
-  for (int lane = 0; lane < LANES; lane++) {
-    least[lane] = raster->least;
-    greatest[lane] = raster->greatest;
+static void shrink_band(Band *band, const CmCells *cells, int64_t top, int64_t bottom, int width,
+                        double *values) {
+  if (!band->maximum && !band->gaps && average_whole_band(band, cells, top, bottom, width, values))
+    return;
+  band->gaps = true;
+  gather_rows(band, cells, top, bottom);
+  merge_columns(band, width, values);
+}
+
+/* Kept for each column of the raster, since no comparison then waits for the one before it. */
+typedef struct {
+  int width;
+  double *least, *greatest, *invalid; /* one block; the last is NaN where a value was */
+} Extremes;
+
+static Extremes extremes_new(int width) {
+  g_assert(width > 0);
+  double *block = g_new0(double, 3 * (size_t)width);
+  Extremes extremes = {width, block, block + width, block + 2 * (size_t)width};
+  for (int x = 0; x < width; x++) {
+    extremes.least[x] = INFINITY;
+    extremes.greatest[x] = -INFINITY;
   }
-  for (int x = 0; x < raster->width; x += LANES) {
-    for (int lane = 0; lane < LANES; lane++) {
-      double value = values[MIN(x + lane, raster->width - 1)];
-      least[lane] = value < least[lane] ? value : least[lane];
-      greatest[lane] = value > greatest[lane] ? value : greatest[lane];
-      invalid |= isnan(value);
-    }
+  return extremes;
+}
+
+static void extremes_note(const Extremes *extremes, const double *restrict values) {
+  double *restrict least = extremes->least, *restrict greatest = extremes->greatest;
+  double *restrict invalid = extremes->invalid;
+  for (int x = 0; x < extremes->width; x++) {
+    least[x] = values[x] < least[x] ? values[x] : least[x];
+    greatest[x] = values[x] > greatest[x] ? values[x] : greatest[x];
+    invalid[x] = isnan(values[x]) ? values[x] : invalid[x];
   }
-  for (int lane = 0; lane < LANES; lane++) {
-    raster->least = fmin(raster->least, least[lane]);
-    raster->greatest = fmax(raster->greatest, greatest[lane]);
+}
+
+/* Frees them. */
+static void extremes_finish(const Extremes *extremes, CmRaster *raster) {
+  raster->least = INFINITY;
+  raster->greatest = -INFINITY;
+  raster->any_invalid = false;
+  for (int x = 0; x < extremes->width; x++) {
+    raster->least = fmin(raster->least, extremes->least[x]);
+    raster->greatest = fmax(raster->greatest, extremes->greatest[x]);
+    raster->any_invalid |= isnan(extremes->invalid[x]);
   }
-  raster->any_invalid |= invalid;
+  g_free(extremes->least);
 }
 
 static bool resize(CmRaster *raster, int width, int height) {
@@ -173,30 +147,27 @@ bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int heigh
   g_autofree int *edges = g_new(int, raster->width + 1);
   for (int i = 0; i <= raster->width; i++)
     edges[i] = (int)((i * view->width + raster->width / 2) / raster->width);
-  Band band = {view->width,
-               rows,
-               rows + view->width,
-               rows + 2 * view->width,
-               edges,
-               shrink == CM_SHRINK_MAX};
+  Band band = {.width = view->width,
+               .row = rows,
+               .totals = rows + view->width,
+               .counts = rows + 2 * view->width,
+               .edges = edges,
+               .maximum = shrink == CM_SHRINK_MAX};
 
-  raster->least = INFINITY;
-  raster->greatest = -INFINITY;
-  raster->whole = !cm_type_is_float(view->type);
-  raster->any_invalid = false;
+  Extremes extremes = extremes_new(raster->width);
   int64_t top = 0;
   for (int y = 0; y < raster->height; y++) {
     double *values = raster->values + (size_t)y * (size_t)raster->width;
     int64_t bottom = ((y + 1) * view->height + raster->height / 2) / raster->height;
-    if (bottom == top + 1 && raster->width == view->width) {
-      read_row(cells, top, values);
-    } else {
-      gather_rows(&band, cells, top, bottom);
-      merge_columns(&band, raster->width, values);
-    }
-    note_extremes(raster, values);
+    if (bottom == top + 1 && raster->width == view->width)
+      cm_cells_read_row(cells, top, values);
+    else
+      shrink_band(&band, cells, top, bottom, raster->width, values);
+    extremes_note(&extremes, values);
     top = bottom;
   }
+  extremes_finish(&extremes, raster);
+  raster->whole = !cm_type_is_float(view->type);
   return true;
 }
 

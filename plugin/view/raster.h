@@ -1,16 +1,10 @@
 /* A frame's values at the resolution of its picture, and their painting. */
 #pragma once
 
-#include "caps/view.h"
+#include "plugin/view/cells.h"
 #include "plugin/view/palette.h"
 
 G_BEGIN_DECLS
-
-typedef struct {
-  CmView view;
-  CmRange valid;
-  const uint8_t *excluded; /* a bitmap as in plugin/core/record.h, or NULL */
-} CmCells;
 
 typedef struct {
   int width, height; /* no more than the frame's, nor than the picture's */
@@ -20,7 +14,7 @@ typedef struct {
   size_t capacity;
 } CmRaster;
 
-/* Reads every cell once. False where memory runs out. Begins with a zeroed raster. */
+/* Reads every cell. False where memory runs out. Begins with a zeroed raster. */
 bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int height, CmShrink shrink);
 void cm_raster_clear(CmRaster *raster);
 

@@ -108,6 +108,22 @@ def test_a_pixel_sums_up_the_valid_cells_it_covers(shrink, merge):
     assert_grey(pixels, merge(frame.reshape(10, 3, 10, 4), axis=(1, 3)))
 
 
+@pytest.mark.parametrize("gap", [None, (0, 0), (14, 17), (26, 36)])
+def test_uneven_blocks_are_averaged_before_and_after_an_invalid_cell(gap):
+    frame = np.random.default_rng(2).random((27, 37))
+    if gap:
+        frame[gap] = np.nan
+    rows, columns = ((np.arange(1, 10) * side + 5) // 10 for side in frame.shape)
+    means = np.array(
+        [
+            [np.nanmean(block) for block in np.split(band, columns, axis=1)]
+            for band in np.split(frame, rows)
+        ]
+    )
+    pixels = picture(f"matrixview {BARE}", frame, (10, 10))
+    assert_grey(pixels, (means - means.min()) / np.ptp(means))
+
+
 def test_an_enlarged_cell_is_a_block():
     assert_grey(picture(f"matrixview {BARE}", RAMP, (36, 16)), np.kron(RAMP, np.ones((2, 3))) / 95)
 
