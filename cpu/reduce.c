@@ -34,7 +34,28 @@ static void bin_batch(const void *data, const CmRun *run, const CmCounters *coun
   binning->source->routines->count_bins(values, run->keep, run->length, binning->bins, counts);
 }
 
+static void bin_one_by_one(const CmSource *source, const CmBins *bins, int64_t *histogram) {
+  CmWalk walk;
+  double values[CM_BATCH];
+  for (int64_t piece = 0; piece < source->pieces; piece++) {
+    for (cm_walk_begin(&walk, source, piece); cm_walk_next(&walk);) {
+      source->typed->to_doubles(walk.run.cells, walk.run.length, values);
+      for (int i = 0; i < walk.run.length; i++) {
+        int32_t bin = !walk.run.keep || walk.run.keep[i] ? cm_bins_find(bins, values[i]) : -1;
+        if (bin >= 0)
+          histogram[bin]++;
+      }
+    }
+  }
+}
+
 static bool bin_cells(const Values *values, const CmBins *bins, int64_t *histogram) {
+  /* With far more bins than cells, clearing and merging tables costs more than the counting. */
+  enum { BINS_PER_CELL = 8 };
+  if (cm_region_bytes(values->source->region, CM_UINT8) <= bins->count / BINS_PER_CELL) {
+    bin_one_by_one(values->source, bins, histogram);
+    return true;
+  }
   const int64_t *counts = cm_count_batches(values->crew, values->source, bins->count + INT64_C(1),
                                            bin_batch, &(Binning){values->source, bins});
   if (counts)

@@ -333,6 +333,13 @@ def test_senseless_properties_are_named(reduce, properties, message):
         reduce(np.zeros((16, 16), np.uint8), **properties)
 
 
+def test_invalid_cells_stay_out_of_far_more_bins_than_cells(check):
+    frame = np.random.default_rng(9).normal(size=(40, 50))
+    frame[::7, ::3] = np.nan
+    options = {"bins": 200_000, "histogram_min": -2, "histogram_max": 1, "valid_min": -1}
+    check(frame, frame.astype(np.float32), metrics="histogram", **options)
+
+
 def test_the_most_bins_and_percentiles(check):
     frame = np.random.default_rng(8).normal(size=(40, 50))
     most = {"bins": 2**20, "percentiles": tuple(np.linspace(0, 100, 1024).tolist())}
