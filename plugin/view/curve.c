@@ -30,7 +30,7 @@ static void ink_segment(const Mask *mask, CmPoint from, CmPoint to) {
     /* The pixel's place in the segment's own axes. */
     double ahead = (i - along) * cosine + (first - across) * sine;
     double aside = (first - across) * cosine - (i - along) * sine;
-    for (int j = first; j < end; j++, ahead += sine, aside += cosine) {
+    for (int j = first; j < end; j++) {
       double distance = fabs(aside);
       if (ahead < 0 || ahead > length) {
         double beyond = ahead < 0 ? ahead : ahead - length;
@@ -39,6 +39,8 @@ static void ink_segment(const Mask *mask, CmPoint from, CmPoint to) {
       int cover = (int)(UINT8_MAX * (reach - MIN(distance, reach)));
       uint8_t *ink = line + (size_t)j * step;
       *ink = (uint8_t)MAX(MIN(cover, UINT8_MAX), *ink);
+      ahead += sine;
+      aside += cosine;
     }
   }
 }
