@@ -140,7 +140,16 @@ EXPORTED GstFlowReturn gst_buffer_pool_acquire_buffer(GstBufferPool *pool, GstBu
   return flow;
 }
 
-/* True only once every other holder has let go. */
+/* These two are true only once every other holder has let go. */
+EXPORTED gboolean gst_mini_object_is_writable(const GstMiniObject *mini_object) {
+  gboolean writable = REAL(gst_mini_object_is_writable)(mini_object);
+  if (writable) {
+    __tsan_acquire((void *)mini_object);
+    __tsan_acquire((void *)&mini_object->refcount);
+  }
+  return writable;
+}
+
 EXPORTED gboolean gst_buffer_is_all_memory_writable(GstBuffer *buffer) {
   gboolean writable = REAL(gst_buffer_is_all_memory_writable)(buffer);
   if (writable && gst_buffer_is_writable(buffer))
