@@ -51,7 +51,7 @@ static GstFlowReturn settle(GstCudaMatrixBase *self, gint width, gint height, GE
 /* All that comes before a place in the ring. */
 static GstFlowReturn prepare(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, GError **error) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
-  if (state->traffic->failed) /* maybe in a download that someone else asked for */
+  if (gst_cuda_matrix_traffic_has_failed(state->traffic)) /* maybe in someone else's download */
     return GST_FLOW_ERROR;
   if (!state->caps) {
     gst_cuda_matrix_fail_without_caps(error);
@@ -186,7 +186,8 @@ static gboolean forward(GstCudaMatrixBase *self, GstEvent *event) {
 static void report_late_flow(GstCudaMatrixBase *self) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   GstFlowReturn flow = gst_cuda_matrix_ring_take_flow(&state->ring);
-  if ((flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS) && !state->traffic->failed)
+  if ((flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS) &&
+      !gst_cuda_matrix_traffic_has_failed(state->traffic))
     GST_ELEMENT_FLOW_ERROR(self, flow);
 }
 

@@ -23,8 +23,12 @@ typedef struct {
   _Atomic guint64 uploads, bytes_up, downloads, bytes_down;
   _Atomic GstCudaMatrixWay way; /* the latest frame's */
   atomic_bool looked_at;        /* downstream maps the frames, so download them ahead */
-  atomic_bool failed;           /* an error has been posted; the first is the cause */
+  atomic_bool failed;           /* the first error is the cause, and the only one posted */
   GWeakRef element;
+
+  GMutex lock;     /* over the next two */
+  GThread *poster; /* while the cause is on its way to the bus */
+  GCond posted;
 } GstCudaMatrixTraffic;
 
 GstCudaMatrixTraffic *gst_cuda_matrix_traffic_new(GstElement *element);
@@ -37,6 +41,10 @@ void gst_cuda_matrix_traffic_note_way(GstCudaMatrixTraffic *traffic, GstElement 
 
 /* Takes the error, and posts it from the element unless one has been. */
 void gst_cuda_matrix_traffic_post_error(GstCudaMatrixTraffic *traffic, GError *error);
+
+/* Whoever hears of a failure may post an error of its own. So this and the function above return
+ * only when the cause is on the bus, even if another thread is posting it. */
+gboolean gst_cuda_matrix_traffic_has_failed(GstCudaMatrixTraffic *traffic);
 
 GstStructure *gst_cuda_matrix_traffic_report(GstCudaMatrixTraffic *traffic);
 

@@ -145,21 +145,50 @@ static void earlier_frames_come_first(const Trial *trial) {
   g_assert_cmpuint(rig->witness->frames, ==, trial->depth + 2);
 }
 
-static void frames_of_a_lost_device(const Trial *trial) {
-  g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)gst_buffer_unref);
+/* Two frames have come out, and are on the device alone, when it is lost. */
+static Rig *rig_of_a_lost_device(const Trial *trial, GPtrArray **kept) {
   Rig *rig = rig_new(trial, WAY_RESIDENT);
-  rig->kept = kept;
+  rig->kept = *kept = g_ptr_array_new_with_free_func((GDestroyNotify)gst_buffer_unref);
   rig->witness->blind = TRUE;
   rig_begin(rig);
   rig_push(rig, 2);
   rig_drain(rig);
   fake_fail(1, TRUE);
+  return rig;
+}
+
+static void frames_of_a_lost_device(const Trial *trial) {
+  g_autoptr(GPtrArray) kept = NULL;
+  Rig *rig = rig_of_a_lost_device(trial, &kept);
   g_assert_null(matrix_in_buffer(kept->pdata[0], USUAL_SHAPE));
   g_assert_null(matrix_in_buffer(kept->pdata[1], USUAL_SHAPE));
   g_assert_cmpuint(witness_expect_error(rig->witness, FAKE_FAULT), ==, 1);
   rig_free(rig);
   g_assert_null(matrix_in_buffer(kept->pdata[1], USUAL_SHAPE));
   fake_fail(0, FALSE);
+}
+
+static gpointer read_frame(gpointer buffer) {
+  return matrix_in_buffer(buffer, USUAL_SHAPE);
+}
+
+/* Whoever is refused posts an error of its own, which must not overtake the cause while another
+ * thread is still posting that. */
+static void cause_precedes_refusals(const Trial *trial) {
+  for (gboolean by_a_map = FALSE; by_a_map <= TRUE; by_a_map++) {
+    g_autoptr(GPtrArray) kept = NULL;
+    g_autoptr(Rig) rig = rig_of_a_lost_device(trial, &kept);
+    rig->witness->delays_an_error = TRUE;
+    GThread *reader = g_thread_new("reader", read_frame, kept->pdata[0]);
+    AWAIT(!rig->witness->delays_an_error);
+    if (by_a_map)
+      g_assert_null(read_frame(kept->pdata[1]));
+    else
+      g_assert_cmpint(rig_try_push(rig, 1), ==, GST_FLOW_ERROR);
+    g_assert_cmpuint(witness_expect_error(rig->witness, FAKE_FAULT), ==, 1);
+    g_assert_null(g_thread_join(reader));
+    fake_fail(0, FALSE);
+  }
 }
 
 static Rig *automatic_rig(const Trial *trial) {
@@ -247,6 +276,7 @@ const Scenario fault_scenarios[] = {
     {"faults-with-a-stored-matrix", stored_matrix, ONCE},
     {"earlier-frames-come-first", earlier_frames_come_first, EVERY_SUBJECT},
     {"frames-of-a-lost-device", frames_of_a_lost_device, ONCE},
+    {"cause-precedes-refusals", cause_precedes_refusals, ONCE},
     {"auto-warns-of-an-unusable-gpu", auto_warns_of_an_unusable_gpu, COMPUTE_ONLY},
     {"auto-is-silent-without-a-gpu", auto_is_silent_without_a_gpu, COMPUTE_ONLY},
     {"auto-never-falls-back-later", auto_never_falls_back_later, COMPUTE_ONLY},

@@ -8,6 +8,8 @@
 static GstBusSyncReply hear(GstBus *bus, GstMessage *message, gpointer data) {
   Witness *witness = data;
   GstMessageType type = GST_MESSAGE_TYPE(message);
+  if (type == GST_MESSAGE_ERROR && atomic_exchange(&witness->delays_an_error, FALSE))
+    g_usleep(50 * G_TIME_SPAN_MILLISECOND);
   LOCKED(witness);
   if (type == GST_MESSAGE_ERROR || type == GST_MESSAGE_WARNING || type == GST_MESSAGE_ELEMENT)
     g_ptr_array_add(witness->messages, gst_message_ref(message));

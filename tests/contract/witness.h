@@ -13,6 +13,7 @@ typedef struct {
   atomic_bool either_setting; /* the first stage's property is being changed */
   atomic_bool may_be_unreadable;
   atomic_bool may_miss_frames;
+  atomic_bool delays_an_error; /* the next one, on its way to the bus; cleared as that begins */
 
   atomic_uint frames, unreadable, warnings, errors, ends;
   atomic_uint frames_at_error;               /* when the first was posted */
