@@ -6,7 +6,10 @@
 enum {
   TILE_STRIPS = 4,
   BAND_BYTES = 512, /* the most of each output row */
-  PIECE_COLUMNS = 2048,
+  /* In columns, and a whole number of tiles for any size of cell. */
+  NARROWEST_PIECE = TILE_STRIPS * CM_CACHE_LINE,
+  WIDEST_PIECE = 2048,
+  PIECES_PER_HELPER = 8,
   HELD_SIDE = 128,
   HELD_BYTES = HELD_SIDE * HELD_SIDE * 2,
   ROWS_AHEAD = 8,
@@ -19,7 +22,8 @@ typedef struct {
   CmPlane from, to;
   bool mirror_x, mirror_y, streamed;
   CmLumaPair luma_pair;
-  int64_t piece_rows, overlap; /* the second: rows that a band reads of the next */
+  int64_t piece_rows, piece_columns;
+  int64_t overlap; /* rows that a band reads of the next */
 } Work;
 
 static char *cell_at(const CmPlane *plane, int64_t x, int64_t y) {
@@ -77,11 +81,14 @@ static void put_band_row(const Work *work, const char *cells, int64_t bytes, int
 static void swap_band(void *data, int64_t piece, int thread) {
   const Work *work = data;
   _Alignas(64) char rows[CM_CACHE_LINE][BAND_BYTES + 2 * CM_CACHE_LINE], room[HELD_BYTES];
-  int64_t across = cm_divide_up(work->from.width, PIECE_COLUMNS), size = work->from.cell_size;
-  int64_t y = piece / across * work->piece_rows, left = piece % across * PIECE_COLUMNS;
-  CmPlane band = window(&work->from, left, y, PIECE_COLUMNS, work->piece_rows + work->overlap);
+  int64_t columns = work->piece_columns, size = work->from.cell_size;
+  int64_t across = cm_divide_up(work->from.width, columns);
+  int64_t y = piece / across * work->piece_rows, left = piece % across * columns;
+  CmPlane band = window(&work->from, left, y, columns, work->piece_rows + work->overlap);
   int64_t strip = size == 3 ? CM_CACHE_LINE : CM_CACHE_LINE / size;
   int64_t tile = size == 3 ? strip : TILE_STRIPS * strip;
+  CmPlane first = window(&band, 0, 0, tile, band.height);
+  fetch_rows(&first, 0, 1);
   for (int64_t x = 0; x < band.width; x += strip) {
     int64_t ahead = (x / tile + 1) * tile;
     CmPlane part = window(&band, x, 0, strip, band.height);
@@ -194,6 +201,12 @@ static void mirror(const CmCrew *crew, Work work) {
               in_place ? mirror_rows_in_place : mirror_rows, &work);
 }
 
+/* A piece waits for its first tile, so wide ones are faster, as long as no thread is left idle. */
+static int64_t piece_columns(const CmCrew *crew, int64_t width, int64_t bands) {
+  int64_t across = cm_divide_up((int64_t)(crew->threads - 1) * PIECES_PER_HELPER + 1, bands);
+  return cm_min(WIDEST_PIECE, cm_divide_up(width, across * NARROWEST_PIECE) * NARROWEST_PIECE);
+}
+
 static void swap_axes(const CmCrew *crew, Work work, int64_t frame_bytes) {
   int64_t cost = 4 * bytes_of(&work.to);
   if (work.from.data == work.to.data) {
@@ -211,8 +224,9 @@ static void swap_axes(const CmCrew *crew, Work work, int64_t frame_bytes) {
   work.streamed = cm_worth_streaming(frame_bytes) && work.to.width * size > BAND_BYTES / 4;
   work.piece_rows = size <= 2 ? 256 : size == 3 ? 128 : 64; /* the best on Zen 4 and Xeon alike */
   work.overlap = work.streamed && !aligned ? cm_divide_up(CM_CACHE_LINE, size) : 0;
-  int64_t pieces = cm_divide_up(work.from.height, work.piece_rows) *
-                   cm_divide_up(work.from.width, PIECE_COLUMNS);
+  int64_t bands = cm_divide_up(work.from.height, work.piece_rows);
+  work.piece_columns = piece_columns(crew, work.from.width, bands);
+  int64_t pieces = bands * cm_divide_up(work.from.width, work.piece_columns);
   cm_crew_run(crew, cost, pieces, swap_band, &work);
 }
 

@@ -430,3 +430,14 @@ def test_a_shared_frame_is_never_rewritten(element):
         assert_same(pipeline.pull(), sent.T)
         assert_same(pipeline.pull("other"), sent)
         assert "shared" in pipeline.messages_of("warning")[0].text
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5, 16])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float64"])
+def test_the_pieces_of_any_number_of_threads_make_the_whole_frame(threads, dtype):
+    frame = noise(1031, 2309, dtype)
+    for direction in SWAPPING:
+        text = f"cudatranspose backend=cpu n-threads={threads} video-direction={direction}"
+        with Pipeline(f"{SOURCE} ! {text} ! {SINK}") as pipeline:
+            pipeline.push(frame)
+            assert_same(pipeline.pull(), TURNS[direction](frame), direction)
