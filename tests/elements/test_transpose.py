@@ -437,7 +437,6 @@ def test_a_shared_frame_is_never_rewritten(element):
 def test_the_pieces_of_any_number_of_threads_make_the_whole_frame(threads, dtype):
     frame = noise(1031, 2309, dtype)
     for direction in SWAPPING:
-        text = f"cudatranspose backend=cpu n-threads={threads} video-direction={direction}"
-        with Pipeline(f"{SOURCE} ! {text} ! {SINK}") as pipeline:
-            pipeline.push(frame)
-            assert_same(pipeline.pull(), TURNS[direction](frame), direction)
+        text = launch_text("cudatranspose", "cpu", n_threads=threads, video_direction=direction)
+        [turned] = process(text, [frame])
+        assert_same(turned, TURNS[direction](frame), direction)
