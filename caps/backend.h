@@ -75,7 +75,7 @@ struct CmBackend {
   const CmKernel *kernels[CM_OPERATION_COUNT];
 
   /* The rest is set only where the device lies across a link; the CPU reads frames in place. */
-  bool linked;
+  bool discrete;
   bool (*pin)(CmDevice *device, void *memory, size_t size, CmStatus *status);
   void (*unpin)(CmDevice *device, void *memory);
   CmFence *(*fence_new)(CmDevice *device, CmStatus *status);

@@ -1,6 +1,6 @@
 plain_library = static_library('plain',
-  'blockdist.c', 'figures.c', 'grow.c', 'labels.c', 'region.c', 'status.c', 'streak.c',
-  'tensor.c', 'type.c', 'view.c', 'wide.c',
+  'grow.c', 'labels.c', 'region.c', 'status.c', 'tensor.c', 'type.c', 'view.c',
+  'ops/blockdist.c', 'ops/figures.c', 'ops/minor_axis.c', 'ops/wide.c',
   include_directories: root, dependencies: libm, pic: true)
 plain = declare_dependency(link_with: plain_library, include_directories: root, dependencies: libm)
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "caps/arithmetic.h"
+#include "caps/ops/arithmetic.h"
 #include "cpu/operations.h"
 #include "cpu/row.h"
 

@@ -1,11 +1,11 @@
 /* The five operations. Each returns false only when memory has run out. */
 #pragma once
 
-#include "caps/blockdist.h"
-#include "caps/map.h"
-#include "caps/pairdist.h"
-#include "caps/reduce.h"
-#include "caps/transpose.h"
+#include "caps/ops/blockdist.h"
+#include "caps/ops/map.h"
+#include "caps/ops/pairdist.h"
+#include "caps/ops/reduce.h"
+#include "caps/ops/transpose.h"
 #include "cpu/crew.h"
 
 bool cm_cpu_reduce(const CmCrew *crew, CmReduceJob *job);

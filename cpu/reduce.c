@@ -1,5 +1,5 @@
 /* Histograms and percentiles of a region, and the reduction of all regions. */
-#include "caps/histogram.h"
+#include "caps/ops/histogram.h"
 #include "cpu/operations.h"
 #include "cpu/order.h"
 #include "cpu/totals.h"

@@ -2,9 +2,9 @@
  * that stay in the first cache, and every level gives the same bits. */
 #pragma once
 
-#include "caps/histogram.h"
+#include "caps/ops/histogram.h"
+#include "caps/ops/transpose.h"
 #include "caps/status.h"
-#include "caps/transpose.h"
 #include "cpu/counters.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* One region's totals and profiles, from one read of its cells. */
 #pragma once
 
-#include "caps/reduce.h"
+#include "caps/ops/reduce.h"
 #include "cpu/crew.h"
 #include "cpu/walk.h"
 

@@ -2,7 +2,7 @@
 // distributions are integrated, by several blocks that take a share each.
 #include <algorithm>
 
-#include "caps/blockdist.h"
+#include "caps/ops/blockdist.h"
 #include "gpu/distribution/counted.cuh"
 #include "gpu/distribution/merge.cuh"
 #include "gpu/distribution/sorted.cuh"

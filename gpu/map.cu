@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "caps/arithmetic.h"
+#include "caps/ops/arithmetic.h"
 #include "gpu/block.cuh"
 #include "gpu/cell.cuh"
 #include "gpu/launch.cuh"

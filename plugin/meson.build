@@ -1,18 +1,19 @@
 # Each subdirectory adds to these three.
-plugin_sources = gstreamer_caps_sources + files(
-  'cudablockdist.c', 'cudamap.c', 'cudapairdist.c', 'cudareduce.c', 'cudatranspose.c',
-  'matrixfilesink.c', 'matrixfilesrc.c', 'metricsenc.c', 'metricsgate.c', 'plugin.c')
+plugin_sources = gstreamer_caps_sources + files('plugin.c')
 plugin_dependencies = [gstreamer, cpu]
 plugin_arguments = ['-DPACKAGE="@0@"'.format(meson.project_name()),
   '-DVERSION="@0@"'.format(meson.project_version())]
 
-subdir('core')
+subdir('common')
+subdir('device')
+subdir('memory')
+subdir('results')
 subdir('files')
-subdir('records')
+subdir('base')
 subdir('regions')
-subdir('text')
 subdir('transforms')
 subdir('view')
+subdir('elements')
 
 # All but the CUDA back end, so that tests can link another instead.
 plugin_library = static_library('plugin', plugin_sources,

@@ -1,6 +1,6 @@
-#include "plugin/core/error.h"
-#include "plugin/core/record.h"
-#include "plugin/elements.h"
+#include "plugin/common/error.h"
+#include "plugin/elements/elements.h"
+#include "plugin/results/meta.h"
 
 static gboolean plugin_init(GstPlugin *plugin) {
   GST_DEBUG_CATEGORY_INIT(gst_cuda_matrix_debug, "cudamatrix", 0, "Matrix elements");

@@ -1,7 +1,7 @@
 /* The steps of a map. */
 #pragma once
 
-#include "caps/arithmetic.h"
+#include "caps/ops/arithmetic.h"
 #include "cpu/routines/loops.h"
 
 static void subtract(const double *from, const double *terms, int length, double *to) {

@@ -1,6 +1,6 @@
 #include "gpu/distribution/histogram.cuh"
 
-#include "caps/histogram.h"
+#include "caps/ops/histogram.h"
 #include "gpu/distribution/window.cuh"
 
 namespace cm {

@@ -1,7 +1,7 @@
 // Each region's histogram.
 #pragma once
 
-#include "caps/reduce.h"
+#include "caps/ops/reduce.h"
 #include "gpu/walk/tile.cuh"
 #include "gpu/walk/warp.cuh"
 

@@ -1,7 +1,7 @@
 // The values that each region's percentiles lie between.
 #pragma once
 
-#include "caps/reduce.h"
+#include "caps/ops/reduce.h"
 #include "gpu/distribution/selection.cuh"
 #include "gpu/distribution/sorted.cuh"
 

@@ -2,7 +2,7 @@
 // the keys, from the top, among those that begin as the value of some rank is known to.
 #pragma once
 
-#include "caps/reduce.h"
+#include "caps/ops/reduce.h"
 #include "gpu/walk/tile.cuh"
 #include "gpu/walk/warp.cuh"
 

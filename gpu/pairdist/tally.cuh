@@ -3,7 +3,7 @@
 
 #include <cub/block/block_reduce.cuh>
 
-#include "caps/pairdist.h"
+#include "caps/ops/pairdist.h"
 #include "gpu/cell.cuh"
 
 namespace cm {

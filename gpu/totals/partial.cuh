@@ -2,7 +2,7 @@
 // a region's tiles into its own. Each term is merged by one warp, in a fixed order.
 #pragma once
 
-#include "caps/reduce.h"
+#include "caps/ops/reduce.h"
 #include "gpu/walk/value.cuh"
 #include "gpu/walk/warp.cuh"
 

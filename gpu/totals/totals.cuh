@@ -1,7 +1,7 @@
 // Each region's totals and profiles, from one read of the frame.
 #pragma once
 
-#include "caps/reduce.h"
+#include "caps/ops/reduce.h"
 #include "gpu/walk/tile.cuh"
 
 namespace cm {

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "caps/transpose.h"
+#include "caps/ops/transpose.h"
 #include "gpu/block.cuh"
 #include "gpu/transpose/rows.cuh"
 

@@ -1,20 +1,6 @@
 # All that turns a file into frames or coordinates; the fuzzers build these on their own.
-reader_sources = files('array.c', 'cells.c', 'columns.c', 'hdf5.c', 'input.c', 'lines.c', 'load.c',
-  'molecule.c', 'npy.c', 'pdb.c', 'pgm.c', 'png.c', 'raw.c', 'reader.c', 'row.c', 'table.c',
-  'text.c', 'tiff.c', 'xyz.c')
-plugin_sources += reader_sources + files('buffers.c', 'pipeline.c', 'settings.c', 'writer.c')
-
-foreach feature, package : {'tiff': ['libtiff-4', '>= 4.5'], 'png': ['libpng', '>= 1.6'],
-    'hdf5': ['hdf5', '>= 1.10']}
-  library = dependency(package[0], version: package[1], method: 'pkg-config',
-    required: get_option(feature), include_type: 'system')
-  if library.found()
-    plugin_dependencies += library
-    plugin_arguments += '-DHAVE_' + feature.to_upper()
-  endif
-endforeach
-
-if plugin_arguments.contains('-DHAVE_HDF5')
-  plugin_sources += files('lzf.c')
-  plugin_dependencies += dependency('liblzf', include_type: 'system')
-endif
+reader_sources = files('array.c', 'input.c', 'load.c', 'reader.c')
+subdir('text')
+subdir('formats')
+subdir('writers')
+plugin_sources += reader_sources + files('buffers.c', 'settings.c')

@@ -1,6 +1,6 @@
 #include "plugin/files/settings.h"
 
-#include "plugin/core/property.h"
+#include "plugin/common/property.h"
 
 enum {
   PROP_LOCATION = 1,

@@ -1,1 +1,7 @@
-plugin_sources += files('layout.c', 'readout.c', 'regional.c', 'shapes.c', 'spec.c')
+plugin_sources += files(
+  'named.c',
+  'readout.c',
+  'regional.c',
+  'shapes.c',
+  'spec.c',
+)

@@ -1,11 +1,11 @@
 #include "plugin/regions/readout.h"
 
-#include "caps/histogram.h"
-#include "caps/streak.h"
+#include "caps/ops/histogram.h"
+#include "caps/ops/minor_axis.h"
 
 void gst_cuda_matrix_reduction_clear(gpointer reduction) {
   GstCudaMatrixReduction *job = reduction;
-  gst_cuda_matrix_layout_replace(&job->layout, NULL);
+  gst_cuda_matrix_regions_replace(&job->layout, NULL);
   g_clear_pointer(&job->percentiles, g_array_unref);
   g_clear_pointer(&job->figures, g_free);
   g_clear_pointer(&job->anchors, g_free);
@@ -55,7 +55,7 @@ static gboolean add_stats(GstStructure *record, const GstCudaMatrixReduction *jo
     return GST_CUDA_MATRIX_FAIL(
         error, STREAM, FAILED,
         "Region \"%s\": its sum, about %g, does not fit a signed integer of 64 bits",
-        gst_cuda_matrix_layout_name(job->layout, region), figures->sum);
+        gst_cuda_matrix_regions_name(job->layout, region), figures->sum);
   gst_cuda_matrix_record_set_int(record, "count", totals->count);
   set_value(record, "sum", cm_type_is_exact(type) ? type : CM_FLOAT64, sum);
   if (totals->count > 0) {
@@ -70,7 +70,7 @@ static gboolean add_stats(GstStructure *record, const GstCudaMatrixReduction *jo
   }
   if (job->reduce.has_threshold)
     gst_cuda_matrix_record_set_int(record, "count_above", totals->count ? totals->count_above : 0);
-  gint background = gst_cuda_matrix_layout_background(job->layout, region);
+  gint background = gst_cuda_matrix_regions_background(job->layout, region);
   if (background >= 0)
     gst_cuda_matrix_record_set_double(
         record, "net", cm_figures_net(&job->reduce, job->figures, region, background));
@@ -145,7 +145,7 @@ static gboolean fill_record(GstStructure *record, const GstCudaMatrixReduction *
   const CmReduceJob *reduce = &job->reduce;
   const CmRegion *region = &reduce->regions->regions[index];
   gst_cuda_matrix_record_set_string(record, "region",
-                                    gst_cuda_matrix_layout_name(job->layout, index));
+                                    gst_cuda_matrix_regions_name(job->layout, index));
   if ((reduce->metrics & CM_METRIC_STATS) && !add_stats(record, job, index, error))
     return FALSE;
   add_box(record, region);
@@ -160,15 +160,15 @@ static gboolean fill_record(GstStructure *record, const GstCudaMatrixReduction *
   return TRUE;
 }
 
-static gboolean measure_streaks(GstCudaMatrixMeter *meter, GstCudaMatrixReduction *job,
-                                GError **error) {
+static gboolean measure_minor_axes(GstCudaMatrixMeter *meter, GstCudaMatrixReduction *job,
+                                   GError **error) {
   CmView host = {0};
   for (gint i = 0; i < job->n_figures; i++) {
-    if (!job->figures[i].is_streak)
+    if (!job->figures[i].minor_axis_is_inexact)
       continue;
     if (!host.data && !gst_cuda_matrix_meter_read_on_host(meter, &host, error))
       return FALSE;
-    cm_streak_measure(&job->reduce, &host, i, &job->figures[i].shape);
+    cm_minor_axis_measure(&job->reduce, &host, i, &job->figures[i].shape);
   }
   return TRUE;
 }
@@ -188,7 +188,7 @@ gboolean gst_cuda_matrix_readout(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *s
     if (!gst_cuda_matrix_slot_run_again(slot, error))
       return FALSE;
   }
-  if ((job->reduce.metrics & CM_METRIC_MOMENTS) && !measure_streaks(meter, job, error))
+  if ((job->reduce.metrics & CM_METRIC_MOMENTS) && !measure_minor_axes(meter, job, error))
     return FALSE;
   for (gint i = 0; i < count; i++) {
     if (!fill_record(gst_cuda_matrix_meter_add_record(meter), job, i, error))

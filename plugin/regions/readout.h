@@ -1,7 +1,7 @@
 /* The records of a reduction that has run. */
 #pragma once
 
-#include "caps/figures.h"
+#include "caps/ops/figures.h"
 #include "plugin/regions/regional.h"
 
 G_BEGIN_DECLS
@@ -9,7 +9,7 @@ G_BEGIN_DECLS
 /* A slot's job in cudareduce. */
 typedef struct {
   CmReduceJob reduce;
-  GstCudaMatrixLayout *layout;
+  GstCudaMatrixRegions *layout;
   GArray *percentiles; /* what the job's list points into */
 
   /* Scratch for the readout, kept from frame to frame. */

@@ -16,9 +16,9 @@ typedef struct {
   /* The streaming thread's. */
   Settings active;
   gboolean has_measured;
-  GstCudaMatrixLayout *named;
+  GstCudaMatrixRegions *named;
   /* What the last frame had, which serves until anything about it changes. */
-  GstCudaMatrixLayout *layout;
+  GstCudaMatrixRegions *layout;
   GstCaps *declaration;
   GArray *rois, *next_rois;
 } GstCudaMatrixRegionalPrivate;
@@ -96,8 +96,8 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
 }
 
 static void forget_regions(Private *priv) {
-  gst_cuda_matrix_layout_replace(&priv->named, NULL);
-  gst_cuda_matrix_layout_replace(&priv->layout, NULL);
+  gst_cuda_matrix_regions_replace(&priv->named, NULL);
+  gst_cuda_matrix_regions_replace(&priv->layout, NULL);
   gst_clear_caps(&priv->declaration);
 }
 
@@ -108,8 +108,8 @@ static gboolean compile_named(GstCudaMatrixRegional *self, const CmView *view, G
     return TRUE;
   forget_regions(priv);
   priv->active.stale = FALSE;
-  priv->named = gst_cuda_matrix_layout_new(priv->active.regions, priv->active.exclude,
-                                           (gint)view->width, (gint)view->height, error);
+  priv->named = gst_cuda_matrix_regions_new(priv->active.regions, priv->active.exclude,
+                                            (gint)view->width, (gint)view->height, error);
   if (priv->named)
     GST_DEBUG_OBJECT(self, "compiled %d regions", priv->named->set->n_regions);
   return priv->named != NULL;
@@ -156,15 +156,15 @@ static gboolean follow_rois(Private *priv, const GstCudaMatrixSlot *slot, guint 
   priv->next_rois = priv->rois;
   priv->rois = rois;
   gst_clear_caps(&priv->declaration);
-  gst_cuda_matrix_layout_replace(&priv->layout, rois->len ? NULL : priv->named);
+  gst_cuda_matrix_regions_replace(&priv->layout, rois->len ? NULL : priv->named);
   if (rois->len)
-    priv->layout = gst_cuda_matrix_layout_extend(priv->named, rois, error);
+    priv->layout = gst_cuda_matrix_regions_extend(priv->named, rois, error);
   return priv->layout != NULL;
 }
 
 static GstCaps *declare(GstCudaMatrixRegional *self, guint component) {
   const Private *priv = private_of(self);
-  const GstCudaMatrixLayout *layout = priv->layout;
+  const GstCudaMatrixRegions *layout = priv->layout;
   g_autoptr(GPtrArray) fields = g_ptr_array_new();
   GST_CUDA_MATRIX_REGIONAL_GET_CLASS(self)->list_fields(self, layout, fields);
   g_ptr_array_add(fields, NULL);

@@ -2,15 +2,15 @@
  * `exclude`, `valid-min` and `valid-max`, and keeps the compiled regions and the declaration. */
 #pragma once
 
-#include "plugin/core/meter.h"
-#include "plugin/regions/layout.h"
+#include "plugin/base/meter.h"
+#include "plugin/regions/named.h"
 
 G_BEGIN_DECLS
 
 /* The cells and the values that count in one frame. */
 typedef struct {
-  GstCudaMatrixLayout *layout; /* borrowed: a job takes its own reference */
-  gint n_named;                /* the regions that come before those from `roi-meta` */
+  GstCudaMatrixRegions *layout; /* borrowed: a job takes its own reference */
+  gint n_named;                 /* the regions that come before those from `roi-meta` */
   gboolean roi_meta;
   gdouble valid_min, valid_max;
 } GstCudaMatrixSelection;
@@ -27,7 +27,7 @@ struct _GstCudaMatrixRegionalClass {
   gboolean (*configure)(GstCudaMatrixRegional *self, const GstCudaMatrixFormat *format,
                         GError **error);
   /* Adds the static names of all the fields that a record can hold, in their order. */
-  void (*list_fields)(GstCudaMatrixRegional *self, const GstCudaMatrixLayout *layout,
+  void (*list_fields)(GstCudaMatrixRegional *self, const GstCudaMatrixRegions *layout,
                       GPtrArray *fields);
   /* In place of the meter's `submit`. */
   gboolean (*submit)(GstCudaMatrixRegional *self, GstCudaMatrixSlot *slot, const CmView *view,

@@ -1,4 +1,4 @@
-/* Regions as a declaration describes them; see plugin/core/record.h. */
+/* Regions as a declaration describes them; see plugin/results/meta.h. */
 #pragma once
 
 #include <gst/gst.h>

@@ -4,7 +4,7 @@
 #include <gst/gst.h>
 
 #include "caps/region.h"
-#include "plugin/core/error.h"
+#include "plugin/common/error.h"
 
 G_BEGIN_DECLS
 

@@ -1,1 +1,7 @@
-plugin_sources += files('bridge.c', 'choices.c', 'orientation.c', 'steps.c', 'turn.c')
+plugin_sources += files(
+  'choices.c',
+  'component_caps.c',
+  'orientation.c',
+  'steps.c',
+  'turn.c',
+)

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "plugin/core/error.h"
+#include "plugin/common/error.h"
 #include "plugin/files/load.h"
 
 /* Digits, perhaps with a point and zeros, never pass through a double. */

@@ -3,8 +3,8 @@
 
 #include <gst/gst.h>
 
-#include "caps/map.h"
-#include "plugin/core/property.h"
+#include "caps/ops/map.h"
+#include "plugin/common/property.h"
 
 G_BEGIN_DECLS
 

@@ -10,7 +10,7 @@ G_BEGIN_DECLS
 typedef struct {
   CmView view;
   CmRange valid;
-  const uint8_t *excluded; /* a bitmap as in plugin/core/record.h, or NULL */
+  const uint8_t *excluded; /* a bitmap as in plugin/results/meta.h, or NULL */
 } CmCells;
 
 /* Invalid cells read as NaN. */

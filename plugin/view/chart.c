@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "caps/fail.h"
-#include "plugin/records/reading.h"
+#include "plugin/results/reading.h"
 #include "plugin/view/curve.h"
 #include "plugin/view/panels.h"
 

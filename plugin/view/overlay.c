@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "plugin/records/reading.h"
+#include "plugin/results/reading.h"
 #include "plugin/view/outline.h"
 
 enum { MOST_LABELS = 500, CROWD = 7 };

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "plugin/records/reading.h"
+#include "plugin/results/reading.h"
 #include "plugin/view/curve.h"
 
 void cm_draw_title(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject) {

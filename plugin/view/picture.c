@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "caps/fail.h"
-#include "plugin/records/reading.h"
+#include "plugin/results/reading.h"
 #include "plugin/view/panels.h"
 
 /* A cell is invalid if the user says so, or the element that measured it did. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "plugin/core/property.h"
+#include "plugin/common/property.h"
 
 enum {
   PROP_COLORMAP = 1,

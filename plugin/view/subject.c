@@ -1,7 +1,7 @@
 #include "plugin/view/subject.h"
 
 #include "caps/frame.h"
-#include "plugin/records/reading.h"
+#include "plugin/results/reading.h"
 
 GstBuffer *cm_structure_bytes(const GstStructure *structure, const gchar *field, gsize least) {
   const GValue *value = structure ? gst_structure_get_value(structure, field) : NULL;

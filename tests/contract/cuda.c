@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 
 #include "gpu/gpu.h"
-#include "plugin/core/interop.h"
+#include "plugin/device/interop.h"
 #include "tests/contract/rig.h"
 
 #define CONTEXT_TYPE "gst.cuda.context"
@@ -133,7 +133,7 @@ static void expect_no_context_left(void) {
 int main(int argc, char **argv) {
   static const Backend cuda = {"cuda",
                                "cuda",
-                               .linked = TRUE,
+                               .discrete = TRUE,
                                .thrift = 10,
                                .absent = why_no_gpu,
                                .check_clean = expect_no_context_left,

@@ -152,7 +152,7 @@ static void every_way(const Trial *trial) {
     g_assert_cmpuint(rig->witness->frames, ==, 12);
     g_object_get(witness_element(rig->witness, "stage0"), "stats", &stats, NULL);
     g_assert_cmpstr(gst_structure_get_string(stats, "path"), ==,
-                    trial->backend->linked ? way_names[way] : "host");
+                    trial->backend->discrete ? way_names[way] : "host");
   }
 }
 

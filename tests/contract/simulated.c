@@ -18,7 +18,7 @@ int main(int argc, char **argv) {
   static const Backend cpu = {"cpu", "cpu", .thrift = 1, .check_clean = expect_nothing_left};
   static const Backend simulated = {"simulated",
                                     "cuda",
-                                    .linked = TRUE,
+                                    .discrete = TRUE,
                                     .thrift = 1,
                                     .device_bytes = device_bytes,
                                     .check_clean = expect_nothing_left};

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "caps/blockdist.h"
-#include "caps/map.h"
-#include "caps/pairdist.h"
-#include "caps/reduce.h"
-#include "caps/transpose.h"
+#include "caps/ops/blockdist.h"
+#include "caps/ops/map.h"
+#include "caps/ops/pairdist.h"
+#include "caps/ops/reduce.h"
+#include "caps/ops/transpose.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 
@@ -354,7 +354,7 @@ const CmBackend cm_gpu_backend = {
     .copy = copy,
     .wait = wait_for,
     .kernels = {&reduce, &blockdist, &pairdist, &transpose, &map},
-    .linked = true,
+    .discrete = true,
     .pin = pin,
     .unpin = unpin,
     .fence_new = fence_new,

@@ -2,7 +2,7 @@
 fuzz_arguments = ['-UG_DISABLE_ASSERT']
 parsers = static_library('parsers',
   reader_sources, 'fuzz.c',
-  files('../../cpu/workers.c', '../../plugin/core/error.c', '../../plugin/regions/spec.c'),
+  files('../../cpu/workers.c', '../../plugin/common/error.c', '../../plugin/regions/spec.c'),
   c_args: fuzz_arguments, dependencies: [gstreamer, plain, threads], build_by_default: false)
 
 fuzz_targets = {'cells': [], 'regions': [], 'tensor': []}

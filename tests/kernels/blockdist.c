@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "caps/blockdist.h"
+#include "caps/ops/blockdist.h"
 #include "tests/kernels/inputs.h"
 
 #define TOLERANCE 1e-10L

@@ -1,5 +1,5 @@
 /* The figures of frames too large for a test to hold, from totals that are known on paper. */
-#include "caps/figures.h"
+#include "caps/ops/figures.h"
 
 #include <math.h>
 #include <stdio.h>

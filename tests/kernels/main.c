@@ -133,7 +133,7 @@ bool next_target(Trial *trial) {
   if (trial->target) {
     finish_target(trial);
     target = trial->target;
-    bool again = target->device->backend->linked && !target->ran && !trial->failed &&
+    bool again = target->device->backend->discrete && !target->ran && !trial->failed &&
                  !options.quick && trial->operation <= CM_PAIRDIST;
     target->ran = !trial->failed;
     target += !again;

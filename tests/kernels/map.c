@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "caps/map.h"
+#include "caps/ops/map.h"
 #include "tests/kernels/inputs.h"
 
 /* A long double holds every cell and every double, so each conversion from it rounds once. */

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "caps/pairdist.h"
+#include "caps/ops/pairdist.h"
 #include "tests/kernels/inputs.h"
 
 /* A job on frames widened to double. */

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "caps/histogram.h"
+#include "caps/ops/histogram.h"
 #include "tests/kernels/inputs.h"
 
 /* A tenth of what the product promises, so that no figure made from the totals misses it. */

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "caps/transpose.h"
+#include "caps/ops/transpose.h"
 #include "tests/kernels/inputs.h"
 
 /* The frames' views are of bytes, and only their data and stride are used. */

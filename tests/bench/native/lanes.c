@@ -1,10 +1,10 @@
 #include "tests/bench/native/bench.h"
 
-#include "caps/blockdist.h"
-#include "caps/map.h"
-#include "caps/pairdist.h"
-#include "caps/reduce.h"
-#include "caps/transpose.h"
+#include "caps/ops/blockdist.h"
+#include "caps/ops/map.h"
+#include "caps/ops/pairdist.h"
+#include "caps/ops/reduce.h"
+#include "caps/ops/transpose.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 

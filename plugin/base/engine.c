@@ -1,0 +1,113 @@
+#include "plugin/base/engine.h"
+
+#include "plugin/common/error.h"
+#include "plugin/memory/memory.h"
+
+GstCudaMatrixEngine *gst_cuda_matrix_engine_new(const GstCudaMatrixEngineSetup *setup,
+                                                GstCudaMatrixDevice *device, CmStatus *status) {
+  GstCudaMatrixEngine *engine = g_new0(GstCudaMatrixEngine, 1);
+  engine->setup = *setup;
+  engine->device = gst_cuda_matrix_device_ref(device);
+  engine->backend = device->backend;
+  engine->shelf = gst_cuda_matrix_shelf_new(device, CM_MEMORY_DEVICE);
+  if (engine->backend->discrete)
+    engine->allocator = gst_cuda_matrix_allocator_new(device, setup->stats);
+  for (guint i = 0; i < setup->depth; i++) {
+    GstCudaMatrixFlight *flight = &engine->flights[i];
+    flight->lane = engine->backend->lane_new(device->handle, status);
+    if (!flight->lane) {
+      gst_cuda_matrix_engine_free(engine);
+      return NULL;
+    }
+    flight->engine = engine;
+    flight->slot.job = g_malloc0(setup->job_size);
+    flight->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)gst_cuda_matrix_block_unref);
+  }
+  return engine;
+}
+
+void gst_cuda_matrix_engine_free(GstCudaMatrixEngine *engine) {
+  for (guint i = 0; i < engine->setup.depth && engine->flights[i].lane; i++) {
+    GstCudaMatrixFlight *flight = &engine->flights[i];
+    gst_cuda_matrix_flight_clear(flight);
+    engine->backend->lane_free(flight->lane);
+    if (flight->window)
+      engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->window);
+    if (engine->setup.clear_job)
+      engine->setup.clear_job(flight->slot.job);
+    g_free(flight->slot.job);
+    g_ptr_array_unref(flight->blocks);
+  }
+  g_clear_pointer(&engine->copiers, cm_workers_free);
+  gst_clear_object(&engine->allocator);
+  gst_cuda_matrix_shelf_close(engine->shelf);
+  gst_cuda_matrix_device_unref(engine->device);
+  g_free(engine);
+}
+
+GstCudaMatrixBlock *gst_cuda_matrix_flight_take_block(GstCudaMatrixFlight *flight, gsize size,
+                                                      GError **error) {
+  CmStatus status;
+  GstCudaMatrixBlock *block = gst_cuda_matrix_shelf_take(flight->engine->shelf, size, &status);
+  if (block)
+    g_ptr_array_add(flight->blocks, block);
+  else
+    gst_cuda_matrix_fail(error, &status);
+  return block;
+}
+
+CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight) {
+  flight->queued = TRUE;
+  return flight->lane;
+}
+
+static const CmKernel *kernel_of(const GstCudaMatrixFlight *flight) {
+  return flight->engine->backend->kernels[flight->engine->setup.operation];
+}
+
+gboolean gst_cuda_matrix_slot_launch(GstCudaMatrixSlot *slot, GError **error) {
+  GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
+  CmStatus status;
+  gst_cuda_matrix_device_trace(flight->engine->device, "kernel");
+  flight->launched =
+      kernel_of(flight)->launch(gst_cuda_matrix_flight_lane(flight), slot->job, &status);
+  gst_cuda_matrix_device_trace(flight->engine->device, NULL);
+  return flight->launched || gst_cuda_matrix_fail(error, &status);
+}
+
+gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error) {
+  const CmKernel *kernel = kernel_of(flight);
+  CmStatus status;
+  if (flight->queued && !flight->engine->backend->wait(flight->lane, &status))
+    return gst_cuda_matrix_fail(error, &status);
+  flight->queued = FALSE;
+  if (flight->launched && kernel->collect &&
+      !kernel->collect(flight->lane, flight->slot.job, &status)) {
+    flight->queued = TRUE; /* collecting may have queued more */
+    return gst_cuda_matrix_fail(error, &status);
+  }
+  return TRUE;
+}
+
+gboolean gst_cuda_matrix_slot_run_again(GstCudaMatrixSlot *slot, GError **error) {
+  return gst_cuda_matrix_slot_launch(slot, error) &&
+         gst_cuda_matrix_flight_wait((GstCudaMatrixFlight *)slot, error);
+}
+
+void gst_cuda_matrix_flight_unmap(GstCudaMatrixFlight *flight) {
+  gst_cuda_matrix_mapping_clear(&flight->input_mapping);
+  gst_cuda_matrix_mapping_clear(&flight->output_mapping);
+}
+
+void gst_cuda_matrix_flight_clear(GstCudaMatrixFlight *flight) {
+  CmStatus ignored;
+  if (flight->queued)
+    flight->engine->backend->wait(flight->lane, &ignored);
+  flight->queued = flight->launched = FALSE;
+  flight->uploaded = flight->result = NULL;
+  gst_cuda_matrix_flight_unmap(flight);
+  g_ptr_array_set_size(flight->blocks, 0);
+  gst_clear_buffer(&flight->slot.input);
+  gst_clear_buffer(&flight->output);
+  gst_clear_caps(&flight->declaration);
+}

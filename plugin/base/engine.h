@@ -1,0 +1,79 @@
+/* What an element holds on its back end for frames of one size: a flight for each frame in flight,
+ * and the memory that they recycle. A new size gets a new engine, so nothing of the old is kept. */
+#pragma once
+
+#include "cpu/workers.h"
+#include "plugin/base/slot.h"
+#include "plugin/common/followers.h"
+#include "plugin/device/block.h"
+#include "plugin/device/stats.h"
+
+G_BEGIN_DECLS
+
+enum { GST_CUDA_MATRIX_MAX_DEPTH = 16 };
+
+typedef struct GstCudaMatrixEngine GstCudaMatrixEngine;
+
+/* A slot, with all that only the base classes see. */
+typedef struct {
+  GstCudaMatrixSlot slot;
+  GstCudaMatrixEngine *engine;
+  CmLane *lane;
+  guint8 *window; /* pinned, for staging */
+  gsize window_size;
+
+  /* Of the present frame. */
+  GstClockTime arrival;
+  gboolean queued, launched;
+  GstCudaMatrixPath path;
+  GstCudaMatrixMapping input_mapping, output_mapping;
+  GstCudaMatrixBlock *uploaded; /* the whole input, where that was asked for */
+  GstCudaMatrixBlock *result;   /* the whole output, unless that is CUDA or host memory */
+  GPtrArray *blocks;            /* all that the lane's work reads or writes */
+  GstBuffer *output;
+  GstCaps *declaration;
+  gint64 number;
+  guint component;
+  gboolean posts; /* its records go on the bus too */
+} GstCudaMatrixFlight;
+
+typedef struct {
+  GstElement *element;
+  GstCudaMatrixStats *stats;
+  guint depth;
+  gint threads;
+  CmOperation operation;
+  gsize job_size;
+  void (*clear_job)(gpointer job);
+} GstCudaMatrixEngineSetup;
+
+struct GstCudaMatrixEngine {
+  GstCudaMatrixEngineSetup setup;
+  GstCudaMatrixDevice *device;
+  const CmBackend *backend;
+  GstCudaMatrixShelf *shelf; /* of device memory */
+  GstAllocator *allocator;   /* NULL where the back end reads the host's memory */
+  CmWorkers *copiers;        /* NULL until a large frame is staged */
+  GstCudaMatrixFlight flights[GST_CUDA_MATRIX_MAX_DEPTH];
+};
+
+GstCudaMatrixEngine *gst_cuda_matrix_engine_new(const GstCudaMatrixEngineSetup *setup,
+                                                GstCudaMatrixDevice *device, CmStatus *status);
+void gst_cuda_matrix_engine_free(GstCudaMatrixEngine *engine);
+
+/* Device memory that lasts until the flight is cleared; not a reference. */
+GstCudaMatrixBlock *gst_cuda_matrix_flight_take_block(GstCudaMatrixFlight *flight, gsize size,
+                                                      GError **error);
+
+/* The lane, to queue work on. */
+CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight);
+
+/* Waits for the lane, and completes the job's results. */
+gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error);
+
+/* Lets go of the frame, once the back end has. */
+void gst_cuda_matrix_flight_clear(GstCudaMatrixFlight *flight);
+
+void gst_cuda_matrix_flight_unmap(GstCudaMatrixFlight *flight);
+
+G_END_DECLS

@@ -1,0 +1,17 @@
+plugin_sources += files(
+  'allocation.c',
+  'backend_choice.c',
+  'base.c',
+  'engine.c',
+  'meter.c',
+  'operand.c',
+  'ordered_error.c',
+  'output.c',
+  'persistent.c',
+  'query.c',
+  'ring.c',
+  'staging.c',
+  'stream.c',
+  'transform.c',
+  'upload.c',
+)

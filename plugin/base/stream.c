@@ -1,0 +1,269 @@
+/* The way of buffers and events through an element. */
+#include "plugin/base/state.h"
+#include "plugin/common/pad.h"
+
+#define CLASS(self) GST_CUDA_MATRIX_BASE_GET_CLASS(self)
+
+static void reset(GstCudaMatrixBase *self) {
+  if (CLASS(self)->reset)
+    CLASS(self)->reset(self);
+  gst_cuda_matrix_base_changed(self);
+}
+
+static GstFlowReturn give_up(GstCudaMatrixState *state, GstFlowReturn flow, GError *error) {
+  return !error || gst_cuda_matrix_error_from_upstream(state, error) ? flow : GST_FLOW_FLUSHING;
+}
+
+static void release_held_events(GstCudaMatrixState *state) {
+  while (!g_queue_is_empty(&state->held_events))
+    gst_pad_push_event(state->source, g_queue_pop_head(&state->held_events));
+}
+
+/* Brings the element's settings and the source caps up to date for frames of a size. */
+static GstFlowReturn settle(GstCudaMatrixBase *self, gint width, gint height, GError **error) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  if (width != state->cropped.width || height != state->cropped.height)
+    reset(self);
+  gboolean changed = g_atomic_int_compare_and_exchange(&state->changed, TRUE, FALSE);
+  gboolean forced = gst_pad_check_reconfigure(state->source);
+  if (!changed && !forced)
+    return GST_FLOW_OK;
+
+  state->cropped = state->format;
+  state->cropped.width = width;
+  state->cropped.height = height;
+  GstFlowReturn flow = GST_FLOW_OK;
+  if (changed && CLASS(self)->configure && !CLASS(self)->configure(self, &state->cropped, error))
+    flow = GST_FLOW_ERROR;
+  if (flow == GST_FLOW_OK && CLASS(self)->negotiate)
+    flow = CLASS(self)->negotiate(self, forced, error);
+  if (flow != GST_FLOW_OK) {
+    gst_cuda_matrix_base_changed(self);
+    gst_pad_mark_reconfigure(state->source);
+    return flow;
+  }
+  if (forced)
+    state->followers = gst_cuda_matrix_followers_query(state->source);
+  release_held_events(state);
+  return GST_FLOW_OK;
+}
+
+/* All that comes before a place in the ring. */
+static GstFlowReturn prepare(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, GError **error) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  if (gst_cuda_matrix_stats_has_failed(state->stats)) /* maybe in someone else's download */
+    return GST_FLOW_ERROR;
+  if (!state->caps) {
+    gst_cuda_matrix_fail_without_caps(error);
+    return GST_FLOW_NOT_NEGOTIATED;
+  }
+  GstClockTime pts = GST_BUFFER_PTS(slot->input);
+  slot->running_time = slot->stream_time = GST_CLOCK_TIME_NONE;
+  if (state->segment.format == GST_FORMAT_TIME) {
+    slot->running_time = gst_segment_to_running_time(&state->segment, GST_FORMAT_TIME, pts);
+    slot->stream_time = gst_segment_to_stream_time(&state->segment, GST_FORMAT_TIME, pts);
+  }
+  if (GST_CLOCK_TIME_IS_VALID(slot->stream_time))
+    gst_object_sync_values(GST_OBJECT(self), slot->stream_time);
+  if (!gst_cuda_matrix_frame_locate(&slot->frame, &state->format, slot->input, error))
+    return GST_FLOW_ERROR;
+  GstFlowReturn flow = gst_cuda_matrix_ready_backend(self, slot->input, error);
+  return flow == GST_FLOW_OK ? settle(self, slot->frame.width, slot->frame.height, error) : flow;
+}
+
+static GstFlowReturn forward_placeholder(GstCudaMatrixState *state, GstBuffer *buffer) {
+  GstFlowReturn flow = gst_cuda_matrix_ring_drain(&state->ring)
+                           ? gst_cuda_matrix_ring_take_flow(&state->ring)
+                           : GST_FLOW_FLUSHING;
+  release_held_events(state);
+  if (flow == GST_FLOW_OK)
+    return gst_pad_push(state->source, buffer);
+  gst_buffer_unref(buffer);
+  return flow;
+}
+
+static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
+  GstCudaMatrixBase *self = (GstCudaMatrixBase *)parent;
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  if (gst_cuda_matrix_is_placeholder(buffer))
+    return forward_placeholder(state, buffer);
+  state->stats->frames_in++;
+
+  GstCudaMatrixSlot slot = {.input = buffer};
+  GError *error = NULL;
+  guint place = 0;
+  GstFlowReturn flow = prepare(self, &slot, &error);
+  if (flow == GST_FLOW_OK)
+    flow = gst_cuda_matrix_ring_reserve(&state->ring, &place);
+  if (flow != GST_FLOW_OK) {
+    gst_buffer_unref(buffer);
+    return give_up(state, flow, error);
+  }
+
+  GstCudaMatrixFlight *flight = &state->engine->flights[place];
+  slot.job = flight->slot.job;
+  flight->slot = slot;
+  flight->arrival = gst_util_get_timestamp();
+  flow = CLASS(self)->begin_frame(self, &flight->slot, &error);
+  if (flow == GST_FLOW_OK)
+    return gst_cuda_matrix_ring_commit(&state->ring);
+  gst_cuda_matrix_flight_clear(flight);
+  return give_up(state, flow, error);
+}
+
+static GstBuffer *finish(gpointer owner, guint place, gboolean wanted) {
+  GstCudaMatrixBase *self = owner;
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  GstCudaMatrixFlight *flight = &state->engine->flights[place];
+  GstBuffer *output = NULL;
+  GError *error = NULL;
+  if (wanted && gst_cuda_matrix_flight_wait(flight, &error))
+    output = CLASS(self)->end_frame(self, &flight->slot, &error);
+  gst_cuda_matrix_flight_clear(flight);
+  if (error)
+    gst_cuda_matrix_error_from_ring(state, error);
+  if (output) {
+    state->stats->nanoseconds += gst_util_get_timestamp() - flight->arrival;
+    state->stats->frames_out++;
+  }
+  return output;
+}
+
+static gboolean is_same_shape(const GstCudaMatrixFormat *a, const GstCudaMatrixFormat *b) {
+  gboolean colour = a->n_components > 1 || b->n_components > 1;
+  return a->type == b->type && a->width == b->width && a->height == b->height &&
+         (!colour || a->video.finfo == b->video.finfo);
+}
+
+static gboolean take_caps(GstCudaMatrixBase *self, GstEvent *event) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  GstCudaMatrixFormat format;
+  GstCaps *caps;
+  GError *error = NULL;
+  gst_event_parse_caps(event, &caps);
+  if (!gst_cuda_matrix_format_from_caps(&format, caps, &error)) {
+    gst_clear_caps(&state->caps);
+    give_up(state, GST_FLOW_NOT_NEGOTIATED, error);
+    return FALSE;
+  }
+  if (state->format.size > 0 && !is_same_shape(&format, &state->format)) {
+    reset(self);
+    g_clear_pointer(&state->engine, gst_cuda_matrix_engine_free);
+  }
+  gboolean resized = format.width != state->format.width || format.height != state->format.height;
+  const GstCudaMatrixFormat *likely = resized || !state->cropped.width ? &format : &state->cropped;
+  state->format = format;
+  gst_caps_replace(&state->caps, caps);
+  GST_OBJECT_LOCK(self);
+  state->frame_duration =
+      format.fps_n > 0 ? gst_util_uint64_scale_int(GST_SECOND, format.fps_d, format.fps_n) : 0;
+  GST_OBJECT_UNLOCK(self);
+  gst_cuda_matrix_base_changed(self);
+  gst_pad_mark_reconfigure(state->source);
+
+  if (CLASS(self)->passes_memory)
+    return gst_pad_push_event(state->source, gst_event_ref(event));
+  /* A crop meta may yet give the frames another size, so only a frame makes a failure final. */
+  settle(self, likely->width, likely->height, NULL);
+  return TRUE;
+}
+
+static gboolean forward(GstCudaMatrixBase *self, GstEvent *event) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  GstEventType type = GST_EVENT_TYPE(event);
+  if (CLASS(self)->filter_event)
+    event = CLASS(self)->filter_event(self, event);
+  if (GST_EVENT_IS_STICKY(event) && type > GST_EVENT_CAPS && type != GST_EVENT_EOS && state->caps &&
+      !gst_pad_has_current_caps(state->source)) {
+    g_queue_push_tail(&state->held_events, event);
+    return TRUE;
+  }
+  release_held_events(state);
+  return gst_pad_push_event(state->source, event);
+}
+
+/* No buffer will follow whose result could tell upstream that the last push failed. */
+static void report_late_flow(GstCudaMatrixBase *self) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  GstFlowReturn flow = gst_cuda_matrix_ring_take_flow(&state->ring);
+  if ((flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS) &&
+      !gst_cuda_matrix_stats_has_failed(state->stats))
+    GST_ELEMENT_FLOW_ERROR(self, flow);
+}
+
+static void stop_flush(GstCudaMatrixBase *self) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  gst_cuda_matrix_ring_stop_flush(&state->ring);
+  state->stats->failed = FALSE;
+  gst_segment_init(&state->segment, GST_FORMAT_UNDEFINED);
+  reset(self);
+}
+
+static gboolean take_event(GstCudaMatrixBase *self, GstEvent *given) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  g_autoptr(GstEvent) event = given;
+  GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_FLUSH_START)
+    gst_cuda_matrix_ring_start_flush(&state->ring);
+  if (!GST_EVENT_IS_SERIALIZED(event))
+    return gst_pad_push_event(state->source, g_steal_pointer(&event));
+
+  if (type == GST_EVENT_FLUSH_STOP)
+    stop_flush(self);
+  else if (!gst_cuda_matrix_ring_drain(&state->ring))
+    return FALSE;
+  if (type == GST_EVENT_CAPS)
+    return take_caps(self, event);
+  if (type == GST_EVENT_SEGMENT)
+    gst_event_copy_segment(event, &state->segment);
+  if (type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START || type == GST_EVENT_EOS)
+    report_late_flow(self);
+  return forward(self, g_steal_pointer(&event));
+}
+
+static GstFlowReturn sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(parent);
+  GstEventType type = GST_EVENT_TYPE(event);
+  if (take_event((GstCudaMatrixBase *)parent, event))
+    return GST_FLOW_OK;
+  return gst_cuda_matrix_event_refusal(type, gst_cuda_matrix_pad_is_flushing(state->source) ||
+                                                 gst_cuda_matrix_ring_is_flushing(&state->ring));
+}
+
+static gboolean source_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE)
+    gst_cuda_matrix_ring_relink(&gst_cuda_matrix_base_state(parent)->ring);
+  return gst_pad_event_default(pad, parent, event);
+}
+
+static gboolean activate_source(GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(parent);
+  if (mode != GST_PAD_MODE_PUSH || (active && !state->device))
+    return FALSE;
+  if (active) {
+    gboolean spins = state->device->backend->discrete && cm_usable_cpus() >= 4;
+    return gst_cuda_matrix_ring_start(&state->ring, state->chosen.depth, spins);
+  }
+  gst_cuda_matrix_ring_stop(&state->ring);
+  return TRUE;
+}
+
+void gst_cuda_matrix_stream_init(GstCudaMatrixBase *self) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  gst_cuda_matrix_ring_init(&state->ring, state->source, finish, self);
+  gst_pad_set_chain_function(state->sink, chain);
+  gst_pad_set_event_full_function(state->sink, sink_event);
+  gst_pad_set_event_function(state->source, source_event);
+  gst_pad_set_activatemode_function(state->source, activate_source);
+}
+
+void gst_cuda_matrix_stream_forget(GstCudaMatrixBase *self) {
+  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  g_clear_pointer(&state->engine, gst_cuda_matrix_engine_free);
+  reset(self);
+  CLASS(self)->stop(self);
+  gst_clear_caps(&state->caps);
+  state->format = state->cropped = (GstCudaMatrixFormat){0};
+  gst_segment_init(&state->segment, GST_FORMAT_UNDEFINED);
+  g_queue_clear_full(&state->held_events, (GDestroyNotify)gst_event_unref);
+}

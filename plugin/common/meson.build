@@ -1,0 +1,6 @@
+plugin_sources += files(
+  'error.c',
+  'followers.c',
+  'pad.c',
+  'property.c',
+)

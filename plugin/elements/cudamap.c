@@ -1,0 +1,265 @@
+/**
+ * SECTION:element-cudamap
+ *
+ * Element-wise arithmetic in one pass: subtracts `dark`, multiplies by `gain` and `scale`, adds
+ * `offset`, reduces modulo `modulus`, clamps to `min` and `max`, and converts to `type`. Each step
+ * is off by default, and equals NumPy's on the value as a float64.
+ *
+ * Downstream chooses a matrix, grey video or a tensor, so this is also the bridge between them.
+ *
+ *   gst-launch-1.0 matrixfilesrc location=scan.npy ! cudamap dark=dark.npy gain=gain.npy ! \
+ *     cudareduce ! metricsenc ! fdsink
+ */
+#include <math.h>
+
+#include "plugin/base/operand.h"
+#include "plugin/base/transform.h"
+#include "plugin/elements/elements.h"
+#include "plugin/transforms/choices.h"
+#include "plugin/transforms/component_caps.h"
+#include "plugin/transforms/steps.h"
+
+G_DECLARE_FINAL_TYPE(GstCudaMap, gst_cuda_map, GST, CUDA_MAP, GstCudaMatrixTransform)
+
+typedef struct {
+  GstCudaMatrixSteps steps;
+  guint component;
+} Settings;
+
+struct _GstCudaMap {
+  GstCudaMatrixTransform parent;
+  GstCudaMatrixOperand dark, gain;
+
+  /* Under the object lock. */
+  Settings requested;
+  gchar *modulus;
+
+  /* The streaming thread's. */
+  Settings active;
+  CmMapJob job; /* without its views */
+};
+
+enum {
+  PROP_DARK = 1,
+  PROP_GAIN,
+  PROP_SCALE,
+  PROP_OFFSET,
+  PROP_MODULUS,
+  PROP_MIN,
+  PROP_MAX,
+  PROP_TYPE,
+  PROP_COMPONENT
+};
+
+G_DEFINE_TYPE(GstCudaMap, gst_cuda_map, GST_TYPE_CUDA_MATRIX_TRANSFORM)
+GST_ELEMENT_REGISTER_DEFINE(cudamap, "cudamap", GST_RANK_NONE, gst_cuda_map_get_type())
+
+static gpointer member_of(GObject *object, guint id) {
+  GstCudaMap *self = GST_CUDA_MAP(object);
+  gpointer members[] = {
+      [PROP_DARK] = &self->dark.path,
+      [PROP_GAIN] = &self->gain.path,
+      [PROP_SCALE] = &self->requested.steps.scale,
+      [PROP_OFFSET] = &self->requested.steps.offset,
+      [PROP_MODULUS] = &self->modulus,
+      [PROP_MIN] = &self->requested.steps.min,
+      [PROP_MAX] = &self->requested.steps.max,
+      [PROP_TYPE] = &self->requested.steps.type,
+      [PROP_COMPONENT] = &self->requested.component,
+  };
+  return members[id];
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  GstCudaMap *self = GST_CUDA_MAP(object);
+  GST_OBJECT_LOCK(object);
+  if (id == PROP_DARK || id == PROP_GAIN)
+    gst_cuda_matrix_operand_set_path(id == PROP_DARK ? &self->dark : &self->gain, value);
+  else
+    gst_cuda_matrix_member_store(member_of(object, id), value);
+  self->requested.steps.corrects = self->dark.path || self->gain.path;
+  if (id == PROP_MODULUS)
+    self->requested.steps.modulus = gst_cuda_matrix_modulus_parse(self->modulus);
+  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_base_changed(object);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  gst_cuda_matrix_member_get(object, member_of(object, id), value);
+}
+
+/* The types that can stand opposite these, which are those of `pad`. */
+static guint other_types(const GstCudaMatrixSteps *steps, GstPadDirection pad, guint types) {
+  guint others = 0;
+  for (guint input = 0; input < CM_TYPE_COUNT; input++) {
+    guint output = gst_cuda_matrix_steps_result(steps, (CmType)input);
+    others |= pad == GST_PAD_SINK ? (types >> input & 1) << output : (types >> output & 1) << input;
+  }
+  return others;
+}
+
+static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps *caps) {
+  GstCudaMap *self = GST_CUDA_MAP(base);
+  GST_OBJECT_LOCK(self);
+  Settings settings = self->requested;
+  GST_OBJECT_UNLOCK(self);
+  g_autoptr(GstCaps) possible =
+      pad == GST_PAD_SINK ? gst_cuda_matrix_caps_single() : gst_cuda_matrix_caps_all(FALSE);
+  if (gst_caps_is_any(caps))
+    return g_steal_pointer(&possible);
+
+  GstCaps *other = gst_caps_new_empty();
+  for (guint i = 0; i < gst_caps_get_size(caps); i++) {
+    g_autoptr(GstCaps) one = gst_caps_copy_nth(caps, i);
+    guint types = other_types(&settings.steps, pad, gst_cuda_matrix_caps_types(one));
+    GstCaps *typed = gst_cuda_matrix_caps_select_types(gst_caps_ref(possible), types);
+    other = gst_caps_merge(other, gst_cuda_matrix_caps_alike(typed, gst_caps_get_structure(one, 0),
+                                                             settings.component == 0));
+  }
+  return other;
+}
+
+static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
+                          GError **error) {
+  GstCudaMap *self = GST_CUDA_MAP(base);
+  GST_OBJECT_LOCK(self);
+  self->active = self->requested;
+  g_autofree gchar *modulus = g_strdup(self->modulus);
+  GST_OBJECT_UNLOCK(self);
+  if (!gst_cuda_matrix_planes_of(format, self->active.component, error) ||
+      !gst_cuda_matrix_operand_load(&self->dark, self, error) ||
+      !gst_cuda_matrix_operand_load(&self->gain, self, error))
+    return FALSE;
+  /* Of what was loaded: the paths may have changed since the lock was held. */
+  self->active.steps.corrects = self->dark.stored || self->gain.stored;
+  return gst_cuda_matrix_steps_compile(&self->active.steps, modulus, format->type, &self->job,
+                                       error);
+}
+
+static GstCaps *output_caps(GstCudaMatrixTransform *transform, GstCaps *caps,
+                            const GstCudaMatrixFormat *format, GError **error) {
+  const Settings *active = &GST_CUDA_MAP(transform)->active;
+  return gst_cuda_matrix_caps_of_component(
+      caps, format, active->component, gst_cuda_matrix_steps_result(&active->steps, format->type));
+}
+
+static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
+                            GstCudaMatrixPlan *plan, GError **error) {
+  const Settings *active = &((GstCudaMap *)transform)->active;
+  const GstCudaMatrixFormat *input = slot->frame.format;
+  gboolean same_cells = input->n_components == 1 && input->type == plan->output->type &&
+                        input->swapped == plan->output->swapped;
+  if (same_cells && gst_cuda_matrix_steps_are_idle(&active->steps) && !plan->cannot_pass)
+    plan->mode = GST_CUDA_MATRIX_PASS;
+  else if (same_cells && !plan->cannot_rewrite && !plan->copy_is_faster)
+    plan->mode = GST_CUDA_MATRIX_REWRITE;
+  plan->planes = gst_cuda_matrix_planes_of(slot->frame.format, active->component, error);
+  return plan->planes != 0;
+}
+
+static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
+                       const GstCudaMatrixFrame *to, GError **error) {
+  GstCudaMap *self = (GstCudaMap *)transform;
+  CmMapJob *job = slot->job;
+  *job = self->job;
+  job->from = gst_cuda_matrix_frame_view(&slot->frame, self->active.component);
+  job->to = gst_cuda_matrix_frame_view(to, 0);
+  return gst_cuda_matrix_operand_place(&self->dark, slot, &job->from, &job->dark, error) &&
+         gst_cuda_matrix_operand_place(&self->gain, slot, &job->from, &job->gain, error) &&
+         gst_cuda_matrix_slot_launch(slot, error);
+}
+
+static void move_regions(GstCudaMatrixTransform *transform, const GstCudaMatrixFrame *from,
+                         GstBuffer *output) {
+  guint component = ((GstCudaMap *)transform)->active.component;
+  gst_cuda_matrix_regions_to_component(from->format, component, output);
+}
+
+static void stop(GstCudaMatrixBase *base) {
+  GstCudaMap *self = GST_CUDA_MAP(base);
+  gst_cuda_matrix_operand_unload(&self->dark, self);
+  gst_cuda_matrix_operand_unload(&self->gain, self);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_map_parent_class)->stop(base);
+}
+
+static void finalize(GObject *object) {
+  GstCudaMap *self = GST_CUDA_MAP(object);
+  g_free(self->dark.path);
+  g_free(self->gain.path);
+  g_free(self->modulus);
+  G_OBJECT_CLASS(gst_cuda_map_parent_class)->finalize(object);
+}
+
+static void gst_cuda_map_init(GstCudaMap *self) {
+  self->dark = (GstCudaMatrixOperand){.role = "The dark frame", .load = gst_cuda_matrix_load_dark};
+  self->gain = (GstCudaMatrixOperand){.role = "The gain frame", .load = gst_cuda_matrix_load_gain};
+  self->requested.steps = (GstCudaMatrixSteps){
+      .scale = 1, .min = -INFINITY, .max = INFINITY, .type = GST_CUDA_MATRIX_TYPE_AUTO};
+}
+
+static void install_properties(GObjectClass *klass) {
+  const GParamFlags live = GST_CUDA_MATRIX_PARAM_LIVE, controlled = live | GST_PARAM_CONTROLLABLE;
+  GType types = gst_cuda_matrix_register_cell_types(
+      "GstCudaMatrixMapType", "The input's, or a float type where a step needs one");
+  GParamSpec *specs[] = {
+      [PROP_DARK] = g_param_spec_string("dark", "Dark frame",
+                                        "A file that matrixfilesrc reads: its frame, or the mean "
+                                        "of its stack, is subtracted first",
+                                        NULL, live),
+      [PROP_GAIN] = g_param_spec_string(
+          "gain", "Gain frame",
+          "A file with one frame, by which each cell is multiplied after the dark frame", NULL,
+          live),
+      [PROP_SCALE] =
+          g_param_spec_double("scale", "Scale", "A factor, applied after the gain frame; 1 is off",
+                              -G_MAXDOUBLE, G_MAXDOUBLE, 1, controlled),
+      [PROP_OFFSET] = g_param_spec_double("offset", "Offset", "Added after the scale; 0 is off",
+                                          -G_MAXDOUBLE, G_MAXDOUBLE, 0, controlled),
+      [PROP_MODULUS] = g_param_spec_string(
+          "modulus", "Modulus",
+          "A decimal number p: after the offset, each value becomes its remainder from 0 up to p, "
+          "as numpy.mod. A whole p on integers with no earlier step is exact to 64 bits; 0 is off",
+          NULL, live),
+      [PROP_MIN] = g_param_spec_double("min", "Minimum",
+                                       "After the modulus, lower values are raised to this one",
+                                       -INFINITY, INFINITY, -INFINITY, controlled),
+      [PROP_MAX] = g_param_spec_double("max", "Maximum",
+                                       "After the modulus, higher values are lowered to this one",
+                                       -INFINITY, INFINITY, INFINITY, controlled),
+      [PROP_TYPE] = g_param_spec_enum("type", "Type",
+                                      "The output's type. An integer type rounds to nearest even "
+                                      "and saturates, and NaN becomes 0",
+                                      types, GST_CUDA_MATRIX_TYPE_AUTO, live),
+      [PROP_COMPONENT] =
+          g_param_spec_uint("component", "Component",
+                            "Which component of a colour frame is taken: Y, U, V or R, G, B, A", 0,
+                            GST_VIDEO_MAX_COMPONENTS - 1, 0, live)};
+  g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
+}
+
+static void gst_cuda_map_class_init(GstCudaMapClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  install_properties(object_class);
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Element-wise arithmetic", "Filter/Converter/Video",
+      "Corrects, scales, reduces modulo p, clamps and converts each cell in one pass, and converts "
+      "between matrices, grey video and tensors",
+      GST_CUDA_MATRIX_AUTHOR);
+
+  GstCudaMatrixBaseClass *base_class = GST_CUDA_MATRIX_BASE_CLASS(klass);
+  gst_cuda_matrix_base_class_add_pads(base_class, gst_cuda_matrix_caps_single());
+  base_class->operation = CM_MAP;
+  base_class->job_size = sizeof(CmMapJob);
+  base_class->configure = configure;
+  base_class->other_caps = other_caps;
+  base_class->stop = stop;
+
+  GstCudaMatrixTransformClass *transform_class = GST_CUDA_MATRIX_TRANSFORM_CLASS(klass);
+  transform_class->output_caps = output_caps;
+  transform_class->plan = choose_mode;
+  transform_class->submit = submit;
+  transform_class->move_regions = move_regions;
+}

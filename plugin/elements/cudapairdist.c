@@ -1,0 +1,270 @@
+/**
+ * SECTION:element-cudapairdist
+ *
+ * Compares the distances within each frame with those within a reference, over all pairs i < j.
+ * Each row is a point, or with `input=distances` the frame is a distance matrix. The record:
+ *
+ *   pairs          gint64  how many pairs were used
+ *   sum_sq_diff    double  the sum of (d - d_ref)²
+ *   drmsd          double  the root of that sum's mean
+ *   max_abs_diff   double  the largest |d - d_ref|
+ *   max_i, max_j   gint64  the first pair that has it
+ *
+ *   gst-launch-1.0 -q matrixfilesrc location=models.pdb ! cudapairdist ! metricsenc ! fdsink
+ */
+#include <math.h>
+
+#include "caps/ops/pairdist.h"
+#include "plugin/base/meter.h"
+#include "plugin/base/operand.h"
+#include "plugin/elements/elements.h"
+#include "plugin/files/load.h"
+
+typedef enum { COMPARE_FIRST, COMPARE_PREVIOUS } Compare;
+typedef enum { INPUT_POINTS, INPUT_DISTANCES } Input;
+
+typedef struct {
+  Compare compare;
+  Input input;
+  gdouble lower_cutoff, upper_cutoff;
+  guint n_edges; /* which may be more than `box` holds */
+  gdouble box[CM_PAIRDIST_MAX_BOX];
+} Settings;
+
+G_DECLARE_FINAL_TYPE(GstCudaPairdist, gst_cuda_pairdist, GST, CUDA_PAIRDIST, GstCudaMatrixMeter)
+
+struct _GstCudaPairdist {
+  GstCudaMatrixMeter parent;
+  GstCudaMatrixOperand reference;
+  Settings requested; /* under the object lock */
+
+  /* The streaming thread's. */
+  Settings active;
+  GstCudaMatrixPersistent *earlier;
+  GstCaps *declaration;
+};
+
+enum { PROP_REFERENCE = 1, PROP_COMPARE, PROP_INPUT, PROP_LOWER, PROP_UPPER, PROP_BOX };
+
+G_DEFINE_TYPE(GstCudaPairdist, gst_cuda_pairdist, GST_TYPE_CUDA_MATRIX_METER)
+GST_ELEMENT_REGISTER_DEFINE(cudapairdist, "cudapairdist", GST_RANK_NONE,
+                            gst_cuda_pairdist_get_type())
+
+static void set_box(Settings *settings, const GValue *edges) {
+  settings->n_edges = gst_value_array_get_size(edges);
+  for (guint i = 0; i < MIN(settings->n_edges, CM_PAIRDIST_MAX_BOX); i++)
+    settings->box[i] = g_value_get_double(gst_value_array_get_value(edges, i));
+}
+
+static void get_box(const Settings *settings, GValue *edges) {
+  for (guint i = 0; i < MIN(settings->n_edges, CM_PAIRDIST_MAX_BOX); i++) {
+    GValue edge = G_VALUE_INIT;
+    g_value_set_double(g_value_init(&edge, G_TYPE_DOUBLE), settings->box[i]);
+    gst_value_array_append_and_take_value(edges, &edge);
+  }
+}
+
+static gpointer member_of(GObject *object, guint id) {
+  GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
+  gpointer members[] = {
+      [PROP_REFERENCE] = &self->reference.path,     [PROP_COMPARE] = &self->requested.compare,
+      [PROP_INPUT] = &self->requested.input,        [PROP_LOWER] = &self->requested.lower_cutoff,
+      [PROP_UPPER] = &self->requested.upper_cutoff,
+  };
+  return members[id];
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
+  GST_OBJECT_LOCK(object);
+  if (id == PROP_REFERENCE)
+    gst_cuda_matrix_operand_set_path(&self->reference, value);
+  else if (id == PROP_BOX)
+    set_box(&self->requested, value);
+  else
+    gst_cuda_matrix_member_store(member_of(object, id), value);
+  GST_OBJECT_UNLOCK(object);
+  gst_cuda_matrix_base_changed(object);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  GST_OBJECT_LOCK(object);
+  if (id == PROP_BOX)
+    get_box(&GST_CUDA_PAIRDIST(object)->requested, value);
+  else
+    gst_cuda_matrix_member_load(member_of(object, id), value);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void forget_earlier(GstCudaPairdist *self) {
+  g_clear_pointer(&self->earlier, gst_cuda_matrix_persistent_free);
+}
+
+static void reset(GstCudaMatrixBase *base) {
+  GstCudaPairdist *self = GST_CUDA_PAIRDIST(base);
+  forget_earlier(self);
+  gst_clear_caps(&self->declaration);
+}
+
+static gboolean check_box(const Settings *settings, GError **error) {
+  if (settings->n_edges > 0 && settings->input == INPUT_DISTANCES)
+    return GST_CUDA_MATRIX_REFUSE(error, "A box applies to points, not to input=distances");
+  if (settings->n_edges > CM_PAIRDIST_MAX_BOX)
+    return GST_CUDA_MATRIX_REFUSE(error, "The box has %u edges; the limit is %d", settings->n_edges,
+                                  CM_PAIRDIST_MAX_BOX);
+  for (guint i = 0; i < settings->n_edges; i++) {
+    if (!isnormal(settings->box[i]) || settings->box[i] < 0)
+      return GST_CUDA_MATRIX_REFUSE(
+          error, "Each edge of the box must be finite and above 0, not %g", settings->box[i]);
+  }
+  return TRUE;
+}
+
+static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
+                          GError **error) {
+  GstCudaPairdist *self = GST_CUDA_PAIRDIST(base);
+  Compare before = self->active.compare;
+  GST_OBJECT_LOCK(self);
+  self->active = self->requested;
+  GST_OBJECT_UNLOCK(self);
+  gboolean ready = check_box(&self->active, error) &&
+                   gst_cuda_matrix_operand_load(&self->reference, self, error);
+  if (self->active.compare != before || self->reference.stored)
+    forget_earlier(self);
+  return ready;
+}
+
+static gboolean check_shape(const Settings *settings, const CmView *view, GError **error) {
+  if (settings->input == INPUT_DISTANCES && view->width != view->height)
+    return GST_CUDA_MATRIX_REFUSE(error,
+                                  "input=distances needs a square frame, but this one is %dx%d",
+                                  (gint)view->width, (gint)view->height);
+  if (settings->n_edges > 0 && settings->n_edges != view->width)
+    return GST_CUDA_MATRIX_REFUSE(error, "The box has %u edges, but each point has %d coordinates",
+                                  settings->n_edges, (gint)view->width);
+  return TRUE;
+}
+
+static gboolean compare(GstCudaPairdist *self, GstCudaMatrixSlot *slot, const CmView *view,
+                        GError **error) {
+  const Settings *settings = &self->active;
+  CmPairdistJob *job = slot->job;
+  *job = (CmPairdistJob){.view = *view,
+                         .distances = settings->input == INPUT_DISTANCES,
+                         .lower_cutoff = settings->lower_cutoff,
+                         .upper_cutoff = settings->upper_cutoff,
+                         .periodic = settings->n_edges > 0,
+                         .reference_periodic = settings->n_edges > 0 && !self->reference.stored};
+  memcpy(job->box, settings->box, sizeof job->box);
+  gboolean placed =
+      self->reference.stored
+          ? gst_cuda_matrix_operand_place(&self->reference, slot, view, &job->reference, error)
+          : gst_cuda_matrix_recall_frame(&self->earlier, settings->compare == COMPARE_FIRST, slot,
+                                         view, &job->reference, error);
+  return placed && (!job->reference.data || gst_cuda_matrix_slot_launch(slot, error));
+}
+
+static GstCaps *submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, const CmView *view,
+                       guint component, GError **error) {
+  static const gchar *const fields[] = {"pairs", "sum_sq_diff", "drmsd", "max_abs_diff",
+                                        "max_i", "max_j",       NULL};
+  GstCudaPairdist *self = (GstCudaPairdist *)meter;
+  if (!check_shape(&self->active, view, error) || !compare(self, slot, view, error))
+    return NULL;
+  if (!self->declaration)
+    self->declaration = gst_cuda_matrix_declaration_new(GST_ELEMENT(self), fields, component,
+                                                        (gint)view->width, (gint)view->height);
+  return gst_caps_ref(self->declaration);
+}
+
+static gboolean report(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, GError **error) {
+  const CmPairdistTotals *totals = &((const CmPairdistJob *)slot->job)->totals;
+  GstStructure *record = gst_cuda_matrix_meter_add_record(meter);
+  gst_cuda_matrix_record_set_int(record, "pairs", totals->pairs);
+  gst_cuda_matrix_record_set_double(record, "sum_sq_diff", totals->sum_sq_diff);
+  if (totals->pairs > 0) {
+    gdouble drmsd = sqrt(totals->sum_sq_diff / (gdouble)totals->pairs);
+    gst_cuda_matrix_record_set_double(record, "drmsd", drmsd);
+    gst_cuda_matrix_record_set_double(record, "max_abs_diff", totals->max_abs_diff);
+    gst_cuda_matrix_record_set_int(record, "max_i", totals->max_i);
+    gst_cuda_matrix_record_set_int(record, "max_j", totals->max_j);
+  }
+  return TRUE;
+}
+
+static void stop(GstCudaMatrixBase *base) {
+  gst_cuda_matrix_operand_unload(&GST_CUDA_PAIRDIST(base)->reference, base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_pairdist_parent_class)->stop(base);
+}
+
+static void finalize(GObject *object) {
+  g_free(GST_CUDA_PAIRDIST(object)->reference.path);
+  G_OBJECT_CLASS(gst_cuda_pairdist_parent_class)->finalize(object);
+}
+
+static void gst_cuda_pairdist_init(GstCudaPairdist *self) {
+  self->reference =
+      (GstCudaMatrixOperand){.role = "The reference", .load = gst_cuda_matrix_load_first};
+
+  self->requested = (Settings){.lower_cutoff = -INFINITY, .upper_cutoff = INFINITY};
+}
+
+static void install_properties(GObjectClass *klass) {
+  static const GEnumValue comparisons[] = {{COMPARE_FIRST, "The first frame", "first"},
+                                           {COMPARE_PREVIOUS, "The previous frame", "previous"},
+                                           {0, NULL, NULL}};
+  static const GEnumValue inputs[] = {
+      {INPUT_POINTS, "Each row is a point; distances are Euclidean", "points"},
+      {INPUT_DISTANCES, "A square matrix of distances, whose upper triangle is read", "distances"},
+      {0, NULL, NULL}};
+  const GParamFlags live = GST_CUDA_MATRIX_PARAM_LIVE;
+  GParamSpec *specs[] = {
+      [PROP_REFERENCE] = g_param_spec_string(
+          "reference", "Reference",
+          "A file that matrixfilesrc reads, whose first frame is the reference in place of compare",
+          NULL, live),
+      [PROP_COMPARE] = g_param_spec_enum(
+          "compare", "Compare",
+          "Which frame of the stream is the reference; the first frame has no record",
+          g_enum_register_static("GstCudaMatrixPairdistCompare", comparisons), COMPARE_FIRST, live),
+      [PROP_INPUT] = g_param_spec_enum("input", "Input", "What the frames and the reference hold",
+                                       g_enum_register_static("GstCudaMatrixPairdistInput", inputs),
+                                       INPUT_POINTS, live),
+      [PROP_LOWER] =
+          g_param_spec_double("lower-cutoff", "Lower cutoff",
+                              "Use only the pairs whose reference distance is above this",
+                              -INFINITY, INFINITY, -INFINITY, live),
+      [PROP_UPPER] =
+          g_param_spec_double("upper-cutoff", "Upper cutoff",
+                              "Use only the pairs whose reference distance is below this",
+                              -INFINITY, INFINITY, INFINITY, live),
+      [PROP_BOX] = gst_param_spec_array(
+          "box", "Box",
+          "The edges of a periodic box, one for each coordinate, such as <5.0,5.0,5.0>. Distances "
+          "in the stream's frames are to the nearest image; those in a reference file never are",
+          g_param_spec_double("edge", "Edge", "A length above 0", -INFINITY, INFINITY, 1, live),
+          live)};
+  g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
+}
+
+static void gst_cuda_pairdist_class_init(GstCudaPairdistClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  install_properties(object_class);
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Pair distances", "Filter/Analyzer",
+      "Attaches dRMSD: how the distances within a set of points differ from those in a reference",
+      GST_CUDA_MATRIX_AUTHOR);
+
+  GstCudaMatrixBaseClass *base_class = GST_CUDA_MATRIX_BASE_CLASS(klass);
+  gst_cuda_matrix_base_class_add_pads(base_class, NULL);
+  base_class->operation = CM_PAIRDIST;
+  base_class->job_size = sizeof(CmPairdistJob);
+  base_class->configure = configure;
+  base_class->reset = reset;
+  base_class->stop = stop;
+  GST_CUDA_MATRIX_METER_CLASS(klass)->submit = submit;
+  GST_CUDA_MATRIX_METER_CLASS(klass)->report = report;
+}

@@ -1,0 +1,377 @@
+/**
+ * SECTION:element-matrixfilesrc
+ *
+ * Reads frames from a file or a pipe, whose content says what format it has. docs/files.md lists
+ * the formats.
+ *
+ *   gst-launch-1.0 -q matrixfilesrc location=scan.npy ! cudareduce ! metricsenc ! fdsink
+ */
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "plugin/common/error.h"
+#include "plugin/common/pad.h"
+#include "plugin/elements/elements.h"
+#include "plugin/files/buffers.h"
+#include "plugin/files/settings.h"
+
+G_DECLARE_FINAL_TYPE(GstMatrixFileSrc, gst_matrix_file_src, GST, MATRIX_FILE_SRC, GstBaseSrc)
+
+/* A position is a count of frames from `first-frame`. */
+struct _GstMatrixFileSrc {
+  GstBaseSrc parent;
+  gint cancel_fd;
+
+  /* Under the object lock. */
+  GstCudaMatrixSourceSettings properties;
+  GstCudaMatrixSourceSettings settings; /* the properties as they were at the start */
+  GstCudaMatrixShape shape;             /* of the present frame; its width is 0 before the first */
+  gboolean seekable;
+  gint64 length; /* in frames; -1 until someone asks */
+  gint64 limit;  /* the position at which `num-buffers` ends the stream */
+
+  /* The streaming thread's. */
+  GstCudaMatrixReader *reader;
+  GstCudaMatrixFormat format;
+  gint64 position;
+  gboolean reverse;
+  gint cancelled; /* atomic */
+};
+
+G_DEFINE_TYPE(GstMatrixFileSrc, gst_matrix_file_src, GST_TYPE_BASE_SRC)
+GST_ELEMENT_REGISTER_DEFINE(matrixfilesrc, "matrixfilesrc", GST_RANK_NONE,
+                            gst_matrix_file_src_get_type())
+
+#define SELF(object) GST_MATRIX_FILE_SRC(object)
+#define PARENT GST_BASE_SRC_CLASS(gst_matrix_file_src_parent_class)
+
+static GstClockTime time_of(const GstCudaMatrixSourceSettings *settings, gint64 position) {
+  if (settings->fps_n == 0)
+    return position == 0 ? 0 : GST_CLOCK_TIME_NONE;
+  return gst_util_uint64_scale((guint64)position, (guint64)settings->fps_d * GST_SECOND,
+                               (guint64)settings->fps_n);
+}
+
+/* The last frame whose time, rounded down as it is, is not after `time`. */
+static gint64 position_at(const GstCudaMatrixSourceSettings *settings, GstClockTime time) {
+  if (settings->fps_n == 0)
+    return 0;
+  guint64 begun = gst_util_uint64_scale_ceil(time + 1, (guint64)settings->fps_n,
+                                             (guint64)settings->fps_d * GST_SECOND);
+  return (gint64)MIN(begun - 1, G_MAXINT64 / 4);
+}
+
+/* Counting may walk the whole file, so it waits until it is asked for, and has its own reader. */
+static gint64 get_length(GstMatrixFileSrc *self) {
+  g_autoptr(GstCudaMatrixReader) counter = NULL;
+  GST_OBJECT_LOCK(self);
+  gint64 length = self->length, first = self->settings.first_frame, limit = self->limit;
+  if (length < 0 && self->seekable)
+    counter =
+        gst_cuda_matrix_reader_new(self->settings.location, &self->settings.options, -1, NULL);
+  GST_OBJECT_UNLOCK(self);
+  if (!counter)
+    return length;
+  length = gst_cuda_matrix_reader_count(counter);
+  length = CLAMP(length - first, 0, limit);
+  GST_OBJECT_LOCK(self);
+  self->length = length;
+  GST_OBJECT_UNLOCK(self);
+  return length;
+}
+
+static gboolean convert(GstMatrixFileSrc *self, GstFormat from, gint64 value, GstFormat to,
+                        gint64 *result) {
+  gboolean known = TRUE;
+  GST_OBJECT_LOCK(self);
+  gboolean timed = self->settings.fps_n > 0;
+  if (from == to || value < 0)
+    *result = value;
+  else if (timed && from == GST_FORMAT_DEFAULT && to == GST_FORMAT_TIME)
+    *result = (gint64)time_of(&self->settings, value);
+  else if (timed && from == GST_FORMAT_TIME && to == GST_FORMAT_DEFAULT)
+    *result = position_at(&self->settings, (GstClockTime)value);
+  else
+    known = FALSE;
+  GST_OBJECT_UNLOCK(self);
+  return known;
+}
+
+static gboolean query(GstBaseSrc *source, GstQuery *query) {
+  GstFormat from, to;
+  gint64 value, result;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CONVERT) {
+    gst_query_parse_convert(query, &from, &value, &to, NULL);
+    if (!convert(SELF(source), from, value, to, &result))
+      return FALSE;
+    gst_query_set_convert(query, from, value, to, result);
+    return TRUE;
+  }
+  if (GST_QUERY_TYPE(query) == GST_QUERY_DURATION) {
+    gst_query_parse_duration(query, &to, NULL);
+    value = get_length(SELF(source));
+    if (value < 0 || !convert(SELF(source), GST_FORMAT_DEFAULT, value, to, &result))
+      return FALSE;
+    gst_query_set_duration(query, to, result);
+    return TRUE;
+  }
+  return PARENT->query(source, query);
+}
+
+static gboolean is_seekable(GstBaseSrc *source) {
+  GST_OBJECT_LOCK(source);
+  gboolean seekable = SELF(source)->seekable;
+  GST_OBJECT_UNLOCK(source);
+  return seekable;
+}
+
+static gboolean do_seek(GstBaseSrc *source, GstSegment *segment) {
+  GstMatrixFileSrc *self = SELF(source);
+  if (self->settings.fps_n == 0 && (segment->rate < 0 || segment->start > 0))
+    return FALSE;
+  segment->time = segment->start;
+  self->reverse = segment->rate < 0;
+  if (!self->reverse) {
+    self->position = position_at(&self->settings, segment->position);
+    return TRUE;
+  }
+  GstClockTime end = time_of(&self->settings, get_length(self));
+  segment->position = segment->stop = MAX(segment->start, MIN(segment->stop, end));
+  self->position = segment->stop > 0 ? position_at(&self->settings, segment->stop - 1) : -1;
+  return TRUE;
+}
+
+static GstCaps *get_caps(GstBaseSrc *source, GstCaps *filter) {
+  GstMatrixFileSrc *self = SELF(source);
+  GST_OBJECT_LOCK(self);
+  g_autoptr(GstCaps) caps = gst_cuda_matrix_source_caps(self->shape.width ? &self->shape : NULL,
+                                                        self->settings.fps_n, self->settings.fps_d);
+  GST_OBJECT_UNLOCK(self);
+  return filter ? gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST)
+                : g_steal_pointer(&caps);
+}
+
+static void refuse_downstream(const GstMatrixFileSrc *self, GError **error) {
+  g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
+              "Downstream does not take the frames in \"%s\", which are %s, %dx%d, at %d/%d frames "
+              "a second. Caps change none of these: "
+              "the rate is the property framerate, cudamap type=... converts the type (video needs "
+              "uint8 or uint16), "
+              "and matrixview makes a picture of any frame",
+              self->settings.location, cm_type_name(self->shape.type), (gint)self->shape.width,
+              (gint)self->shape.height, self->settings.fps_n, self->settings.fps_d);
+}
+
+/* In our order of preference, not downstream's. Until the first frame there is nothing to say. */
+static gboolean negotiate(GstBaseSrc *source) {
+  GstMatrixFileSrc *self = SELF(source);
+  g_autoptr(GError) error = NULL;
+  if (self->shape.width == 0)
+    return TRUE;
+  g_autoptr(GstCaps) ours = get_caps(source, NULL);
+  g_autoptr(GstCaps) theirs = gst_pad_peer_query_caps(GST_BASE_SRC_PAD(source), ours);
+  g_autoptr(GstCaps) caps = gst_caps_intersect_full(ours, theirs, GST_CAPS_INTERSECT_FIRST);
+  if (gst_caps_is_empty(caps)) {
+    refuse_downstream(self, &error);
+  } else {
+    caps = gst_caps_fixate(caps);
+    if (gst_cuda_matrix_format_from_caps(&self->format, caps, &error))
+      return gst_base_src_set_caps(source, caps);
+  }
+  gst_cuda_matrix_post_error(self, g_steal_pointer(&error));
+  return FALSE;
+}
+
+static gboolean decide_allocation(GstBaseSrc *source, GstQuery *query) {
+  gst_cuda_matrix_source_choose_pool(query, &SELF(source)->format);
+  return PARENT->decide_allocation(source, query);
+}
+
+static void set_shape(GstMatrixFileSrc *self, GstCudaMatrixShape shape) {
+  GST_OBJECT_LOCK(self);
+  self->shape = shape;
+  GST_OBJECT_UNLOCK(self);
+}
+
+/* Finds the frame at the present position, and says whether its shape is a new one. */
+static GstFlowReturn find_frame(GstMatrixFileSrc *self, gboolean *changed, GError **error) {
+  GstCudaMatrixShape shape;
+  gint64 frame = self->settings.first_frame + self->position;
+  GstFlowReturn flow = gst_cuda_matrix_reader_find(self->reader, frame, &shape, error);
+  if (flow == GST_FLOW_EOS && self->position == 0 && frame > 0) {
+    gst_cuda_matrix_input_fail(gst_cuda_matrix_reader_input(self->reader), error,
+                               "first-frame %" G_GINT64_FORMAT " is past its last frame", frame);
+    return GST_FLOW_ERROR;
+  }
+  *changed = flow == GST_FLOW_OK && !gst_cuda_matrix_shape_equal(&shape, &self->shape);
+  if (*changed && !gst_cuda_matrix_source_check_memory(self->reader, &shape, error))
+    return GST_FLOW_ERROR;
+  if (*changed)
+    set_shape(self, shape);
+  return flow;
+}
+
+static GstFlowReturn read_frame(GstMatrixFileSrc *self, GstBuffer **buffer, GError **error) {
+  GstBaseSrc *source = GST_BASE_SRC(self);
+  gboolean changed;
+  GstFlowReturn flow = find_frame(self, &changed, error);
+  if (flow != GST_FLOW_OK)
+    return flow;
+  if (changed && !gst_base_src_negotiate(source))
+    return gst_cuda_matrix_pad_is_flushing(source->srcpad) ? GST_FLOW_FLUSHING
+                                                           : GST_FLOW_NOT_NEGOTIATED;
+  return gst_cuda_matrix_source_read(source, self->reader, &self->format, buffer, error);
+}
+
+/* Applications stop at an error, so the frames that are still on their way must arrive first. */
+static GstFlowReturn fail_after_draining(GstMatrixFileSrc *self, GError *error) {
+  GstPad *pad = GST_BASE_SRC_PAD(self);
+  if (!g_atomic_int_get(&self->cancelled) && gst_pad_has_current_caps(pad)) {
+    g_autoptr(GstQuery) drain = gst_query_new_drain();
+    gst_pad_peer_query(pad, drain);
+  }
+  if (g_atomic_int_get(&self->cancelled)) {
+    g_error_free(error);
+    return GST_FLOW_FLUSHING;
+  }
+  gst_cuda_matrix_post_error(self, error);
+  return GST_FLOW_ERROR;
+}
+
+static GstFlowReturn create(GstBaseSrc *source, guint64 offset, guint size, GstBuffer **result) {
+  GstMatrixFileSrc *self = SELF(source);
+  GstBuffer *buffer = NULL;
+  GError *error = NULL;
+  if (self->position < 0 || self->position >= self->limit)
+    return GST_FLOW_EOS;
+  gint64 frame = self->settings.first_frame + self->position;
+  GstFlowReturn flow = read_frame(self, &buffer, &error);
+  if (flow != GST_FLOW_OK)
+    return error ? fail_after_draining(self, error) : flow;
+
+  GST_BUFFER_OFFSET(buffer) = (guint64)frame;
+  GST_BUFFER_OFFSET_END(buffer) = (guint64)frame + 1;
+  GST_BUFFER_PTS(buffer) = time_of(&self->settings, self->position);
+  if (self->settings.fps_n > 0)
+    GST_BUFFER_DURATION(buffer) =
+        time_of(&self->settings, self->position + 1) - GST_BUFFER_PTS(buffer);
+  self->position += self->reverse ? -1 : 1;
+  *result = buffer;
+  return GST_FLOW_OK;
+}
+
+static gboolean unlock(GstBaseSrc *source) {
+  g_atomic_int_set(&SELF(source)->cancelled, TRUE);
+  eventfd_write(SELF(source)->cancel_fd, 1);
+  return TRUE;
+}
+
+static gboolean unlock_stop(GstBaseSrc *source) {
+  eventfd_t count;
+  eventfd_read(SELF(source)->cancel_fd, &count);
+  g_atomic_int_set(&SELF(source)->cancelled, FALSE);
+  return TRUE;
+}
+
+static gboolean stop(GstBaseSrc *source) {
+  GstMatrixFileSrc *self = SELF(source);
+  g_clear_pointer(&self->reader, gst_cuda_matrix_reader_free);
+  GST_OBJECT_LOCK(self);
+  self->shape = (GstCudaMatrixShape){0};
+  self->seekable = FALSE;
+  self->length = -1;
+  GST_OBJECT_UNLOCK(self);
+  return TRUE;
+}
+
+/* A bad file fails the change of state. A pipe may be silent, so it is left to the task. */
+static gboolean open_reader(GstMatrixFileSrc *self, GError **error) {
+  const GstCudaMatrixSourceSettings *settings = &self->settings;
+  gboolean changed;
+  if (!settings->location)
+    return GST_CUDA_MATRIX_FAIL(error, RESOURCE, NOT_FOUND, "No file to read: set location");
+  self->reader =
+      gst_cuda_matrix_reader_new(settings->location, &settings->options, self->cancel_fd, error);
+  return self->reader && (gst_cuda_matrix_reader_input(self->reader)->is_pipe ||
+                          find_frame(self, &changed, error) != GST_FLOW_ERROR);
+}
+
+static gboolean start(GstBaseSrc *source) {
+  GstMatrixFileSrc *self = SELF(source);
+  GError *error = NULL;
+  GST_OBJECT_LOCK(self);
+  gst_cuda_matrix_source_settings_clear(&self->settings);
+  self->settings = gst_cuda_matrix_source_settings_copy(&self->properties);
+  /* The parent would count the frames that a seek flushes too, and end after a varying number. */
+  self->limit = source->num_buffers < 0 ? G_MAXINT64 : source->num_buffers;
+  source->num_buffers_left = -1;
+  GST_OBJECT_UNLOCK(self);
+  self->format = (GstCudaMatrixFormat){0};
+  self->position = 0;
+  if (!open_reader(self, &error)) {
+    stop(source);
+    gst_cuda_matrix_post_error(self, error);
+    return FALSE;
+  }
+  GST_OBJECT_LOCK(self);
+  self->seekable = !gst_cuda_matrix_reader_input(self->reader)->is_pipe;
+  GST_OBJECT_UNLOCK(self);
+  return unlock_stop(source);
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  GST_OBJECT_LOCK(object);
+  gst_cuda_matrix_source_settings_set(&SELF(object)->properties, id, value);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  GST_OBJECT_LOCK(object);
+  gst_cuda_matrix_source_settings_get(&SELF(object)->properties, id, value);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void finalize(GObject *object) {
+  GstMatrixFileSrc *self = SELF(object);
+  gst_cuda_matrix_source_settings_clear(&self->properties);
+  gst_cuda_matrix_source_settings_clear(&self->settings);
+  close(self->cancel_fd);
+  G_OBJECT_CLASS(PARENT)->finalize(object);
+}
+
+static void gst_matrix_file_src_init(GstMatrixFileSrc *self) {
+  self->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  self->length = -1;
+  gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
+}
+
+static void gst_matrix_file_src_class_init(GstMatrixFileSrcClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
+  GstBaseSrcClass *source_class = GST_BASE_SRC_CLASS(klass);
+  g_autoptr(GstCaps) caps = gst_cuda_matrix_source_caps(NULL, 0, 1);
+
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  gst_cuda_matrix_source_settings_install(object_class);
+
+  gst_element_class_set_static_metadata(
+      element_class, "Matrix file source", "Source/File",
+      "Reads frames from .npy, TIFF, HDF5, PNG, PGM, text tables, XYZ, PDB or headerless bytes",
+      GST_CUDA_MATRIX_AUTHOR);
+  gst_element_class_add_pad_template(
+      element_class, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+
+  source_class->start = start;
+  source_class->stop = stop;
+  source_class->unlock = unlock;
+  source_class->unlock_stop = unlock_stop;
+  source_class->get_caps = get_caps;
+  source_class->negotiate = negotiate;
+  source_class->decide_allocation = decide_allocation;
+  source_class->is_seekable = is_seekable;
+  source_class->do_seek = do_seek;
+  source_class->query = query;
+  source_class->create = create;
+}

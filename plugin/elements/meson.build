@@ -1,0 +1,11 @@
+plugin_sources += files(
+  'cudablockdist.c',
+  'cudamap.c',
+  'cudapairdist.c',
+  'cudareduce.c',
+  'cudatranspose.c',
+  'matrixfilesink.c',
+  'matrixfilesrc.c',
+  'metricsenc.c',
+  'metricsgate.c',
+)

@@ -1,0 +1,49 @@
+/* The one reader of text tables, as people, spreadsheets and MATLAB save them. */
+#pragma once
+
+#include "plugin/files/text/lines.h"
+#include "plugin/files/text/row.h"
+
+G_BEGIN_DECLS
+
+/* The first number of a kind that the caller took. */
+typedef struct {
+  gint64 line; /* 0 for none */
+  gchar text[32];
+} GstCudaMatrixSighting;
+
+typedef struct {
+  GstCudaMatrixLines lines;
+  gchar delimiter;
+  GstCudaMatrixRow row;           /* the row last read */
+  GstCudaMatrixLineMark row_mark; /* restore `lines.at` to this to read it again */
+  /* Proven, by a number such as 1.5 or 1,5 in any column. */
+  gboolean points_are_decimal, commas_are_decimal;
+  GstCudaMatrixSighting plain, point, comma;
+} GstCudaMatrixTable;
+
+/* Finds the delimiter. Clear the table also after a failure; clearing zeros does nothing. */
+gboolean gst_cuda_matrix_table_open(GstCudaMatrixTable *table, GstCudaMatrixInput *input,
+                                    GError **error);
+void gst_cuda_matrix_table_clear(GstCudaMatrixTable *table);
+
+/* Reads the next row that has a field, even an empty one; comments too. Returns GST_FLOW_OK,
+ * GST_FLOW_EOS or GST_FLOW_ERROR. */
+GstFlowReturn gst_cuda_matrix_table_next(GstCudaMatrixTable *table, GError **error);
+
+/* Reads past titles up to the first row of numbers, and leaves the row of text before it, if there
+ * is one, in `heading`. Fails if there is no such row, or the heading looks like a damaged one. */
+gboolean gst_cuda_matrix_table_find_body(GstCudaMatrixTable *table, GstCudaMatrixRow *heading,
+                                         GError **error);
+
+/* A field of the present row as a number, NaN where it is empty. Text is an error. */
+gboolean gst_cuda_matrix_table_take(GstCudaMatrixTable *table, guint column, gdouble *value,
+                                    GError **error);
+
+/* At the end: fails if the marks in the numbers taken might have marked thousands. */
+gboolean gst_cuda_matrix_table_check_marks(const GstCudaMatrixTable *table, GError **error);
+
+#define GST_CUDA_MATRIX_ROW_FAIL(table, error, ...)                                                \
+  GST_CUDA_MATRIX_FAIL_AT(&(table)->lines, (table)->row.line, error, __VA_ARGS__)
+
+G_END_DECLS

@@ -1,0 +1,4 @@
+plugin_sources += files(
+  'pipeline.c',
+  'writer.c',
+)

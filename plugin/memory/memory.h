@@ -1,0 +1,54 @@
+/* Memory with a host side and a device side, which knows which is current. To other elements it is
+ * system memory: every map fetches the frame first, and a write map drops the device side. */
+#pragma once
+
+#include "plugin/device/block.h"
+#include "plugin/device/stats.h"
+
+G_BEGIN_DECLS
+
+/* A host side is made when it is first needed, and is pinned while the budget lasts. Downloads are
+ * counted in `stats`. */
+GstAllocator *gst_cuda_matrix_allocator_new(GstCudaMatrixDevice *device, GstCudaMatrixStats *stats);
+
+/* Frees the pinned memory that waits to be used again. */
+void gst_cuda_matrix_allocator_trim(GstAllocator *allocator);
+
+/* The one memory of a buffer, if it is of this kind and not a part of another; else NULL. */
+GstMemory *gst_cuda_matrix_memory_of(GstBuffer *buffer);
+
+/* A memory whose host side is the one memory of a buffer, which it keeps from its pool. NULL where
+ * that cannot be mapped. */
+GstMemory *gst_cuda_matrix_memory_wrap(GstAllocator *allocator, GstBuffer *buffer,
+                                       gboolean writable, gboolean is_pinned);
+gboolean gst_cuda_matrix_memory_is_wrapper(GstMemory *memory);
+
+/* A memory with the same device side and no host side; NULL where there is no device side. */
+GstMemory *gst_cuda_matrix_memory_share_block(GstMemory *memory);
+
+/* Of a writable memory: whether someone else reads its device side. */
+gboolean gst_cuda_matrix_memory_shares_block(GstMemory *memory);
+
+/* How the host side crosses the link: as the pool's, pinned in place, or staged. */
+GstCudaMatrixPath gst_cuda_matrix_memory_path(GstMemory *memory);
+
+/* A reference to the device side, if it is current and on that device; else NULL. It begins with
+ * the memory's first byte. */
+GstCudaMatrixBlock *gst_cuda_matrix_memory_get_block(GstMemory *memory,
+                                                     const GstCudaMatrixDevice *device);
+
+/* Gives the memory a finished copy of its host side. */
+void gst_cuda_matrix_memory_offer_block(GstMemory *memory, GstCudaMatrixBlock *block);
+
+/* Makes a block the only current side of a writable memory. Its download is counted in `stats`.
+ * Nobody may see the memory until the work on the block has finished. */
+void gst_cuda_matrix_memory_replace(GstMemory *memory, GstCudaMatrixBlock *block,
+                                    GstCudaMatrixStats *stats);
+
+/* After that: queues the download behind the work. */
+gboolean gst_cuda_matrix_memory_fetch_ahead(GstMemory *memory, CmLane *lane, CmStatus *status);
+
+/* Drops the device side of a memory whose contents no longer matter. */
+void gst_cuda_matrix_memory_forget(GstMemory *memory);
+
+G_END_DECLS

@@ -1,0 +1,7 @@
+plugin_sources += files(
+  'buffer.c',
+  'memory.c',
+  'metas.c',
+  'pin.c',
+  'pool.c',
+)

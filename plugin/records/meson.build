@@ -1,1 +1,0 @@
-plugin_sources += files('condition.c', 'gap.c', 'reading.c')

@@ -1,0 +1,7 @@
+plugin_sources += files(
+  'condition.c',
+  'gap.c',
+  'meta.c',
+  'reading.c',
+)
+subdir('text')

@@ -1,0 +1,185 @@
+#include "plugin/results/reading.h"
+
+#include <math.h>
+
+#include "caps/fail.h"
+
+guint gst_cuda_matrix_array_size(const GValue *array) {
+  return array && GST_VALUE_HOLDS_ARRAY(array) ? gst_value_array_get_size(array) : 0;
+}
+
+static const GstStructure *empty_structure(void) {
+  static GstStructure *empty;
+  if (g_once_init_enter(&empty))
+    g_once_init_leave(&empty, gst_structure_new_empty("empty"));
+  return empty;
+}
+
+static const GstStructure *first_structure(const GstCaps *caps) {
+  return caps && gst_caps_get_size(caps) ? gst_caps_get_structure(caps, 0) : empty_structure();
+}
+
+const GstStructure *gst_cuda_matrix_array_structure(const GValue *array, guint index) {
+  const GValue *item = gst_value_array_get_value(array, index);
+  if (GST_VALUE_HOLDS_STRUCTURE(item) && gst_value_get_structure(item))
+    return gst_value_get_structure(item);
+  return first_structure(GST_VALUE_HOLDS_CAPS(item) ? gst_value_get_caps(item) : NULL);
+}
+
+const gchar *gst_cuda_matrix_array_string(const GValue *array, guint index) {
+  const GValue *item = gst_value_array_get_value(array, index);
+  return G_VALUE_HOLDS_STRING(item) && g_value_get_string(item) ? g_value_get_string(item) : "";
+}
+
+gboolean gst_cuda_matrix_numbers_map(GstCudaMatrixNumbers *numbers, const GValue *value) {
+  GstSample *sample = value && GST_VALUE_HOLDS_SAMPLE(value) ? gst_value_get_sample(value) : NULL;
+  if (!sample)
+    return FALSE;
+  const gchar *type =
+      gst_structure_get_string(first_structure(gst_sample_get_caps(sample)), "type");
+  numbers->buffer = gst_sample_get_buffer(sample);
+  if (!type || !cm_type_from_name(type, &numbers->type) ||
+      (numbers->type != CM_INT64 && numbers->type != CM_FLOAT64) || !numbers->buffer ||
+      !gst_buffer_map(numbers->buffer, &numbers->map, GST_MAP_READ))
+    return FALSE;
+  numbers->values = (const CmValue *)numbers->map.data;
+  numbers->count = numbers->map.size / sizeof(CmValue);
+  return TRUE;
+}
+
+void gst_cuda_matrix_numbers_clear(GstCudaMatrixNumbers *numbers) {
+  gst_buffer_unmap(numbers->buffer, &numbers->map);
+}
+
+/* Our records have only the first three kinds; applications add the others. */
+gboolean gst_cuda_matrix_value_number(const GValue *value, CmType *type, CmValue *number) {
+  *type = CM_INT64;
+  switch (G_VALUE_TYPE(value)) {
+  case G_TYPE_INT64:
+    number->i = g_value_get_int64(value);
+    return TRUE;
+  case G_TYPE_UINT64:
+    *type = CM_UINT64;
+    number->u = g_value_get_uint64(value);
+    return TRUE;
+  case G_TYPE_DOUBLE:
+    *type = CM_FLOAT64;
+    number->f = g_value_get_double(value);
+    return TRUE;
+  case G_TYPE_FLOAT:
+    *type = CM_FLOAT64;
+    number->f = g_value_get_float(value);
+    return TRUE;
+  case G_TYPE_INT:
+    number->i = g_value_get_int(value);
+    return TRUE;
+  case G_TYPE_UINT:
+    number->i = g_value_get_uint(value);
+    return TRUE;
+  default:
+    return FALSE;
+  }
+}
+
+gdouble gst_cuda_matrix_record_number(const GstStructure *record, const gchar *field) {
+  const GValue *value = gst_structure_get_value(record, field);
+  CmType type;
+  CmValue number;
+  return value && gst_cuda_matrix_value_number(value, &type, &number)
+             ? cm_value_to_double(type, number)
+             : NAN;
+}
+
+gboolean gst_cuda_matrix_record_matches(const GstStructure *record, const gchar *field,
+                                        const gchar *text) {
+  return !text || !*text || g_strcmp0(gst_structure_get_string(record, field), text) == 0;
+}
+
+gboolean gst_cuda_matrix_record_is_of(const GstStructure *record, const gchar *element,
+                                      const gchar *region) {
+  return gst_cuda_matrix_record_matches(record, "element", element) &&
+         (gst_cuda_matrix_record_matches(record, "region", region) ||
+          gst_cuda_matrix_record_matches(record, "region_a", region) ||
+          gst_cuda_matrix_record_matches(record, "region_b", region));
+}
+
+gboolean gst_cuda_matrix_same_declarations(const GValue *a, const GValue *b) {
+  guint count = gst_cuda_matrix_array_size(a);
+  gboolean same = count == gst_cuda_matrix_array_size(b);
+  for (guint i = 0; same && i < count; i++)
+    same = gst_cuda_matrix_array_structure(a, i) == gst_cuda_matrix_array_structure(b, i);
+  return same;
+}
+
+gboolean gst_cuda_matrix_declares(const GstStructure *declaration, const gchar *field) {
+  const GValue *fields = gst_structure_get_value(declaration, "fields");
+  for (guint i = 0; i < gst_cuda_matrix_array_size(fields); i++)
+    if (g_strcmp0(gst_cuda_matrix_array_string(fields, i), field) == 0)
+      return TRUE;
+  return FALSE;
+}
+
+static void append_offer(GString *text, const GstStructure *declaration) {
+  const GValue *fields = gst_structure_get_value(declaration, "fields");
+  g_string_append_printf(text, " %s has",
+                         GST_STR_NULL(gst_structure_get_string(declaration, "element")));
+  for (guint i = 0; i < gst_cuda_matrix_array_size(fields); i++)
+    g_string_append_printf(text, "%s %s", i ? "," : "", gst_cuda_matrix_array_string(fields, i));
+  g_string_append_c(text, '.');
+}
+
+gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *element,
+                                       const gchar *field, GError **error) {
+  guint count = gst_cuda_matrix_array_size(declarations);
+  for (guint i = 0; i < count; i++) {
+    const GstStructure *declaration = gst_cuda_matrix_array_structure(declarations, i);
+    if (gst_cuda_matrix_record_matches(declaration, "element", element) &&
+        gst_cuda_matrix_declares(declaration, field))
+      return TRUE;
+  }
+  g_autoptr(GString) text = g_string_new("No element ");
+  if (element && *element)
+    g_string_append_printf(text, "named \"%s\" ", element);
+  g_string_append_printf(text, "upstream declares the field \"%s\".", field);
+  for (guint i = 0; i < count; i++)
+    append_offer(text, gst_cuda_matrix_array_structure(declarations, i));
+  return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS, "%s", text->str);
+}
+
+void gst_cuda_matrix_warn_of_unknown_region(gpointer reader, GstBuffer *frame,
+                                            const gchar *region) {
+  enum { MOST_LISTED = 12 };
+  const GValue *records = gst_cuda_matrix_meta_get_records(frame);
+  const GValue *declarations = gst_cuda_matrix_meta_get_declarations(frame);
+  if (!region || !*region)
+    return;
+  for (guint i = 0; i < gst_cuda_matrix_array_size(records); i++)
+    if (gst_cuda_matrix_record_is_of(gst_cuda_matrix_array_structure(records, i), NULL, region))
+      return;
+  g_autoptr(GString) names = g_string_new(NULL);
+  for (guint i = 0; i < gst_cuda_matrix_array_size(declarations); i++) {
+    const GValue *regions =
+        gst_structure_get_value(gst_cuda_matrix_array_structure(declarations, i), "regions");
+    for (guint r = 0; r < gst_cuda_matrix_array_size(regions); r++) {
+      const gchar *name =
+          gst_structure_get_string(gst_cuda_matrix_array_structure(regions, r), "name");
+      if (g_strcmp0(name, region) == 0)
+        return;
+      if (r <= MOST_LISTED)
+        g_string_append_printf(names, "%s%s", names->len ? ", " : " There are: ",
+                               r < MOST_LISTED ? GST_STR_NULL(name) : "...");
+    }
+  }
+  GST_ELEMENT_WARNING(reader, RESOURCE, SETTINGS,
+                      ("No element upstream declares the region \"%s\".%s", region, names->str),
+                      (NULL));
+}
+
+gboolean gst_cuda_matrix_require_meta(GstBuffer *frame, GError **error) {
+  if (gst_buffer_get_custom_meta(frame, GST_CUDA_MATRIX_META_NAME))
+    return TRUE;
+  return GST_CUDA_MATRIX_FAIL(
+      error, STREAM, FORMAT,
+      "The frames carry no records: put cudareduce, cudablockdist or cudapairdist "
+      "before this element.");
+}

@@ -1,0 +1,5 @@
+plugin_sources += files(
+  'decimal.cpp',
+  'encoder.c',
+  'value.c',
+)

@@ -1,1 +1,0 @@
-plugin_sources += files('decimal.cpp', 'encoder.c', 'value.c')

@@ -1,0 +1,119 @@
+#include "plugin/transforms/component_caps.h"
+
+#include "plugin/transforms/choices.h"
+
+#define ASPECT "pixel-aspect-ratio"
+
+static guint samples_in(guint64 pixels, guint shift) {
+  return (guint)MIN((pixels + (1U << shift) - 1) >> shift, G_MAXUINT);
+}
+
+static gboolean is_single(const GstCudaMatrixChoice *choice, gpointer unused) {
+  return !choice->video || choice->video->n_components == 1;
+}
+
+GstCaps *gst_cuda_matrix_caps_single(void) {
+  return gst_cuda_matrix_caps_select(gst_caps_new_any(), is_single, NULL);
+}
+
+static void keep_field(GstStructure *to, const GstStructure *from, const gchar *field) {
+  if (gst_structure_has_field(from, field))
+    gst_cuda_matrix_copy_field(to, field, from, field);
+}
+
+GstCaps *gst_cuda_matrix_caps_alike(GstCaps *candidates, const GstStructure *like,
+                                    gboolean same_size) {
+  GstCaps *alike = gst_caps_make_writable(candidates);
+  for (guint i = 0; i < gst_caps_get_size(alike); i++) {
+    GstStructure *fields = gst_caps_get_structure(alike, i);
+    keep_field(fields, like, "framerate");
+    if (same_size && gst_structure_has_field(fields, "width")) {
+      keep_field(fields, like, "width");
+      keep_field(fields, like, "height");
+    }
+  }
+  return alike;
+}
+
+static void append_with(GstCaps *caps, const GstCaps *one, const gchar *field, const gchar *text) {
+  GstCaps *variant = gst_caps_copy(one);
+  gst_caps_set_simple(variant, field, G_TYPE_STRING, text, NULL);
+  gst_caps_append(caps, variant);
+}
+
+/* Caps compare dimensions as text, so each usual spelling is offered. */
+static void append_tensors(GstCaps *caps, const GstCaps *plain) {
+  static const gchar *const ones[][2] = {
+      {"", ""}, {"", ":1"}, {"", ":1:1"}, {"1:", ""}, {"1:", ":1"}};
+  const gchar *size = gst_structure_get_string(gst_caps_get_structure(plain, 0), "dimensions");
+  for (gsize i = 0; i < G_N_ELEMENTS(ones); i++) {
+    g_autofree gchar *dimensions = g_strconcat(ones[i][0], size, ones[i][1], NULL);
+    append_with(caps, plain, "dimensions", dimensions);
+  }
+}
+
+static void append_video(GstCaps *caps, GstCaps *grey, const GstStructure *input,
+                         const GstCudaMatrixFormat *format, GstCudaMatrixSubsampling subsampling,
+                         CmType type) {
+  GstStructure *fields = gst_caps_get_structure(grey, 0);
+  gint across = 1, down = 1;
+  gboolean stated = gst_structure_get_fraction(input, ASPECT, &across, &down);
+  if ((stated || subsampling.x != subsampling.y) &&
+      gst_util_fraction_multiply(across, down, 1 << subsampling.x, 1 << subsampling.y, &across,
+                                 &down))
+    gst_structure_set(fields, ASPECT, GST_TYPE_FRACTION, across, down, NULL);
+  if (GST_VIDEO_INFO_INTERLACE_MODE(&format->video) != GST_VIDEO_INTERLACE_MODE_ALTERNATE) {
+    keep_field(fields, input, "interlace-mode");
+    keep_field(fields, input, "field-order");
+  }
+  gst_caps_append(caps, gst_caps_copy(grey));
+  if (type == CM_UINT16)
+    append_with(caps, grey, "format", G_BYTE_ORDER == G_LITTLE_ENDIAN ? "GRAY16_BE" : "GRAY16_LE");
+}
+
+GstCaps *gst_cuda_matrix_caps_of_component(GstCaps *caps, const GstCudaMatrixFormat *format,
+                                           guint component, CmType type) {
+  GstCaps *offered = gst_caps_new_empty();
+  if (format->kind == GST_CUDA_MATRIX_KIND_TENSOR)
+    append_with(offered, caps, "types", cm_type_name(type));
+  else if (format->n_components == 1 && type == format->type)
+    gst_caps_append(offered, gst_caps_copy(caps));
+
+  GstCudaMatrixSubsampling subsampling = gst_cuda_matrix_subsampling_of(format, component);
+  gint width = (gint)samples_in((guint)format->width, subsampling.x);
+  gint height = (gint)samples_in((guint)format->height, subsampling.y);
+  const GstCudaMatrixKind kinds[] = {format->kind, GST_CUDA_MATRIX_KIND_MATRIX,
+                                     GST_CUDA_MATRIX_KIND_VIDEO, GST_CUDA_MATRIX_KIND_TENSOR};
+  for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
+    g_autoptr(GstCaps) plain =
+        gst_cuda_matrix_caps_new(kinds[i], type, width, height, format->fps_n, format->fps_d);
+    if (!plain || (i > 0 && kinds[i] == format->kind))
+      continue;
+    if (kinds[i] == GST_CUDA_MATRIX_KIND_TENSOR)
+      append_tensors(offered, plain);
+    else if (kinds[i] == GST_CUDA_MATRIX_KIND_VIDEO)
+      append_video(offered, plain, gst_caps_get_structure(caps, 0), format, subsampling, type);
+    else
+      gst_caps_append(offered, g_steal_pointer(&plain));
+  }
+  return offered;
+}
+
+/* To every sample that the span touches. */
+static void shrink_span(guint *start, guint *length, guint shift) {
+  guint end = samples_in((guint64)*start + *length, shift);
+  *start >>= shift;
+  *length = *length ? end - *start : 0;
+}
+
+void gst_cuda_matrix_regions_to_component(const GstCudaMatrixFormat *format, guint component,
+                                          GstBuffer *buffer) {
+  GstCudaMatrixSubsampling subsampling = gst_cuda_matrix_subsampling_of(format, component);
+  GType api = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
+  gpointer state = NULL;
+  GstVideoRegionOfInterestMeta *region;
+  while ((region = (gpointer)gst_buffer_iterate_meta_filtered(buffer, &state, api))) {
+    shrink_span(&region->x, &region->w, subsampling.x);
+    shrink_span(&region->y, &region->h, subsampling.y);
+  }
+}
