@@ -16,7 +16,7 @@ typedef struct {
 static guint run_frames(Rig *rig, const Plan *plan, guint64 faults) {
   guint safe = 0;
   for (guint frame = 0; frame < FRAMES; frame++) {
-    if (frame == FRAMES - 1 && plan->path == WAY_STAGED)
+    if (frame == FRAMES - 1 && plan->way == WAY_STAGED)
       rig_set_shape(rig, (Shape){8, 8, 1});
     if (rig_try_push(rig, 1) != GST_FLOW_OK)
       break;

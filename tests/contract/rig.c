@@ -68,7 +68,7 @@ Rig *rig_new(const Trial *trial, Way way) {
                                             trial->backend->property, trial->depth, subject)
                           : g_strdup(subject);
   Rig *rig = g_new0(Rig, 1);
-  rig->path = way;
+  rig->way = way;
   rig->witness = witness_new(trial->subject, description);
   rig->source = pad_new(rig, GST_PAD_SRC);
   rig->sink = pad_new(rig, GST_PAD_SINK);
@@ -126,12 +126,12 @@ void rig_free(Rig *rig) {
 static void choose_pool(Rig *rig, GstCaps *caps) {
   g_autoptr(GstQuery) query = gst_query_new_allocation(caps, TRUE);
   gst_pad_peer_query(rig->source, query);
-  if (rig->path == WAY_POOL && gst_query_get_n_allocation_pools(query) > 0)
+  if (rig->way == WAY_POOL && gst_query_get_n_allocation_pools(query) > 0)
     gst_query_parse_nth_allocation_pool(query, 0, &rig->pool, NULL, NULL, NULL);
   if (!rig->pool)
     rig->pool = gst_buffer_pool_new();
   gsize size =
-      rig->path == WAY_POOL ? shape_size(rig->shape) : (gsize)WIDE_STRIDE * rig->shape.height;
+      rig->way == WAY_POOL ? shape_size(rig->shape) : (gsize)WIDE_STRIDE * rig->shape.height;
   GstStructure *config = gst_buffer_pool_get_config(rig->pool);
   gst_buffer_pool_config_set_params(config, caps, (guint)size, 0, rig->most_buffers);
   g_assert_true(gst_buffer_pool_set_config(rig->pool, config));
@@ -143,7 +143,7 @@ void rig_set_shape(Rig *rig, Shape shape) {
   rig->shape = shape;
   gst_pad_push_event(rig->source, gst_event_new_caps(caps));
   drop_pool(rig);
-  if (rig->path == WAY_POOL || rig->path == WAY_PINNED_IN_PLACE)
+  if (rig->way == WAY_POOL || rig->way == WAY_PINNED_IN_PLACE)
     choose_pool(rig, caps);
 }
 
@@ -169,7 +169,7 @@ GstBuffer *rig_next_frame(Rig *rig) {
     g_assert_cmpint(gst_buffer_pool_acquire_buffer(rig->pool, &buffer, NULL), ==, GST_FLOW_OK);
   else
     buffer = gst_buffer_new_allocate(NULL, shape_size(shape), NULL);
-  if (rig->path == WAY_PINNED_IN_PLACE)
+  if (rig->way == WAY_PINNED_IN_PLACE)
     gst_buffer_add_video_meta_full(
         buffer, 0, shape.cell_size == 1 ? GST_VIDEO_FORMAT_GRAY8 : GST_VIDEO_FORMAT_GRAY16_LE,
         (guint)shape.width, (guint)shape.height, 1, (gsize[GST_VIDEO_MAX_PLANES]){0},

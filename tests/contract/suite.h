@@ -7,7 +7,7 @@
 typedef struct {
   const gchar *name;     /* in a case's path */
   const gchar *property; /* the value of `backend` */
-  gboolean linked;
+  gboolean discrete;
   guint thrift;                 /* divides the number of rounds where time is scarce */
   const gchar *(*absent)(void); /* optional: why its cases are skipped, or NULL */
   void (*check_clean)(void);    /* optional: runs after each case */
