@@ -1,4 +1,6 @@
 reader_sources += files(
+  'foreign.c',
+  'formats.c',
   'hdf5.c',
   'molecule.c',
   'npy.c',
