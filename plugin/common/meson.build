@@ -1,4 +1,5 @@
 plugin_sources += files(
+  'component.c',
   'error.c',
   'followers.c',
   'pad.c',

@@ -2,6 +2,7 @@ plugin_sources += files(
   'condition.c',
   'gap.c',
   'meta.c',
+  'origin.c',
   'reading.c',
 )
 subdir('text')

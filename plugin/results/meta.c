@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "caps/format.h"
+#include "plugin/results/origin.h"
 
 void gst_cuda_matrix_meta_register(void) {
+  gst_cuda_matrix_origin_register();
   /* With no tags, converters and encoders copy the meta. */
   static const gchar *tags[] = {NULL};
   if (!gst_meta_get_info(GST_CUDA_MATRIX_META_NAME))
