@@ -1,5 +1,7 @@
 plugin_sources += files(
+  'bitmap.c',
   'buffer.c',
+  'invalid.c',
   'memory.c',
   'metas.c',
   'pin.c',

@@ -1,6 +1,10 @@
 #include "plugin/memory/metas.h"
 
+#include "plugin/memory/invalid.h"
+
 static gboolean outlasts_pixels(const GstMeta *meta) {
+  if (gst_cuda_matrix_invalid_owns_meta(meta))
+    return FALSE;
   const gchar *const *tags = gst_meta_api_type_get_tags(meta->info->api);
   return meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE || !tags || !tags[0] ||
          (!tags[1] && g_str_equal(tags[0], GST_META_TAG_VIDEO_STR));
