@@ -39,6 +39,15 @@ MATRICES = {
     "a spreadsheet's margins": "Scan;;;;\n;;;;\n;1,5;-2;3;\n;4;5000,25;6e-7;\n;;;;\n",
     "pandas": ",0,1,2\n0,1.5,-2,3\n1,4,5000.25,6e-7\n",
     "R": '"","V1","V2","V3"\n"a",1.5,-2,3\n"b",4,5000.25,6e-7\n',
+    "R's write.table": '"a" "b" "c"\n"1" 1.5 -2 3\n"2" 4 5000.25 6e-7\n',
+    "R's write.table with names": '"a" "b" "c"\n"up" 1.5 -2 3\n"down" 4 5000.25 6e-7\n',
+    "R's write.table without quotes": "V1\tV2\tV3\n7\t1.5\t-2\t3\n9\t4\t5000.25\t6e-7\n",
+    "R's write.table without a heading": '"1" 1.5 -2 3\n"2" 4 5000.25 6e-7\n',
+    "pandas with named rows": ",0,1,2\na,1.5,-2,3\nb,4,5000.25,6e-7\n",
+    "rows named like comments": ";a;b;c\n#1;1.5;-2;3\n#2;4;5000.25;6e-7\n",
+    "a row that was commented out": "1.5,-2,3\n#7,8,9\n#gain,8,9\n4,5000.25,6e-7\n",
+    "sodium in the heading": "Na,K,Ca\n" + CLEAN,
+    "a row of units": "a,b,c\nmm,mm,mm\n" + CLEAN,
 }
 
 
@@ -69,6 +78,13 @@ def test_short_decimals_round_as_python_rounds_them(tmp_path):
         (",,\n1,,\n,,\n,2,\n", [[NAN] * 3, [1, NAN, NAN], [NAN] * 3, [NAN, 2, NAN]]),
         ("a,b,c\n1,2,\n3,4,\n", [[1, 2, NAN], [3, 4, NAN]]),
         (",a,b\n0,,\n1,3,4\n", [[NAN, NAN], [3, 4]]),
+        ("1;2;3\n#N/D;5;6\n7;8;9\n", [[1, 2, 3], [NAN, 5, 6], [7, 8, 9]]),
+        ("#NV 2\n3 #Н/Д\n#HIÁNYZIK #N/B\n", [[NAN, 2], [3, NAN], [NAN, NAN]]),
+        ("1\n#SAKNAS!\n3\n", [[1], [NAN], [3]]),
+        ("null,null,3\n4,None,<NA>\n", [[NAN, NAN, 3], [4, NAN, NAN]]),
+        ("0.0,1,2\n3,4,5\n", [[0, 1, 2], [3, 4, 5]]),
+        ("0 1 2\n3 4 5\n", [[0, 1, 2], [3, 4, 5]]),
+        ("1.234\t5\n0.5\t7\n", [[1.234, 5], [0.5, 7]]),
         ("1,234;5,678\n", [[1.234, 5.678]]),
         ("1,234\t5,6\n", [[1.234, 5.6]]),
         ("1,234\n5,678\n", [[1, 234], [5, 678]]),
@@ -96,6 +112,21 @@ def test_a_real_frame_with_holes_as_pandas_saves_it(tmp_path, data, options):
         ("1,2\n3,x\n", 'line 2: "x" in column 2'),
         ("1,2\n0x10,4\n", 'line 2: "0x10"'),
         ("1,2\n#DIV/0!,4\n", 'line 2: "#DIV/0!"'),
+        ("1;2\n#¡VALOR!;4\n", 'line 2: "#¡VALOR!"'),
+        ("#ЗНАЧ!;#ЗНАЧ!\n3;4\n", 'line 1: "#ЗНАЧ!"'),
+        ("1;2\n#####;4\n", 'line 2: "#####"'),
+        ("1;2\n#FEHLT;4\n", "line 2: it may be a comment"),
+        ("nix,nix,3\n4,5,6\n", 'line 1: "nix"'),
+        ("nix nix 3\n4 5 6\n", 'line 1: "nix"'),
+        ("-,-,-\n4,5,6\n", 'line 1: "-"'),
+        ("0,1,2\n3,4,5\n", "line 1: its numbers count from 0"),
+        ("0\n1.5\n2.5\n", "line 1: its numbers count from 0"),
+        (",400,500\n0.1,4,5\n", "line 1: only its first cell is empty"),
+        ("a b\n1 5 6\n2 7 8\n", "line 1: it has a name fewer"),
+        (",a,b\nup,1,2\ndown,3,4\nTotal,4,6\n", 'line 4: the row "Total"'),
+        ("1 234\t5\n2 345\t6\n", "line"),
+        ("7\t8\n1 234\t5\n", 'line 2: "1 234"'),
+        ("7\t8\n1.234\t5\n", 'line 2: the mark in "1.234"'),
         ("l,2,3\n4,5,6\n", 'line 1: "l"'),
         ("1.2.3\n4\n", 'line 1: "1.2.3"'),
         ("1,2\n,\n3,4\n", "line 2: its empty cells"),
@@ -107,7 +138,9 @@ def test_a_real_frame_with_holes_as_pandas_saves_it(tmp_path, data, options):
     ],
 )
 def test_a_doubtful_matrix_is_refused_with_its_line(tmp_path, text, cause):
-    assert cause in refusal(saved(tmp_path, text))
+    error = refusal(saved(tmp_path, text))
+    assert cause in error
+    assert "with #" not in error
 
 
 def listed(path, options="", size=16):
@@ -149,6 +182,9 @@ LISTS = {
     "napari": "index,axis-0,axis-1\n0,5,3\n1,2,10\n2,5,3\n",
     "scikit-image": "label,centroid-0,centroid-1\n1,5,3\n2,2,10\n3,5,3\n",
     "R": '"y" "x"\n"1" 5 3\n"2" 2 10\n"3" 5 3\n',
+    "points named like comments": "name;x;y\n#1;3;5\n#2;10;2\n#3;3;5\n",
+    "such names between spaces": "name x y\n#1 3 5\n#2 10 2\n#3 3 5\n",
+    "a point that was commented out": "x,y\n3,5\n#7,7\n10,2\n3,5\n",
     "two files joined": "x,y\n3,5\n\ufeffx,y\n10,2\n3,5\n",
     "points that were not found": "x,y\n3,5\nNaN,NaN\n10,2\n7,\n3,5\n",
 }
@@ -161,7 +197,14 @@ def test_a_list_as_people_save_it(tmp_path, name):
 
 def test_order_and_base(tmp_path):
     assert listed(saved(tmp_path, "6 4\n3 11\n6 4\n"), ",order=rc,base=1") == expected_of(CELLS)
-    assert listed(saved(tmp_path, LISTS["header"]), ",order=rc") == expected_of(CELLS)
+    assert listed(saved(tmp_path, LISTS["header"]), ",order=xy") == expected_of(CELLS)
+    assert listed(saved(tmp_path, LISTS["napari"]), ",order=rc") == expected_of(CELLS)
+
+
+@pytest.mark.parametrize(("name", "order"), [("header", "rc"), ("rows and columns", "xy")])
+def test_an_order_that_contradicts_the_header_is_refused(tmp_path, name, order):
+    with pytest.raises(PipelineError, match=f"line 1: the header has .* but order={order}"):
+        listed(saved(tmp_path, LISTS[name]), f",order={order}")
 
 
 @pytest.mark.parametrize(
@@ -186,6 +229,11 @@ def test_the_real_lists(data, name, delimiter, x, y):
         ("x,y\n1,2\ny,x\n3,4\n", 'line 3: "y"'),
         ("id area x y\n1 9 2 3\n2 4 5\n", "line 3: it has 3 columns"),
         ("name,x,y\na,1,2\nMean,1,2\n", 'line 3: the row "Mean"'),
+        ("name,x,y\na,1,2\nGrand Total,1,2\n", 'line 3: the row "Grand Total"'),
+        (" ,Label,X,Y\n1,,1,2\n2,SD,1,2\n", 'line 3: the row "SD"'),
+        ("id,x,y\n1,1,2\n2,1,2\nYhteensä,2,4\n", 'line 4: the row "Yhteensä"'),
+        ("name,x,y\na,1,2\n#2,3,4\n", "line 3: it may be a comment"),
+        ("0,1\n3,5\n", "line 1: its numbers count from 0"),
         ("x,y\n1,4294967297\n", "line 2: the coordinate 1, 4294967297"),
         ("x\ty\n1,200\t3\n", 'line 2: the mark in "1,200"'),
         ("x,y\n", "no coordinates"),

@@ -1,11 +1,12 @@
-/* Lists of coordinates. */
+#include "plugin/files/text/cells.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "plugin/common/error.h"
 #include "plugin/files/load.h"
 #include "plugin/files/text/columns.h"
-#include "plugin/files/text/table.h"
+#include "plugin/files/text/labels.h"
 
 enum { MAX_TITLE_LINES = 10000 };
 
@@ -13,8 +14,11 @@ typedef struct {
   GstCudaMatrixTable table;
   GstCudaMatrixColumns columns;
   gint64 header_line; /* 0 for none */
+  GstCudaMatrixOrder order;
   gint base;
+  GstCudaMatrixLabels labels;
   GArray *cells;
+  gint64 left_out;
 } List;
 
 /* A line that names the two columns. A doubtful one may be a title or a remark that mentions them:
@@ -51,6 +55,12 @@ static gboolean leads(const GstCudaMatrixColumns *columns) {
   return MAX(columns->x, columns->y) == 1;
 }
 
+/* Such as "#1,3,5" under "name,x,y". */
+static gboolean is_marked_point(const GstCudaMatrixRow *row, const GstCudaMatrixColumns *columns) {
+  return row->is_tight && MIN(columns->x, columns->y) > 0 && is_number(row, columns->x) &&
+         is_number(row, columns->y);
+}
+
 /* R writes the rows' names in quotes, with no heading above them. */
 static gboolean has_row_names(const GstCudaMatrixRow *row, const GstCudaMatrixColumns *columns) {
   return row->end == columns->count + 1 && row->fields[0].quoted && !row->fields[1].quoted;
@@ -63,6 +73,8 @@ static gboolean find_header(GstCudaMatrixTable *table, Header *header, GError **
   GstFlowReturn flow;
   while ((flow = gst_cuda_matrix_table_next(table, error)) == GST_FLOW_OK &&
          row->line <= MAX_TITLE_LINES) {
+    if (header->line && is_marked_point(row, columns))
+      break;
     if (read_header(table, header) || !gst_cuda_matrix_row_has_content(row))
       continue;
     if ((header->line && is_number(row, columns->x) && is_number(row, columns->y)) ||
@@ -88,7 +100,7 @@ static gboolean names_columns(const GstCudaMatrixTable *table, const GstCudaMatr
          heading->n_texts >= 2;
 }
 
-static gboolean assume_columns(List *list, gboolean rows_first, GError **error) {
+static gboolean assume_columns(List *list, GError **error) {
   GstCudaMatrixTable *table = &list->table;
   g_auto(GstCudaMatrixRow) heading = {0};
   if (!gst_cuda_matrix_table_find_body(table, &heading, error))
@@ -99,13 +111,14 @@ static gboolean assume_columns(List *list, gboolean rows_first, GError **error) 
         "the header does not say which columns are the coordinates; name them x and y, or row "
         "and col");
   guint first = MIN(table->row.first, MAX(table->row.n_fields, 2) - 2);
-  list->columns = (GstCudaMatrixColumns){first + !!rows_first, first + !rows_first, 0, FALSE};
+  gboolean rows_first = list->order == GST_CUDA_MATRIX_ORDER_RC;
+  list->columns = (GstCudaMatrixColumns){first + rows_first, first + !rows_first, 0, FALSE};
   table->lines.at = table->row_mark;
   return TRUE;
 }
 
 /* Leaves the table before its first row of coordinates. */
-static gboolean choose_columns(List *list, gboolean rows_first, GError **error) {
+static gboolean choose_columns(List *list, GError **error) {
   GstCudaMatrixTable *table = &list->table;
   GstCudaMatrixLineMark start = table->lines.at;
   Header header = {0};
@@ -113,10 +126,17 @@ static gboolean choose_columns(List *list, gboolean rows_first, GError **error) 
     return FALSE;
   table->lines.at = header.line ? header.after : start;
   if (!header.line)
-    return assume_columns(list, rows_first, error);
+    return assume_columns(list, error);
   if (header.columns.repeats)
     return GST_CUDA_MATRIX_FAIL_AT(&table->lines, header.line, error,
                                    "the header names a coordinate twice; rename one column");
+  gboolean rows_first = header.columns.y < header.columns.x;
+  if (list->order == (rows_first ? GST_CUDA_MATRIX_ORDER_XY : GST_CUDA_MATRIX_ORDER_RC))
+    return GST_CUDA_MATRIX_FAIL_AT(
+        &table->lines, header.line, error,
+        "the header has %s, but order=%s says the opposite; leave out order, or correct the header",
+        rows_first ? "y (the row) before x (the column)" : "x (the column) before y (the row)",
+        rows_first ? "xy" : "rc");
   list->columns = header.columns;
   list->header_line = header.line;
   return TRUE;
@@ -125,7 +145,10 @@ static gboolean choose_columns(List *list, gboolean rows_first, GError **error) 
 static gboolean check_width(const List *list, GError **error) {
   const GstCudaMatrixTable *table = &list->table;
   const GstCudaMatrixRow *row = &table->row;
-  if (!list->header_line && row->n_numbers > 2)
+  gboolean has_third = FALSE;
+  for (guint i = 0; !list->header_line && i < row->end; i++)
+    has_third |= i != list->columns.x && i != list->columns.y && !isnan(row->fields[i].value);
+  if (has_third)
     return GST_CUDA_MATRIX_ROW_FAIL(
         table, error,
         "it has %u numbers, and no header says which two are the coordinates; add one with x and y",
@@ -155,31 +178,19 @@ static gboolean is_heading(const List *list) {
   return row->line == list->header_line + 1;
 }
 
-/* Spreadsheets and ImageJ put such rows under a table, with numbers in every column. */
-static gboolean check_not_summary(const GstCudaMatrixTable *table, GError **error) {
-  static const gchar *const labels[] = {"total", "sum", "mean", "average"};
-  const GstCudaMatrixRow *row = &table->row;
-  for (guint column = 0; row->n_texts > 0 && column < MIN(row->end, 2); column++) {
-    for (gsize i = 0; i < G_N_ELEMENTS(labels); i++) {
-      if (g_ascii_strcasecmp(row->fields[column].text, labels[i]) == 0)
-        return GST_CUDA_MATRIX_ROW_FAIL(
-            table, error, "the row \"%s\" may be a summary and no point; delete or rename it",
-            row->fields[column].text);
-    }
-  }
-  return TRUE;
-}
-
 static gboolean add_cell(List *list, GError **error) {
   GstCudaMatrixTable *table = &list->table;
   gdouble x, y;
-  if (!check_width(list, error) || !check_not_summary(table, error) ||
+  if (!check_width(list, error) ||
+      !gst_cuda_matrix_labels_check(&list->labels, table, MIN(list->columns.x, list->columns.y),
+                                    error) ||
       !gst_cuda_matrix_table_take(table, list->columns.x, &x, error) ||
       !gst_cuda_matrix_table_take(table, list->columns.y, &y, error))
     return FALSE;
   if (isnan(x) || isnan(y)) {
-    GST_WARNING("Line %" G_GINT64_FORMAT " of %s lacks a coordinate, and is left out",
-                table->row.line, table->lines.input->path);
+    list->left_out++;
+    GST_DEBUG("Line %" G_GINT64_FORMAT " of %s lacks a coordinate, and is left out",
+              table->row.line, table->lines.input->path);
     return TRUE;
   }
   x = rint(x) - list->base;
@@ -188,40 +199,56 @@ static gboolean add_cell(List *list, GError **error) {
     return GST_CUDA_MATRIX_ROW_FAIL(table, error, "the coordinate %.40s, %.40s is beyond any frame",
                                     table->row.fields[list->columns.x].text,
                                     table->row.fields[list->columns.y].text);
-  if (list->cells->len == GST_CUDA_MATRIX_MAX_LISTED_CELLS)
+  if (list->cells->len == GST_CUDA_MATRIX_MAX_CELLS_IN_LISTS)
     return GST_CUDA_MATRIX_ROW_FAIL(table, error,
                                     "the list is past the limit of %d coordinates; use a mask",
-                                    GST_CUDA_MATRIX_MAX_LISTED_CELLS);
+                                    GST_CUDA_MATRIX_MAX_CELLS_IN_LISTS);
   CmCell cell = {(gint32)x, (gint32)y};
   g_array_append_val(list->cells, cell);
   return TRUE;
 }
 
-static gboolean read_list(List *list, GstCudaMatrixInput *input, gboolean rows_first,
-                          GError **error) {
+static gboolean take_row(List *list, GError **error) {
+  const GstCudaMatrixRow *row = &list->table.row;
+  if (row->is_comment && !is_marked_point(row, &list->columns))
+    return list->cells->len == 0 ||
+           gst_cuda_matrix_table_check_comment(&list->table, MAX(list->columns.count, 2), error);
+  return row->end == 0 || is_heading(list) || add_cell(list, error);
+}
+
+static gboolean read_list(List *list, GstCudaMatrixInput *input, GError **error) {
   GstCudaMatrixTable *table = &list->table;
   GstFlowReturn flow;
   if (input->is_pipe)
     return gst_cuda_matrix_input_fail(input, error, "it is not a regular file");
-  if (!gst_cuda_matrix_table_open(table, input, error) || !choose_columns(list, rows_first, error))
+  if (!gst_cuda_matrix_table_open(table, input, error) || !choose_columns(list, error))
     return FALSE;
   while ((flow = gst_cuda_matrix_table_next(table, error)) == GST_FLOW_OK) {
-    if (gst_cuda_matrix_row_has_content(&table->row) && !is_heading(list) && !add_cell(list, error))
+    if (!take_row(list, error))
       return FALSE;
   }
   if (flow == GST_FLOW_EOS && list->cells->len == 0)
     return gst_cuda_matrix_input_fail(input, error, "it lists no coordinates");
-  return flow == GST_FLOW_EOS && gst_cuda_matrix_table_check_marks(table, error);
+  return flow == GST_FLOW_EOS && gst_cuda_matrix_table_finish(table, error);
+}
+
+GArray *gst_cuda_matrix_read_cells(const gchar *path, GstCudaMatrixOrder order, gint base,
+                                   gint64 *left_out, GError **error) {
+  g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(CmCell));
+  List list = {.order = order, .base = base, .cells = cells};
+  GstCudaMatrixInput input;
+  gboolean ok =
+      gst_cuda_matrix_input_open(&input, path, -1, error) && read_list(&list, &input, error);
+  gst_cuda_matrix_table_clear(&list.table);
+  gst_cuda_matrix_input_clear(&input);
+  *left_out = list.left_out;
+  return ok ? g_steal_pointer(&cells) : NULL;
 }
 
 GArray *gst_cuda_matrix_load_cells(const gchar *path, gboolean rows_first, gint base,
                                    GError **error) {
-  g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(CmCell));
-  List list = {.base = base, .cells = cells};
-  GstCudaMatrixInput input;
-  gboolean ok = gst_cuda_matrix_input_open(&input, path, -1, error) &&
-                read_list(&list, &input, rows_first, error);
-  gst_cuda_matrix_table_clear(&list.table);
-  gst_cuda_matrix_input_clear(&input);
-  return ok ? g_steal_pointer(&cells) : NULL;
+  gint64 left_out;
+  return gst_cuda_matrix_read_cells(
+      path, rows_first ? GST_CUDA_MATRIX_ORDER_RC : GST_CUDA_MATRIX_ORDER_UNSET, base, &left_out,
+      error);
 }

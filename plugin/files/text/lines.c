@@ -48,14 +48,22 @@ gboolean gst_cuda_matrix_lines_open(GstCudaMatrixLines *lines, GstCudaMatrixInpu
   gsize size;
   *lines = (GstCudaMatrixLines){.input = input, .text = g_string_new(NULL)};
   const guint8 *head = gst_cuda_matrix_input_peek(input, 0, 3, &size, error);
-  if (head)
-    lines->at.offset = (gint64)read_mark(head, size, &lines->encoding);
-  return head != NULL;
+  if (!head)
+    return FALSE;
+  lines->at.offset = (gint64)read_mark(head, size, &lines->encoding);
+  if (lines->encoding == NARROW)
+    return TRUE;
+  GIConv converter = g_iconv_open("UTF-8", lines->encoding == UTF16_LE ? "UTF-16LE" : "UTF-16BE");
+  if ((gintptr)converter == -1)
+    return gst_cuda_matrix_input_fail(input, error, "this system's iconv lacks UTF-16");
+  lines->converter = converter;
+  return TRUE;
 }
 
 void gst_cuda_matrix_lines_clear(GstCudaMatrixLines *lines) {
   if (lines->text)
     g_string_free(g_steal_pointer(&lines->text), TRUE);
+  g_clear_pointer(&lines->converter, g_iconv_close);
 }
 
 static gboolean decode(GstCudaMatrixLines *lines, const guint8 *bytes, gsize count,
@@ -65,10 +73,8 @@ static gboolean decode(GstCudaMatrixLines *lines, const guint8 *bytes, gsize cou
     g_string_append_len(lines->text, (const gchar *)bytes, (gssize)count);
     return TRUE;
   }
-  g_autofree gunichar2 *units = g_new0(gunichar2, count + 1);
-  for (gsize i = 0; i < count; i++)
-    units[i] = (gunichar2)unit_at(bytes, i, lines->encoding);
-  g_autofree gchar *text = g_utf16_to_utf8(units, (glong)count, NULL, NULL, NULL);
+  g_autofree gchar *text = g_convert_with_iconv((const gchar *)bytes, (gssize)(2 * count),
+                                                lines->converter, NULL, NULL, NULL);
   if (!text)
     return GST_CUDA_MATRIX_LINE_FAIL(lines, error, "it is not valid UTF-16");
   g_string_append(lines->text, text);

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
   GstCudaMatrixInput *input;
   gint encoding;
+  GIConv converter; /* of UTF-16, else NULL */
   GstCudaMatrixLineMark at;
   GString *text; /* the line last read, without its end */
 } GstCudaMatrixLines;

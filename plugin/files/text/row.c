@@ -15,6 +15,19 @@ static gboolean is_zeros(const gchar *text) {
   return !text[strspn(text, "0")];
 }
 
+/* What spreadsheets print for a missing value, in their languages. */
+static gboolean is_not_available(const gchar *text) {
+  static const gchar *const cells[] = {"#N/A",        "#NA",       "#NV",       "#N/V",
+                                       "#N/D",        "#N/D!",     "#N/B",      "#I/T",
+                                       "#SAKNAS!",    "#PUUTTUU!", "#HIÁNYZIK", "#NENÍ_K_DISPOZICI",
+                                       "#NEDOSTUPNÝ", "#YOK",      "#Н/Д",      "#Δ/Υ"};
+  for (gsize i = 0; *text == '#' && i < G_N_ELEMENTS(cells); i++) {
+    if (g_ascii_strcasecmp(text, cells[i]) == 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static gboolean parse_word(const gchar *text, gdouble *value) {
   static const struct {
     const gchar *word;
@@ -22,7 +35,10 @@ static gboolean parse_word(const gchar *text, gdouble *value) {
   } words[] = {{"nan", NAN},
                {"na", NAN},
                {"n/a", NAN},
-               {"#n/a", NAN},
+               {"<na>", NAN},
+               {"null", NAN},
+               {"none", NAN},
+               {"missing", NAN},
                {"inf", INFINITY},
                {"infinity", INFINITY},
                /* As Microsoft's C libraries print them, the older of which pad with zeros. */
@@ -40,7 +56,7 @@ static gboolean parse_word(const gchar *text, gdouble *value) {
       return TRUE;
     }
   }
-  return FALSE;
+  return is_not_available(text);
 }
 
 /* The digits and their power of ten are both exact doubles, so the quotient is rounded once. */
@@ -176,16 +192,23 @@ static gchar *take_field(GstCudaMatrixRow *row, gchar *from, gchar delimiter) {
   return next;
 }
 
-/* N/A, DIV/0!, NAME? and their like in any language, which follow a # but are cells. */
+/* #N/A, #DIV/0!, #NAME? and their like in any language, which are cells and no comments. */
 static gboolean is_spreadsheet_error(const gchar *text) {
-  gsize length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
-  return g_ascii_strncasecmp(text, "n/a", 3) == 0 ||
-         (length == 2 && g_str_has_prefix(text, "NV")) ||
-         (length > 2 && (text[length] == '!' || text[length] == '?'));
+  gchar cell[32];
+  gsize length = strcspn(text, ",;|\t \"");
+  if (length < 3 || length >= sizeof cell)
+    return FALSE;
+  g_strlcpy(cell, text, length + 1);
+  if (is_not_available(cell))
+    return TRUE;
+  if (!cell[strspn(cell, "#")]) /* a number too wide for its column */
+    return text[length] && strchr(",;|\t", text[length]) && g_ascii_isdigit(text[length + 1]);
+  return !strpbrk(cell + 1, "abcdefghijklmnopqrstuvwxyz123456789#") &&
+         (g_ascii_isupper(cell[1]) || (guchar)cell[1] > 127) && strpbrk(cell, "/!?");
 }
 
 static gsize comment_mark_size(const gchar *text) {
-  if (*text == '#' && is_spreadsheet_error(text + 1))
+  if (*text == '#' && is_spreadsheet_error(text))
     return 0;
   return g_str_has_prefix(text, "//") ? 2 : strspn(text, "#%");
 }
@@ -197,7 +220,10 @@ void gst_cuda_matrix_row_split(GstCudaMatrixRow *row, const gchar *line, gchar d
   gchar *at = skip_space(g_string_assign(row->storage, line)->str, delimiter);
   if (!*at)
     return;
-  row->is_comment = comment_mark_size(at + (*at == '"')) > 0; /* spreadsheets may quote one */
+  const gchar *start = at + (*at == '"'); /* spreadsheets may quote a comment */
+  gsize mark = comment_mark_size(start);
+  row->is_comment = mark > 0;
+  row->is_tight = mark == 1 && start[1] && !g_ascii_isspace(start[1]);
   at = skip_space(at + comment_mark_size(at), delimiter);
   while (at && row->n_fields < GST_CUDA_MATRIX_MAX_COLUMNS) {
     at = take_field(row, at, delimiter);

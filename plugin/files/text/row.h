@@ -34,6 +34,7 @@ typedef struct {
   guint first, end; /* the fields from the first that is not empty to the last; 0, 0 for none */
   guint n_numbers, n_texts;
   gboolean is_comment; /* the fields are then those after its mark */
+  gboolean is_tight;   /* a comment with no space after its mark, which may be part of a name */
   gboolean open_quote; /* the line ends inside quotes */
   gboolean too_wide;   /* it has more than GST_CUDA_MATRIX_MAX_COLUMNS fields */
   gint64 line;         /* for the owner to set */

@@ -20,6 +20,9 @@ typedef struct {
   /* Proven, by a number such as 1.5 or 1,5 in any column. */
   gboolean points_are_decimal, commas_are_decimal;
   GstCudaMatrixSighting plain, point, comma;
+  /* The width of a first line that reads 0, 1, 2, ..., and what numbers were taken under it. */
+  guint n_counted;
+  gboolean has_later_number, has_later_plain;
 } GstCudaMatrixTable;
 
 /* Finds the delimiter. Clear the table also after a failure; clearing zeros does nothing. */
@@ -40,8 +43,19 @@ gboolean gst_cuda_matrix_table_find_body(GstCudaMatrixTable *table, GstCudaMatri
 gboolean gst_cuda_matrix_table_take(GstCudaMatrixTable *table, guint column, gdouble *value,
                                     GError **error);
 
-/* At the end: fails if the marks in the numbers taken might have marked thousands. */
-gboolean gst_cuda_matrix_table_check_marks(const GstCudaMatrixTable *table, GError **error);
+/* At the end: fails if the marks in the numbers taken might have marked thousands, or if the first
+ * line might have been a heading of numbers. */
+gboolean gst_cuda_matrix_table_finish(const GstCudaMatrixTable *table, GError **error);
+
+/* Whether the row's cells from `first` on are 0, 1, 2, ..., as pandas heads unnamed columns. */
+gboolean gst_cuda_matrix_row_counts_up(const GstCudaMatrixRow *row, guint first);
+
+/* Whether the row begins with its name, as R writes it or as the heading leaves room for. */
+gboolean gst_cuda_matrix_row_is_named(const GstCudaMatrixRow *row, const GstCudaMatrixRow *heading);
+
+/* Fails on a comment among the rows that may be one of them: a word, then `width` - 1 numbers. */
+gboolean gst_cuda_matrix_table_check_comment(const GstCudaMatrixTable *table, guint width,
+                                             GError **error);
 
 #define GST_CUDA_MATRIX_ROW_FAIL(table, error, ...)                                                \
   GST_CUDA_MATRIX_FAIL_AT(&(table)->lines, (table)->row.line, error, __VA_ARGS__)
