@@ -101,6 +101,11 @@ static gboolean join_lines(GstCudaMatrixTable *table, gint64 first_line, GError 
   return TRUE;
 }
 
+static void note_mark(GstCudaMatrixTable *table, const GstCudaMatrixField *field) {
+  table->points_are_decimal |= field->kind == GST_CUDA_MATRIX_FIELD_POINT;
+  table->commas_are_decimal |= field->kind == GST_CUDA_MATRIX_FIELD_COMMA;
+}
+
 static gboolean split_line(GstCudaMatrixTable *table, GError **error) {
   GstCudaMatrixRow *row = &table->row;
   gint64 line = table->lines.at.number;
@@ -111,10 +116,8 @@ static gboolean split_line(GstCudaMatrixTable *table, GError **error) {
   if (row->too_wide)
     return GST_CUDA_MATRIX_ROW_FAIL(table, error, "it has more than the limit of %d columns",
                                     GST_CUDA_MATRIX_MAX_COLUMNS);
-  for (guint i = 0; !row->is_comment && i < row->end; i++) {
-    table->points_are_decimal |= row->fields[i].kind == GST_CUDA_MATRIX_FIELD_POINT;
-    table->commas_are_decimal |= row->fields[i].kind == GST_CUDA_MATRIX_FIELD_COMMA;
-  }
+  for (guint i = 0; !row->is_comment && i < row->end; i++)
+    note_mark(table, &row->fields[i]);
   return TRUE;
 }
 
@@ -250,6 +253,7 @@ gboolean gst_cuda_matrix_table_take(GstCudaMatrixTable *table, guint column, gdo
   if (field->kind == GST_CUDA_MATRIX_FIELD_TEXT)
     return GST_CUDA_MATRIX_ROW_FAIL(table, error, "\"%.40s\" in column %u is not a number",
                                     field->text, column + 1);
+  note_mark(table, field); /* also of a row that began like a comment */
   GstCudaMatrixSighting *sighting = &table->plain;
   if (field->kind > GST_CUDA_MATRIX_FIELD_PLAIN)
     sighting = field->kind < GST_CUDA_MATRIX_FIELD_COMMA ? &table->point : &table->comma;
