@@ -1,10 +1,12 @@
 #include "plugin/common/error.h"
 #include "plugin/elements/elements.h"
+#include "plugin/memory/invalid.h"
 #include "plugin/results/meta.h"
 
 static gboolean plugin_init(GstPlugin *plugin) {
   GST_DEBUG_CATEGORY_INIT(gst_cuda_matrix_debug, "cudamatrix", 0, "Matrix elements");
   gst_cuda_matrix_meta_register();
+  gst_cuda_matrix_invalid_register();
   return GST_ELEMENT_REGISTER(cudareduce, plugin) && GST_ELEMENT_REGISTER(cudablockdist, plugin) &&
          GST_ELEMENT_REGISTER(cudapairdist, plugin) &&
          GST_ELEMENT_REGISTER(cudatranspose, plugin) && GST_ELEMENT_REGISTER(cudamap, plugin) &&
