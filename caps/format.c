@@ -6,6 +6,7 @@
 #include "caps/tensor.h"
 
 #define MATRIX_NAME "application/x-matrix"
+#define STRIDE "stride"
 #define TYPE_NAMES                                                                                 \
   "{ uint8, int8, uint16, int16, uint32, int32, uint64, int64, float16, float32, float64 }"
 #define RATE "framerate = " GST_VIDEO_FPS_RANGE
@@ -160,6 +161,60 @@ static const gchar *read_video(GstCudaMatrixFormat *format, const GstCaps *caps)
   return NULL;
 }
 
+GstCudaMatrixCell gst_cuda_matrix_cell_of(const GstCudaMatrixFormat *format, guint plane) {
+  if (format->kind != GST_CUDA_MATRIX_KIND_VIDEO)
+    return (GstCudaMatrixCell){.size = cm_type_size(format->type)};
+  const GstVideoFormatInfo *info = format->video.finfo;
+  GstCudaMatrixCell cell = {0};
+  for (guint c = 0; c < info->n_components; c++) {
+    if (info->plane[c] == plane && info->pixel_stride[c] > cell.size)
+      cell = (GstCudaMatrixCell){info->pixel_stride[c], info->w_sub[c], info->h_sub[c]};
+  }
+  return cell;
+}
+
+gsize gst_cuda_matrix_row_size(const GstCudaMatrixFormat *format) {
+  GstCudaMatrixCell cell = gst_cuda_matrix_cell_of(format, 0);
+  return (gsize)(gst_cuda_matrix_cells_in(format->width, cell.x_shift) * cell.size);
+}
+
+GstCudaMatrixFormat gst_cuda_matrix_format_with_stride(const GstCudaMatrixFormat *format,
+                                                       gint stride) {
+  GstCudaMatrixFormat padded = *format;
+  padded.stride = (gsize)stride;
+  padded.size = 0;
+  gint samples = stride / cm_type_size(format->type);
+  for (guint p = 0; p < format->n_planes; p++) {
+    GstCudaMatrixCell cell = gst_cuda_matrix_cell_of(format, p);
+    gint64 row = p ? gst_cuda_matrix_cells_in(samples, cell.x_shift) * cell.size : stride;
+    padded.video.stride[p] = (gint)MIN(row, G_MAXINT);
+    padded.video.offset[p] = padded.size;
+    padded.size += (gsize)(row * gst_cuda_matrix_cells_in(format->height, cell.y_shift));
+  }
+  padded.video.size = padded.size;
+  return padded;
+}
+
+static const gchar *read_stride(GstCudaMatrixFormat *format, const GstStructure *fields) {
+  gint stride = 0;
+  if (!gst_structure_has_field(fields, STRIDE))
+    return NULL;
+  if (!gst_structure_get_int(fields, STRIDE, &stride) || stride < 0 ||
+      (gsize)stride < gst_cuda_matrix_row_size(format))
+    return "\"" STRIDE "\" must be a number of bytes that holds a row";
+  if ((gsize)stride != format->stride)
+    *format = gst_cuda_matrix_format_with_stride(format, stride);
+  format->stride_is_stated = TRUE;
+  return NULL;
+}
+
+GstCaps *gst_cuda_matrix_caps_without_stride(GstCaps *caps) {
+  caps = gst_caps_make_writable(caps);
+  for (guint i = 0; i < gst_caps_get_size(caps); i++)
+    gst_structure_remove_field(gst_caps_get_structure(caps, i), STRIDE);
+  return caps;
+}
+
 gboolean gst_cuda_matrix_format_from_caps(GstCudaMatrixFormat *format, const GstCaps *caps,
                                           GError **error) {
   if (!gst_caps_is_fixed(caps))
@@ -179,19 +234,21 @@ gboolean gst_cuda_matrix_format_from_caps(GstCudaMatrixFormat *format, const Gst
     why = read_bayer(format, fields);
   else if (gst_structure_has_name(fields, "other/tensors"))
     why = read_tensor(format, fields);
+  if (!why)
+    why = read_stride(format, fields);
   if (why)
     return refuse(caps, why, error);
 
-  if (format->size == 0 &&
-      (!g_size_checked_mul(&format->size, format->stride, (gsize)format->height) ||
-       format->size > G_MAXSSIZE / 2))
+  if ((format->size == 0 &&
+       !g_size_checked_mul(&format->size, format->stride, (gsize)format->height)) ||
+      format->size > G_MAXSSIZE / 2)
     return refuse(caps, "a frame would not fit in memory", error);
   return TRUE;
 }
 
 GstCaps *gst_cuda_matrix_caps_resized(const GstCaps *caps, const GstCudaMatrixFormat *format,
                                       gint width, gint height) {
-  GstCaps *resized = gst_caps_copy(caps);
+  GstCaps *resized = gst_cuda_matrix_caps_without_stride(gst_caps_copy(caps));
   GstStructure *fields = gst_caps_get_structure(resized, 0);
   if (format->kind != GST_CUDA_MATRIX_KIND_TENSOR) {
     gst_structure_set(fields, "width", G_TYPE_INT, width, "height", G_TYPE_INT, height, NULL);

@@ -26,7 +26,8 @@ typedef struct {
   gboolean cuda_memory; /* the caps have GStreamer's CUDA memory feature */
   guint n_components, n_planes;
   gsize stride, size; /* of the first plane and of the frame, in a buffer with no video meta */
-  GstVideoInfo video; /* video only */
+  gboolean stride_is_stated; /* by the caps' field `stride` */
+  GstVideoInfo video;        /* video only */
 } GstCudaMatrixFormat;
 
 /* Every frame that the plugin reads; GStreamer's CUDA memory is listed first if asked for. */
@@ -40,9 +41,34 @@ GstCaps *gst_cuda_matrix_caps_new(GstCudaMatrixKind kind, CmType type, gint widt
 gboolean gst_cuda_matrix_format_from_caps(GstCudaMatrixFormat *format, const GstCaps *caps,
                                           GError **error);
 
-/* A copy of the fixed caps that `format` was read from, for frames of another size. */
+/* A copy of the fixed caps that `format` was read from, for frames of another size, which
+ * have no stated stride. */
 GstCaps *gst_cuda_matrix_caps_resized(const GstCaps *caps, const GstCudaMatrixFormat *format,
                                       gint width, gint height);
+
+/* Takes caps, and returns them without the field `stride`, which is true of one element's buffers
+ * only. */
+GstCaps *gst_cuda_matrix_caps_without_stride(GstCaps *caps);
+
+/* A plane's cell: its size, and the log2 of the pixels that it spans each way. */
+typedef struct {
+  gint size;
+  guint x_shift, y_shift;
+} GstCudaMatrixCell;
+
+GstCudaMatrixCell gst_cuda_matrix_cell_of(const GstCudaMatrixFormat *format, guint plane);
+
+static inline gint64 gst_cuda_matrix_cells_in(gint64 pixels, guint shift) {
+  return (pixels + (1 << shift) - 1) >> shift;
+}
+
+/* The bytes of a row of the first plane, without padding. */
+gsize gst_cuda_matrix_row_size(const GstCudaMatrixFormat *format);
+
+/* The same frames with another stride of the first plane. The other planes' strides are in
+ * proportion to it, and no bytes lie between planes. */
+GstCudaMatrixFormat gst_cuda_matrix_format_with_stride(const GstCudaMatrixFormat *format,
+                                                       gint stride);
 
 typedef struct {
   guint x, y; /* the log2 of the pixels that a sample spans */
