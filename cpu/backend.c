@@ -13,8 +13,8 @@ typedef struct {
 
 typedef struct {
   CmLane base;
-  CmCrew crew;
-  CmDesk desks[];
+  CmExecutor executor;
+  CmWorkspace workspaces[];
 } Lane;
 
 static bool had_memory(bool had, const char *purpose, CmStatus *status) {
@@ -62,24 +62,25 @@ static void release(CmDevice *device, CmMemoryKind kind, void *memory) {
 static CmLane *lane_new(CmDevice *base, CmStatus *status) {
   Device *device = (Device *)base;
   int threads = cm_workers_count(device->workers);
-  Lane *lane = calloc(1, sizeof *lane + (size_t)threads * sizeof(CmDesk));
+  Lane *lane = calloc(1, sizeof *lane + (size_t)threads * sizeof(CmWorkspace));
   if (!lane) {
     had_memory(false, "a queue of work", status);
     return NULL;
   }
   lane->base.device = base;
-  lane->crew = (CmCrew){device->level->routines, device->workers, threads, lane->desks};
+  lane->executor =
+      (CmExecutor){device->level->routines, device->workers, threads, lane->workspaces};
   return &lane->base;
 }
 
-static const CmCrew *crew_of(const CmLane *lane) {
-  return &((const Lane *)lane)->crew;
+static const CmExecutor *executor_of(const CmLane *lane) {
+  return &((const Lane *)lane)->executor;
 }
 
 static void lane_free(CmLane *lane) {
-  const CmCrew *crew = crew_of(lane);
-  for (int thread = 0; thread < crew->threads; thread++)
-    cm_desk_clear(&crew->desks[thread]);
+  const CmExecutor *executor = executor_of(lane);
+  for (int thread = 0; thread < executor->threads; thread++)
+    cm_workspace_clear(&executor->workspaces[thread]);
   free(lane);
 }
 
@@ -96,23 +97,23 @@ static bool wait_for_lane(CmLane *lane, CmStatus *status) {
 }
 
 static bool reduce(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_reduce(crew_of(lane), job), "the regions' metrics", status);
+  return had_memory(cm_cpu_reduce(executor_of(lane), job), "the regions' metrics", status);
 }
 
 static bool blockdist(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_blockdist(crew_of(lane), job), "the regions' distributions", status);
+  return had_memory(cm_cpu_blockdist(executor_of(lane), job), "the regions' distributions", status);
 }
 
 static bool pairdist(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_pairdist(crew_of(lane), job), "the points", status);
+  return had_memory(cm_cpu_pairdist(executor_of(lane), job), "the points", status);
 }
 
 static bool transpose(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_transpose(crew_of(lane), job), "the transpose", status);
+  return had_memory(cm_cpu_transpose(executor_of(lane), job), "the transpose", status);
 }
 
 static bool map(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_map(crew_of(lane), job), "the map", status);
+  return had_memory(cm_cpu_map(executor_of(lane), job), "the map", status);
 }
 
 const CmBackend cm_cpu_backend = {

@@ -1,61 +1,61 @@
 /* Each region becomes the steps of its cumulative distribution, once. Each pair then walks two
- * such staircases side by side. */
+ * such ECDFs side by side. */
 #include <math.h>
 
+#include "cpu/ecdf.h"
 #include "cpu/keys.h"
 #include "cpu/operations.h"
-#include "cpu/staircase.h"
 
 enum { SEGMENT_STEPS = 4096, MOST_SEGMENTS = 256, STEP_COST = 64 };
 
 typedef struct {
   const CmBlockdistJob *job;
   CmRange ranges[2];
-  bool whole;              /* both frames have the same integer type */
-  CmStaircase *staircases; /* of the frame's regions, and then of the earlier frame's */
-  int32_t (*members)[2];   /* each pair's staircases */
+  bool whole;            /* both frames have the same integer type */
+  CmEcdf *ecdfs;         /* of the frame's regions, and then of the earlier frame's */
+  int32_t (*members)[2]; /* each pair's ECDFs */
   CmPairTotals *pairs;
 } Comparison;
 
-static const CmView *view_of(const Comparison *comparison, int64_t staircase) {
+static const CmView *view_of(const Comparison *comparison, int64_t ecdf) {
   const CmBlockdistJob *job = comparison->job;
-  return staircase < job->regions->n_regions ? &job->view : &job->earlier;
+  return ecdf < job->regions->n_regions ? &job->view : &job->earlier;
 }
 
-static const CmRegion *region_of(const Comparison *comparison, int64_t staircase) {
+static const CmRegion *region_of(const Comparison *comparison, int64_t ecdf) {
   const CmRegionSet *set = comparison->job->regions;
-  return &set->regions[staircase % set->n_regions];
+  return &set->regions[ecdf % set->n_regions];
 }
 
-static bool build_staircase(void *data, int64_t index, const CmCrew *crew) {
+static bool build_ecdf(void *data, int64_t index, const CmExecutor *executor) {
   const Comparison *comparison = data;
   const CmRegionSet *set = comparison->job->regions;
   CmSource source =
-      cm_source_new(crew->routines, view_of(comparison, index),
+      cm_source_new(executor->routines, view_of(comparison, index),
                     &comparison->ranges[index / set->n_regions], set, index % set->n_regions);
-  return cm_staircase_build(crew, &source, comparison->whole, &comparison->staircases[index]);
+  return cm_ecdf_build(executor, &source, comparison->whole, &comparison->ecdfs[index]);
 }
 
-static int64_t staircase_bytes(void *data, int64_t index) {
+static int64_t ecdf_bytes(void *data, int64_t index) {
   return cm_region_bytes(region_of(data, index), CM_UINT64);
 }
 
 /* A pair is cut into segments with equal shares of the steps of both. */
 typedef struct {
-  CmStaircase a, b;
+  CmEcdf a, b;
   bool whole;
   int64_t n_segments;
   CmIntegrals *segments;
 } Pair;
 
-/* A place, and how many steps of each staircase lie below it. */
+/* A place, and how many steps of each ECDF lie below it. */
 typedef struct {
   uint64_t place;
   int64_t in_a, in_b;
 } Cut;
 
 static Cut cut_before(const Pair *pair, int64_t segment) {
-  const CmStaircase a = pair->a, b = pair->b;
+  const CmEcdf a = pair->a, b = pair->b;
   int64_t below = segment * (a.steps + b.steps - 1) / pair->n_segments;
   int64_t i = cm_max(below - b.steps, 0);
   for (int64_t end = cm_min(below, a.steps); i < end;) {
@@ -72,7 +72,7 @@ static Cut cut_before(const Pair *pair, int64_t segment) {
 
 static void integrate_segment(void *data, int64_t segment, int thread) {
   const Pair *pair = data;
-  const CmStaircase a = pair->a, b = pair->b;
+  const CmEcdf a = pair->a, b = pair->b;
   uint32_t count_a = a.seen[a.steps], count_b = b.seen[b.steps];
   double unit = cm_blockdist_unit(count_a, count_b);
   Cut start = cut_before(pair, segment);
@@ -99,24 +99,23 @@ static void integrate_segment(void *data, int64_t segment, int thread) {
 static int64_t pair_bytes(void *data, int64_t index) {
   const Comparison *comparison = data;
   const int32_t *members = comparison->members[index];
-  return STEP_COST *
-         (comparison->staircases[members[0]].steps + comparison->staircases[members[1]].steps);
+  return STEP_COST * (comparison->ecdfs[members[0]].steps + comparison->ecdfs[members[1]].steps);
 }
 
-static bool compare_pair(void *data, int64_t index, const CmCrew *crew) {
+static bool compare_pair(void *data, int64_t index, const CmExecutor *executor) {
   const Comparison *comparison = data;
-  CmStaircase a = comparison->staircases[comparison->members[index][0]];
-  CmStaircase b = comparison->staircases[comparison->members[index][1]];
+  CmEcdf a = comparison->ecdfs[comparison->members[index][0]];
+  CmEcdf b = comparison->ecdfs[comparison->members[index][1]];
   CmPairTotals *totals = &comparison->pairs[index];
   *totals = (CmPairTotals){.count_a = a.seen[a.steps], .count_b = b.seen[b.steps]};
   if (a.steps == 0 || b.steps == 0)
     return true;
   int64_t segments = cm_min(cm_divide_up(a.steps + b.steps, SEGMENT_STEPS), MOST_SEGMENTS);
   Pair pair = {a, b, comparison->whole, segments, NULL};
-  pair.segments = cm_crew_scratch(crew, CM_SCRATCH_PARTS, (size_t)segments * sizeof(CmIntegrals));
+  pair.segments = cm_scratch(executor, CM_SCRATCH_PARTS, (size_t)segments * sizeof(CmIntegrals));
   if (!pair.segments)
     return false;
-  cm_crew_run(crew, pair_bytes(data, index), segments, integrate_segment, &pair);
+  cm_parallel_for(executor, pair_bytes(data, index), segments, integrate_segment, &pair);
   for (int64_t segment = 0; segment < segments; segment++) {
     totals->integrals.crossing += pair.segments[segment].crossing;
     totals->integrals.absolute += pair.segments[segment].absolute;
@@ -125,16 +124,16 @@ static bool compare_pair(void *data, int64_t index, const CmCrew *crew) {
   return true;
 }
 
-static void lay_out(Comparison *comparison, int64_t staircases, CmLayout *layout) {
+static void lay_out(Comparison *comparison, int64_t ecdfs, CmArena *arena) {
   int64_t pairs = cm_blockdist_pair_count(comparison->job);
-  comparison->pairs = cm_layout_take(layout, pairs, sizeof(CmPairTotals));
-  comparison->members = cm_layout_take(layout, pairs, sizeof *comparison->members);
-  comparison->staircases = cm_layout_take(layout, staircases, sizeof(CmStaircase));
-  for (int64_t index = 0; index < staircases; index++) {
-    CmStaircase stairs =
-        cm_staircase_take(layout, region_of(comparison, index), view_of(comparison, index)->type);
-    if (comparison->staircases)
-      comparison->staircases[index] = stairs;
+  comparison->pairs = cm_arena_take(arena, pairs, sizeof(CmPairTotals));
+  comparison->members = cm_arena_take(arena, pairs, sizeof *comparison->members);
+  comparison->ecdfs = cm_arena_take(arena, ecdfs, sizeof(CmEcdf));
+  for (int64_t index = 0; index < ecdfs; index++) {
+    CmEcdf ecdf =
+        cm_ecdf_take(arena, region_of(comparison, index), view_of(comparison, index)->type);
+    if (comparison->ecdfs)
+      comparison->ecdfs[index] = ecdf;
   }
 }
 
@@ -151,23 +150,23 @@ static void list_members(const Comparison *comparison) {
   }
 }
 
-bool cm_cpu_blockdist(const CmCrew *crew, CmBlockdistJob *job) {
+bool cm_cpu_blockdist(const CmExecutor *executor, CmBlockdistJob *job) {
   int frames = job->earlier.data ? 2 : 1;
   CmType type = job->view.type, other = frames == 2 ? job->earlier.type : type;
   Comparison comparison = {.job = job,
                            .ranges = {cm_range_new(type, job->valid_min, job->valid_max),
                                       cm_range_new(other, job->valid_min, job->valid_max)},
                            .whole = type == other && !cm_type_is_float(type)};
-  int64_t staircases = (int64_t)frames * job->regions->n_regions;
-  CmLayout layout = {0};
-  lay_out(&comparison, staircases, &layout);
-  char *block = cm_crew_scratch(crew, CM_SCRATCH_RESULTS, layout.size);
+  int64_t ecdfs = (int64_t)frames * job->regions->n_regions;
+  CmArena arena = {0};
+  lay_out(&comparison, ecdfs, &arena);
+  char *block = cm_scratch(executor, CM_SCRATCH_RESULTS, arena.size);
   if (!block)
     return false;
-  lay_out(&comparison, staircases, &(CmLayout){block, 0});
+  lay_out(&comparison, ecdfs, &(CmArena){block, 0});
   list_members(&comparison);
   job->pairs = comparison.pairs;
-  CmTasks building = {staircases, staircase_bytes, build_staircase, &comparison};
+  CmTasks building = {ecdfs, ecdf_bytes, build_ecdf, &comparison};
   CmTasks comparing = {cm_blockdist_pair_count(job), pair_bytes, compare_pair, &comparison};
-  return cm_crew_run_tasks(crew, &building) && cm_crew_run_tasks(crew, &comparing);
+  return cm_parallel_tasks(executor, &building) && cm_parallel_tasks(executor, &comparing);
 }

@@ -63,17 +63,18 @@ static void collect_piece(void *data, int64_t piece, int thread) {
   widen_bounds(collection, least, greatest);
 }
 
-const uint64_t *cm_sorted_keys(const CmCrew *crew, const CmSource *source, const CmChoice *choice,
-                               int64_t *count) {
+const uint64_t *cm_sorted_keys(const CmExecutor *executor, const CmSource *source,
+                               const CmChoice *choice, int64_t *count) {
   size_t size = (size_t)(choice ? choice->count : source->region->n_cells) * sizeof(uint64_t);
   CmSource refined = cm_source_refined(source);
   Collection collection = {.source = &refined, .choice = choice, .least = UINT64_MAX};
-  collection.keys = cm_crew_scratch(crew, CM_SCRATCH_KEYS, size);
-  uint64_t *spare = cm_crew_scratch(crew, CM_SCRATCH_SPARE_KEYS, size);
+  collection.keys = cm_scratch(executor, CM_SCRATCH_KEYS, size);
+  uint64_t *spare = cm_scratch(executor, CM_SCRATCH_SPARE_KEYS, size);
   if (!collection.keys || !spare)
     return NULL;
-  cm_crew_run(crew, cm_region_bytes(source->region, CM_UINT64), refined.pieces, collect_piece,
-              &collection);
+  cm_parallel_for(executor, cm_region_bytes(source->region, CM_UINT64), refined.pieces,
+                  collect_piece, &collection);
   *count = collection.count;
-  return cm_sort_keys(crew, collection.keys, spare, *count, collection.least, collection.greatest);
+  return cm_sort_keys(executor, collection.keys, spare, *count, collection.least,
+                      collection.greatest);
 }

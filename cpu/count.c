@@ -28,16 +28,16 @@ typedef struct {
   _Alignas(CM_CACHE_LINE) atomic_int_fast64_t next_piece;
 } Counting;
 
-static CmCounters lay_out_table(int64_t pages, CmLayout *layout) {
-  CmCounters table = {.pages = pages, .in_use = cm_layout_take(layout, pages + 1, sizeof(bool))};
-  table.words = cm_layout_take(layout, pages * CM_COUNTER_PAGE, sizeof(uint32_t));
-  table.bytes = cm_layout_take(layout, pages * CM_COUNTER_PAGE, sizeof(uint8_t));
+static CmCounters lay_out_table(int64_t pages, CmArena *arena) {
+  CmCounters table = {.pages = pages, .in_use = cm_arena_take(arena, pages + 1, sizeof(bool))};
+  table.words = cm_arena_take(arena, pages * CM_COUNTER_PAGE, sizeof(uint32_t));
+  table.bytes = cm_arena_take(arena, pages * CM_COUNTER_PAGE, sizeof(uint8_t));
   return table;
 }
 
 static CmCounters table_of(const Counting *counting, int64_t share) {
   return lay_out_table(counting->pages,
-                       &(CmLayout){counting->tables + (size_t)share * counting->table_size, 0});
+                       &(CmArena){counting->tables + (size_t)share * counting->table_size, 0});
 }
 
 /* A thread that comes late takes fewer pieces. */
@@ -88,14 +88,14 @@ static void merge_page(void *data, int64_t page, int thread) {
 }
 
 /* As many as keep the threads busy and pay for their tables, and no fewer than hold all pieces. */
-static int64_t count_shares(const CmCrew *crew, const Counting *counting) {
+static int64_t count_shares(const CmExecutor *executor, const Counting *counting) {
   const CmSource *source = counting->source;
   int64_t paying = cm_region_bytes(source->region, CM_UINT64) / (counting->length * COUNTER_COST);
-  return cm_max(cm_min(cm_min(crew->threads, source->pieces), paying),
+  return cm_max(cm_min(cm_min(executor->threads, source->pieces), paying),
                 source->pieces / counting->most_pieces + 1);
 }
 
-int64_t *cm_count_batches(const CmCrew *crew, const CmSource *source, int64_t length,
+int64_t *cm_count_batches(const CmExecutor *executor, const CmSource *source, int64_t length,
                           CmCountFunction function, const void *data) {
   CmSource refined = cm_source_refined(source);
   Counting counting = {.source = &refined,
@@ -104,17 +104,18 @@ int64_t *cm_count_batches(const CmCrew *crew, const CmSource *source, int64_t le
                        .length = length,
                        .pages = cm_divide_up(length, CM_COUNTER_PAGE),
                        .most_pieces = UINT32_MAX / (refined.piece_width * refined.piece_height)};
-  counting.shares = count_shares(crew, &counting);
-  CmLayout layout = {0};
-  lay_out_table(counting.pages, &layout);
-  counting.table_size = layout.size;
-  counting.tables = cm_crew_scratch(crew, CM_SCRATCH_PARTS, (size_t)counting.shares * layout.size);
-  counting.sums = cm_crew_scratch(crew, CM_SCRATCH_COUNTS, (size_t)length * sizeof(int64_t));
+  counting.shares = count_shares(executor, &counting);
+  CmArena arena = {0};
+  lay_out_table(counting.pages, &arena);
+  counting.table_size = arena.size;
+  counting.tables = cm_scratch(executor, CM_SCRATCH_PARTS, (size_t)counting.shares * arena.size);
+  counting.sums = cm_scratch(executor, CM_SCRATCH_COUNTS, (size_t)length * sizeof(int64_t));
   if (!counting.tables || !counting.sums)
     return NULL;
-  cm_crew_run(crew, cm_region_bytes(source->region, CM_UINT64), counting.shares, count_share,
-              &counting);
-  cm_crew_run(crew, counting.shares * length * COUNTER_COST, counting.pages, merge_page, &counting);
+  cm_parallel_for(executor, cm_region_bytes(source->region, CM_UINT64), counting.shares,
+                  count_share, &counting);
+  cm_parallel_for(executor, counting.shares * length * COUNTER_COST, counting.pages, merge_page,
+                  &counting);
   return counting.sums;
 }
 
@@ -128,6 +129,8 @@ static void tally(const void *data, const CmRun *run, const CmCounters *counters
   how->typed->tally(run, how->buckets->base, how->buckets->shift, counters);
 }
 
-int64_t *cm_count_buckets(const CmCrew *crew, const CmSource *source, const CmBuckets *buckets) {
-  return cm_count_batches(crew, source, buckets->count, tally, &(Tally){source->typed, buckets});
+int64_t *cm_count_buckets(const CmExecutor *executor, const CmSource *source,
+                          const CmBuckets *buckets) {
+  return cm_count_batches(executor, source, buckets->count, tally,
+                          &(Tally){source->typed, buckets});
 }

@@ -6,10 +6,13 @@
 #include "caps/ops/pairdist.h"
 #include "caps/ops/reduce.h"
 #include "caps/ops/transpose.h"
-#include "cpu/crew.h"
+#include "cpu/executor.h"
 
-bool cm_cpu_reduce(const CmCrew *crew, CmReduceJob *job);
-bool cm_cpu_blockdist(const CmCrew *crew, CmBlockdistJob *job);
-bool cm_cpu_pairdist(const CmCrew *crew, CmPairdistJob *job);
-bool cm_cpu_transpose(const CmCrew *crew, const CmTransposeJob *job);
-bool cm_cpu_map(const CmCrew *crew, const CmMapJob *job);
+#define CmCrew CmExecutor
+#define cm_crew_run cm_parallel_for
+
+bool cm_cpu_reduce(const CmExecutor *executor, CmReduceJob *job);
+bool cm_cpu_blockdist(const CmExecutor *executor, CmBlockdistJob *job);
+bool cm_cpu_pairdist(const CmExecutor *executor, CmPairdistJob *job);
+bool cm_cpu_transpose(const CmExecutor *executor, const CmTransposeJob *job);
+bool cm_cpu_map(const CmExecutor *executor, const CmMapJob *job);

@@ -1,8 +1,8 @@
 /* The two ways to put a region's valid values in order: counting their keys, and sorting them.
- * What they return is the crew's scratch, or NULL when memory has run out. */
+ * What they return is the executor's scratch, or NULL when memory has run out. */
 #pragma once
 
-#include "cpu/crew.h"
+#include "cpu/executor.h"
 #include "cpu/keys.h"
 #include "cpu/walk.h"
 
@@ -29,9 +29,10 @@ static inline bool cm_buckets_pay(const CmBuckets *buckets, const CmSource *sour
 typedef void (*CmCountFunction)(const void *data, const CmRun *run, const CmCounters *counters);
 
 /* Runs the function on every batch, and returns the sums of `length` counters. */
-int64_t *cm_count_batches(const CmCrew *crew, const CmSource *source, int64_t length,
+int64_t *cm_count_batches(const CmExecutor *executor, const CmSource *source, int64_t length,
                           CmCountFunction function, const void *data);
-int64_t *cm_count_buckets(const CmCrew *crew, const CmSource *source, const CmBuckets *buckets);
+int64_t *cm_count_buckets(const CmExecutor *executor, const CmSource *source,
+                          const CmBuckets *buckets);
 
 /* Keys in the buckets whose flag is set, of which there are `count`. */
 typedef struct {
@@ -41,5 +42,5 @@ typedef struct {
 } CmChoice;
 
 /* The ascending keys of the chosen values, or of all with no choice. */
-const uint64_t *cm_sorted_keys(const CmCrew *crew, const CmSource *source, const CmChoice *choice,
-                               int64_t *count);
+const uint64_t *cm_sorted_keys(const CmExecutor *executor, const CmSource *source,
+                               const CmChoice *choice, int64_t *count);

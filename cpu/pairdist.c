@@ -101,13 +101,13 @@ static void load_doubles(const CmView *view, int64_t x, double *axis) {
 }
 
 /* Padding and missing axes are 0. */
-static bool load_points(const CmCrew *crew, CmScratchKind kind, const CmView *view, bool single,
-                        CmPoints *points) {
+static bool load_points(const CmExecutor *executor, CmScratchKind kind, const CmView *view,
+                        bool single, CmPoints *points) {
   points->dimensions = single ? FLOAT_DIMENSIONS : view->width;
   points->stride = (view->height / POINT_PADDING + 2) * POINT_PADDING;
   size_t size = single ? sizeof(float) : sizeof(double);
   points->coordinates =
-      cm_crew_scratch(crew, kind, (size_t)(points->dimensions * points->stride) * size);
+      cm_scratch(executor, kind, (size_t)(points->dimensions * points->stride) * size);
   if (!points->coordinates)
     return false;
   for (int64_t x = 0; x < points->dimensions; x++) {
@@ -123,24 +123,26 @@ static bool load_points(const CmCrew *crew, CmScratchKind kind, const CmView *vi
 }
 
 /* A box or a cutoff makes a rounding error a wrong pair, so those work in double. */
-static bool prepare_points(const CmCrew *crew, Work *work) {
+static bool prepare_points(const CmExecutor *executor, Work *work) {
   const CmPairdistJob *job = work->job;
   work->single = !job->periodic && !job->reference_periodic && job->lower_cutoff < 0 &&
                  job->upper_cutoff == INFINITY && suits_floats(&job->view) &&
                  suits_floats(&job->reference);
   work->points.box = job->periodic ? job->box : NULL;
   work->references.box = job->reference_periodic ? job->box : NULL;
-  return load_points(crew, CM_SCRATCH_KEYS, &job->view, work->single, &work->points) &&
-         load_points(crew, CM_SCRATCH_SPARE_KEYS, &job->reference, work->single, &work->references);
+  return load_points(executor, CM_SCRATCH_KEYS, &job->view, work->single, &work->points) &&
+         load_points(executor, CM_SCRATCH_SPARE_KEYS, &job->reference, work->single,
+                     &work->references);
 }
 
-bool cm_cpu_pairdist(const CmCrew *crew, CmPairdistJob *job) {
+bool cm_cpu_pairdist(const CmExecutor *executor, CmPairdistJob *job) {
   int64_t count = job->view.height, bands = cm_divide_up(count, BAND_ROWS);
-  Work work = {.routines = crew->routines, .job = job};
-  work.bands = cm_crew_scratch(crew, CM_SCRATCH_PARTS, (size_t)bands * sizeof *work.bands);
-  if (!work.bands || (!job->distances && !prepare_points(crew, &work)))
+  Work work = {.routines = executor->routines, .job = job};
+  work.bands = cm_scratch(executor, CM_SCRATCH_PARTS, (size_t)bands * sizeof *work.bands);
+  if (!work.bands || (!job->distances && !prepare_points(executor, &work)))
     return false;
-  cm_crew_run(crew, cm_min(count * count / 2, INT32_MAX) * PAIR_COST, bands, measure_band, &work);
+  cm_parallel_for(executor, cm_min(count * count / 2, INT32_MAX) * PAIR_COST, bands, measure_band,
+                  &work);
   CmPairdistTotals totals = {0};
   for (const CmPairdistTotals *band = work.bands; band < work.bands + bands; band++) {
     if (band->pairs > 0 && (totals.pairs == 0 || band->max_abs_diff > totals.max_abs_diff)) {

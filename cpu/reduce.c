@@ -15,7 +15,7 @@ typedef struct {
 
 /* One region's values, and their counts by bucket where those have been taken. */
 typedef struct {
-  const CmCrew *crew;
+  const CmExecutor *executor;
   const CmSource *source;
   CmBuckets buckets;
   int64_t *counts;
@@ -56,8 +56,9 @@ static bool bin_cells(const Values *values, const CmBins *bins, int64_t *histogr
     bin_one_by_one(values->source, bins, histogram);
     return true;
   }
-  const int64_t *counts = cm_count_batches(values->crew, values->source, bins->count + INT64_C(1),
-                                           bin_batch, &(Binning){values->source, bins});
+  const int64_t *counts =
+      cm_count_batches(values->executor, values->source, bins->count + INT64_C(1), bin_batch,
+                       &(Binning){values->source, bins});
   if (counts)
     memcpy(histogram, counts, (size_t)bins->count * sizeof *counts);
   return counts != NULL;
@@ -112,7 +113,7 @@ static const uint64_t *sort_wanted(const Values *values, const CmReduceJob *job,
   }
   for (int64_t i = 0; i < 2 * (int64_t)job->n_percentiles; i++)
     ranked[i].i = wanted_rank(job, i, count) - skipped[ranked[i].i];
-  return cm_sorted_keys(values->crew, values->source, &choice, &count);
+  return cm_sorted_keys(values->executor, values->source, &choice, &count);
 }
 
 /* Uses the counts up. */
@@ -127,7 +128,7 @@ static bool find_ranked(const Values *values, const CmReduceJob *job, int64_t co
   const uint64_t *keys = NULL;
   if (!values->counts || values->buckets.shift > 0) {
     keys = values->counts ? sort_wanted(values, job, count, ranked)
-                          : cm_sorted_keys(values->crew, values->source, NULL, &count);
+                          : cm_sorted_keys(values->executor, values->source, NULL, &count);
     if (!keys)
       return false;
   }
@@ -139,10 +140,10 @@ static bool find_ranked(const Values *values, const CmReduceJob *job, int64_t co
 }
 
 /* `totals` is all zeros for a lone histogram over a given range. */
-static bool describe_distribution(const Reduction *reduction, const CmCrew *crew,
+static bool describe_distribution(const Reduction *reduction, const CmExecutor *executor,
                                   const CmSource *source, int64_t index, const CmTotals *totals) {
   const CmReduceJob *job = reduction->job;
-  Values values = {.crew = crew, .source = source};
+  Values values = {.executor = executor, .source = source};
   values.buckets = totals->count ? cm_buckets_new(source->type, totals->min, totals->max)
                                  : cm_buckets_of_range(source);
   bool pays = cm_buckets_pay(&values.buckets, source), single = pays && values.buckets.shift == 0;
@@ -153,7 +154,7 @@ static bool describe_distribution(const Reduction *reduction, const CmCrew *crew
       return false;
   }
   if (single || (pays && reduction->ranked)) {
-    values.counts = cm_count_buckets(crew, source, &values.buckets);
+    values.counts = cm_count_buckets(executor, source, &values.buckets);
     if (!values.counts)
       return false;
   }
@@ -176,22 +177,22 @@ static CmProfiles profiles_of(const CmProfiles *all, const CmRegion *region) {
   return own;
 }
 
-static bool reduce_region(void *data, int64_t index, const CmCrew *crew) {
+static bool reduce_region(void *data, int64_t index, const CmExecutor *executor) {
   const Reduction *reduction = data;
   const CmReduceJob *job = reduction->job;
   CmSource source =
-      cm_source_new(crew->routines, &job->view, &reduction->range, job->regions, index);
+      cm_source_new(executor->routines, &job->view, &reduction->range, job->regions, index);
   CmTotals *totals = &reduction->totals[index];
   if (cm_reduce_needs_totals(job)) {
     CmProfiles profiles = profiles_of(&reduction->profiles, source.region);
     CmAnchor anchor = cm_anchor_of(job->anchors, source.region, (int32_t)index);
-    if (!cm_region_totals(crew, job, &source, anchor, totals, &profiles))
+    if (!cm_region_totals(executor, job, &source, anchor, totals, &profiles))
       return false;
     if (totals->count == 0)
       return true;
   }
   return (!reduction->histograms && !reduction->ranked) ||
-         describe_distribution(reduction, crew, &source, index, totals);
+         describe_distribution(reduction, executor, &source, index, totals);
 }
 
 static int64_t region_bytes(void *data, int64_t index) {
@@ -201,34 +202,34 @@ static int64_t region_bytes(void *data, int64_t index) {
   return cm_region_bytes(&job->regions->regions[index], counted ? CM_UINT64 : job->view.type);
 }
 
-static void lay_out_results(Reduction *reduction, CmLayout *layout) {
+static void lay_out_results(Reduction *reduction, CmArena *arena) {
   const CmReduceJob *job = reduction->job;
   const CmRegionSet *set = job->regions;
   int64_t regions = set->n_regions;
-  reduction->totals = cm_layout_take(layout, regions, sizeof(CmTotals));
+  reduction->totals = cm_arena_take(arena, regions, sizeof(CmTotals));
   if (job->metrics & (CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES)) {
-    reduction->profiles.row_sums = cm_layout_take(layout, set->n_rows, sizeof(CmValue));
-    reduction->profiles.column_sums = cm_layout_take(layout, set->n_columns, sizeof(CmValue));
+    reduction->profiles.row_sums = cm_arena_take(arena, set->n_rows, sizeof(CmValue));
+    reduction->profiles.column_sums = cm_arena_take(arena, set->n_columns, sizeof(CmValue));
   }
   if (job->metrics & CM_METRIC_MEAN_PROFILES) {
-    reduction->profiles.row_counts = cm_layout_take(layout, set->n_rows, sizeof(int64_t));
-    reduction->profiles.column_counts = cm_layout_take(layout, set->n_columns, sizeof(int64_t));
+    reduction->profiles.row_counts = cm_arena_take(arena, set->n_rows, sizeof(int64_t));
+    reduction->profiles.column_counts = cm_arena_take(arena, set->n_columns, sizeof(int64_t));
   }
   if (job->metrics & CM_METRIC_HISTOGRAM)
-    reduction->histograms = cm_layout_take(layout, regions * job->bins, sizeof(int64_t));
+    reduction->histograms = cm_arena_take(arena, regions * job->bins, sizeof(int64_t));
   if (job->metrics & CM_METRIC_PERCENTILES)
-    reduction->ranked = cm_layout_take(layout, regions * job->n_percentiles, 2 * sizeof(CmValue));
+    reduction->ranked = cm_arena_take(arena, regions * job->n_percentiles, 2 * sizeof(CmValue));
 }
 
-bool cm_cpu_reduce(const CmCrew *crew, CmReduceJob *job) {
+bool cm_cpu_reduce(const CmExecutor *executor, CmReduceJob *job) {
   Reduction reduction = {.job = job,
                          .range = cm_range_new(job->view.type, job->valid_min, job->valid_max)};
-  CmLayout layout = {0};
-  lay_out_results(&reduction, &layout);
-  char *block = cm_crew_scratch(crew, CM_SCRATCH_RESULTS, layout.size);
+  CmArena arena = {0};
+  lay_out_results(&reduction, &arena);
+  char *block = cm_scratch(executor, CM_SCRATCH_RESULTS, arena.size);
   if (!block)
     return false;
-  lay_out_results(&reduction, &(CmLayout){memset(block, 0, layout.size), 0});
+  lay_out_results(&reduction, &(CmArena){memset(block, 0, arena.size), 0});
   job->totals = reduction.totals;
   job->row_sums = reduction.profiles.row_sums;
   job->column_sums = reduction.profiles.column_sums;
@@ -236,6 +237,6 @@ bool cm_cpu_reduce(const CmCrew *crew, CmReduceJob *job) {
   job->column_counts = reduction.profiles.column_counts;
   job->histograms = reduction.histograms;
   job->ranked = reduction.ranked;
-  return cm_crew_run_tasks(
-      crew, &(CmTasks){job->regions->n_regions, region_bytes, reduce_region, &reduction});
+  return cm_parallel_tasks(
+      executor, &(CmTasks){job->regions->n_regions, region_bytes, reduce_region, &reduction});
 }

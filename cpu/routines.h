@@ -70,7 +70,7 @@ typedef struct {
   /* Fills `min` and `max` from all cells. One of them is NaN if a cell is. */
   void (*extremes)(CmRun *run);
   /* Leaves out what is outside the range too. The arrays must not be the run's own. */
-  void (*sieve)(CmRun *run, const CmRange *range, void *cells, uint8_t *keep);
+  void (*filter)(CmRun *run, const CmRange *range, void *cells, uint8_t *keep);
   /* The index of the first cell that counts and equals the value, or -1. */
   int (*find)(const CmRun *run, CmValue value);
   /* Meanwhile fetches as many cells from `ahead` into the cache. */

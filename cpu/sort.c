@@ -194,50 +194,50 @@ static int64_t group_bytes(void *data, int64_t group) {
   return ((const Split *)data)->groups[group].count * KEY_COST;
 }
 
-static bool sort(const CmCrew *crew, Keys keys);
+static bool sort(const CmExecutor *executor, Keys keys);
 
-static bool sort_group(void *data, int64_t group, const CmCrew *crew) {
+static bool sort_group(void *data, int64_t group, const CmExecutor *executor) {
   const Split *split = data;
   for (int bucket = split->groups[group].first; bucket < split->groups[group].end; bucket++) {
     const int64_t *starts = split->starts + bucket;
-    if (!sort(crew, part_of(&split->keys, starts[0], starts[1], split->shift)))
+    if (!sort(executor, part_of(&split->keys, starts[0], starts[1], split->shift)))
       return false;
   }
   return true;
 }
 
-static bool sort_by_buckets(const CmCrew *crew, Keys keys) {
+static bool sort_by_buckets(const CmExecutor *executor, Keys keys) {
   Split split = {.keys = keys,
                  .shift = (int)cm_max(keys.bits - SPLIT_BITS, 0),
-                 .shares = cm_min(crew->threads, keys.count / SHARE_KEYS)};
+                 .shares = cm_min(executor->threads, keys.count / SHARE_KEYS)};
   split.offsets =
-      cm_crew_scratch(crew, CM_SCRATCH_PARTS, (size_t)split.shares * sizeof *split.offsets);
+      cm_scratch(executor, CM_SCRATCH_PARTS, (size_t)split.shares * sizeof *split.offsets);
   if (!split.offsets)
     return false;
-  cm_crew_run(crew, keys.count * KEY_COST, split.shares, count_buckets, &split);
+  cm_parallel_for(executor, keys.count * KEY_COST, split.shares, count_buckets, &split);
   keys.bits = cm_bit_length(split.differing);
   if (keys.bits <= split.shift) /* one bucket has them all */
-    return sort(crew, keys);
+    return sort(executor, keys);
   find_starts(&split);
-  cm_crew_run(crew, keys.count * KEY_COST, split.shares, fill_buckets, &split);
+  cm_parallel_for(executor, keys.count * KEY_COST, split.shares, fill_buckets, &split);
   swap_arrays(&split.keys);
-  return cm_crew_run_tasks(crew,
+  return cm_parallel_tasks(executor,
                            &(CmTasks){group_buckets(&split), group_bytes, sort_group, &split});
 }
 
-static bool sort(const CmCrew *crew, Keys keys) {
+static bool sort(const CmExecutor *executor, Keys keys) {
   if (keys.bits == 0)
     deliver(&keys);
   else if (keys.count <= CACHED_KEYS)
     sort_in_cache(keys);
   else
-    return sort_by_buckets(crew, keys);
+    return sort_by_buckets(executor, keys);
   return true;
 }
 
-uint64_t *cm_sort_keys(const CmCrew *crew, uint64_t *keys, uint64_t *spare, int64_t count,
+uint64_t *cm_sort_keys(const CmExecutor *executor, uint64_t *keys, uint64_t *spare, int64_t count,
                        uint64_t least, uint64_t greatest) {
   int bits = cm_bit_length(greatest - least);
   uint64_t *result = bits ? spare : keys;
-  return sort(crew, (Keys){keys, spare, result, count, least, bits}) ? result : NULL;
+  return sort(executor, (Keys){keys, spare, result, count, least, bits}) ? result : NULL;
 }

@@ -31,23 +31,23 @@ typedef struct {
   size_t part_size;
 } Work;
 
-static Part lay_out_part(const Work *work, CmLayout *layout) {
+static Part lay_out_part(const Work *work, CmArena *arena) {
   const CmSource *source = work->source;
   int64_t width = source->piece_width, height = source->piece_height;
-  Part part = {.totals = cm_layout_take(layout, 1, sizeof(CmTotals))};
+  Part part = {.totals = cm_arena_take(arena, 1, sizeof(CmTotals))};
   if (work->sums_lines) {
-    part.row_sums = cm_layout_take(layout, height, sizeof(CmValue));
-    part.column_sums = cm_layout_take(layout, width, (size_t)source->typed->column_size);
+    part.row_sums = cm_arena_take(arena, height, sizeof(CmValue));
+    part.column_sums = cm_arena_take(arena, width, (size_t)source->typed->column_size);
   }
   if (work->counts_lines) {
-    part.row_counts = cm_layout_take(layout, height, sizeof(CmValue));
-    part.column_counts = cm_layout_take(layout, width, sizeof(uint16_t));
+    part.row_counts = cm_arena_take(arena, height, sizeof(CmValue));
+    part.column_counts = cm_arena_take(arena, width, sizeof(uint16_t));
   }
   return part;
 }
 
 static Part part_of(const Work *work, int64_t piece) {
-  return lay_out_part(work, &(CmLayout){work->parts + (size_t)piece * work->part_size, 0});
+  return lay_out_part(work, &(CmArena){work->parts + (size_t)piece * work->part_size, 0});
 }
 
 static void add_value(CmType type, CmValue *sum, CmValue value) {
@@ -205,7 +205,7 @@ static void measure_piece(void *data, int64_t piece, int thread) {
   const Work *work = data;
   Part part = part_of(work, piece);
   memset(part.totals, 0, work->part_size);
-  CmRoom room;
+  CmBatchBuffer room;
   CmWalk walk;
   cm_walk_begin(&walk, work->source, piece);
   int64_t top = walk.rest.y, swept = can_sweep(work) ? sweep_rows(work, walk.rest, &part) : 0;
@@ -219,7 +219,7 @@ static void measure_piece(void *data, int64_t piece, int thread) {
       add_lines(work, &walk, &part, walk.box.y - top);
     CmRun weights = walk.run;
     if (work->job->has_threshold) {
-      work->source->typed->sieve(&weights, &work->above, room.cells, room.keep);
+      work->source->typed->filter(&weights, &work->above, room.cells, room.keep);
       part.totals->count_above += weights.count;
     }
     if ((work->job->metrics & CM_METRIC_MOMENTS) && weights.count > 0)
@@ -335,7 +335,7 @@ static void profile_list(const CmSource *source, const CmProfiles *profiles) {
   }
 }
 
-bool cm_region_totals(const CmCrew *crew, const CmReduceJob *job, const CmSource *source,
+bool cm_region_totals(const CmExecutor *executor, const CmReduceJob *job, const CmSource *source,
                       CmAnchor anchor, CmTotals *totals, const CmProfiles *profiles) {
   bool listed = source->region->form == CM_REGION_LIST;
   Work work = {.job = job,
@@ -347,17 +347,17 @@ bool cm_region_totals(const CmCrew *crew, const CmReduceJob *job, const CmSource
                .profiles = profiles};
   if (job->has_threshold)
     work.above = cm_range_new(source->type, job->threshold, INFINITY);
-  CmLayout layout = {0};
-  lay_out_part(&work, &layout);
-  work.part_size = layout.size;
-  work.parts = cm_crew_scratch(crew, CM_SCRATCH_PARTS, work.part_size * (size_t)source->pieces);
+  CmArena arena = {0};
+  lay_out_part(&work, &arena);
+  work.part_size = arena.size;
+  work.parts = cm_scratch(executor, CM_SCRATCH_PARTS, work.part_size * (size_t)source->pieces);
   if (!work.parts)
     return false;
-  cm_crew_run(crew, cm_region_bytes(source->region, source->type), source->pieces, measure_piece,
-              &work);
+  cm_parallel_for(executor, cm_region_bytes(source->region, source->type), source->pieces,
+                  measure_piece, &work);
   int64_t runs = work.sums_lines ? cm_divide_up(source->region->width, MERGED_COLUMNS) : 0;
-  cm_crew_run(crew, MERGE_COST * (int64_t)work.part_size * source->pieces, 1 + runs, merge_parts,
-              &work);
+  cm_parallel_for(executor, MERGE_COST * (int64_t)work.part_size * source->pieces, 1 + runs,
+                  merge_parts, &work);
   if (totals->count > 0 && cm_type_is_float(source->type)) { /* the cell decides a zero's sign */
     totals->min = cm_view_get(source->view, totals->min_at.x, totals->min_at.y);
     totals->max = cm_view_get(source->view, totals->max_at.x, totals->max_at.y);

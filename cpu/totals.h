@@ -2,7 +2,7 @@
 #pragma once
 
 #include "caps/ops/reduce.h"
-#include "cpu/crew.h"
+#include "cpu/executor.h"
 #include "cpu/walk.h"
 
 /* Each array is NULL where it is not wanted, and else starts as zeros. */
@@ -11,5 +11,5 @@ typedef struct {
   int64_t *row_counts, *column_counts;
 } CmProfiles;
 
-bool cm_region_totals(const CmCrew *crew, const CmReduceJob *job, const CmSource *source,
+bool cm_region_totals(const CmExecutor *executor, const CmReduceJob *job, const CmSource *source,
                       CmAnchor anchor, CmTotals *totals, const CmProfiles *profiles);

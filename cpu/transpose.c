@@ -189,7 +189,7 @@ static void mirror_rows_in_place(void *data, int64_t piece, int thread) {
     trade_rows(work, y);
 }
 
-static void mirror(const CmCrew *crew, Work work) {
+static void mirror(const CmExecutor *executor, Work work) {
   bool in_place = work.from.data == work.to.data;
   if (in_place && !work.mirror_x && !work.mirror_y)
     return;
@@ -197,22 +197,22 @@ static void mirror(const CmCrew *crew, Work work) {
     work.from = upside_down(work.from);
   work.piece_rows = cm_divide_up(PIECE_BYTES, work.to.width * work.to.cell_size);
   int64_t rows = in_place ? traded_rows(&work) : work.to.height;
-  cm_crew_run(crew, 2 * bytes_of(&work.to), cm_divide_up(rows, work.piece_rows),
-              in_place ? mirror_rows_in_place : mirror_rows, &work);
+  cm_parallel_for(executor, 2 * bytes_of(&work.to), cm_divide_up(rows, work.piece_rows),
+                  in_place ? mirror_rows_in_place : mirror_rows, &work);
 }
 
 /* A piece waits for its first tile, so wide ones are faster, as long as no thread is left idle. */
-static int64_t piece_columns(const CmCrew *crew, int64_t width, int64_t bands) {
-  int64_t across = cm_divide_up((int64_t)(crew->threads - 1) * PIECES_PER_HELPER + 1, bands);
+static int64_t piece_columns(const CmExecutor *executor, int64_t width, int64_t bands) {
+  int64_t across = cm_divide_up((int64_t)(executor->threads - 1) * PIECES_PER_HELPER + 1, bands);
   return cm_min(WIDEST_PIECE, cm_divide_up(width, across * NARROWEST_PIECE) * NARROWEST_PIECE);
 }
 
-static void swap_axes(const CmCrew *crew, Work work, int64_t frame_bytes) {
+static void swap_axes(const CmExecutor *executor, Work work, int64_t frame_bytes) {
   int64_t cost = 4 * bytes_of(&work.to);
   if (work.from.data == work.to.data) {
-    mirror(crew, work);
-    cm_crew_run(crew, cost, cm_divide_up(work.to.height, held_side(&work.to)), swap_band_in_place,
-                &work);
+    mirror(executor, work);
+    cm_parallel_for(executor, cost, cm_divide_up(work.to.height, held_side(&work.to)),
+                    swap_band_in_place, &work);
     return;
   }
   if (work.mirror_y)
@@ -225,9 +225,9 @@ static void swap_axes(const CmCrew *crew, Work work, int64_t frame_bytes) {
   work.piece_rows = size <= 2 ? 256 : size == 3 ? 128 : 64; /* the best on Zen 4 and Xeon alike */
   work.overlap = work.streamed && !aligned ? cm_divide_up(CM_CACHE_LINE, size) : 0;
   int64_t bands = cm_divide_up(work.from.height, work.piece_rows);
-  work.piece_columns = piece_columns(crew, work.from.width, bands);
+  work.piece_columns = piece_columns(executor, work.from.width, bands);
   int64_t pieces = bands * cm_divide_up(work.from.width, work.piece_columns);
-  cm_crew_run(crew, cost, pieces, swap_band, &work);
+  cm_parallel_for(executor, cost, pieces, swap_band, &work);
 }
 
 static void split_row(void *data, int64_t y, int thread) {
@@ -236,25 +236,25 @@ static void split_row(void *data, int64_t y, int thread) {
     cm_split_pair(job, x, y);
 }
 
-bool cm_cpu_transpose(const CmCrew *crew, const CmTransposeJob *job) {
+bool cm_cpu_transpose(const CmExecutor *executor, const CmTransposeJob *job) {
   if (job->splits_pairs) {
-    cm_crew_run(crew, 8 * bytes_of(&job->to[0]), job->to[0].height, split_row, (void *)job);
+    cm_parallel_for(executor, 8 * bytes_of(&job->to[0]), job->to[0].height, split_row, (void *)job);
     return true;
   }
   int64_t frame_bytes = 0;
   for (int plane = 0; plane < job->n_planes; plane++)
     frame_bytes += bytes_of(&job->to[plane]);
   for (int plane = 0; plane < job->n_planes; plane++) {
-    Work work = {.routines = crew->routines,
+    Work work = {.routines = executor->routines,
                  .from = job->from[plane],
                  .to = job->to[plane],
                  .mirror_x = job->mirror_x,
                  .mirror_y = job->mirror_y,
                  .luma_pair = job->luma_pair};
     if (job->swap_axes)
-      swap_axes(crew, work, frame_bytes);
+      swap_axes(executor, work, frame_bytes);
     else
-      mirror(crew, work);
+      mirror(executor, work);
   }
   return true;
 }

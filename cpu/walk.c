@@ -70,7 +70,7 @@ int64_t cm_region_bytes(const CmRegion *region, CmType type) {
 void cm_walk_begin(CmWalk *walk, const CmSource *source, int64_t piece) {
   walk->source = source;
   walk->rest = cm_source_piece(source, piece);
-  walk->sieved = false;
+  walk->filtered = false;
 }
 
 static const void *read_list(CmWalk *walk, char *room) {
@@ -146,18 +146,18 @@ static void read_batch(CmWalk *walk) {
 }
 
 /* Most frames have no invalid cell, which the extremes show at no cost. After a batch that had
- * one, the next is sieved at once. */
+ * one, the next is filtered at once. */
 static void leave_out_invalid(CmWalk *walk) {
   const CmSource *source = walk->source;
   CmRun *run = &walk->run;
-  if (!run->keep && !walk->sieved) {
+  if (!run->keep && !walk->filtered) {
     source->typed->extremes(run);
     if (cm_range_holds(source->type, source->range, run->min) &&
         cm_range_holds(source->type, source->range, run->max))
       return;
   }
-  source->typed->sieve(run, source->range, walk->kept.cells, walk->kept.keep);
-  walk->sieved = run->count < run->length;
+  source->typed->filter(run, source->range, walk->kept.cells, walk->kept.keep);
+  walk->filtered = run->count < run->length;
 }
 
 bool cm_walk_next(CmWalk *walk) {

@@ -27,14 +27,14 @@ CmSource cm_source_new(const CmRoutines *routines, const CmView *view, const CmR
 CmSource cm_source_refined(const CmSource *source);
 CmArea cm_source_piece(const CmSource *source, int64_t piece);
 
-/* What reading a region costs, in the sense of cm_crew_run(). */
+/* What reading a region costs, in the sense of cm_parallel_for(). */
 int64_t cm_region_bytes(const CmRegion *region, CmType type);
 
 /* Room for a batch that cannot be read where it lies. */
 typedef struct {
   _Alignas(64) uint64_t cells[CM_BATCH];
   uint8_t keep[CM_BATCH + 64];
-} CmRoom;
+} CmBatchBuffer;
 
 typedef struct {
   CmRun run; /* the batch: the cells of `box` in row order */
@@ -43,8 +43,8 @@ typedef struct {
 
   const CmSource *source;
   CmArea rest;
-  bool sieved;
-  CmRoom gathered, kept;
+  bool filtered;
+  CmBatchBuffer gathered, kept;
 } CmWalk;
 
 void cm_walk_begin(CmWalk *walk, const CmSource *source, int64_t piece);

@@ -90,10 +90,11 @@
 
 #define ROUTINES_OF(type)                                                                          \
   {                                                                                                \
-    .extremes = extremes_##type, .sieve = sieve_##type, .find = find_##type, .sums = sums_##type,  \
-    .sweep = sweep_##type, .profile = profile_##type, .add_columns = add_columns_##type,           \
-    .column_size = column_size_##type, .moments = moments_##type, .keys = keys_##type,             \
-    .tally = tally_##type, .to_doubles = to_doubles_##type, .from_doubles = from_doubles_##type    \
+    .extremes = extremes_##type, .filter = filter_##type, .find = find_##type,                     \
+    .sums = sums_##type, .sweep = sweep_##type, .profile = profile_##type,                         \
+    .add_columns = add_columns_##type, .column_size = column_size_##type,                          \
+    .moments = moments_##type, .keys = keys_##type, .tally = tally_##type,                         \
+    .to_doubles = to_doubles_##type, .from_doubles = from_doubles_##type                           \
   }
 
 const CmRoutines CM_ROUTINES = {

@@ -25,11 +25,11 @@ int main(void) {
   CmSource source = cm_source_new(level->routines, &view, &range,
                                   &(CmRegionSet){.regions = &whole, .n_regions = 1}, 0);
   CmBuckets buckets = cm_buckets_of_range(&source);
-  CmDesk desk = {0};
+  CmWorkspace workspace = {0};
   const int64_t *counts =
-      cm_count_buckets(&(CmCrew){level->routines, NULL, 1, &desk}, &source, &buckets);
+      cm_count_buckets(&(CmExecutor){level->routines, NULL, 1, &workspace}, &source, &buckets);
   int64_t common = counts ? counts[COMMON] : 0, rare = counts ? counts[RARE] : 0;
-  cm_desk_clear(&desk);
+  cm_workspace_clear(&workspace);
   printf("%" PRId64 " common cells and %" PRId64 " rare ones\n", common, rare);
   return common != whole.n_cells - SIDE || rare != SIDE;
 }

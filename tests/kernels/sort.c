@@ -46,16 +46,17 @@ static int ascending(const void *a, const void *b) {
 }
 
 static bool sorts_rightly(int threads, int64_t count) {
-  CmDesk desks[MOST_THREADS] = {0};
-  CmCrew crew = {.workers = cm_workers_new(threads), .desks = desks};
-  crew.threads = cm_workers_count(crew.workers);
+  CmWorkspace workspaces[MOST_THREADS] = {0};
+  CmExecutor executor = {.workers = cm_workers_new(threads), .workspaces = workspaces};
+  executor.threads = cm_workers_count(executor.workers);
   size_t size = (size_t)count * sizeof *keys;
-  const uint64_t *sorted = cm_sort_keys(&crew, memcpy(keys, given, size), memset(spare, 1, size),
-                                        count, expected[0], expected[count - 1]);
+  const uint64_t *sorted =
+      cm_sort_keys(&executor, memcpy(keys, given, size), memset(spare, 1, size), count, expected[0],
+                   expected[count - 1]);
   bool right = sorted && memcmp(sorted, expected, size) == 0;
-  cm_workers_free(crew.workers);
+  cm_workers_free(executor.workers);
   for (int thread = 0; thread < threads; thread++)
-    cm_desk_clear(&desks[thread]);
+    cm_workspace_clear(&workspaces[thread]);
   return right;
 }
 

@@ -32,8 +32,8 @@ static void TYPED(extremes)(CmRun *run) {
   run->max = TYPED(ranked_value)(max);
 }
 
-SPECIALIZED void TYPED(sieve_with)(CmRun *run, const uint8_t *restrict inside, Cell low, Cell high,
-                                   Cell *restrict kept, uint8_t *restrict keep) {
+SPECIALIZED void TYPED(filter_with)(CmRun *run, const uint8_t *restrict inside, Cell low, Cell high,
+                                    Cell *restrict kept, uint8_t *restrict keep) {
   const Cell *restrict cells = run->cells;
   const Rank last = TYPED(last_rank)(), first = (Rank)~last;
   Rank min = last, max = first;
@@ -55,12 +55,12 @@ SPECIALIZED void TYPED(sieve_with)(CmRun *run, const uint8_t *restrict inside, C
                  count, TYPED(ranked_value)(min),     TYPED(ranked_value)(max)};
 }
 
-static void TYPED(sieve)(CmRun *run, const CmRange *range, void *cells, uint8_t *keep) {
+static void TYPED(filter)(CmRun *run, const CmRange *range, void *cells, uint8_t *keep) {
   Cell low = TYPED(cell)(range->low), high = TYPED(cell)(range->high);
   if (run->keep)
-    TYPED(sieve_with)(run, run->keep, low, high, cells, keep);
+    TYPED(filter_with)(run, run->keep, low, high, cells, keep);
   else
-    TYPED(sieve_with)(run, NULL, low, high, cells, keep);
+    TYPED(filter_with)(run, NULL, low, high, cells, keep);
 }
 
 static int TYPED(find)(const CmRun *run, CmValue value) {

@@ -1,7 +1,7 @@
-/* A region's cumulative distribution, as its steps. */
+/* A region's empirical cumulative distribution function (ECDF), as its steps. */
 #pragma once
 
-#include "cpu/crew.h"
+#include "cpu/executor.h"
 #include "cpu/walk.h"
 
 /* `seen[i]` values lie below `places[i]`; at `steps` they are the count and the greatest key. */
@@ -9,12 +9,11 @@ typedef struct {
   uint64_t *places;
   uint32_t *seen;
   int64_t steps;
-} CmStaircase;
+} CmEcdf;
 
 /* Takes room for the most steps that a region of this type can have. */
-CmStaircase cm_staircase_take(CmLayout *layout, const CmRegion *region, CmType type);
+CmEcdf cm_ecdf_take(CmArena *arena, const CmRegion *region, CmType type);
 
 /* Places are keys of the source's own integer type if `whole`, and else of float64. Returns false
  * when memory has run out. */
-bool cm_staircase_build(const CmCrew *crew, const CmSource *source, bool whole,
-                        CmStaircase *stairs);
+bool cm_ecdf_build(const CmExecutor *executor, const CmSource *source, bool whole, CmEcdf *ecdf);

@@ -1,4 +1,4 @@
-#include "cpu/staircase.h"
+#include "cpu/ecdf.h"
 
 #include "cpu/order.h"
 
@@ -16,7 +16,7 @@ typedef struct {
   uint64_t base;
   int64_t entries, flights;
   CmType type; /* of the keys; float64 where they are places as they are */
-  CmStaircase stairs;
+  CmEcdf ecdf;
   Height feet[MOST_FLIGHTS + 1];
 } Building;
 
@@ -53,15 +53,15 @@ static void measure_flight(void *data, int64_t flight, int thread) {
  * stops short of `top`, where the next flight begins. */
 static inline __attribute__((always_inline)) Height climb(const Building *building, int64_t flight,
                                                           int64_t top, bool counted, CmType type) {
-  const CmStaircase stairs = building->stairs;
+  const CmEcdf ecdf = building->ecdf;
   const uint64_t *keys = building->keys, base = building->base;
   const int64_t *counts = building->counts, end = first_entry(building, flight + 1);
   Height at = building->feet[flight];
   for (int64_t i = first_entry(building, flight); i < end && at.steps < top; i++) {
     int64_t values = counted ? counts[i] : 1;
     bool step = counted ? values != 0 : begins_step(keys, i, type);
-    stairs.places[at.steps] = place_of(type, counted ? base + (uint64_t)i : keys[i]);
-    stairs.seen[at.steps] = (uint32_t)at.seen;
+    ecdf.places[at.steps] = place_of(type, counted ? base + (uint64_t)i : keys[i]);
+    ecdf.seen[at.steps] = (uint32_t)at.seen;
     at = (Height){at.steps + step, at.seen + values};
   }
   return at;
@@ -85,45 +85,45 @@ static void write_flight(void *data, int64_t flight, int thread) {
     building->feet[flight + 1] = reached;
 }
 
-static int64_t write_steps(const CmCrew *crew, Building *building) {
+static int64_t write_steps(const CmExecutor *executor, Building *building) {
   int64_t bytes = building->entries * ENTRY_COST;
-  int64_t most = cm_min(cm_min(crew->threads, MOST_FLIGHTS), building->entries / FLIGHT_ENTRIES);
+  int64_t most =
+      cm_min(cm_min(executor->threads, MOST_FLIGHTS), building->entries / FLIGHT_ENTRIES);
   building->flights = cm_max(most, 1);
   Height *feet = building->feet;
-  cm_crew_run(crew, bytes, building->flights - 1, measure_flight, building);
+  cm_parallel_for(executor, bytes, building->flights - 1, measure_flight, building);
   for (int64_t flight = 1; flight < building->flights; flight++) {
     feet[flight].steps += feet[flight - 1].steps;
     feet[flight].seen += feet[flight - 1].seen;
   }
-  cm_crew_run(crew, bytes, building->flights, write_flight, building);
+  cm_parallel_for(executor, bytes, building->flights, write_flight, building);
   Height top = feet[building->flights];
-  building->stairs.places[top.steps] = UINT64_MAX;
-  building->stairs.seen[top.steps] = (uint32_t)top.seen;
+  building->ecdf.places[top.steps] = UINT64_MAX;
+  building->ecdf.seen[top.steps] = (uint32_t)top.seen;
   return top.steps;
 }
 
-CmStaircase cm_staircase_take(CmLayout *layout, const CmRegion *region, CmType type) {
+CmEcdf cm_ecdf_take(CmArena *arena, const CmRegion *region, CmType type) {
   int size = cm_type_size(type);
   int64_t most = cm_min(region->n_cells, size <= 2 ? INT64_C(1) << (8 * size) : INT64_MAX);
-  CmStaircase stairs = {0};
-  stairs.places = cm_layout_take(layout, most + 1, sizeof(uint64_t));
-  stairs.seen = cm_layout_take(layout, most + 1, sizeof(uint32_t));
-  return stairs;
+  CmEcdf ecdf = {0};
+  ecdf.places = cm_arena_take(arena, most + 1, sizeof(uint64_t));
+  ecdf.seen = cm_arena_take(arena, most + 1, sizeof(uint32_t));
+  return ecdf;
 }
 
-bool cm_staircase_build(const CmCrew *crew, const CmSource *source, bool whole,
-                        CmStaircase *stairs) {
-  Building building = {.type = whole ? CM_FLOAT64 : source->type, .stairs = *stairs};
+bool cm_ecdf_build(const CmExecutor *executor, const CmSource *source, bool whole, CmEcdf *ecdf) {
+  Building building = {.type = whole ? CM_FLOAT64 : source->type, .ecdf = *ecdf};
   CmBuckets buckets = cm_buckets_of_range(source);
   if (buckets.shift == 0 && cm_buckets_pay(&buckets, source)) {
-    building.counts = cm_count_buckets(crew, source, &buckets);
+    building.counts = cm_count_buckets(executor, source, &buckets);
     building.base = buckets.base;
     building.entries = buckets.count;
   } else {
-    building.keys = cm_sorted_keys(crew, source, NULL, &building.entries);
+    building.keys = cm_sorted_keys(executor, source, NULL, &building.entries);
   }
   if (!building.counts && !building.keys)
     return false;
-  stairs->steps = write_steps(crew, &building);
+  ecdf->steps = write_steps(executor, &building);
   return true;
 }

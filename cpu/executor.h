@@ -19,48 +19,48 @@ typedef enum {
   CM_SCRATCH_KINDS,
 } CmScratchKind;
 
-/* One thread's. */
+/* One thread's scratch memory. */
 typedef struct {
   CmScratch kinds[CM_SCRATCH_KINDS];
-} CmDesk;
+} CmWorkspace;
 
-void cm_desk_clear(CmDesk *desk);
+void cm_workspace_clear(CmWorkspace *workspace);
 
 typedef struct {
   const CmRoutines *routines;
   CmWorkers *workers;
-  int threads;   /* 1: the crew is the calling thread alone, and leaves `workers` be */
-  CmDesk *desks; /* one per thread; the first is the caller's */
-} CmCrew;
+  int threads;             /* 1: the calling thread alone, and `workers` is not used */
+  CmWorkspace *workspaces; /* one per thread; the first is the caller's */
+} CmExecutor;
 
 /* Aligned to a cache line, to be given to free(). */
 void *cm_allocate_aligned(size_t size);
 
 /* The caller's memory of one kind, grown where needed, which loses what it held. May be NULL. */
-void *cm_crew_scratch(const CmCrew *crew, CmScratchKind kind, size_t size);
+void *cm_scratch(const CmExecutor *executor, CmScratchKind kind, size_t size);
 
 /* Lays arrays out in one block. Take them once with no block to learn its size, then again. */
 typedef struct {
   char *block;
   size_t size;
-} CmLayout;
+} CmArena;
 
-void *cm_layout_take(CmLayout *layout, int64_t count, size_t size);
+void *cm_arena_take(CmArena *arena, int64_t count, size_t size);
 
 /* Runs all pieces. `bytes` is how much reading would take as long: little stays on the caller. */
-void cm_crew_run(const CmCrew *crew, int64_t bytes, int64_t pieces, CmPieceFunction function,
-                 void *data);
+void cm_parallel_for(const CmExecutor *executor, int64_t bytes, int64_t pieces,
+                     CmPieceFunction function, void *data);
 
 /* Tasks that cut themselves into pieces. They return false when memory has run out. */
 typedef struct {
   int64_t count;
   int64_t (*bytes)(void *data, int64_t task);
-  bool (*run)(void *data, int64_t task, const CmCrew *crew);
+  bool (*run)(void *data, int64_t task, const CmExecutor *executor);
   void *data;
 } CmTasks;
 
-/* Gives each large task the whole crew in turn, and runs the small ones side by side. */
-bool cm_crew_run_tasks(const CmCrew *crew, const CmTasks *tasks);
+/* Gives each large task all threads in turn, and runs the small ones side by side. */
+bool cm_parallel_tasks(const CmExecutor *executor, const CmTasks *tasks);
 
 /* Whether an output of this size would only push other things out of the caches. */
 static inline bool cm_worth_streaming(int64_t bytes) {

@@ -1,4 +1,4 @@
-#include "cpu/crew.h"
+#include "cpu/executor.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -21,14 +21,14 @@ void *cm_allocate_aligned(size_t size) {
   return memory;
 }
 
-void cm_desk_clear(CmDesk *desk) {
+void cm_workspace_clear(CmWorkspace *workspace) {
   for (int kind = 0; kind < CM_SCRATCH_KINDS; kind++)
-    free(desk->kinds[kind].memory);
-  *desk = (CmDesk){0};
+    free(workspace->kinds[kind].memory);
+  *workspace = (CmWorkspace){0};
 }
 
-void *cm_crew_scratch(const CmCrew *crew, CmScratchKind kind, size_t size) {
-  CmScratch *scratch = &crew->desks->kinds[kind];
+void *cm_scratch(const CmExecutor *executor, CmScratchKind kind, size_t size) {
+  CmScratch *scratch = &executor->workspaces->kinds[kind];
   if (!scratch->memory || scratch->size < size) {
     free(scratch->memory);
     *scratch = (CmScratch){cm_allocate_aligned(size), size};
@@ -36,17 +36,17 @@ void *cm_crew_scratch(const CmCrew *crew, CmScratchKind kind, size_t size) {
   return scratch->memory;
 }
 
-void *cm_layout_take(CmLayout *layout, int64_t count, size_t size) {
-  void *array = layout->block ? layout->block + layout->size : NULL;
-  CmUint128 end = layout->size + (CmUint128)count * size + CM_CACHE_LINE - 1;
-  layout->size = end > PTRDIFF_MAX ? PTRDIFF_MAX : (size_t)end / CM_CACHE_LINE * CM_CACHE_LINE;
+void *cm_arena_take(CmArena *arena, int64_t count, size_t size) {
+  void *array = arena->block ? arena->block + arena->size : NULL;
+  CmUint128 end = arena->size + (CmUint128)count * size + CM_CACHE_LINE - 1;
+  arena->size = end > PTRDIFF_MAX ? PTRDIFF_MAX : (size_t)end / CM_CACHE_LINE * CM_CACHE_LINE;
   return array;
 }
 
-void cm_crew_run(const CmCrew *crew, int64_t bytes, int64_t pieces, CmPieceFunction function,
-                 void *data) {
-  if (crew->threads > 1 && pieces > 1 && bytes >= SHARED_BYTES) {
-    cm_workers_run(crew->workers, pieces, function, data);
+void cm_parallel_for(const CmExecutor *executor, int64_t bytes, int64_t pieces,
+                     CmPieceFunction function, void *data) {
+  if (executor->threads > 1 && pieces > 1 && bytes >= SHARED_BYTES) {
+    cm_workers_run(executor->workers, pieces, function, data);
     return;
   }
   for (int64_t piece = 0; piece < pieces; piece++)
@@ -54,7 +54,7 @@ void cm_crew_run(const CmCrew *crew, int64_t bytes, int64_t pieces, CmPieceFunct
 }
 
 typedef struct {
-  const CmCrew *crew;
+  const CmExecutor *executor;
   const CmTasks *tasks;
   int64_t large_bytes, group_size;
   atomic_bool failed;
@@ -63,7 +63,7 @@ typedef struct {
 static void run_small_tasks(void *data, int64_t group, int thread) {
   Sharing *sharing = data;
   const CmTasks *tasks = sharing->tasks;
-  CmCrew alone = {sharing->crew->routines, NULL, 1, &sharing->crew->desks[thread]};
+  CmExecutor alone = {sharing->executor->routines, NULL, 1, &sharing->executor->workspaces[thread]};
   int64_t first = group * sharing->group_size;
   for (int64_t task = first; task < cm_min(first + sharing->group_size, tasks->count); task++) {
     if (tasks->bytes(tasks->data, task) < sharing->large_bytes &&
@@ -72,26 +72,26 @@ static void run_small_tasks(void *data, int64_t group, int thread) {
   }
 }
 
-bool cm_crew_run_tasks(const CmCrew *crew, const CmTasks *tasks) {
+bool cm_parallel_tasks(const CmExecutor *executor, const CmTasks *tasks) {
   if (tasks->count <= 1)
-    return tasks->count == 0 || tasks->run(tasks->data, 0, crew);
+    return tasks->count == 0 || tasks->run(tasks->data, 0, executor);
   int64_t bytes = 0;
   for (int64_t task = 0; task < tasks->count; task++)
     bytes += tasks->bytes(tasks->data, task);
-  Sharing sharing = {.crew = crew,
-                     .tasks = tasks,
-                     .large_bytes = cm_max(SHARED_BYTES, bytes / crew->threads + 1),
-                     .group_size =
-                         cm_divide_up(tasks->count, (int64_t)crew->threads * GROUPS_PER_THREAD)};
+  Sharing sharing = {
+      .executor = executor,
+      .tasks = tasks,
+      .large_bytes = cm_max(SHARED_BYTES, bytes / executor->threads + 1),
+      .group_size = cm_divide_up(tasks->count, (int64_t)executor->threads * GROUPS_PER_THREAD)};
   for (int64_t task = 0; task < tasks->count; task++) {
     int64_t own = tasks->bytes(tasks->data, task);
     if (own < sharing.large_bytes)
       continue;
-    if (!tasks->run(tasks->data, task, crew))
+    if (!tasks->run(tasks->data, task, executor))
       return false;
     bytes -= own;
   }
-  cm_crew_run(crew, bytes, cm_divide_up(tasks->count, sharing.group_size), run_small_tasks,
-              &sharing);
+  cm_parallel_for(executor, bytes, cm_divide_up(tasks->count, sharing.group_size), run_small_tasks,
+                  &sharing);
   return !sharing.failed;
 }
