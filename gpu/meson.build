@@ -2,35 +2,47 @@ nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cu
 have_cuda = nvcc.found()
 
 if have_cuda
-  # nvcc names its own headers and libraries, wherever the toolkit or a link to it was put.
+  # nvcc names its toolkit, wherever that or a link to it was put. Debian's and Ubuntu's name none,
+  # since their libraries lie where the linker looks anyway.
   cuda_home = run_command('sh', '-c',
     '"$0" --dryrun -c -x cu /dev/null 2>&1 | sed -n \'s/^#\$ TOP=//p\'', nvcc.full_path(),
     check: true).stdout().strip()
-  cuda_include = []
   cuda_libraries = []
-  foreach prefix : [cuda_home / 'targets' / host_machine.cpu_family() + '-linux', cuda_home]
-    if import('fs').is_dir(prefix / 'include')
-      cuda_include += ['-isystem', prefix / 'include']
-    endif
+  cuda_target = cuda_home / 'targets' / host_machine.cpu_family() + '-linux'
+  foreach prefix : cuda_home == '' ? [] : [cuda_target, cuda_home]
     cuda_libraries += [prefix / 'lib64', prefix / 'lib']
   endforeach
+
+  # A GPU that is newer than this nvcc runs the PTX of the last architecture.
+  known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+  architectures = []
+  foreach architecture : get_option('architectures')
+    if 'sm_' + architecture in known
+      architectures += architecture
+    else
+      message('Architecture @0@ is left out, since this nvcc does not know it'.format(architecture))
+    endif
+  endforeach
+  if architectures.length() == 0
+    error('This nvcc knows none of -Darchitectures, only ' + ' '.join(known).replace('sm_', ''))
+  endif
+  summary('CUDA architectures', ' '.join(architectures))
 
   # Meson's own CUDA support links the runtime dynamically, so nvcc only compiles.
   nvcc_arguments = ['-std=c++17', '-O3', '-lineinfo', '--expt-relaxed-constexpr',
     '-I' + meson.project_source_root(), '-Xfatbin=-compress-all',
     '-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off,-Wall,-Wextra,-Wno-unused-parameter']
-  foreach architecture : get_option('architectures')
+  foreach architecture : architectures
     nvcc_arguments += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
   endforeach
-  nvcc_arguments += '-gencode=arch=compute_@0@,code=compute_@0@'.format(
-    get_option('architectures')[-1])
+  nvcc_arguments += '-gencode=arch=compute_@0@,code=compute_@0@'.format(architectures[-1])
   if get_option('werror')
     nvcc_arguments += ['-Werror=all-warnings', '-Xcompiler=-Werror']
   endif
   compile_cuda = generator(nvcc, output: '@BASENAME@.o', depfile: '@BASENAME@.d',
     arguments: nvcc_arguments + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 
-  cuda_runtime = declare_dependency(compile_args: cuda_include, dependencies: [
+  cuda_runtime = declare_dependency(dependencies: [
     cc.find_library('cudart_static', dirs: cuda_libraries, static: true),
     cc.find_library('stdc++'), cc.find_library('dl'), cc.find_library('rt'), threads])
   gpu_library = static_library('gpu', compile_cuda.process(
