@@ -1,13 +1,16 @@
-/* A pool of threads, started once, that share out the pieces of one job at a time. */
+/* The process's one pool of threads, which share out the pieces of jobs. It runs while there is a
+ * handle on it. */
 #pragma once
 
 #include "caps/plain.h"
 
 CM_BEGIN_DECLS
 
+/* A handle on the pool, with the most threads that one of its jobs may have at a time. */
 typedef struct CmWorkers CmWorkers;
 
-/* `thread` is below cm_workers_count(), and no two pieces that run at once have the same. */
+/* `thread` is below cm_workers_count(), and no two pieces of a job that run at once have the same.
+ * Those of two jobs may. */
 typedef void (*CmPieceFunction)(void *data, int64_t piece, int thread);
 
 /* By the process's affinity and its container's quota. */
@@ -19,7 +22,8 @@ void cm_workers_free(CmWorkers *workers);
 int cm_workers_count(const CmWorkers *workers);
 
 /* Runs every piece, on the calling thread too, and returns when all are done. Pieces start in
- * order. Callers on several threads take turns. */
+ * order, and none may wait for a later one. Any thread may call this, also from within a piece;
+ * it never waits for another job. */
 void cm_workers_run(CmWorkers *workers, int64_t pieces, CmPieceFunction function, void *data);
 
 CM_END_DECLS
