@@ -2,6 +2,7 @@
  * at a time, but for `copy`, which several may call at once. */
 #pragma once
 
+#include "caps/operation.h"
 #include "caps/status.h"
 
 CM_BEGIN_DECLS
@@ -71,6 +72,12 @@ struct CmBackend {
   bool (*copy)(CmLane *lane, const CmCopy *copy, CmStatus *status);
   /* Returns when all that was queued has finished, or has failed. */
   bool (*wait)(CmLane *lane, CmStatus *status);
+
+  /* Queues an operation's job; the CPU runs it here. Scratch grows to the job's needs and is then
+   * reused. */
+  bool (*launch)(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status);
+  /* After `wait`: completes the job's results, which last until the lane's next launch. */
+  bool (*collect)(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status);
 
   const CmKernel *kernels[CM_OPERATION_COUNT];
 

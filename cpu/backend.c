@@ -96,25 +96,24 @@ static bool wait_for_lane(CmLane *lane, CmStatus *status) {
   return true;
 }
 
-static bool reduce(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_reduce(executor_of(lane), job), "the regions' metrics", status);
+static bool launch(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status) {
+  const CmExecutor *executor = executor_of(lane);
+#define RUN(name, Job)                                                                             \
+  if (operation == &cm_##name##_operation)                                                         \
+    return had_memory(cm_cpu_##name(executor, job), "the operation '" #name "'", status);
+  CM_OPERATIONS(RUN)
+  return cm_fail(status, CM_ERROR_DEVICE, "the CPU has no operation '%s'", operation->name);
 }
 
-static bool blockdist(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_blockdist(executor_of(lane), job), "the regions' distributions", status);
+static bool collect(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status) {
+  return true;
 }
 
-static bool pairdist(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_pairdist(executor_of(lane), job), "the points", status);
-}
-
-static bool transpose(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_transpose(executor_of(lane), job), "the transpose", status);
-}
-
-static bool map(CmLane *lane, void *job, CmStatus *status) {
-  return had_memory(cm_cpu_map(executor_of(lane), job), "the map", status);
-}
+#define OLD(name, Job)                                                                             \
+  static bool name(CmLane *lane, void *job, CmStatus *status) {                                    \
+    return launch(lane, &cm_##name##_operation, job, status);                                      \
+  }
+CM_OPERATIONS(OLD)
 
 const CmBackend cm_cpu_backend = {
     .name = "cpu",
@@ -126,6 +125,8 @@ const CmBackend cm_cpu_backend = {
     .lane_free = lane_free,
     .copy = copy_rows,
     .wait = wait_for_lane,
+    .launch = launch,
+    .collect = collect,
     .kernels = {[CM_REDUCE] = &(const CmKernel){.launch = reduce},
                 [CM_BLOCKDIST] = &(const CmKernel){.launch = blockdist},
                 [CM_PAIRDIST] = &(const CmKernel){.launch = pairdist},

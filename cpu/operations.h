@@ -1,18 +1,13 @@
-/* The five operations. Each returns false only when memory has run out. */
+/* The CPU's function for each operation: cm_cpu_reduce() and so on. Each runs its job to the end,
+ * and returns false only when memory has run out. */
 #pragma once
 
-#include "caps/ops/blockdist.h"
-#include "caps/ops/map.h"
-#include "caps/ops/pairdist.h"
-#include "caps/ops/reduce.h"
-#include "caps/ops/transpose.h"
+#include "caps/ops/list.h"
 #include "cpu/executor.h"
 
 #define CmCrew CmExecutor
 #define cm_crew_run cm_parallel_for
 
-bool cm_cpu_reduce(const CmExecutor *executor, CmReduceJob *job);
-bool cm_cpu_blockdist(const CmExecutor *executor, CmBlockdistJob *job);
-bool cm_cpu_pairdist(const CmExecutor *executor, CmPairdistJob *job);
-bool cm_cpu_transpose(const CmExecutor *executor, const CmTransposeJob *job);
-bool cm_cpu_map(const CmExecutor *executor, const CmMapJob *job);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `Job` is a type
+#define CM_DECLARE_ON_CPU(name, Job) bool cm_cpu_##name(const CmExecutor *executor, Job *job);
+CM_OPERATIONS(CM_DECLARE_ON_CPU)

@@ -252,6 +252,25 @@ bool wait(CmLane *lane, CmStatus *status) {
                  [&] { check(cudaStreamSynchronize(stream_of(lane)), "finish a frame"); });
 }
 
+const CmKernel *kernel_of(const CmOperationInfo *operation) {
+#define FIND(name, Job)                                                                            \
+  if (operation == &cm_##name##_operation)                                                         \
+    return &name##_kernel;
+  CM_OPERATIONS(FIND)
+  return nullptr;
+}
+
+bool launch(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status) {
+  const CmKernel *kernel = kernel_of(operation);
+  return kernel ? kernel->launch(lane, job, status)
+                : cm_fail(status, CM_ERROR_DEVICE, "CUDA has no operation '%s'", operation->name);
+}
+
+bool collect(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status) {
+  const CmKernel *kernel = kernel_of(operation);
+  return kernel->collect == nullptr || kernel->collect(lane, job, status);
+}
+
 CmFence *fence_new(CmDevice *device, CmStatus *status) {
   cudaEvent_t event = nullptr;
   guarded(device, status, [&] { event = new_event(); });
@@ -332,6 +351,8 @@ const CmBackend cm_gpu_backend = {
     cm::lane_free,
     cm::copy,
     cm::wait,
+    cm::launch,
+    cm::collect,
     {&cm::reduce_kernel, &cm::blockdist_kernel, &cm::pairdist_kernel, &cm::transpose_kernel,
      &cm::map_kernel},
     true,

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "caps/backend.h"
+#include "caps/ops/list.h"
 
 namespace cm {
 
@@ -98,7 +99,7 @@ bool entry(CmLane *lane, void *job, CmStatus *status) {
                  [&] { step(*static_cast<Lane *>(lane), *static_cast<Job *>(job)); });
 }
 
-extern const CmKernel reduce_kernel, blockdist_kernel, pairdist_kernel, transpose_kernel,
-    map_kernel;
+#define CM_DECLARE_KERNEL(name, Job) extern const CmKernel name##_kernel;
+CM_OPERATIONS(CM_DECLARE_KERNEL)
 
 } // namespace cm

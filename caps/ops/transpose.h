@@ -1,7 +1,7 @@
 /* The eight ways to turn and mirror the planes of a frame. */
 #pragma once
 
-#include "caps/view.h"
+#include "caps/operation.h"
 
 CM_BEGIN_DECLS
 
@@ -22,6 +22,8 @@ typedef struct {
   bool splits_pairs;
   CmLumaPair luma_pair; /* never with `swap_axes` */
 } CmTransposeJob;
+
+extern const CmOperationInfo cm_transpose_operation;
 
 /* Makes one output cell of a job that splits pairs. It takes the chroma of its first pixel. */
 CM_SHARED void cm_split_pair(const CmTransposeJob *job, int64_t x, int64_t y) {

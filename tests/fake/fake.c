@@ -3,11 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "caps/ops/blockdist.h"
-#include "caps/ops/map.h"
-#include "caps/ops/pairdist.h"
-#include "caps/ops/reduce.h"
-#include "caps/ops/transpose.h"
+#include "caps/ops/list.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 
@@ -40,7 +36,7 @@ struct CmFence {
 /* A copy, a job or a wait for a fence. */
 typedef struct {
   CmCopy copy;
-  CmOperation operation;
+  const CmOperationInfo *operation;
   void *job;
   CmFence after;
 } Step;
@@ -121,34 +117,14 @@ static void remove_range(const void *data, Place place) {
   g_free(range);
 }
 
-static void require_on_device(const CmView *view) {
-  if (!view->data)
-    return;
-  gint64 size = cm_type_size(view->type);
-  gint64 span = (view->height - 1) * view->stride + (view->width - 1) * view->step + size;
-  g_assert_true(place_of(view->data, (size_t)span) == DEVICE);
-  g_assert_true(((guintptr)view->data | (guintptr)view->stride) % (guintptr)size == 0);
-}
-
-static void check_job(CmOperation operation, const void *job) {
-  if (operation == CM_REDUCE) {
-    require_on_device(&((const CmReduceJob *)job)->view);
-  } else if (operation == CM_BLOCKDIST) {
-    require_on_device(&((const CmBlockdistJob *)job)->view);
-    require_on_device(&((const CmBlockdistJob *)job)->earlier);
-  } else if (operation == CM_PAIRDIST) {
-    require_on_device(&((const CmPairdistJob *)job)->view);
-    require_on_device(&((const CmPairdistJob *)job)->reference);
-  } else if (operation == CM_MAP) {
-    const CmMapJob *map = job;
-    const CmView *views[] = {&map->from, &map->to, &map->dark, &map->gain};
-    for (gsize i = 0; i < G_N_ELEMENTS(views); i++)
-      require_on_device(views[i]);
-  } else {
-    const CmTransposeJob *turn = job;
-    for (int p = 0; p < turn->n_planes; p++)
-      g_assert_true(place_of(turn->from[p].data, 1) == DEVICE &&
-                    place_of(turn->to[p].data, 1) == DEVICE);
+static void check_job(const CmOperationInfo *operation, const void *job) {
+  CmSpan spans[CM_MAX_SPANS] = {0};
+  operation->device_spans(job, spans);
+  for (const CmSpan *span = spans; span < spans + CM_MAX_SPANS; span++) {
+    if (!span->data)
+      continue;
+    g_assert_true(place_of(span->data, (size_t)span->size) == DEVICE);
+    g_assert_true(((guintptr)span->data | (guintptr)span->stride) % (guintptr)span->alignment == 0);
   }
 }
 
@@ -166,7 +142,7 @@ static void run_until(Lane *lane, guint64 steps) {
              (const guint8 *)step->copy.from + row * step->copy.from_stride, step->copy.bytes);
     if (step->job) {
       check_job(step->operation, step->job);
-      cm_cpu_backend.kernels[step->operation]->launch(lane->cpu, step->job, &lane->failure);
+      cm_cpu_backend.launch(lane->cpu, step->operation, step->job, &lane->failure);
     }
   }
 }
@@ -315,17 +291,16 @@ static bool await_fence(CmLane *lane, CmFence *fence, CmStatus *status) {
   return enqueue(lane, &(Step){.after = *fence}, "await", status);
 }
 
-static bool launch(CmLane *lane, CmOperation operation, void *job, CmStatus *status) {
+static bool launch(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status) {
   LOCKED;
   fake.counts.launches++;
   return enqueue(lane, &(Step){.operation = operation, .job = job}, "launch", status);
 }
 
-static bool collect(CmLane *lane, CmOperation operation, void *job, CmStatus *status) {
+static bool collect(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status) {
   LOCKED;
-  const CmKernel *kernel = cm_cpu_backend.kernels[operation];
   return works("collect", CM_ERROR_DEVICE, status) &&
-         (!kernel->collect || kernel->collect(((Lane *)lane)->cpu, job, status));
+         cm_cpu_backend.collect(((Lane *)lane)->cpu, operation, job, status);
 }
 
 #define KERNEL(name, operation)                                                                    \
@@ -337,11 +312,11 @@ static bool collect(CmLane *lane, CmOperation operation, void *job, CmStatus *st
   }                                                                                                \
   static const CmKernel name = {launch_##name, collect_##name}
 
-KERNEL(reduce, CM_REDUCE);
-KERNEL(blockdist, CM_BLOCKDIST);
-KERNEL(pairdist, CM_PAIRDIST);
-KERNEL(transpose, CM_TRANSPOSE);
-KERNEL(map, CM_MAP);
+KERNEL(reduce, &cm_reduce_operation);
+KERNEL(blockdist, &cm_blockdist_operation);
+KERNEL(pairdist, &cm_pairdist_operation);
+KERNEL(transpose, &cm_transpose_operation);
+KERNEL(map, &cm_map_operation);
 
 const CmBackend cm_gpu_backend = {
     .name = "cuda",
@@ -353,6 +328,8 @@ const CmBackend cm_gpu_backend = {
     .lane_free = lane_free,
     .copy = copy,
     .wait = wait_for,
+    .launch = launch,
+    .collect = collect,
     .kernels = {&reduce, &blockdist, &pairdist, &transpose, &map},
     .discrete = true,
     .pin = pin,

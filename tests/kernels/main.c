@@ -13,9 +13,12 @@
 #include "gpu/gpu.h"
 #endif
 
+#define NAME_OF(name, Job) #name " "
+#define OPERATION_NAMES CM_OPERATIONS(NAME_OF)
+
 static const char usage[] =
     "Usage: kernel-test [OPTION...] [OPERATION...] [BACKEND...]\n"
-    "  OPERATION   reduce, blockdist, pairdist, transpose or map; all by default\n"
+    "  OPERATION   " OPERATION_NAMES "(all by default)\n"
     "  BACKEND     cpu, one of its levels, or cuda; all by default\n"
     "  --jobs N    jobs for each operation (600)\n"
     "  --quick     100 smaller jobs, for sanitizers and emulators\n"
@@ -36,14 +39,14 @@ struct Target {
   int failures;
 };
 
+#define ENTRY(name, Job) {&cm_##name##_operation, check_##name},
+
 static const struct {
-  const char *name;
+  const CmOperationInfo *info;
   void (*check)(Trial *trial);
-} operations[CM_OPERATION_COUNT] = {[CM_REDUCE] = {"reduce", check_reduce},
-                                    [CM_BLOCKDIST] = {"blockdist", check_blockdist},
-                                    [CM_PAIRDIST] = {"pairdist", check_pairdist},
-                                    [CM_TRANSPOSE] = {"transpose", check_transpose},
-                                    [CM_MAP] = {"map", check_map}};
+} operations[] = {CM_OPERATIONS(ENTRY)};
+
+enum { N_OPERATIONS = sizeof operations / sizeof *operations };
 
 static struct { int jobs, seed, only, quick, verbose; } options = {.only = -1};
 
@@ -76,7 +79,7 @@ void describe(Trial *trial, const char *format, ...) {
 }
 
 static void print_job(const Trial *trial) {
-  printf("%s %s%s --seed %d --only %d:%s\n", operations[trial->operation].name, trial->target->name,
+  printf("%s %s%s --seed %d --only %d:%s\n", trial->operation->name, trial->target->name,
          options.quick ? " --quick" : "", options.seed, trial->job, trial->parameters);
 }
 
@@ -127,14 +130,15 @@ static void finish_target(Trial *trial) {
   target->digest = trial->digest;
 }
 
-/* Each level of the CPU is compared with the one before. CUDA runs twice, to be with itself. */
+/* Each level of the CPU is compared with the one before. CUDA runs a job with rounded results
+ * twice, to be compared with itself. */
 bool next_target(Trial *trial) {
   Target *target = targets;
   if (trial->target) {
     finish_target(trial);
     target = trial->target;
     bool again = target->device->backend->discrete && !target->ran && !trial->failed &&
-                 !options.quick && trial->operation <= CM_PAIRDIST;
+                 !options.quick && trial->digest != 0;
     target->ran = !trial->failed;
     target += !again;
   }
@@ -185,22 +189,21 @@ const uint8_t *download(Trial *trial, const Frame *frame, const CmView *uploaded
 bool launch(Trial *trial, void *job) {
   Target *target = trial->target;
   const CmBackend *backend = target->device->backend;
-  const CmKernel *kernel = backend->kernels[trial->operation];
   if (trial->failed)
     return false;
-  bool done = kernel->launch(target->lane, job, &target->status) &&
+  bool done = backend->launch(target->lane, trial->operation, job, &target->status) &&
               backend->wait(target->lane, &target->status) &&
-              (!kernel->collect || kernel->collect(target->lane, job, &target->status));
+              backend->collect(target->lane, trial->operation, job, &target->status);
   return expect(trial, done, "the job failed: %s", target->status.text);
 }
 
-static void run_job(CmOperation operation, int job) {
+static void run_job(int operation, int job) {
   int64_t large = options.quick ? 600000 : 2500000;
-  Trial trial = {.random = (uint64_t)options.seed << 32 | (uint64_t)job << 3 | operation,
+  Trial trial = {.random = (uint64_t)options.seed << 32 | (uint64_t)job << 8 | operation,
                  .cells = job % 50 == 49 ? large
                           : job % 5 == 4 ? 100000
                                          : 4000,
-                 .operation = operation,
+                 .operation = operations[operation].info,
                  .job = job};
   for (int i = 0; i < n_targets; i++)
     targets[i].ran = false;
@@ -213,12 +216,12 @@ typedef struct {
   int passed, failed, skipped;
 } Outcomes;
 
-static void run_operation(CmOperation operation, Outcomes *outcomes) {
+static void run_operation(int operation, Outcomes *outcomes) {
   int first = options.only < 0 ? 0 : options.only, jobs = options.only < 0 ? options.jobs : 1;
   for (int job = first; job < first + jobs; job++)
     run_job(operation, job);
   for (Target *target = targets; target < targets + n_targets; target++) {
-    printf("%-9s %-6s ", operations[operation].name, target->name);
+    printf("%-9s %-6s ", operations[operation].info->name, target->name);
     if (!target->device) {
       printf("skipped: %s\n", target->status.text);
       outcomes->skipped++;
@@ -304,8 +307,8 @@ int main(int argc, char **argv) {
   bool parsed = parse_options(argc, argv);
   char **words = argv + optind;
   int named_operations = 0, named_targets = is_among("cpu", words) + is_among("cuda", words);
-  for (int i = 0; i < CM_OPERATION_COUNT; i++)
-    named_operations += is_among(operations[i].name, words);
+  for (int i = 0; i < N_OPERATIONS; i++)
+    named_operations += is_among(operations[i].info->name, words);
   for (int i = 0; cm_cpu_level_name(i); i++)
     named_targets += is_among(cm_cpu_level_name(i), words);
   if (!parsed || named_operations + named_targets != argc - optind) {
@@ -314,8 +317,8 @@ int main(int argc, char **argv) {
   }
   add_targets(words, named_targets == 0);
   Outcomes outcomes = {0};
-  for (int i = 0; i < CM_OPERATION_COUNT; i++) {
-    if (named_operations == 0 || is_among(operations[i].name, words))
+  for (int i = 0; i < N_OPERATIONS; i++) {
+    if (named_operations == 0 || is_among(operations[i].info->name, words))
       run_operation(i, &outcomes);
   }
   for (int i = 0; i < n_targets; i++)

@@ -1,8 +1,13 @@
-executable('kernel-test',
+kernel_test = executable('kernel-test',
   'blockdist.c', 'inputs.c', 'main.c', 'map.c', 'pairdist.c', 'reduce.c', 'regions.c',
   'transpose.c',
   c_args: get_option('plugin') ? '-DWITH_GPU' : [],
   dependencies: get_option('plugin') ? [cpu, gpu] : [cpu])
+
+# A first look. test_kernels.py runs more jobs, and larger ones.
+foreach backend : get_option('plugin') ? ['cpu', 'cuda'] : ['cpu']
+  test('kernels-' + backend, kernel_test, args: ['--quick', '--jobs', '40', backend], timeout: 60)
+endforeach
 
 test('figures', executable('figures-test', 'figures.c', dependencies: plain))
 

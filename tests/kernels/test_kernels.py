@@ -1,6 +1,7 @@
 """Runs the kernel test, one operation and back end at a time."""
 
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import support
 
-OPERATIONS = ["reduce", "blockdist", "pairdist", "transpose", "map"]
+OPERATIONS = re.findall(r"^  X\((\w+),", (support.ROOT / "caps/ops/list.h").read_text(), re.M)
 
 
 def kernel_test(build, *arguments, level=None):

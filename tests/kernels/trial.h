@@ -2,6 +2,7 @@
 #pragma once
 
 #include "caps/backend.h"
+#include "caps/ops/list.h"
 #include "caps/region.h"
 #include "caps/view.h"
 
@@ -22,7 +23,7 @@ typedef struct {
   Target *target;
   uint64_t digest;
   bool failed;
-  CmOperation operation;
+  const CmOperationInfo *operation;
   int job;
 } Trial;
 
@@ -47,8 +48,6 @@ void expect_near(Trial *trial, const char *name, int64_t index, double got, long
 /* Zeros, which last until the job ends. */
 void *borrow(int64_t count, size_t size);
 
-void check_reduce(Trial *trial);
-void check_blockdist(Trial *trial);
-void check_pairdist(Trial *trial);
-void check_transpose(Trial *trial);
-void check_map(Trial *trial);
+/* Each makes a random job, and checks its results on every back end: check_reduce() and so on. */
+#define DECLARE_CHECK(name, Job) void check_##name(Trial *trial);
+CM_OPERATIONS(DECLARE_CHECK)

@@ -12,7 +12,6 @@ from rig import (
     Ceiling,
     Device,
     Job,
-    Operation,
     Row,
     View,
     bandwidth,
@@ -34,7 +33,7 @@ SITES = 1000
 class PairdistJob(Job):
     """CmPairdistJob, with its totals."""
 
-    operation = Operation.PAIRDIST
+    operation = "pairdist"
     _fields_ = (
         ("view", View),
         ("reference", View),

@@ -10,7 +10,6 @@ from rig import (
     Case,
     Ceiling,
     Job,
-    Operation,
     Plane,
     Row,
     bandwidth,
@@ -29,7 +28,7 @@ TRANSPOSE, CLOCKWISE, HALF_TURN = (True, False, False), (True, False, True), (Fa
 class TransposeJob(Job):
     """CmTransposeJob."""
 
-    operation = Operation.TRANSPOSE
+    operation = "transpose"
     _fields_ = (
         ("source", Plane * 4),
         ("target", Plane * 4),

@@ -14,11 +14,12 @@ void *bench_allocate(CmLane *lane, size_t size, CmStatus *status);
 void bench_release(CmLane *lane, void *memory);
 bool bench_copy(CmLane *lane, void *to, const void *from, size_t size, CmStatus *status);
 
-/* Lets Python check its own declaration of a job. */
-size_t bench_job_size(CmOperation operation);
+/* NULL unless an operation has this name and a job of this size, which checks Python's own
+ * declaration of the job. */
+const CmOperationInfo *bench_operation(const char *name, size_t job_size);
 
 /* Launches a job, waits and collects. */
-bool bench_run(CmLane *lane, CmOperation operation, void *job, CmStatus *status);
+bool bench_run(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status);
 
 /* Copies host memory with memcpy or, with no `to`, reads it with vectors. The workers share it. */
 void *bench_workers_new(int threads);
@@ -28,7 +29,7 @@ uint64_t bench_host_pass(void *workers, void *to, const void *from, size_t size)
 /* The rest is for a CUDA lane only, and gives the median seconds between device events. */
 
 /* Of one launch, with the jobs queued in turn and back to back. */
-bool bench_time_jobs(CmLane *lane, CmOperation operation, void *const *jobs, int n_jobs,
+bool bench_time_jobs(CmLane *lane, const CmOperationInfo *operation, void *const *jobs, int n_jobs,
                      double *seconds, CmStatus *status);
 
 typedef enum {

@@ -1,10 +1,8 @@
 #include "tests/bench/native/bench.h"
 
-#include "caps/ops/blockdist.h"
-#include "caps/ops/map.h"
-#include "caps/ops/pairdist.h"
-#include "caps/ops/reduce.h"
-#include "caps/ops/transpose.h"
+#include <string.h>
+
+#include "caps/ops/list.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 
@@ -43,18 +41,17 @@ bool bench_copy(CmLane *lane, void *to, const void *from, size_t size, CmStatus 
   return backend->copy(lane, &copy, status) && backend->wait(lane, status);
 }
 
-size_t bench_job_size(CmOperation operation) {
-  static const size_t sizes[CM_OPERATION_COUNT] = {[CM_REDUCE] = sizeof(CmReduceJob),
-                                                   [CM_BLOCKDIST] = sizeof(CmBlockdistJob),
-                                                   [CM_PAIRDIST] = sizeof(CmPairdistJob),
-                                                   [CM_TRANSPOSE] = sizeof(CmTransposeJob),
-                                                   [CM_MAP] = sizeof(CmMapJob)};
-  return sizes[operation];
+const CmOperationInfo *bench_operation(const char *name, size_t job_size) {
+#define ENTRY(name, Job) &cm_##name##_operation,
+  static const CmOperationInfo *const all[] = {CM_OPERATIONS(ENTRY) NULL};
+  const CmOperationInfo *const *each = all;
+  while (*each && (strcmp((*each)->name, name) != 0 || (*each)->job_size != job_size))
+    each++;
+  return *each;
 }
 
-bool bench_run(CmLane *lane, CmOperation operation, void *job, CmStatus *status) {
+bool bench_run(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status) {
   const CmBackend *backend = lane->device->backend;
-  const CmKernel *kernel = backend->kernels[operation];
-  return kernel->launch(lane, job, status) && backend->wait(lane, status) &&
-         (!kernel->collect || kernel->collect(lane, job, status));
+  return backend->launch(lane, operation, job, status) && backend->wait(lane, status) &&
+         backend->collect(lane, operation, job, status);
 }

@@ -157,12 +157,11 @@ double time_ceiling(cm::Lane &lane, BenchCeiling ceiling, size_t size) {
 
 } // namespace
 
-bool bench_time_jobs(CmLane *lane, CmOperation operation, void *const *jobs, int n_jobs,
+bool bench_time_jobs(CmLane *lane, const CmOperationInfo *operation, void *const *jobs, int n_jobs,
                      double *seconds, CmStatus *status) {
-  const CmKernel &kernel = *lane->device->backend->kernels[operation];
   return cm::guarded(lane->device, status, [&] {
     *seconds = median_seconds(static_cast<cm::Lane *>(lane)->stream, [&](size_t turn) {
-      if (!kernel.launch(lane, jobs[turn % n_jobs], status))
+      if (!lane->device->backend->launch(lane, operation, jobs[turn % n_jobs], status))
         throw cm::Failure{*status};
     });
   });

@@ -23,7 +23,11 @@ PAST_CACHE = 256 << 20
 MOST_COPIES = 512
 OUT_OF_MEMORY = 2  # CM_ERROR_MEMORY
 
-Operation = enum.IntEnum("Operation", "REDUCE BLOCKDIST PAIRDIST TRANSPOSE MAP", start=0)
+
+class Operation:
+    """For cases/map.py."""
+
+    MAP = "map"
 
 
 class Ceiling(enum.IntEnum):
@@ -60,7 +64,7 @@ class Plane(ctypes.Structure):
 class Job(ctypes.Structure):
     """The base of each operation's job, whose `_fields_` follow its header in caps/."""
 
-    operation: ClassVar[Operation]
+    operation: ClassVar[str]  # its name in caps/ops/list.h
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ class Device:
         self._memory: list[c_void_p] = []
         self._ceilings: dict[tuple[Ceiling, int], float] = {}
         library.bench_device_name.restype = ctypes.c_char_p
-        library.bench_job_size.restype = c_size_t
+        library.bench_operation.restype = c_void_p
         library.bench_open.restype = c_void_p
         status = Status()
         self._lane = c_void_p(library.bench_open(c_bool(cuda), threads, ctypes.byref(status)))
@@ -157,24 +161,27 @@ class Device:
         self._copy(array.ctypes.data, buffer.address, array.nbytes)
         return array
 
+    def _operation(self, job: Job) -> c_void_p:
+        found = self._library.bench_operation(job.operation.encode(), c_size_t(ctypes.sizeof(job)))
+        require(found, f"{type(job).__name__} does not match its header")
+        return c_void_p(found)
+
     def run(self, job: Job) -> None:
         """Launches a job, waits, and leaves its results in it."""
-        if ctypes.sizeof(job) != self._library.bench_job_size(job.operation):
-            raise WrongResult(f"{type(job).__name__} does not match its header")
-        self._call("bench_run", job.operation, ctypes.byref(job))
+        self._call("bench_run", self._operation(job), ctypes.byref(job))
 
     def time_whole(self, jobs: Sequence[Job]) -> float:
         """Seconds from a launch until the host has the results, with the jobs taken in turn."""
-        return wall_seconds(lambda turn: self.run(jobs[turn % len(jobs)]))
+        operation, each = self._operation(jobs[0]), [ctypes.byref(job) for job in jobs]
+        return wall_seconds(lambda turn: self._call("bench_run", operation, each[turn % len(each)]))
 
     def time(self, jobs: Sequence[Job]) -> float:
         """Seconds for one of the jobs; on a GPU between events, with the jobs back to back."""
         if not self._cuda:
             return self.time_whole(jobs)
         addresses, seconds = (c_void_p * len(jobs))(*map(ctypes.addressof, jobs)), c_double()
-        self._call(
-            "bench_time_jobs", jobs[0].operation, addresses, len(jobs), ctypes.byref(seconds)
-        )
+        operation = self._operation(jobs[0])
+        self._call("bench_time_jobs", operation, addresses, len(jobs), ctypes.byref(seconds))
         return seconds.value
 
     def ceiling_seconds(self, ceiling: Ceiling, size: int) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rig.bench import Bench
-from rig.device import Buffer, Job, Operation, Status, View
+from rig.device import Buffer, Job, Status, View
 from rig.inputs import Array
 from rig.outcome import WrongResult
 
@@ -58,7 +58,7 @@ def grid(shape: tuple[int, ...], count: int) -> list[Box]:
 class ReduceJob(Job):
     """CmReduceJob."""
 
-    operation = Operation.REDUCE
+    operation = "reduce"
     _fields_ = (
         ("view", View),
         ("regions", c_void_p),
@@ -84,7 +84,7 @@ class ReduceJob(Job):
 class BlockdistJob(Job):
     """CmBlockdistJob."""
 
-    operation = Operation.BLOCKDIST
+    operation = "blockdist"
     _fields_ = (
         ("view", View),
         ("earlier", View),

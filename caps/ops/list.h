@@ -1,0 +1,27 @@
+/* The one list of operations. The back ends, the kernel test and the benchmark all expand it, so a
+ * line X(NAME, Job) asks for these, and the build fails until each exists:
+ *
+ *   cm_NAME_operation  its descriptor, in caps/ops/NAME.c
+ *   cm_cpu_NAME()      in cpu/NAME.c
+ *   cm::NAME_kernel    in gpu/NAME.cu
+ *   check_NAME()       its reference, in tests/kernels/NAME.c
+ *
+ * A job that gets no results is const. */
+#pragma once
+
+#include "caps/ops/blockdist.h"
+#include "caps/ops/map.h"
+#include "caps/ops/pairdist.h"
+#include "caps/ops/reduce.h"
+#include "caps/ops/transpose.h"
+
+CM_BEGIN_DECLS
+extern const CmOperationInfo cm_map_operation;
+CM_END_DECLS
+
+#define CM_OPERATIONS(X)                                                                           \
+  X(reduce, CmReduceJob)                                                                           \
+  X(blockdist, CmBlockdistJob)                                                                     \
+  X(pairdist, CmPairdistJob)                                                                       \
+  X(transpose, const CmTransposeJob)                                                               \
+  X(map, const CmMapJob)
