@@ -4,4 +4,4 @@ plain_library = static_library('plain',
   include_directories: root, dependencies: libm, pic: true)
 plain = declare_dependency(link_with: plain_library, include_directories: root, dependencies: libm)
 
-gstreamer_caps_sources = files('format.c', 'frame.c')
+gstreamer_caps_sources = files('format.c', 'frame.c', 'stride.c')
