@@ -194,9 +194,9 @@ static void join_rows(CmMapJob *job) {
   }
 }
 
-bool cm_cpu_map(const CmCrew *crew, const CmMapJob *job) {
+bool cm_cpu_map(const CmExecutor *executor, const CmMapJob *job) {
   int64_t cells = job->to.width * job->to.height;
-  Work work = {.routines = crew->routines,
+  Work work = {.routines = executor->routines,
                .job = *job,
                .bounds = cm_whole_bounds(job),
                .clamped = job->min > -INFINITY || job->max < INFINITY,
@@ -206,7 +206,7 @@ bool cm_cpu_map(const CmCrew *crew, const CmMapJob *job) {
   if (job->modulus_kind == CM_MODULUS_WHOLE)
     work.job.modulus = (double)job->whole_modulus;
   join_rows(&work.job);
-  cm_crew_run(crew, cells * (int64_t)sizeof(double), cm_divide_up(cells, PIECE_CELLS), map_piece,
-              &work);
+  cm_parallel_for(executor, cells * (int64_t)sizeof(double), cm_divide_up(cells, PIECE_CELLS),
+                  map_piece, &work);
   return true;
 }

@@ -2,6 +2,7 @@
  * of the fields, and is skipped where it is off. */
 #pragma once
 
+#include "caps/operation.h"
 #include "caps/view.h"
 
 CM_BEGIN_DECLS
@@ -28,5 +29,7 @@ typedef struct {
   uint64_t whole_modulus; /* above 0 */
   double min, max;        /* as numpy.clip; the infinities where they are off */
 } CmMapJob;
+
+extern const CmOperationInfo cm_map_operation;
 
 CM_END_DECLS

@@ -11,7 +11,6 @@ from rig import (
     Case,
     Ceiling,
     Job,
-    Operation,
     Row,
     View,
     bandwidth,
@@ -30,7 +29,7 @@ REAL, WHOLE = 1, 2  # CmModulusKind
 class MapJob(Job):
     """CmMapJob."""
 
-    operation = Operation.MAP
+    operation = "map"
     _fields_ = (
         ("source", View),
         ("target", View),
