@@ -27,7 +27,7 @@ static GstCaps *only(const GstCaps *caps, gboolean cuda) {
     if (is_cuda(caps, i) == cuda)
       gst_caps_append_structure(chosen, gst_structure_copy(gst_caps_get_structure(caps, i)));
   }
-  return chosen;
+  return gst_cuda_matrix_caps_without_stride(chosen);
 }
 
 static GstCaps *fitting(GstPad *pad, GstCaps *given) {
@@ -75,10 +75,10 @@ GstCaps *gst_cuda_matrix_input_caps(GstCudaMatrixBase *self) {
   const GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   const GstCudaMatrixFormat *cropped = &state->cropped;
   gboolean whole = cropped->width == state->format.width && cropped->height == state->format.height;
-  return in_memory(whole ? gst_caps_ref(state->caps)
-                         : gst_cuda_matrix_caps_resized(state->caps, &state->format, cropped->width,
-                                                        cropped->height),
-                   FALSE);
+  GstCaps *caps = whole ? gst_caps_ref(state->caps)
+                        : gst_cuda_matrix_caps_resized(state->caps, &state->format, cropped->width,
+                                                       cropped->height);
+  return in_memory(gst_cuda_matrix_caps_without_stride(caps), FALSE);
 }
 
 static GstCaps *choose_caps(GstCudaMatrixState *state, GstCaps *options, GError **error) {
