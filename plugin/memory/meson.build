@@ -1,4 +1,5 @@
 plugin_sources += files(
+  'analytics.c',
   'bitmap.c',
   'buffer.c',
   'invalid.c',

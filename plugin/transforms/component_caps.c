@@ -1,5 +1,8 @@
 #include "plugin/transforms/component_caps.h"
 
+#include <math.h>
+
+#include "plugin/memory/metas.h"
 #include "plugin/transforms/choices.h"
 
 #define ASPECT "pixel-aspect-ratio"
@@ -100,20 +103,35 @@ GstCaps *gst_cuda_matrix_caps_of_component(GstCaps *caps, const GstCudaMatrixFor
 }
 
 /* To every sample that the span touches. */
-static void shrink_span(guint *start, guint *length, guint shift) {
-  guint end = samples_in((guint64)*start + *length, shift);
+static void shrink_span(gint64 *start, gint64 *length, guint shift) {
+  gint64 end = (*start + *length + (1 << shift) - 1) >> shift;
   *start >>= shift;
   *length = *length ? end - *start : 0;
+}
+
+static void widen_span(gint64 *start, gint64 *length, gdouble reach) {
+  gdouble centre = (gdouble)*start + (gdouble)*length / 2;
+  *start = (gint64)floor(centre - reach / 2);
+  *length = (gint64)ceil(centre + reach / 2) - *start;
+}
+
+static void shrink_box(GstCudaMatrixBox *box, gconstpointer data) {
+  const GstCudaMatrixSubsampling *subsampling = data;
+  /* A turned box would become a parallelogram, so the upright one around it takes its place. */
+  if (subsampling->x != subsampling->y && isfinite(box->angle) && box->angle != 0) {
+    gdouble cosine = fabsf(cosf(box->angle)), sine = fabsf(sinf(box->angle));
+    gdouble width = (gdouble)box->width, height = (gdouble)box->height;
+    widen_span(&box->x, &box->width, width * cosine + height * sine);
+    widen_span(&box->y, &box->height, width * sine + height * cosine);
+    box->angle = 0;
+  }
+  shrink_span(&box->x, &box->width, subsampling->x);
+  shrink_span(&box->y, &box->height, subsampling->y);
 }
 
 void gst_cuda_matrix_regions_to_component(const GstCudaMatrixFormat *format, guint component,
                                           GstBuffer *buffer) {
   GstCudaMatrixSubsampling subsampling = gst_cuda_matrix_subsampling_of(format, component);
-  GType api = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
-  gpointer state = NULL;
-  GstVideoRegionOfInterestMeta *region;
-  while ((region = (gpointer)gst_buffer_iterate_meta_filtered(buffer, &state, api))) {
-    shrink_span(&region->x, &region->w, subsampling.x);
-    shrink_span(&region->y, &region->h, subsampling.y);
-  }
+  if (subsampling.x || subsampling.y)
+    gst_cuda_matrix_move_boxes(buffer, shrink_box, &subsampling);
 }

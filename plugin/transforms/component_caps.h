@@ -16,7 +16,8 @@ GstCaps *gst_cuda_matrix_caps_alike(GstCaps *candidates, const GstStructure *lik
 GstCaps *gst_cuda_matrix_caps_of_component(GstCaps *caps, const GstCudaMatrixFormat *format,
                                            guint component, CmType type);
 
-/* Scales the regions of a writable buffer down to a component that is subsampled. */
+/* Scales the regions and the detections of a writable buffer down to a component that is
+ * subsampled. */
 void gst_cuda_matrix_regions_to_component(const GstCudaMatrixFormat *format, guint component,
                                           GstBuffer *buffer);
 

@@ -1,5 +1,6 @@
 #include "plugin/transforms/turn.h"
 
+#include "plugin/memory/metas.h"
 #include "plugin/transforms/choices.h"
 
 #define ASPECT "pixel-aspect-ratio"
@@ -148,30 +149,28 @@ GstCaps *gst_cuda_matrix_turn_caps(GstCudaMatrixTurn turn, GstCaps *caps,
   return turned;
 }
 
-/* What lies beyond the far edge would land before the first pixel, so it is cut off. */
-static void mirror_span(guint *start, guint *length, guint size) {
-  guint first = MIN(*start, size);
-  *length = MIN(*length, size - first);
-  *start = size - first - *length;
+typedef struct {
+  GstCudaMatrixTurn turn;
+  gint width, height; /* of the input */
+} TurnedFrame;
+
+static void turn_box(GstCudaMatrixBox *box, gconstpointer data) {
+  const TurnedFrame *frame = data;
+  GstCudaMatrixTurn turn = frame->turn;
+  gint64 x = turn.mirror_x ? frame->width - box->x - box->width : box->x, across = box->width;
+  gint64 y = turn.mirror_y ? frame->height - box->y - box->height : box->y, down = box->height;
+  box->x = turn.swap_axes ? y : x;
+  box->y = turn.swap_axes ? x : y;
+  box->width = turn.swap_axes ? down : across;
+  box->height = turn.swap_axes ? across : down;
+  if (turn.mirror_x ^ turn.mirror_y ^ turn.swap_axes) /* each of the three is a reflection */
+    box->angle = -box->angle;
 }
 
 void gst_cuda_matrix_turn_buffer(GstCudaMatrixTurn turn, gint width, gint height,
                                  GstBuffer *buffer) {
-  gpointer state = NULL;
-  GstMeta *meta;
-  while ((meta = gst_buffer_iterate_meta_filtered(buffer, &state,
-                                                  GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE))) {
-    GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *)meta;
-    guint x = region->x, y = region->y, across = region->w, down = region->h;
-    if (turn.mirror_x)
-      mirror_span(&x, &across, (guint)width);
-    if (turn.mirror_y)
-      mirror_span(&y, &down, (guint)height);
-    region->x = turn.swap_axes ? y : x;
-    region->y = turn.swap_axes ? x : y;
-    region->w = turn.swap_axes ? down : across;
-    region->h = turn.swap_axes ? across : down;
-  }
+  if (!gst_cuda_matrix_turn_is_identity(turn))
+    gst_cuda_matrix_move_boxes(buffer, turn_box, &(TurnedFrame){turn, width, height});
   if (turn.swap_axes)
     GST_BUFFER_FLAG_UNSET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF);
   else if (trades_fields(turn, height) &&

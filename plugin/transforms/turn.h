@@ -24,7 +24,8 @@ GstCaps *gst_cuda_matrix_turn_other_caps(GstCudaMatrixTurn turn, GstCaps *caps);
 GstCaps *gst_cuda_matrix_turn_caps(GstCudaMatrixTurn turn, GstCaps *caps,
                                    const GstCudaMatrixFormat *format, GError **error);
 
-/* Moves the regions and the field order of a writable buffer whose input had this size. */
+/* Moves the regions, the detections and the field order of a writable buffer whose input had this
+ * size. */
 void gst_cuda_matrix_turn_buffer(GstCudaMatrixTurn turn, gint width, gint height,
                                  GstBuffer *buffer);
 
