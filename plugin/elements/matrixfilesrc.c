@@ -342,6 +342,8 @@ static void finalize(GObject *object) {
 static void gst_matrix_file_src_init(GstMatrixFileSrc *self) {
   self->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   self->length = -1;
+  self->properties.fps_n = GST_CUDA_MATRIX_DEFAULT_FRAMERATE;
+  self->properties.fps_d = 1;
   gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "caps/frame.h"
-#include "plugin/files/array.h"
+#include "plugin/results/origin.h"
 
 enum { ALIGNMENT_MASK = 63 };
 
@@ -105,13 +105,28 @@ static gboolean fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *for
   return ok;
 }
 
+static void annotate(const GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
+                     GstBuffer *buffer) {
+  GstCudaMatrixPlace places[GST_CUDA_MATRIX_MAX_RANK];
+  gint n_places = gst_cuda_matrix_reader_places(reader, places);
+  gst_cuda_matrix_invalid_attach(buffer, format, gst_cuda_matrix_reader_invalid(reader));
+  if (gst_cuda_matrix_reader_member(reader))
+    gst_cuda_matrix_origin_set_file(buffer, gst_cuda_matrix_reader_member(reader));
+  for (gint i = 0; i < n_places; i++)
+    gst_cuda_matrix_origin_set_index(buffer, places[i].name, places[i].index);
+}
+
 GstFlowReturn gst_cuda_matrix_source_read(GstBaseSrc *source, GstCudaMatrixReader *reader,
                                           const GstCudaMatrixFormat *format, GstBuffer **buffer,
                                           GError **error) {
   GstFlowReturn flow =
       acquire(source, gst_cuda_matrix_reader_input(reader), format->size, buffer, error);
-  if (flow != GST_FLOW_OK || fill(reader, format, *buffer, error))
+  if (flow != GST_FLOW_OK)
     return flow;
-  gst_clear_buffer(buffer);
-  return GST_FLOW_ERROR;
+  if (!fill(reader, format, *buffer, error)) {
+    gst_clear_buffer(buffer);
+    return GST_FLOW_ERROR;
+  }
+  annotate(reader, format, *buffer);
+  return GST_FLOW_OK;
 }

@@ -3,23 +3,35 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_AHEAD = 64 << 10, PIPE_SIZE = 1 << 20, PIECE_SIZE = 1 << 20, AUTOMATIC_THREADS = 8 };
+#include "plugin/files/watch.h"
+
+enum {
+  READ_AHEAD = 64 << 10,
+  PIPE_SIZE = 1 << 20,
+  PIECE_SIZE = 256 << 10,
+  LEAST_SHARED = 2 << 20,
+  AUTOMATIC_THREADS = 8,
+};
 
 typedef struct {
   const GstCudaMatrixInput *input;
   gint64 offset;
   guint8 *data;
   gsize size;
+  const GstCudaMatrixRecoding *recoding;
   gint failed; /* atomic */
 } SharedRead;
 
 static gboolean fail_with(const GstCudaMatrixInput *input, GError **error, GQuark domain, gint code,
                           const gchar *cause) {
-  g_set_error(error, domain, code, "Cannot read \"%s\": %s", input->path, cause);
+  g_autofree gchar *text = g_strdup_printf("Cannot read \"%s\": %s", input->path, cause);
+  g_autofree gchar *valid = g_utf8_make_valid(text, -1);
+  g_set_error_literal(error, domain, code, valid);
   return FALSE;
 }
 
@@ -29,8 +41,16 @@ gboolean gst_cuda_matrix_input_fail(const GstCudaMatrixInput *input, GError **er
   va_start(arguments, format);
   g_autofree gchar *cause = g_strdup_vprintf(format, arguments);
   va_end(arguments);
-  g_autofree gchar *valid = g_utf8_make_valid(cause, -1);
-  return fail_with(input, error, GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE, valid);
+  return fail_with(input, error, GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE, cause);
+}
+
+gboolean gst_cuda_matrix_input_refuse(const GstCudaMatrixInput *input, GError **error,
+                                      const gchar *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree gchar *cause = g_strdup_vprintf(format, arguments);
+  va_end(arguments);
+  return fail_with(input, error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS, cause);
 }
 
 static gboolean fail_with_errno(const GstCudaMatrixInput *input, GError **error, gint number) {
@@ -63,6 +83,7 @@ gboolean gst_cuda_matrix_input_open(GstCudaMatrixInput *input, const gchar *path
     return fail_with_errno(input, error, errno);
   if (S_ISDIR(status.st_mode))
     return fail_with_errno(input, error, EISDIR);
+  gst_cuda_matrix_note_input(path);
   input->is_pipe = !S_ISREG(status.st_mode);
   if (S_ISFIFO(status.st_mode))
     (void)fcntl(input->fd, F_SETPIPE_SZ, PIPE_SIZE); /* fewer wake-ups, where it is allowed */
@@ -76,6 +97,49 @@ void gst_cuda_matrix_input_clear(GstCudaMatrixInput *input) {
   g_free(input->window);
   g_clear_pointer(&input->workers, cm_workers_free);
   *input = (GstCudaMatrixInput){.fd = -1};
+}
+
+/* The real path of a regular file within a folder, or NULL. */
+static gchar *find_within(const gchar *folder, const gchar *name, gboolean *escapes) {
+  g_autofree gchar *path =
+      g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(folder, name, NULL);
+  g_autofree gchar *real = realpath(path, NULL), *real_folder = realpath(folder, NULL);
+  if (!real || !real_folder)
+    return NULL;
+  g_autofree gchar *prefix = g_build_filename(real_folder, "/", NULL);
+  *escapes |= !g_str_has_prefix(real, prefix);
+  return g_str_has_prefix(real, prefix) && g_file_test(real, G_FILE_TEST_IS_REGULAR)
+             ? g_steal_pointer(&real)
+             : NULL;
+}
+
+gchar *gst_cuda_matrix_input_sibling(const GstCudaMatrixInput *input, const gchar *name,
+                                     GError **error) {
+  g_autofree gchar *real = realpath(input->path, NULL);
+  const gchar *holders[] = {input->path, real}; /* they differ behind a symbolic link */
+  gboolean escapes = FALSE;
+  for (gsize i = 0; i < G_N_ELEMENTS(holders) && holders[i]; i++) {
+    g_autofree gchar *folder = g_path_get_dirname(holders[i]);
+    gchar *path = find_within(folder, name, &escapes);
+    if (path)
+      return path;
+  }
+  gst_cuda_matrix_input_fail(input, error, "it needs \"%s\", which is %s", name,
+                             escapes ? "outside its own folder; move that file beside it"
+                                     : "missing");
+  return NULL;
+}
+
+gpointer gst_cuda_matrix_file_identity(const gchar *path) {
+  struct stat status;
+  if (stat(path, &status) != 0)
+    return NULL;
+  return GSIZE_TO_POINTER(status.st_ino ^ GUINT64_SWAP_LE_BE(status.st_dev));
+}
+
+gboolean gst_cuda_matrix_input_pause(const GstCudaMatrixInput *input, gint64 time, GError **error) {
+  struct pollfd wait = {input->cancel_fd, POLLIN, 0};
+  return poll(&wait, 1, (gint)(time / 1000)) <= 0 || fail_with_errno(input, error, ECANCELED);
 }
 
 gint64 gst_cuda_matrix_input_size(const GstCudaMatrixInput *input) {
@@ -188,30 +252,29 @@ static void read_piece(void *data, int64_t piece, int thread) {
   if (read_some(job->input, job->offset + (gint64)start, job->data + start, size, NULL) !=
       (gssize)size)
     g_atomic_int_set(&job->failed, TRUE);
+  gst_cuda_matrix_recode(job->recoding, job->data + start, size);
 }
 
-/* One thread copies from the page cache far below the speed of memory or of a GPU's link. FALSE
- * where the caller should read on its own, which also finds the cause of a failure. */
-static gboolean read_on_threads(GstCudaMatrixInput *input, gint64 offset, gpointer data,
-                                gsize size) {
-  SharedRead job = {input, offset, data, size, FALSE};
-  if (input->is_pipe || size < 2 * PIECE_SIZE)
-    return FALSE;
+CmWorkers *gst_cuda_matrix_input_workers(GstCudaMatrixInput *input) {
   if (!input->workers)
     input->workers =
         cm_workers_new((gint)(input->n_threads ? input->n_threads
                                                : MIN((guint)cm_usable_cpus(), AUTOMATIC_THREADS)));
-  if (!input->workers || cm_workers_count(input->workers) == 1)
-    return FALSE;
-  cm_workers_run(input->workers, (gint64)((size - 1) / PIECE_SIZE + 1), read_piece, &job);
-  return !job.failed;
+  return input->workers;
 }
 
-gboolean gst_cuda_matrix_input_read(GstCudaMatrixInput *input, gint64 offset, gpointer data,
-                                    gsize size, GError **error) {
+/* One thread copies from the page cache far below the speed of memory or of a GPU's link. FALSE
+ * where the caller should read on its own, which also finds the cause of a failure. */
+static gboolean read_on_threads(GstCudaMatrixInput *input, SharedRead *job) {
+  if (input->is_pipe || job->size < LEAST_SHARED || !gst_cuda_matrix_input_workers(input))
+    return FALSE;
+  cm_workers_run(input->workers, (gint64)((job->size - 1) / PIECE_SIZE + 1), read_piece, job);
+  return !job->failed;
+}
+
+static gboolean read_alone(GstCudaMatrixInput *input, gint64 offset, gpointer data, gsize size,
+                           GError **error) {
   gsize done = 0;
-  if (read_on_threads(input, offset, data, size))
-    return TRUE;
   if (window_holds(input, offset, 1)) {
     done = MIN(size, (gsize)(window_end(input) - offset));
     memcpy(data, input->window + (offset - input->window_offset), done);
@@ -231,4 +294,21 @@ gboolean gst_cuda_matrix_input_read(GstCudaMatrixInput *input, gint64 offset, gp
       input->window_offset += count;
   }
   return TRUE;
+}
+
+gboolean gst_cuda_matrix_input_read_cells(GstCudaMatrixInput *input, gint64 offset, gpointer data,
+                                          gsize size, const GstCudaMatrixRecoding *recoding,
+                                          GError **error) {
+  if (read_on_threads(input, &(SharedRead){input, offset, data, size, recoding, FALSE}))
+    return TRUE;
+  if (!read_alone(input, offset, data, size, error))
+    return FALSE;
+  gst_cuda_matrix_recode(recoding, data, size);
+  return TRUE;
+}
+
+gboolean gst_cuda_matrix_input_read(GstCudaMatrixInput *input, gint64 offset, gpointer data,
+                                    gsize size, GError **error) {
+  return gst_cuda_matrix_input_read_cells(input, offset, data, size,
+                                          &(GstCudaMatrixRecoding){.size = 1}, error);
 }

@@ -4,6 +4,7 @@
 #include <gst/gst.h>
 
 #include "cpu/workers.h"
+#include "plugin/files/bytes.h"
 
 G_BEGIN_DECLS
 
@@ -25,6 +26,17 @@ gboolean gst_cuda_matrix_input_open(GstCudaMatrixInput *input, const gchar *path
                                     GError **error);
 void gst_cuda_matrix_input_clear(GstCudaMatrixInput *input);
 
+/* The path of a regular file that the input names as a part of itself. `name` is relative to the
+ * input's folder, and neither it nor a symbolic link may lead out of that folder. */
+gchar *gst_cuda_matrix_input_sibling(const GstCudaMatrixInput *input, const gchar *name,
+                                     GError **error);
+
+/* A key that is the same for every name of a file; NULL where there is no such file. */
+gpointer gst_cuda_matrix_file_identity(const gchar *path);
+
+/* Waits that many microseconds, or fails as soon as `cancel_fd` is readable. */
+gboolean gst_cuda_matrix_input_pause(const GstCudaMatrixInput *input, gint64 time, GError **error);
+
 /* The present size of a file, which may be growing. */
 gint64 gst_cuda_matrix_input_size(const GstCudaMatrixInput *input);
 
@@ -37,9 +49,21 @@ const guint8 *gst_cuda_matrix_input_peek(GstCudaMatrixInput *input, gint64 offse
 gboolean gst_cuda_matrix_input_read(GstCudaMatrixInput *input, gint64 offset, gpointer data,
                                     gsize size, GError **error);
 
+/* The same for cells, which are recoded while they are in the processor's cache. */
+gboolean gst_cuda_matrix_input_read_cells(GstCudaMatrixInput *input, gint64 offset, gpointer data,
+                                          gsize size, const GstCudaMatrixRecoding *recoding,
+                                          GError **error);
+
+/* The threads that share the work on a large frame; NULL without memory. */
+CmWorkers *gst_cuda_matrix_input_workers(GstCudaMatrixInput *input);
+
 /* Sets "Cannot read PATH: ..." and returns FALSE. */
 gboolean gst_cuda_matrix_input_fail(const GstCudaMatrixInput *input, GError **error,
                                     const gchar *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The same, with the code of an error in the settings. */
+gboolean gst_cuda_matrix_input_refuse(const GstCudaMatrixInput *input, GError **error,
+                                      const gchar *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* As g_realloc(), but with an error where that would abort; `*memory` then stays as it was. */
 gboolean gst_cuda_matrix_input_allocate(const GstCudaMatrixInput *input, gpointer memory,

@@ -1,5 +1,19 @@
 # All that turns a file into frames or coordinates; the fuzzers build these on their own.
-reader_sources = files('array.c', 'input.c', 'load.c', 'reader.c')
+reader_sources = files(
+  'activity.c',
+  'array.c',
+  'bytes.c',
+  'channel.c',
+  'file.c',
+  'format.c',
+  'input.c',
+  'load.c',
+  'location.c',
+  'reader.c',
+  'stack.c',
+  'values.c',
+  'watch.c',
+)
 subdir('text')
 subdir('formats')
 subdir('writers')

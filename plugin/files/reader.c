@@ -1,41 +1,93 @@
-#include <string.h>
+#include "plugin/files/reader.h"
 
-#include "plugin/files/array.h"
+#include "plugin/common/error.h"
+#include "plugin/files/activity.h"
+#include "plugin/files/file.h"
+#include "plugin/files/location.h"
+#include "plugin/files/values.h"
 
-enum { FILE_HEAD = 4096, PIPE_HEAD = 6 };
+#define NOT_YET GST_FLOW_CUSTOM_SUCCESS
 
-/* The first that recognises a file reads it. */
-static const GstCudaMatrixFileFormat *const formats[] = {
-    &gst_cuda_matrix_npy_format,  &gst_cuda_matrix_tiff_format, &gst_cuda_matrix_png_format,
-    &gst_cuda_matrix_hdf5_format, &gst_cuda_matrix_pgm_format,  &gst_cuda_matrix_pdb_format,
-    &gst_cuda_matrix_xyz_format,  &gst_cuda_matrix_text_format,
+/* Between two looks at a run that is followed, in microseconds; and their share of the time. */
+enum { LEAST_PAUSE = 20000, LONGEST_PAUSE = 1000000, PAUSES_PER_LOOK = 4 };
+
+/* One file is open at a time. */
+struct GstCudaMatrixSeries {
+  GstCudaMatrixLocation location;
+  GArray *starts; /* the first frame of each file that has been reached, as gint64 */
+  guint index;
+  gboolean is_open;
+  gint64 n_frames; /* up to where the last search ended without a frame */
+  GstCudaMatrixSighting sighting;
 };
 
-GstCudaMatrixReader *gst_cuda_matrix_reader_new(const gchar *path,
+static gint64 start_of(const GstCudaMatrixSeries *series, guint index) {
+  return g_array_index(series->starts, gint64, index);
+}
+
+static gboolean is_last(const GstCudaMatrixSeries *series) {
+  return series->index + 1 >= series->location.paths->len;
+}
+
+static gboolean follows(const GstCudaMatrixReader *reader) {
+  return reader->options.follow && !reader->input.is_pipe;
+}
+
+static gboolean open_file(GstCudaMatrixReader *reader, GError **error) {
+  GstCudaMatrixSeries *series = reader->series;
+  GstCudaMatrixInput *input = &reader->input;
+  gint cancel_fd = input->cancel_fd;
+  CmWorkers *workers = g_steal_pointer(&input->workers);
+  gst_cuda_matrix_file_rewind(reader);
+  gst_cuda_matrix_input_clear(input);
+  series->is_open = gst_cuda_matrix_input_open(input, series->location.paths->pdata[series->index],
+                                               cancel_fd, error);
+  input->n_threads = reader->options.n_threads;
+  input->workers = workers;
+  reader->is_unsettled =
+      series->is_open && follows(reader) &&
+      gst_cuda_matrix_file_activity(&series->sighting, input->fd) == GST_CUDA_MATRIX_FILE_BUSY;
+  return series->is_open;
+}
+
+GstCudaMatrixReader *gst_cuda_matrix_reader_new(const gchar *location,
                                                 const GstCudaMatrixReadOptions *options,
                                                 gint cancel_fd, GError **error) {
   g_autoptr(GstCudaMatrixReader) reader = g_new0(GstCudaMatrixReader, 1);
+  GstCudaMatrixSeries *series = reader->series = g_new0(GstCudaMatrixSeries, 1);
+  const GstCudaMatrixLocation *files = &series->location;
+  gst_cuda_matrix_location_init(&series->location, location);
+  series->starts = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(gint64)), 1);
+  reader->input = (GstCudaMatrixInput){g_strdup(files->name), .fd = -1, .cancel_fd = cancel_fd};
   if (options)
     reader->options = *options;
-  reader->options.dataset = g_strdup(reader->options.dataset);
-  if (!gst_cuda_matrix_input_open(&reader->input, path, cancel_fd, error))
+  const gchar *dataset = reader->options.dataset;
+  reader->options.dataset = g_strdup(dataset ? dataset : files->dataset);
+  if (dataset && files->dataset && !g_str_equal(dataset, files->dataset)) {
+    gst_cuda_matrix_input_refuse(&reader->input, error,
+                                 "its location names the dataset \"%s\", and dataset names \"%s\"",
+                                 files->dataset, dataset);
     return NULL;
-  reader->input.n_threads = reader->options.n_threads;
+  }
+  if (!gst_cuda_matrix_location_list(&series->location, &reader->options, error) ||
+      (files->paths->len > 0 && !open_file(reader, error)))
+    return NULL;
+  if (files->is_many) {
+    GST_DEBUG("\"%s\" names %u files", location, files->paths->len);
+    reader->members = g_hash_table_new(NULL, NULL);
+    reader->parts = g_hash_table_new(NULL, NULL);
+  }
   return g_steal_pointer(&reader);
 }
 
-static void start_afresh(GstCudaMatrixReader *reader) {
-  if (reader->state && reader->format->clear)
-    reader->format->clear(reader->state);
-  g_clear_pointer(&reader->state, g_free);
-  g_clear_pointer(&reader->array, gst_cuda_matrix_array_free);
-  reader->format = NULL;
-  reader->n_runs = reader->first_frame = reader->n_frames = 0;
-}
-
 void gst_cuda_matrix_reader_free(GstCudaMatrixReader *reader) {
-  start_afresh(reader);
+  gst_cuda_matrix_file_rewind(reader);
   gst_cuda_matrix_input_clear(&reader->input);
+  gst_cuda_matrix_location_clear(&reader->series->location);
+  g_array_unref(reader->series->starts);
+  g_free(reader->series);
+  g_clear_pointer(&reader->members, g_hash_table_unref);
+  g_clear_pointer(&reader->parts, g_hash_table_unref);
   g_free(reader->options.dataset);
   g_free(reader);
 }
@@ -44,151 +96,152 @@ GstCudaMatrixInput *gst_cuda_matrix_reader_input(GstCudaMatrixReader *reader) {
   return &reader->input;
 }
 
-#define DECODE ": use filesrc ! decodebin in place of matrixfilesrc"
-
-/* Files that people bring by mistake are told what they are. */
-static const gchar *why_unread(const guint8 *head, gsize size) {
-  static const struct {
-    gsize offset;
-    const gchar *signature, *why;
-  } others[] = {
-      {0, "PK\3\4",
-       "it is a zip archive, such as .npz or .xlsx: unpack it, or save it as .npy or CSV"},
-      {0, "\x1f\x8b", "it is compressed with gzip: unpack it first"},
-      {0, "MATLAB 5.0", "it is a MATLAB file older than 7.3: save it with -v7.3"},
-      {0, "\xff\xd8\xff", "it is a JPEG picture" DECODE},
-      {0, "\x1a\x45\xdf\xa3", "it is a WebM or Matroska video" DECODE},
-      {4, "ftyp", "it is an MP4 or QuickTime video" DECODE},
-      {8, "AVI ", "it is an AVI video" DECODE},
-  };
-  for (gsize i = 0; i < G_N_ELEMENTS(others); i++) {
-    gsize length = strlen(others[i].signature);
-    if (others[i].offset + length <= size &&
-        memcmp(head + others[i].offset, others[i].signature, length) == 0)
-      return others[i].why;
-  }
-  return "its format is not recognised: it is not .npy, TIFF, HDF5, PNG, PGM, PDB, XYZ or a text "
-         "table. For headerless bytes, set type, width and height on matrixfilesrc";
+static void go_to(GstCudaMatrixSeries *series, guint index) {
+  series->is_open &= index == series->index;
+  series->index = index;
 }
 
-static const GstCudaMatrixFileFormat *recognise(GstCudaMatrixReader *reader, GError **error) {
-  const GstCudaMatrixReadOptions *options = &reader->options;
-  gboolean described = options->has_type || options->width || options->height;
-  if (options->header_size > 0)
-    return &gst_cuda_matrix_raw_format;
-
-  gsize size;
-  const guint8 *head = gst_cuda_matrix_input_peek(
-      &reader->input, 0, reader->input.is_pipe ? PIPE_HEAD : FILE_HEAD, &size, error);
-  if (!head)
-    return NULL;
-  for (gsize i = 0; size > 0 && i < G_N_ELEMENTS(formats); i++) {
-    if ((formats[i]->has_signature || !described) &&
-        formats[i]->recognises(head, MIN(size, FILE_HEAD)))
-      return formats[i];
-  }
-  if (described)
-    return &gst_cuda_matrix_raw_format;
-  gst_cuda_matrix_input_fail(&reader->input, error, "%s",
-                             size == 0 ? "it is empty" : why_unread(head, size));
-  return NULL;
+/* To the last file that is known to begin at or before a frame. */
+static void go_toward(GstCudaMatrixSeries *series, gint64 frame) {
+  guint index = series->index;
+  while (frame < start_of(series, index))
+    index--;
+  while (index + 1 < series->starts->len && frame >= start_of(series, index + 1))
+    index++;
+  go_to(series, index);
 }
 
-static gboolean choose_format(GstCudaMatrixReader *reader, GError **error) {
-  const GstCudaMatrixFileFormat *format = recognise(reader, error);
-  if (!format)
+/* Past a file of `n_frames`. */
+static void go_on(GstCudaMatrixReader *reader, gint64 n_frames) {
+  GstCudaMatrixSeries *series = reader->series;
+  gint64 start = start_of(series, series->index);
+  start += MIN(n_frames, G_MAXINT64 - start);
+  if (n_frames > 0)
+    g_hash_table_add(reader->members, gst_cuda_matrix_file_identity(reader->input.path));
+  go_to(series, series->index + 1);
+  g_array_set_size(series->starts, series->index);
+  g_array_append_val(series->starts, start);
+}
+
+static gboolean is_part(const GstCudaMatrixReader *reader) {
+  return reader->parts && g_hash_table_size(reader->parts) > 0 &&
+         g_hash_table_contains(reader->parts, gst_cuda_matrix_file_identity(reader->input.path));
+}
+
+/* Whether what a followed file has just given may be only a part of what it will give. */
+static gboolean must_wait(GstCudaMatrixReader *reader, GstFlowReturn flow, const GError *error) {
+  GstCudaMatrixSeries *series = reader->series;
+  if (flow == GST_FLOW_OK)
+    return reader->is_unsettled && !reader->facts.is_live &&
+           !(reader->array && reader->format->reads_pipes);
+  if (flow == GST_FLOW_EOS)
+    return reader->is_unsettled || is_last(series);
+  if (error->domain == GST_RESOURCE_ERROR)
     return FALSE;
-  if (!format->next)
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "this build of the plugin has no %s reader",
-                                       format->name);
-  if (reader->input.is_pipe && !format->reads_pipes)
-    return GST_CUDA_MATRIX_READER_FAIL(
-        reader, error,
-        "%s cannot come from a pipe; only .npy, PGM and headerless bytes (type, width, height) can",
-        format->name);
-  if (reader->options.frame_axis != 0 && !format->has_axes)
-    return GST_CUDA_MATRIX_READER_FAIL(
-        reader, error, "frame-axis applies to .npy and HDF5, not to %s", format->name);
-  if (reader->options.dataset && !format->has_datasets)
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "dataset applies to HDF5, not to %s",
-                                       format->name);
-  reader->format = format;
-  reader->state = g_malloc0(format->state_size);
-  return TRUE;
+  return (reader->may_come && is_last(series)) ||
+         gst_cuda_matrix_file_activity(&series->sighting, reader->input.fd) !=
+             GST_CUDA_MATRIX_FILE_LEFT;
 }
 
-gboolean gst_cuda_matrix_find_type(gboolean is_float, gboolean is_signed, gint64 size,
-                                   CmType *type) {
-  for (gint i = 0; i < CM_TYPE_COUNT; i++) {
-    *type = i;
-    if (cm_type_is_float(i) == is_float && cm_type_is_signed(i) == is_signed &&
-        cm_type_size(i) == size)
-      return TRUE;
+static GstFlowReturn search_file(GstCudaMatrixReader *reader, gint64 frame, gint64 *n_frames,
+                                 GError **error) {
+  GstCudaMatrixSeries *series = reader->series;
+  g_autoptr(GError) cause = NULL;
+  GstFlowReturn flow = GST_FLOW_EOS;
+  *n_frames = 0;
+  if (!series->is_open && !open_file(reader, error))
+    return GST_FLOW_ERROR;
+  if (reader->format || !is_part(reader))
+    flow = gst_cuda_matrix_file_find(reader, frame, n_frames, &cause);
+  if (follows(reader) && must_wait(reader, flow, cause)) {
+    GST_LOG("waiting for \"%s\": %s", reader->input.path, cause ? cause->message : "no new frame");
+    gst_cuda_matrix_file_rewind(reader);
+    series->is_open = FALSE;
+    return NOT_YET;
   }
-  return FALSE;
+  if (cause)
+    g_propagate_error(error, g_steal_pointer(&cause));
+  return flow;
 }
 
-gboolean gst_cuda_matrix_begin_run(GstCudaMatrixReader *reader, GstCudaMatrixShape shape,
-                                   gint64 n_frames, GError **error) {
-  const gchar *why = NULL;
-  if (shape.width < 1 || shape.height < 1)
-    why = "is empty";
-  else if (shape.width > G_MAXINT32 || shape.height > G_MAXINT32)
-    why = "is past the limit of 2147483647 cells a side";
-  else if (shape.width * shape.height > GST_CUDA_MATRIX_MAX_FRAME_BYTES / cm_type_size(shape.type))
-    why = "is past the limit of 64 GiB";
-  if (why && n_frames > 0)
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error,
-                                       "a %s frame of %" G_GINT64_FORMAT "x%" G_GINT64_FORMAT " %s",
-                                       cm_type_name(shape.type), shape.width, shape.height, why);
-  reader->shape = shape;
-  reader->n_frames = MIN(n_frames, G_MAXINT64 - reader->first_frame);
-  reader->n_runs++;
-  return TRUE;
-}
-
-static GstFlowReturn next_run(GstCudaMatrixReader *reader, GError **error) {
-  if (!reader->format && !choose_format(reader, error))
-    return GST_FLOW_ERROR;
-  gint64 n_runs = reader->n_runs;
-  reader->first_frame += reader->n_frames;
-  reader->n_frames = 0;
-  g_clear_pointer(&reader->array, gst_cuda_matrix_array_free);
-  if (!reader->format->next(reader, error))
-    return GST_FLOW_ERROR;
-  return reader->n_runs > n_runs ? GST_FLOW_OK : GST_FLOW_EOS;
+static GstFlowReturn search(GstCudaMatrixReader *reader, gint64 frame, GError **error) {
+  GstCudaMatrixSeries *series = reader->series;
+  if (series->location.paths->len == 0)
+    return NOT_YET;
+  for (go_toward(series, frame);;) {
+    gint64 start = start_of(series, series->index), n_frames;
+    GstFlowReturn flow = search_file(reader, frame - start, &n_frames, error);
+    series->n_frames = start + MIN(n_frames, G_MAXINT64 - start);
+    if (flow != GST_FLOW_EOS || is_last(series))
+      return flow;
+    go_on(reader, n_frames);
+    if (frame > series->n_frames && !gst_cuda_matrix_input_pause(&reader->input, 0, error))
+      return GST_FLOW_ERROR;
+  }
 }
 
 GstFlowReturn gst_cuda_matrix_reader_find(GstCudaMatrixReader *reader, gint64 frame,
                                           GstCudaMatrixShape *shape, GError **error) {
-  GstFlowReturn flow = GST_FLOW_OK;
-  if (frame < reader->first_frame)
-    start_afresh(reader);
-  while (flow == GST_FLOW_OK && frame - reader->first_frame >= reader->n_frames)
-    flow = next_run(reader, error);
-  reader->found = frame - reader->first_frame;
-  if (flow == GST_FLOW_OK && reader->array)
-    flow = gst_cuda_matrix_array_find(reader, error);
+  GstCudaMatrixSeries *series = reader->series;
+  gint64 began = g_get_monotonic_time();
+  GstFlowReturn flow;
+  while ((flow = search(reader, frame, error)) == NOT_YET) {
+    gint64 pause = PAUSES_PER_LOOK * (g_get_monotonic_time() - began);
+    if (!gst_cuda_matrix_input_pause(&reader->input, CLAMP(pause, LEAST_PAUSE, LONGEST_PAUSE),
+                                     error))
+      return GST_FLOW_ERROR;
+    began = g_get_monotonic_time();
+    if (is_last(series) &&
+        !gst_cuda_matrix_location_list(&series->location, &reader->options, error))
+      return GST_FLOW_ERROR;
+  }
   if (flow == GST_FLOW_OK)
-    *shape = reader->shape;
-  else
-    start_afresh(reader); /* so that no format is asked to go on from its end or from an error */
+    *shape = gst_cuda_matrix_values_shape(reader);
   return flow;
 }
 
 gboolean gst_cuda_matrix_reader_read(GstCudaMatrixReader *reader, gpointer data, GError **error) {
-  gboolean ok = reader->array ? gst_cuda_matrix_array_read(reader, data, error)
-                              : reader->format->read(reader, reader->found, data, error);
-  if (!ok)
-    start_afresh(reader);
-  return ok;
+  return gst_cuda_matrix_file_read(reader, data, error);
+}
+
+const GstCudaMatrixInvalid *gst_cuda_matrix_reader_invalid(const GstCudaMatrixReader *reader) {
+  return &reader->invalid;
+}
+
+const GstCudaMatrixStamp *gst_cuda_matrix_reader_stamp(const GstCudaMatrixReader *reader) {
+  return &reader->stamp;
+}
+
+gdouble gst_cuda_matrix_reader_interval(const GstCudaMatrixReader *reader) {
+  return reader->facts.interval;
+}
+
+const gchar *gst_cuda_matrix_reader_member(const GstCudaMatrixReader *reader) {
+  return reader->series->location.is_many ? reader->input.path : NULL;
+}
+
+gint gst_cuda_matrix_reader_places(const GstCudaMatrixReader *reader,
+                                   GstCudaMatrixPlace places[GST_CUDA_MATRIX_MAX_RANK]) {
+  const GstCudaMatrixPlanes *planes = &reader->planes;
+  gint64 inner = reader->n_frames;
+  gint count = 0, n_long = 0;
+  for (gint i = 0; i < planes->n_axes; i++) {
+    const GstCudaMatrixAxis *axis = &planes->axes[i];
+    n_long += axis->size > 1;
+    if (axis->kind == GST_CUDA_MATRIX_AXIS_CHANNEL || axis->size == 1)
+      continue;
+    GstCudaMatrixPlace *place = &places[count++];
+    inner = MAX(inner / axis->size, 1);
+    place->index = reader->found / inner % axis->size;
+    if (axis->kind == GST_CUDA_MATRIX_AXIS_UNNAMED)
+      g_snprintf(place->name, sizeof place->name, "axis_%d", i);
+    else
+      g_strlcpy(place->name, axis->kind == GST_CUDA_MATRIX_AXIS_T ? "t" : "z", sizeof place->name);
+  }
+  return n_long > 1 ? count : 0;
 }
 
 gint64 gst_cuda_matrix_reader_count(GstCudaMatrixReader *reader) {
-  start_afresh(reader);
-  while (next_run(reader, NULL) == GST_FLOW_OK)
-    continue;
-  gint64 count = reader->first_frame;
-  start_afresh(reader);
-  return count;
+  search(reader, G_MAXINT64 - 1, NULL);
+  return reader->series->n_frames;
 }

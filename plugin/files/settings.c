@@ -6,6 +6,8 @@ enum {
   PROP_LOCATION = 1,
   PROP_DATASET,
   PROP_FRAME_AXIS,
+  PROP_CHANNEL,
+  PROP_FOLLOW,
   PROP_FRAMERATE,
   PROP_FIRST_FRAME,
   PROP_TYPE,
@@ -22,19 +24,31 @@ enum {
 void gst_cuda_matrix_source_settings_install(GObjectClass *klass) {
   GType types = gst_cuda_matrix_register_cell_types("GstCudaMatrixFileType", "As the file says");
   GParamSpec *specs[] = {
-      [PROP_LOCATION] = g_param_spec_string(
-          "location", "Location", "The file or pipe to read; - is the standard input", NULL, FLAGS),
-      [PROP_DATASET] = g_param_spec_string(
-          "dataset", "Dataset",
-          "The path of the dataset in an HDF5 file; not needed where there is only one candidate",
-          NULL, FLAGS),
-      [PROP_FRAME_AXIS] = g_param_spec_uint(
+      [PROP_LOCATION] = g_param_spec_string("location", "Location",
+                                            "The file, pipe, folder or glob to read; - is the "
+                                            "standard input, and FILE::/path picks a dataset",
+                                            NULL, FLAGS),
+      [PROP_DATASET] =
+          g_param_spec_string("dataset", "Dataset",
+                              "The array to read from an HDF5, MATLAB, FITS or .npz file; not "
+                              "needed where the file names its frames or has only one candidate",
+                              NULL, FLAGS),
+      [PROP_FRAME_AXIS] = g_param_spec_int(
           "frame-axis", "Frame axis",
-          "The axis of a 3-D .npy or HDF5 array that counts frames, in NumPy's order", 0, 2, 0,
-          FLAGS),
+          "The axis of a 3-D array that counts frames, from 0; -1 is the first, or MATLAB's third",
+          -1, 2, -1, FLAGS),
+      [PROP_CHANNEL] = g_param_spec_int(
+          "channel", "Channel",
+          "The channel or colour to read, from 0; with -1, channels that differ are an error", -1,
+          G_MAXINT, -1, FLAGS),
+      [PROP_FOLLOW] = g_param_spec_boolean(
+          "follow", "Follow", "Wait for more frames or files of a run that is still being written",
+          FALSE, FLAGS),
       [PROP_FRAMERATE] = gst_param_spec_fraction(
-          "framerate", "Frame rate", "Frames a second, for timestamps; with 0/1 frames have none",
-          0, 1, G_MAXINT, 1, 30, 1, FLAGS),
+          "framerate", "Frame rate",
+          "Frames a second, for timestamps. Unless it is set, a file's own rate or times take its "
+          "place; with 0/1 frames have none",
+          0, 1, G_MAXINT, 1, GST_CUDA_MATRIX_DEFAULT_FRAMERATE, 1, GST_CUDA_MATRIX_PARAM_READY),
       [PROP_FIRST_FRAME] = g_param_spec_int64(
           "first-frame", "First frame",
           "The frame to begin with, counted from 0; it keeps its number and has the timestamp 0", 0,
@@ -51,10 +65,9 @@ void gst_cuda_matrix_source_settings_install(GObjectClass *klass) {
       [PROP_BIG_ENDIAN] = g_param_spec_boolean(
           "big-endian", "Big endian", "Headerless bytes have the most significant byte first",
           FALSE, FLAGS),
-      [PROP_N_THREADS] = g_param_spec_uint("n-threads", "Threads",
-                                           "Threads that share the reading of a large frame of "
-                                           ".npy, PGM or headerless bytes; 0 is automatic",
-                                           0, 64, 0, FLAGS),
+      [PROP_N_THREADS] = g_param_spec_uint(
+          "n-threads", "Threads", "Threads that share the reading of a large frame; 0 is automatic",
+          0, 64, 0, FLAGS),
   };
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }
@@ -63,7 +76,7 @@ static gpointer member_of(GstCudaMatrixSourceSettings *settings, guint id) {
   gpointer members[] = {
       [PROP_LOCATION] = &settings->location,
       [PROP_DATASET] = &settings->options.dataset,
-      [PROP_FRAME_AXIS] = &settings->options.frame_axis,
+      [PROP_FOLLOW] = &settings->options.follow,
       [PROP_FIRST_FRAME] = &settings->first_frame,
       [PROP_WIDTH] = &settings->options.width,
       [PROP_HEIGHT] = &settings->options.height,
@@ -80,6 +93,13 @@ void gst_cuda_matrix_source_settings_set(GstCudaMatrixSourceSettings *settings, 
   if (id == PROP_FRAMERATE) {
     settings->fps_n = gst_value_get_fraction_numerator(value);
     settings->fps_d = gst_value_get_fraction_denominator(value);
+    settings->has_framerate = TRUE;
+  } else if (id == PROP_FRAME_AXIS) {
+    options->has_frame_axis = g_value_get_int(value) >= 0;
+    options->frame_axis = (guint)MAX(g_value_get_int(value), 0);
+  } else if (id == PROP_CHANNEL) {
+    options->has_channel = g_value_get_int(value) >= 0;
+    options->channel = (guint)MAX(g_value_get_int(value), 0);
   } else if (id == PROP_TYPE) {
     options->has_type = g_value_get_enum(value) != GST_CUDA_MATRIX_TYPE_AUTO;
     options->type = options->has_type ? (CmType)g_value_get_enum(value) : CM_UINT8;
@@ -93,6 +113,10 @@ void gst_cuda_matrix_source_settings_get(GstCudaMatrixSourceSettings *settings, 
   const GstCudaMatrixReadOptions *options = &settings->options;
   if (id == PROP_FRAMERATE)
     gst_value_set_fraction(value, settings->fps_n, settings->fps_d);
+  else if (id == PROP_FRAME_AXIS)
+    g_value_set_int(value, options->has_frame_axis ? (gint)options->frame_axis : -1);
+  else if (id == PROP_CHANNEL)
+    g_value_set_int(value, options->has_channel ? (gint)options->channel : -1);
   else if (id == PROP_TYPE)
     g_value_set_enum(value, options->has_type ? (gint)options->type : GST_CUDA_MATRIX_TYPE_AUTO);
   else

@@ -5,10 +5,13 @@
 
 G_BEGIN_DECLS
 
+enum { GST_CUDA_MATRIX_DEFAULT_FRAMERATE = 30 };
+
 typedef struct {
   gchar *location;
   GstCudaMatrixReadOptions options; /* owns its `dataset` */
   gint fps_n, fps_d;
+  gboolean has_framerate; /* it was set, and overrules the file's */
   gint64 first_frame;
 } GstCudaMatrixSourceSettings;
 

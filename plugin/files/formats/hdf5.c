@@ -37,7 +37,9 @@ typedef struct {
   Handle file, dataset, space, memory_type;
   gint rank;
   hsize_t sizes[H5S_MAX_RANK];
+  GstCudaMatrixDimensions dimensions;
   GstCudaMatrixStack stack;
+  gint frame_axis;
   gchar *lost_source; /* of a virtual dataset: the earliest that is missing, or NULL */
   hsize_t lost_frame; /* the first that needs it */
 } State;
@@ -189,7 +191,7 @@ static gboolean check_filters(GstCudaMatrixReader *reader, hid_t creation, GErro
  * of them again for every frame. 0 where none is needed. */
 static gsize chunk_cache_size(const State *state, hid_t creation, CmType type) {
   hsize_t chunk[H5S_MAX_RANK];
-  gint frames = state->stack.frame_axis;
+  gint frames = state->frame_axis;
   if (frames < 0 || H5Pget_layout(creation) != H5D_CHUNKED ||
       H5Pget_chunk(creation, H5S_MAX_RANK, chunk) != state->rank || chunk[frames] < 2)
     return 0;
@@ -236,7 +238,7 @@ static void find_lost_frames(State *state, hid_t creation) {
     hsize_t start[H5S_MAX_RANK], end[H5S_MAX_RANK];
     if (H5Sget_select_bounds(cells, start, end) < 0)
       continue;
-    hsize_t frame = state->stack.frame_axis < 0 ? 0 : start[state->stack.frame_axis];
+    hsize_t frame = state->frame_axis < 0 ? 0 : start[state->frame_axis];
     if (!state->lost_source || frame < state->lost_frame) {
       g_free(state->lost_source);
       state->lost_source = g_steal_pointer(&source);
@@ -269,7 +271,6 @@ static gboolean tune_dataset(GstCudaMatrixReader *reader, const gchar *name, GEr
 static gboolean begin_dataset(GstCudaMatrixReader *reader, const gchar *name, GError **error) {
   State *state = reader->state;
   g_auto(Handle) stored = H5Dget_type(state->dataset);
-  gint64 sizes[H5S_MAX_RANK];
   CmType type;
   state->space = H5Dget_space(state->dataset);
   state->rank = H5Sget_simple_extent_dims(state->space, state->sizes, NULL);
@@ -281,12 +282,13 @@ static gboolean begin_dataset(GstCudaMatrixReader *reader, const gchar *name, GE
   if (H5Tget_size(state->memory_type) != (gsize)cm_type_size(type))
     return GST_CUDA_MATRIX_READER_FAIL(reader, error, "its dataset %s has padded cells", name);
   for (gint axis = 0; axis < state->rank; axis++)
-    sizes[axis] = (gint64)MIN(state->sizes[axis], G_MAXINT64);
-  const GstCudaMatrixStack *stack = &state->stack;
-  return gst_cuda_matrix_stack_from_sizes(reader, sizes, state->rank, &state->stack, error) &&
-         gst_cuda_matrix_begin_run(reader, (GstCudaMatrixShape){type, stack->width, stack->height},
-                                   stack->n_frames, error) &&
-         tune_dataset(reader, name, error);
+    state->dimensions.sizes[axis] = (gint64)MIN(state->sizes[axis], G_MAXINT64);
+  state->dimensions.type = type;
+  state->dimensions.rank = state->rank;
+  if (!gst_cuda_matrix_begin_stack(reader, &state->dimensions, &state->stack, error))
+    return FALSE;
+  state->frame_axis = reader->planes.n_axes ? state->stack.axes[0] : -1;
+  return tune_dataset(reader, name, error);
 }
 
 static gboolean next(GstCudaMatrixReader *reader, GError **error) {
@@ -310,12 +312,9 @@ static gboolean read_frame(GstCudaMatrixReader *reader, gint64 index, gpointer d
         reader, error, "its frames from %" G_GUINT64_FORMAT " on need \"%s\", which is missing",
         (guint64)state->lost_frame, state->lost_source);
   G_GNUC_UNUSED g_auto(Printer) printer = enter();
-  hsize_t start[H5S_MAX_RANK] = {0}, counts[H5S_MAX_RANK];
-  memcpy(counts, state->sizes, sizeof counts);
-  if (state->stack.frame_axis >= 0) {
-    start[state->stack.frame_axis] = (hsize_t)index;
-    counts[state->stack.frame_axis] = 1;
-  }
+  hsize_t start[H5S_MAX_RANK], counts[H5S_MAX_RANK];
+  gst_cuda_matrix_stack_box(reader, &state->dimensions, &state->stack, index, (gint64 *)start,
+                            (gint64 *)counts);
   /* Of the same rank as the file's, or the library maps each cell on its own. */
   g_auto(Handle) frame = H5Screate_simple(state->rank, counts, NULL);
   if (H5Sselect_hyperslab(state->space, H5S_SELECT_SET, start, NULL, counts, NULL) < 0 ||

@@ -1,4 +1,3 @@
-reader_sources += files('../watch.c')
 plugin_sources += files(
   'destination.c',
   'draft.c',
