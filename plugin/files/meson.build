@@ -16,5 +16,6 @@ reader_sources = files(
 )
 subdir('text')
 subdir('formats')
+subdir('hdf5')
 subdir('writers')
 plugin_sources += reader_sources + files('buffers.c', 'settings.c')

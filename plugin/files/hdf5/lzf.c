@@ -1,4 +1,4 @@
-#include "plugin/files/formats/lzf.h"
+#include "plugin/files/hdf5/lzf.h"
 
 #include <hdf5.h>
 #include <lzf.h>

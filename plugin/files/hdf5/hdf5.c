@@ -17,7 +17,7 @@ static gboolean recognises(const guint8 *head, gsize size) {
 #ifdef HAVE_HDF5
 #include <hdf5.h>
 
-#include "plugin/files/formats/lzf.h"
+#include "plugin/files/hdf5/lzf.h"
 
 enum { MAX_CHUNK_CACHE = 256 << 20, CHUNK_SLOTS = 10007, MAX_LISTED = 20 };
 
