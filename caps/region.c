@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
   CmRegionSet shared;
+  atomic_int references;
   Store *store;
   CmRegion *regions;
   int64_t capacity;
@@ -209,6 +210,7 @@ static Set *set_new(Store *store, CmStatus *status) {
   Set *set = cm_zeroed(1, sizeof *set, status);
   if (set) {
     atomic_fetch_add(&store->references, 1);
+    set->references = 1;
     set->store = store;
   }
   return set;
@@ -333,9 +335,80 @@ const CmRegionSet *cm_region_set_extend(const CmRegionSet *set, const CmBox *box
   return NULL;
 }
 
+static bool keep_unmasked(Store *store, const Store *old, const uint8_t *bitmap, CmStatus *status) {
+  CmRegion kept = {.form = CM_REGION_BITMAP, .width = store->width, .height = store->height};
+  if (!make_room(store, &kept, status))
+    return false;
+  int64_t stride = ((int64_t)store->width + 7) / 8;
+  for (int64_t y = 0; y < store->height; y++, bitmap += stride) {
+    for (int64_t word = 0; word < kept.words_per_row; word++) {
+      unsigned masked = bitmap[2 * word] | (2 * word + 1 < stride ? bitmap[2 * word + 1] << 8U : 0);
+      int64_t at = cm_region_word(&kept, 16 * word, y);
+      store->words[at] = (uint16_t)(~masked & (has_exclusions(old) ? old->words[at] : 0xffffU));
+    }
+  }
+  store->kept = kept;
+  return true;
+}
+
+/* `region` begins as a copy of `old`, a bitmap or a list of the store `from`. */
+static bool copy_kept_cells(Store *store, CmRegion *region, const CmRegion *old, const Store *from,
+                            CmStatus *status) {
+  if (!make_room(store, region, status))
+    return false;
+  region->n_cells = 0;
+  for (int64_t i = 0; old->form == CM_REGION_LIST && i < old->n_cells; i++) {
+    CmCell cell = from->cells[old->first + i];
+    store_run(store, region, (CmLabelRun){cell.x, cell.y, 1, 0});
+  }
+  for (int32_t y = old->y; old->form == CM_REGION_BITMAP && y < old->y + old->height; y++) {
+    for (int64_t word = old->x >> 4; word <= (old->x + old->width - 1) >> 4; word++) {
+      unsigned bits = from->words[cm_region_word(old, 16 * word, y)] &
+                      kept_bits(store, word, (CmLabelRun){old->x, y, old->width, 0});
+      store->words[cm_region_word(region, 16 * word, y)] = (uint16_t)bits;
+      region->n_cells += __builtin_popcount(bits);
+    }
+  }
+  if (region->n_cells == 0)
+    *region = (CmRegion){CM_REGION_LIST, .x = old->x, old->y, old->width, old->height};
+  return true;
+}
+
+static bool is_box(const Store *store, const CmRegion *region) {
+  int64_t shared_words = has_exclusions(store) ? store->kept.words_per_row * store->height : 0;
+  return region->form == CM_REGION_RECTANGLE ||
+         (region->form == CM_REGION_BITMAP && region->first < shared_words);
+}
+
+const CmRegionSet *cm_region_set_without(const CmRegionSet *set, const uint8_t *bitmap,
+                                         CmStatus *status) {
+  const Store *from = ((const Set *)set)->store;
+  CmRegionBuilder *builder = cm_region_builder_new(from->width, from->height, NULL, status);
+  bool done = builder && keep_unmasked(builder->set.store, from, bitmap, status);
+  for (const CmRegion *old = set->regions; done && old < set->regions + set->n_regions; old++) {
+    if (is_box(from, old)) {
+      done = add_box(&builder->set, (CmBox){old->x, old->y, old->width, old->height}, status);
+      continue;
+    }
+    CmRegion *region = new_regions(&builder->set, 1, status);
+    if (region)
+      *region = *old;
+    done = region && copy_kept_cells(builder->set.store, region, old, from, status);
+  }
+  if (done)
+    return cm_region_builder_finish(builder, status);
+  cm_region_builder_free(builder);
+  return NULL;
+}
+
+const CmRegionSet *cm_region_set_ref(const CmRegionSet *set) {
+  atomic_fetch_add(&((Set *)set)->references, 1);
+  return set;
+}
+
 void cm_region_set_free(const CmRegionSet *set) {
   Set *owned = (Set *)set;
-  if (!owned)
+  if (!owned || atomic_fetch_sub(&owned->references, 1) > 1)
     return;
   if (atomic_fetch_sub(&owned->store->references, 1) == 1) {
     free(owned->store->words);

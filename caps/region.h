@@ -90,7 +90,13 @@ const CmRegionSet *cm_region_builder_finish(CmRegionBuilder *builder, CmStatus *
 const CmRegionSet *cm_region_set_extend(const CmRegionSet *set, const CmBox *boxes, int32_t count,
                                         CmStatus *status);
 
-/* Any thread. Takes NULL. */
+/* A new set of the same regions and boxes, without the cells whose bit is set in a bitmap of the
+ * frame: rows of whole bytes, the leftmost cell in the lowest bit. */
+const CmRegionSet *cm_region_set_without(const CmRegionSet *set, const uint8_t *bitmap,
+                                         CmStatus *status);
+
+/* Any thread. A set is freed with its last reference; the second takes NULL. */
+const CmRegionSet *cm_region_set_ref(const CmRegionSet *set);
 void cm_region_set_free(const CmRegionSet *set);
 
 CM_END_DECLS

@@ -24,7 +24,7 @@ typedef struct {
   CmColumnType type;
   unsigned needs;      /* the operation's flags, all of which must be on for it to be there */
   const char *group;   /* the table of the manual that has it */
-  const char *meaning; /* its entry there */
+  const char *meaning; /* its entry there; NULL where it shares that of the field before */
 } CmField;
 
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
     CmValue *values;
     int32_t *indices;
   };
-  int64_t *offsets; /* arrays: where each row's values begin, and where the last row's end */
+  int64_t *offsets; /* arrays: where each row's values begin; the last row's end is set already */
 } CmColumn;
 
 CM_SHARED void cm_column_mark_absent(const CmColumn *column, int64_t row) {
@@ -80,5 +80,22 @@ typedef struct {
   const int64_t *offsets; /* where each begins, and where the last ends */
   int64_t count;
 } CmTexts;
+
+/* What a column needs beside a place for each row. */
+typedef struct {
+  int64_t n_values; /* arrays: those of all rows */
+  CmTexts texts;
+} CmColumnExtent;
+
+enum { CM_MAX_FIELDS = 64 };
+
+/* The rows that an operation makes of a finished job. Arrays go by the index of a field. */
+typedef struct {
+  int64_t count;
+  CmColumnExtent extents[CM_MAX_FIELDS];
+  /* Fills the rows from `first` up to `end`. Several threads may call it at once. */
+  void (*fill)(void *source, const CmColumn *columns, int64_t first, int64_t end);
+  void *source;
+} CmRows;
 
 CM_END_DECLS

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "caps/ops/blockdist_columns.h"
+
 static void list_spans(const void *data, CmSpan spans[CM_MAX_SPANS]) {
   const CmBlockdistJob *job = data;
   spans[0] = cm_span_of_view(&job->view);
@@ -12,6 +14,7 @@ const CmOperationInfo cm_blockdist_operation = {
     .name = "blockdist",
     .job_size = sizeof(CmBlockdistJob),
     .device_spans = list_spans,
+    .fields = &cm_blockdist_fields,
 };
 
 CmDistances cm_blockdist_distances(const CmPairTotals *totals) {

@@ -19,6 +19,15 @@ static double root_of(double square) {
   return square >= 0 ? sqrt(square) : NAN;
 }
 
+static bool fits_63_bits(CmInt128 value) {
+  return value >> 62 == 0 || value >> 62 == -1;
+}
+
+/* The same as a cast, which for 128 bits is a call. */
+static double to_double(CmInt128 value) {
+  return fits_63_bits(value) ? (double)(int64_t)value : (double)value;
+}
+
 static double cross_of(CmInt128 a, CmInt128 b, CmInt128 c, CmInt128 d) {
   return cm_wide_to_double(
       cm_wide_cross(cm_wide_new(a), cm_wide_new(b), cm_wide_new(c), cm_wide_new(d)));
@@ -27,9 +36,10 @@ static double cross_of(CmInt128 a, CmInt128 b, CmInt128 c, CmInt128 d) {
 /* About the whole number nearest to the mean, the correction is at most half of the squares. */
 static double exact_variance(const CmTotals *totals) {
   CmInt128 sum = totals->exact_sum;
-  int64_t centre = llrint((double)sum / (double)totals->count);
+  int64_t centre = llrint(to_double(sum) / (double)totals->count);
   int64_t rest = (int64_t)(sum - (CmInt128)centre * totals->count);
-  double squares = (double)(totals->exact_squares - (CmUint128)centre * (CmUint128)(sum + rest));
+  CmUint128 exact = totals->exact_squares - (CmUint128)centre * (CmUint128)(sum + rest);
+  double squares = exact >> 63 ? (double)exact : (double)(int64_t)exact;
   return (squares - (double)rest * ((double)rest / (double)totals->count)) / (double)totals->count;
 }
 
@@ -52,7 +62,7 @@ static void take_stats(CmType type, const CmTotals *totals, double scale, CmFigu
   if (cm_type_is_float(type)) {
     take_float_mean(totals, scale, figures);
   } else {
-    figures->sum = (double)totals->exact_sum;
+    figures->sum = to_double(totals->exact_sum);
     figures->mean = figures->sum / count;
   }
   figures->stddev = cm_type_is_exact(type) ? sqrt(exact_variance(totals))
@@ -74,20 +84,44 @@ static void take_axes(Covariance c, CmShape *shape) {
   }
 }
 
-static void take_exact_shape(const CmInt128 sums[CM_MOMENT_COUNT], CmShape *shape) {
-  if (sums[CM_W] == 0)
-    return;
+/* The covariance matrix times the squared weight, where its terms fit 63 bits, as in most regions.
+ */
+static bool take_narrow_products(const CmInt128 sums[CM_MOMENT_COUNT], Covariance *c) {
+  for (int i = 0; i < CM_MOMENT_COUNT; i++) {
+    if (!fits_63_bits(sums[i]))
+      return false;
+  }
+  CmInt128 w = sums[CM_W], x = sums[CM_WX], y = sums[CM_WY];
+  CmInt128 xx = w * sums[CM_WXX] - x * x, yy = w * sums[CM_WYY] - y * y;
+  CmInt128 xy = w * sums[CM_WXY] - x * y;
+  if (!fits_63_bits(xx) || !fits_63_bits(yy) || !fits_63_bits(xy))
+    return false;
+  *c = (Covariance){to_double(xx), to_double(yy), to_double(xy), to_double(xx - yy),
+                    cm_wide_round(xx * yy - xy * xy)};
+  return true;
+}
+
+static Covariance wide_products(const CmInt128 sums[CM_MOMENT_COUNT]) {
   CmWide w = cm_wide_new(sums[CM_W]), x = cm_wide_new(sums[CM_WX]), y = cm_wide_new(sums[CM_WY]);
   CmWide xx = cm_wide_cross(w, cm_wide_new(sums[CM_WXX]), x, x);
   CmWide yy = cm_wide_cross(w, cm_wide_new(sums[CM_WYY]), y, y);
   CmWide xy = cm_wide_cross(w, cm_wide_new(sums[CM_WXY]), x, y);
-  double weight = (double)sums[CM_W], unit = weight * weight;
-  shape->centroid_x = (double)sums[CM_WX] / weight + 0.0;
-  shape->centroid_y = (double)sums[CM_WY] / weight + 0.0;
-  take_axes((Covariance){cm_wide_to_double(xx) / unit, cm_wide_to_double(yy) / unit,
-                         cm_wide_to_double(xy) / unit,
-                         cm_wide_to_double(cm_wide_subtract(xx, yy)) / unit,
-                         cm_wide_to_double(cm_wide_cross(xx, yy, xy, xy)) / unit / unit},
+  return (Covariance){cm_wide_to_double(xx), cm_wide_to_double(yy), cm_wide_to_double(xy),
+                      cm_wide_to_double(cm_wide_subtract(xx, yy)),
+                      cm_wide_to_double(cm_wide_cross(xx, yy, xy, xy))};
+}
+
+static void take_exact_shape(const CmInt128 sums[CM_MOMENT_COUNT], CmShape *shape) {
+  if (sums[CM_W] == 0)
+    return;
+  Covariance c;
+  if (!take_narrow_products(sums, &c))
+    c = wide_products(sums);
+  double weight = to_double(sums[CM_W]), unit = weight * weight;
+  shape->centroid_x = to_double(sums[CM_WX]) / weight + 0.0;
+  shape->centroid_y = to_double(sums[CM_WY]) / weight + 0.0;
+  take_axes((Covariance){c.xx / unit, c.yy / unit, c.xy / unit, c.xx_less_yy / unit,
+                         c.determinant / unit / unit},
             shape);
 }
 
@@ -148,10 +182,6 @@ static bool settle_shape(const CmReduceJob *job, int32_t index, CmFigures *figur
   const CmRegion *region = &job->regions->regions[index];
   CmShape *shape = &figures->shape;
   *shape = NO_SHAPE;
-  if (cm_type_is_exact(job->view.type)) {
-    take_exact_shape(totals->exact_moments, shape);
-    return true;
-  }
   double least = job->has_threshold ? fmax(totals->min.f, job->threshold) : totals->min.f;
   if (!ask_for_scale(anchor, scale_for(job->view.type, totals, least)))
     return false;
@@ -182,19 +212,23 @@ static bool settle_region(const CmReduceJob *job, int32_t index, CmFigures *figu
   return true;
 }
 
-bool cm_figures_settle(const CmReduceJob *job, CmFigures *figures, CmAnchor *anchors) {
-  bool settled = true;
-  if (!(job->metrics & (CM_METRIC_STATS | CM_METRIC_MOMENTS)))
-    return true;
-  for (int32_t i = 0; i < job->regions->n_regions; i++) {
-    if (!job->anchors) {
-      figures[i] = (CmFigures){.mean = NAN, .stddev = NAN, .shape = NO_SHAPE};
-      anchors[i] = cm_anchor_of(NULL, &job->regions->regions[i], i);
-    }
-    if (job->totals[i].count > 0)
-      settled &= settle_region(job, i, &figures[i], &anchors[i]);
+bool cm_figures_settle(const CmReduceJob *job, int32_t region, CmFigures *figures,
+                       CmAnchor *anchor) {
+  if (!job->anchors) {
+    *figures = (CmFigures){.mean = NAN, .stddev = NAN, .shape = NO_SHAPE};
+    *anchor = cm_anchor_of(NULL, &job->regions->regions[region], region);
   }
-  return settled;
+  return job->totals[region].count == 0 || settle_region(job, region, figures, anchor);
+}
+
+void cm_figures_take_exact(const CmReduceJob *job, int32_t region, CmFigures *figures) {
+  const CmTotals *totals = &job->totals[region];
+  figures->mean = figures->stddev = NAN;
+  figures->shape = NO_SHAPE;
+  if (totals->count > 0 && (job->metrics & CM_METRIC_STATS))
+    take_stats(job->view.type, totals, 1, figures);
+  if (totals->count > 0 && (job->metrics & CM_METRIC_MOMENTS))
+    take_exact_shape(totals->exact_moments, &figures->shape);
 }
 
 bool cm_figures_exact_sum(const CmTotals *totals, int64_t *sum) {

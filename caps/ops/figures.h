@@ -20,16 +20,22 @@ typedef struct {
   bool centred;                /* the anchor has been moved to the centroid */
 } CmFigures;
 
-/* Takes what figures it can from a job that has run: from scratch where the job has no anchors.
+/* These two are for a job with CM_METRIC_STATS or CM_METRIC_MOMENTS that has run. */
+
+/* A region's figures, for an exact type. */
+void cm_figures_take_exact(const CmReduceJob *job, int32_t region, CmFigures *figures);
+
+/* For the other types, takes what figures it can: from scratch where the job has no anchors.
  * Returns false where sums in double lost digits or range. The job must then run again with the
- * `anchors` that this left, and come back here; four runs are the most. Both arrays have an item
- * for each region. */
-bool cm_figures_settle(const CmReduceJob *job, CmFigures *figures, CmAnchor *anchors);
+ * anchors that this left, and each region come back here; four runs are the most. */
+bool cm_figures_settle(const CmReduceJob *job, int32_t region, CmFigures *figures,
+                       CmAnchor *anchor);
 
 /* The sum of an exact type; false where it is past 64 bits. */
 bool cm_figures_exact_sum(const CmTotals *totals, int64_t *sum);
 
-/* A region's sum, less its count times the mean of the region `background`. */
+/* A region's sum, less its count times the mean of the region `background`. `figures` has an item
+ * for each region, and is read only for float types. */
 double cm_figures_net(const CmReduceJob *job, const CmFigures *figures, int32_t region,
                       int32_t background);
 

@@ -19,4 +19,11 @@ CmWide cm_wide_cross(CmWide a, CmWide b, CmWide c, CmWide d);
 
 double cm_wide_to_double(CmWide value);
 
+/* The very same for a value of two limbs. */
+static inline double cm_wide_round(CmInt128 value) {
+  CmUint128 bits = value < 0 ? -(CmUint128)value : (CmUint128)value;
+  double magnitude = (double)(uint64_t)(bits >> 64) * 0x1p64 + (double)(uint64_t)bits;
+  return value < 0 ? -magnitude : magnitude;
+}
+
 CM_END_DECLS

@@ -15,15 +15,18 @@ struct _GstCudaMatrixBaseClass {
   GstElementClass parent_class;
 
   /* An element sets these. The functions are optional, and run on the streaming thread. */
-  CmOperation operation;
+  CmOperation operation; /* old */
+  const CmOperationInfo *descriptor;
   gsize job_size;
   /* Releases what a job holds, when its slot is freed. */
   void (*clear_job)(gpointer job);
-  /* Takes over the properties before a frame, after gst_cuda_matrix_base_changed(), a `reset` or a
-   * new format. `format` has the size of the cropped frame. */
+  /* Takes over the properties before a frame, after gst_cuda_matrix_base_changed(), a `restart` or
+   * a new format. `format` has the size of the cropped frame. */
   gboolean (*configure)(GstCudaMatrixBase *self, const GstCudaMatrixFormat *format, GError **error);
-  /* Forgets earlier frames: after a flush, a new frame size or type, and at the stop. */
-  void (*reset)(GstCudaMatrixBase *self);
+  /* Forgets earlier frames: after a flush, and at the stop. */
+  void (*restart)(GstCudaMatrixBase *self);
+  /* The frames' size, type or colour format has changed. */
+  void (*reshape)(GstCudaMatrixBase *self);
   /* After streaming has ended: drops what the next start is to read anew. It must chain up. */
   void (*stop)(GstCudaMatrixBase *self);
   /* Sees each serialized event before it is forwarded; returns it, or one in its place. */

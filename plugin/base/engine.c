@@ -20,7 +20,9 @@ GstCudaMatrixEngine *gst_cuda_matrix_engine_new(const GstCudaMatrixEngineSetup *
       return NULL;
     }
     flight->engine = engine;
-    flight->slot.job = g_malloc0(setup->job_size);
+    for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++)
+      flight->jobs[j] = g_malloc0(setup->job_size);
+    flight->slot.job = flight->jobs[0];
     flight->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)gst_cuda_matrix_block_unref);
   }
   return engine;
@@ -33,9 +35,11 @@ void gst_cuda_matrix_engine_free(GstCudaMatrixEngine *engine) {
     engine->backend->lane_free(flight->lane);
     if (flight->window)
       engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->window);
-    if (engine->setup.clear_job)
-      engine->setup.clear_job(flight->slot.job);
-    g_free(flight->slot.job);
+    for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++) {
+      if (engine->setup.clear_job)
+        engine->setup.clear_job(flight->jobs[j]);
+      g_free(flight->jobs[j]);
+    }
     g_ptr_array_unref(flight->blocks);
   }
   g_clear_pointer(&engine->copiers, cm_workers_free);
@@ -61,28 +65,37 @@ CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight) {
   return flight->lane;
 }
 
-static const CmKernel *kernel_of(const GstCudaMatrixFlight *flight) {
-  return flight->engine->backend->kernels[flight->engine->setup.operation];
+void gst_cuda_matrix_flight_choose_job(GstCudaMatrixFlight *flight, guint index) {
+  flight->job_index = index;
+  flight->slot.job = flight->jobs[index];
+}
+
+static gboolean queue_job(GstCudaMatrixFlight *flight, GError **error) {
+  CmStatus status;
+  gst_cuda_matrix_device_trace(flight->engine->device, "kernel");
+  gboolean queued =
+      flight->engine->backend->launch(gst_cuda_matrix_flight_lane(flight),
+                                      flight->engine->setup.operation, flight->slot.job, &status);
+  gst_cuda_matrix_device_trace(flight->engine->device, NULL);
+  flight->running = queued ? flight->slot.job : NULL;
+  return queued || gst_cuda_matrix_fail(error, &status);
 }
 
 gboolean gst_cuda_matrix_slot_launch(GstCudaMatrixSlot *slot, GError **error) {
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
-  CmStatus status;
-  gst_cuda_matrix_device_trace(flight->engine->device, "kernel");
-  flight->launched =
-      kernel_of(flight)->launch(gst_cuda_matrix_flight_lane(flight), slot->job, &status);
-  gst_cuda_matrix_device_trace(flight->engine->device, NULL);
-  return flight->launched || gst_cuda_matrix_fail(error, &status);
+  gboolean lane_is_taken = flight->running && flight->running != slot->job;
+  flight->launched |= 1u << flight->job_index;
+  return lane_is_taken || queue_job(flight, error);
 }
 
 gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error) {
-  const CmKernel *kernel = kernel_of(flight);
   CmStatus status;
   if (flight->queued && !flight->engine->backend->wait(flight->lane, &status))
     return gst_cuda_matrix_fail(error, &status);
   flight->queued = FALSE;
-  if (flight->launched && kernel->collect &&
-      !kernel->collect(flight->lane, flight->slot.job, &status)) {
+  if (flight->running &&
+      !flight->engine->backend->collect(flight->lane, flight->engine->setup.operation,
+                                        flight->running, &status)) {
     flight->queued = TRUE; /* collecting may have queued more */
     return gst_cuda_matrix_fail(error, &status);
   }
@@ -90,8 +103,8 @@ gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error
 }
 
 gboolean gst_cuda_matrix_slot_run_again(GstCudaMatrixSlot *slot, GError **error) {
-  return gst_cuda_matrix_slot_launch(slot, error) &&
-         gst_cuda_matrix_flight_wait((GstCudaMatrixFlight *)slot, error);
+  GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
+  return queue_job(flight, error) && gst_cuda_matrix_flight_wait(flight, error);
 }
 
 void gst_cuda_matrix_flight_unmap(GstCudaMatrixFlight *flight) {
@@ -103,11 +116,14 @@ void gst_cuda_matrix_flight_clear(GstCudaMatrixFlight *flight) {
   CmStatus ignored;
   if (flight->queued)
     flight->engine->backend->wait(flight->lane, &ignored);
-  flight->queued = flight->launched = FALSE;
+  flight->queued = FALSE;
+  flight->launched = 0;
+  flight->running = NULL;
+  gst_cuda_matrix_flight_choose_job(flight, 0);
   flight->uploaded = flight->result = NULL;
   gst_cuda_matrix_flight_unmap(flight);
   g_ptr_array_set_size(flight->blocks, 0);
   gst_clear_buffer(&flight->slot.input);
   gst_clear_buffer(&flight->output);
-  gst_clear_caps(&flight->declaration);
+  g_clear_pointer(&flight->schema, gst_cuda_matrix_schema_unref);
 }

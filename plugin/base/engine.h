@@ -7,10 +7,11 @@
 #include "plugin/common/followers.h"
 #include "plugin/device/block.h"
 #include "plugin/device/stats.h"
+#include "plugin/results/schema.h"
 
 G_BEGIN_DECLS
 
-enum { GST_CUDA_MATRIX_MAX_DEPTH = 16 };
+enum { GST_CUDA_MATRIX_MAX_DEPTH = 16, GST_CUDA_MATRIX_MAX_JOBS = 3 };
 
 typedef struct GstCudaMatrixEngine GstCudaMatrixEngine;
 
@@ -19,21 +20,25 @@ typedef struct {
   GstCudaMatrixSlot slot;
   GstCudaMatrixEngine *engine;
   CmLane *lane;
-  guint8 *window; /* pinned, for staging */
+  gpointer jobs[GST_CUDA_MATRIX_MAX_JOBS]; /* one for each measured component */
+  guint8 *window;                          /* pinned, for staging */
   gsize window_size;
 
   /* Of the present frame. */
   GstClockTime arrival;
-  gboolean queued, launched;
+  gboolean queued;
+  guint job_index;  /* which of them the slot has */
+  guint launched;   /* a bit for each job; only the first has been queued */
+  gpointer running; /* the job whose results the lane has, or is going to have */
   GstCudaMatrixPath path;
   GstCudaMatrixMapping input_mapping, output_mapping;
   GstCudaMatrixBlock *uploaded; /* the whole input, where that was asked for */
   GstCudaMatrixBlock *result;   /* the whole output, unless that is CUDA or host memory */
   GPtrArray *blocks;            /* all that the lane's work reads or writes */
   GstBuffer *output;
-  GstCaps *declaration;
+  GstCudaMatrixSchema *schema;
   gint64 number;
-  guint component;
+  guint first_component;
   gboolean posts; /* its records go on the bus too */
 } GstCudaMatrixFlight;
 
@@ -42,7 +47,7 @@ typedef struct {
   GstCudaMatrixStats *stats;
   guint depth;
   gint threads;
-  CmOperation operation;
+  const CmOperationInfo *operation;
   gsize job_size;
   void (*clear_job)(gpointer job);
 } GstCudaMatrixEngineSetup;
@@ -67,6 +72,8 @@ GstCudaMatrixBlock *gst_cuda_matrix_flight_take_block(GstCudaMatrixFlight *fligh
 
 /* The lane, to queue work on. */
 CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight);
+
+void gst_cuda_matrix_flight_choose_job(GstCudaMatrixFlight *flight, guint index);
 
 /* Waits for the lane, and completes the job's results. */
 gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error);

@@ -9,6 +9,7 @@ plugin_sources += files(
   'output.c',
   'persistent.c',
   'query.c',
+  'reference.c',
   'ring.c',
   'staging.c',
   'stream.c',

@@ -2,7 +2,16 @@
 
 #include "plugin/base/state.h"
 #include "plugin/base/upload.h"
+#include "plugin/common/component.h"
 #include "plugin/memory/memory.h"
+#include "plugin/results/message.h"
+#include "plugin/results/meta.h"
+#include "plugin/results/origin.h"
+
+#define CLASS(self) GST_CUDA_MATRIX_METER_GET_CLASS(self)
+
+G_STATIC_ASSERT(GST_CUDA_MATRIX_MAX_CHOSEN_COMPONENTS + 0 == GST_CUDA_MATRIX_MAX_JOBS &&
+                GST_CUDA_MATRIX_MAX_COMPONENT_NAMES + 0 == GST_CUDA_MATRIX_MAX_JOBS);
 
 enum { PROP_POST_MESSAGES = 1, PROP_INTERVAL, PROP_COMPONENT };
 
@@ -10,18 +19,23 @@ typedef struct {
   /* Under the object lock. */
   gboolean post_messages;
   GstClockTime interval;
-  guint component;
+  gint component;
 
   /* The streaming thread's. */
-  guint measured_component;
+  GstCudaMatrixComponents measured;
+  gint followed_component; /* the property, as of the last frame that was measured */
   gint64 frames;
   GstClockTime last_posted;
+  GstCudaMatrixSchema *schema;
+  guint declared_configuration;
 
   /* The pushing thread's. */
   GstCudaMatrixFlight *reporting;
-  GPtrArray *records;
-  GQuark record_name;
-  gchar *element_name;
+  guint reported_job;
+  GstBuffer *tables[GST_CUDA_MATRIX_MAX_JOBS];
+  guint n_tables;
+  GstCudaMatrixTablePool *pool;
+  CmWorkers *workers;
 } GstCudaMatrixMeterPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(GstCudaMatrixMeter, gst_cuda_matrix_meter,
@@ -31,17 +45,6 @@ static GstCudaMatrixMeterPrivate *private_of(gpointer self) {
   return gst_cuda_matrix_meter_get_instance_private(self);
 }
 
-static gint64 frame_number(GstBuffer *buffer, gint64 counted) {
-  const GValue *records = gst_cuda_matrix_meta_get_records(buffer);
-  const GValue *first =
-      records && gst_value_array_get_size(records) ? gst_value_array_get_value(records, 0) : NULL;
-  gint64 number;
-  if (first && GST_VALUE_HOLDS_STRUCTURE(first) &&
-      gst_structure_get_int64(gst_value_get_structure(first), "frame", &number))
-    return number;
-  return gst_cuda_matrix_source_number(buffer, counted);
-}
-
 /* With the object lock. Time that runs backward starts the interval afresh. */
 static gboolean message_is_due(GstCudaMatrixMeterPrivate *meter, GstClockTime time) {
   return meter->post_messages &&
@@ -49,15 +52,74 @@ static gboolean message_is_due(GstCudaMatrixMeterPrivate *meter, GstClockTime ti
           time < meter->last_posted || time - meter->last_posted >= meter->interval);
 }
 
-static gboolean follow_component(GstCudaMatrixBase *base, guint component, GError **error) {
-  const GstCudaMatrixBaseClass *klass = GST_CUDA_MATRIX_BASE_GET_CLASS(base);
-  if (private_of(base)->measured_component == component)
-    return TRUE;
-  private_of(base)->measured_component = component;
-  if (klass->reset)
-    klass->reset(base);
-  return !klass->configure ||
-         klass->configure(base, &gst_cuda_matrix_base_state(base)->cropped, error);
+void gst_cuda_matrix_meter_redeclare(GstCudaMatrixMeter *self) {
+  g_clear_pointer(&private_of(self)->schema, gst_cuda_matrix_schema_unref);
+}
+
+static gboolean follow_component(GstCudaMatrixBase *base, gint component, GError **error) {
+  GstCudaMatrixMeterPrivate *meter = private_of(base);
+  GstCudaMatrixComponents chosen;
+  if (!gst_cuda_matrix_choose_components(&gst_cuda_matrix_base_state(base)->cropped, component,
+                                         &chosen, error))
+    return FALSE;
+  gboolean asked = component != meter->followed_component;
+  if (asked && (chosen.first != meter->measured.first || chosen.count != meter->measured.count) &&
+      GST_CUDA_MATRIX_BASE_GET_CLASS(base)->restart)
+    GST_CUDA_MATRIX_BASE_GET_CLASS(base)->restart(base);
+  if (asked)
+    gst_cuda_matrix_meter_redeclare((GstCudaMatrixMeter *)base);
+  meter->measured = chosen;
+  meter->followed_component = component;
+  return TRUE;
+}
+
+static void declare(GstCudaMatrixMeter *self, const GstCudaMatrixSlot *slot,
+                    const GstStructure *origin) {
+  GstCudaMatrixMeterPrivate *meter = private_of(self);
+  CmView view = gst_cuda_matrix_frame_view(&slot->frame, meter->measured.first);
+  g_autofree gchar *name = gst_element_get_name(self);
+  GstStructure *declaration = gst_structure_new(
+      GST_OBJECT_NAME(gst_element_get_factory(GST_ELEMENT(self))), "element", G_TYPE_STRING, name,
+      "width", G_TYPE_INT, (gint)view.width, "height", G_TYPE_INT, (gint)view.height, "component",
+      G_TYPE_UINT, meter->measured.first, NULL);
+  GstCudaMatrixSchemaRequest request = {
+      .fields = CLASS(self)->parent_class.descriptor->fields,
+      .flags = CLASS(self)->declare ? CLASS(self)->declare(self, declaration) : 0,
+      .type = view.type,
+      .origin = origin};
+  for (guint i = 0; i < meter->measured.count; i++)
+    request.components[i] =
+        gst_cuda_matrix_component_name(slot->frame.format, meter->measured.first + i);
+  gst_cuda_matrix_meter_redeclare(self);
+  meter->schema = gst_cuda_matrix_schema_new(declaration, &request);
+  meter->declared_configuration = gst_cuda_matrix_base_state(self)->configuration;
+  GST_DEBUG_OBJECT(self, "declared the columns for %u component(s) of %s, from %u",
+                   meter->measured.count, cm_type_name(view.type), meter->measured.first);
+}
+
+static gboolean submit(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, guint index,
+                       GError **error) {
+  GstCudaMatrixSlot *slot = &flight->slot;
+  guint component = flight->first_component + index;
+  GstCudaMatrixMeasured matrix = {
+      gst_cuda_matrix_frame_view(&slot->frame, component), component, index,
+      gst_cuda_matrix_component_name(slot->frame.format, component), GST_CUDA_MATRIX_ALL_VALID};
+  gst_cuda_matrix_flight_choose_job(flight, index);
+  gboolean submitted =
+      gst_cuda_matrix_invalid_get(slot->input, &slot->frame, component, &matrix.invalid, error) &&
+      CLASS(self)->submit(self, slot, &matrix, error);
+  gst_cuda_matrix_invalid_clear(&matrix.invalid);
+  return submitted;
+}
+
+static gboolean upload(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, GError **error) {
+  const GstCudaMatrixComponents *measured = &private_of(self)->measured;
+  gboolean followed = gst_cuda_matrix_base_state(self)->followers & GST_CUDA_MATRIX_FOLLOWER_DEVICE;
+  guint planes = 0;
+  for (guint i = 0; i < measured->count; i++)
+    planes |= gst_cuda_matrix_planes_of(flight->slot.frame.format, measured->first + i, NULL);
+  return gst_cuda_matrix_flight_upload(
+      flight, planes, followed ? GST_CUDA_MATRIX_HAND_ON : GST_CUDA_MATRIX_READ, error);
 }
 
 static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
@@ -65,54 +127,84 @@ static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slo
   GstCudaMatrixMeterPrivate *meter = private_of(self);
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
   GST_OBJECT_LOCK(self);
-  guint component = meter->component;
+  gint component = meter->component;
   flight->posts = message_is_due(meter, slot->stream_time);
   GST_OBJECT_UNLOCK(self);
-  flight->component = component;
-  flight->number = frame_number(slot->input, meter->frames++);
-
-  gboolean followed = gst_cuda_matrix_base_state(self)->followers & GST_CUDA_MATRIX_FOLLOWER_DEVICE;
-  guint planes = gst_cuda_matrix_planes_of(slot->frame.format, component, error);
-  if (!planes || !follow_component(base, component, error) ||
-      !gst_cuda_matrix_flight_upload(
-          flight, planes, followed ? GST_CUDA_MATRIX_HAND_ON : GST_CUDA_MATRIX_READ, error))
+  if (!follow_component(base, component, error) || !upload(self, flight, error))
     return GST_FLOW_ERROR;
-  CmView view = gst_cuda_matrix_frame_view(&slot->frame, component);
-  flight->declaration =
-      GST_CUDA_MATRIX_METER_GET_CLASS(self)->submit(self, slot, &view, component, error);
+  flight->first_component = meter->measured.first;
+  for (guint i = 0; i < meter->measured.count; i++) {
+    if (!submit(self, flight, i, error))
+      return GST_FLOW_ERROR;
+  }
+
+  const GstStructure *origin = gst_cuda_matrix_origin_get(slot->input);
+  if (!meter->schema || !gst_cuda_matrix_schema_fits(meter->schema, origin) ||
+      meter->declared_configuration != gst_cuda_matrix_base_state(self)->configuration)
+    declare(self, slot, origin);
+  flight->schema = gst_cuda_matrix_schema_ref(meter->schema);
+  if (!gst_cuda_matrix_meta_get_frame_number(slot->input, &flight->number))
+    flight->number = gst_cuda_matrix_source_number(slot->input, meter->frames);
+  meter->frames++;
   if (flight->posts && flight->launched)
     meter->last_posted = slot->stream_time;
-  return flight->declaration ? GST_FLOW_OK : GST_FLOW_ERROR;
+  return GST_FLOW_OK;
 }
 
-GstStructure *gst_cuda_matrix_meter_add_record(GstCudaMatrixMeter *self) {
+gboolean gst_cuda_matrix_meter_add_rows(GstCudaMatrixMeter *self, const CmRows *rows,
+                                        GError **error) {
   GstCudaMatrixMeterPrivate *meter = private_of(self);
-  const GstCudaMatrixSlot *slot = &meter->reporting->slot;
-  GstStructure *record = gst_structure_new_id_empty(meter->record_name);
-  gst_cuda_matrix_record_set_int(record, "frame", meter->reporting->number);
-  gst_cuda_matrix_record_set_time(record, "pts", GST_BUFFER_PTS(slot->input));
-  gst_cuda_matrix_record_set_time(record, "running_time", slot->running_time);
-  gst_cuda_matrix_record_set_string(record, "element", meter->element_name);
-  g_ptr_array_add(meter->records, record);
-  return record;
+  const GstCudaMatrixFlight *flight = meter->reporting;
+  GstCudaMatrixRecordHead head = {
+      flight->number, GST_BUFFER_PTS(flight->slot.input), flight->slot.running_time,
+      gst_cuda_matrix_origin_get(flight->slot.input), meter->reported_job};
+  if (!meter->pool) {
+    meter->pool = gst_cuda_matrix_table_pool_new();
+    meter->workers = cm_workers_new(flight->engine->setup.threads);
+  }
+  GstBuffer *table = gst_cuda_matrix_schema_new_table(flight->schema, &head, rows, meter->pool,
+                                                      meter->workers, error);
+  if (table)
+    meter->tables[meter->n_tables++] = table;
+  return table != NULL;
 }
 
 gboolean gst_cuda_matrix_meter_read_on_host(GstCudaMatrixMeter *self, CmView *view,
                                             GError **error) {
   GstCudaMatrixFlight *flight = private_of(self)->reporting;
+  gst_cuda_matrix_mapping_clear(&flight->output_mapping);
   return gst_cuda_matrix_map_component(flight->slot.frame.format, flight->slot.input,
-                                       flight->component, view, &flight->output_mapping, error);
+                                       flight->first_component + private_of(self)->reported_job,
+                                       view, &flight->output_mapping, error);
 }
 
-static gboolean report(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, GError **error) {
+/* A lane holds the results of one job, so those of further components run in turn from here. */
+static gboolean report_jobs(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, GError **error) {
   GstCudaMatrixMeterPrivate *meter = private_of(self);
-  if (!meter->element_name) {
-    GstElementFactory *factory = gst_element_get_factory(GST_ELEMENT(self));
-    meter->record_name = g_quark_from_string(GST_OBJECT_NAME(factory));
-    meter->element_name = gst_element_get_name(self);
+  for (guint i = 0; flight->launched >> i; i++) {
+    if (!(flight->launched >> i & 1))
+      continue;
+    meter->reported_job = i;
+    gst_cuda_matrix_flight_choose_job(flight, i);
+    if ((meter->n_tables > 0 && !gst_cuda_matrix_slot_run_again(&flight->slot, error)) ||
+        !CLASS(self)->report(self, &flight->slot, error))
+      return FALSE;
   }
+  return flight->launched || gst_cuda_matrix_meter_add_rows(self, &(CmRows){0}, error);
+}
+
+static GstBuffer *make_table(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight,
+                             GError **error) {
+  GstCudaMatrixMeterPrivate *meter = private_of(self);
   meter->reporting = flight;
-  return GST_CUDA_MATRIX_METER_GET_CLASS(self)->report(self, &flight->slot, error);
+  GstBuffer *table = NULL;
+  if (report_jobs(self, flight, error))
+    table = meter->n_tables == 1 ? g_steal_pointer(&meter->tables[0])
+                                 : gst_cuda_matrix_table_concatenate(meter->pool, meter->tables,
+                                                                     meter->n_tables, error);
+  while (meter->n_tables > 0)
+    gst_clear_buffer(&meter->tables[--meter->n_tables]);
+  return table;
 }
 
 /* A plain copy of a shared buffer would make its pool drop the memory that has been pinned. */
@@ -137,19 +229,16 @@ static gboolean make_writable(GstCudaMatrixFlight *flight, GError **error) {
 
 static GstBuffer *end_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
-  GPtrArray *records = private_of(base)->records;
-  gboolean reported = !flight->launched || report((GstCudaMatrixMeter *)base, flight, error);
+  g_autoptr(GstBuffer) table = make_table((GstCudaMatrixMeter *)base, flight, error);
   gst_cuda_matrix_flight_unmap(flight);
-  if (!reported || !make_writable(flight, error)) {
-    while (records->len > 0)
-      gst_structure_free(g_ptr_array_steal_index_fast(records, 0));
+  if (!table || !make_writable(flight, error))
     return NULL;
-  }
-  for (guint i = 0; flight->posts && i < records->len; i++) {
-    GstStructure *copy = gst_structure_copy(records->pdata[i]);
-    gst_element_post_message(GST_ELEMENT(base), gst_message_new_element(GST_OBJECT(base), copy));
-  }
-  gst_cuda_matrix_meta_append(slot->input, flight->declaration, records);
+  GST_LOG_OBJECT(base, "frame %" G_GINT64_FORMAT " has a table of %zu bytes", flight->number,
+                 gst_buffer_get_size(table));
+  gst_cuda_matrix_meta_append(slot->input, gst_cuda_matrix_schema_declaration(flight->schema),
+                              g_steal_pointer(&table));
+  if (flight->posts)
+    gst_cuda_matrix_post_records(GST_ELEMENT(base), slot->input);
   return g_steal_pointer(&slot->input);
 }
 
@@ -157,7 +246,9 @@ static void stop(GstCudaMatrixBase *base) {
   GstCudaMatrixMeterPrivate *meter = private_of(base);
   meter->frames = 0;
   meter->last_posted = GST_CLOCK_TIME_NONE;
-  g_clear_pointer(&meter->element_name, g_free);
+  g_clear_pointer(&meter->schema, gst_cuda_matrix_schema_unref);
+  g_clear_pointer(&meter->pool, gst_cuda_matrix_table_pool_unref);
+  g_clear_pointer(&meter->workers, cm_workers_free);
 }
 
 static gpointer member_of(GObject *object, guint id) {
@@ -172,22 +263,17 @@ static gpointer member_of(GObject *object, guint id) {
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   gst_cuda_matrix_member_set(object, member_of(object, id), value);
+  gst_cuda_matrix_base_changed(object);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
   gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
-static void finalize(GObject *object) {
-  g_ptr_array_unref(private_of(object)->records);
-  G_OBJECT_CLASS(gst_cuda_matrix_meter_parent_class)->finalize(object);
-}
-
 static void gst_cuda_matrix_meter_class_init(GstCudaMatrixMeterClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = set_property;
   object_class->get_property = get_property;
-  object_class->finalize = finalize;
   klass->parent_class.begin_frame = begin_frame;
   klass->parent_class.end_frame = end_frame;
   klass->parent_class.stop = stop;
@@ -206,13 +292,13 @@ static void gst_cuda_matrix_meter_class_init(GstCudaMatrixMeterClass *klass) {
                           0, G_MAXUINT64, 0, GST_CUDA_MATRIX_PARAM_LIVE));
   g_object_class_install_property(
       object_class, PROP_COMPONENT,
-      g_param_spec_uint("component", "Component",
-                        "Which component of a video frame is the matrix, from 0: Y, U, V or R, G, "
-                        "B, then alpha",
-                        0, GST_VIDEO_MAX_COMPONENTS - 1, 0, GST_CUDA_MATRIX_PARAM_LIVE));
+      gst_cuda_matrix_component_property(
+          "Which component of a colour frame is measured, from 0: Y, U, V or R, G, B, then alpha. "
+          "-1 is the luma of YUV, and each of R, G and B",
+          GST_CUDA_MATRIX_PARAM_LIVE));
 }
 
 static void gst_cuda_matrix_meter_init(GstCudaMatrixMeter *self) {
-  private_of(self)->records = g_ptr_array_new();
+  private_of(self)->component = GST_CUDA_MATRIX_COMPONENT_AUTO;
   private_of(self)->last_posted = GST_CLOCK_TIME_NONE;
 }

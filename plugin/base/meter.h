@@ -1,11 +1,21 @@
-/* The base of the elements that pass each frame on with records attached. It has the properties
- * `post-messages`, `interval` and `component`. */
+/* The base of the elements that pass each frame on with a table of records attached. It has the
+ * properties `post-messages`, `interval` and `component`. */
 #pragma once
 
+#include "caps/table.h"
 #include "plugin/base/base.h"
-#include "plugin/results/meta.h"
+#include "plugin/memory/invalid.h"
 
 G_BEGIN_DECLS
+
+/* One measured component of a frame. */
+typedef struct {
+  CmView view; /* in the back end's memory */
+  guint component;
+  guint index;       /* its place among those measured; each has a job of its own */
+  const gchar *name; /* static, as in "R"; NULL where the frame has no other */
+  GstCudaMatrixInvalid invalid;
+} GstCudaMatrixMeasured;
 
 #define GST_TYPE_CUDA_MATRIX_METER (gst_cuda_matrix_meter_get_type())
 G_DECLARE_DERIVABLE_TYPE(GstCudaMatrixMeter, gst_cuda_matrix_meter, GST, CUDA_MATRIX_METER,
@@ -14,20 +24,25 @@ G_DECLARE_DERIVABLE_TYPE(GstCudaMatrixMeter, gst_cuda_matrix_meter, GST, CUDA_MA
 struct _GstCudaMatrixMeterClass {
   GstCudaMatrixBaseClass parent_class;
 
-  /* Streaming thread: fills the slot's job for the measured component and launches it, unless the
-   * frame has no record. Returns a reference to the frame's declaration, or NULL on an error.
-   * A new `component` resets the element, as a new format does. */
-  GstCaps *(*submit)(GstCudaMatrixMeter *self, GstCudaMatrixSlot *slot, const CmView *view,
-                     guint component, GError **error);
-  /* Pushing thread, only after a launch: turns the job's results into records. */
+  /* Streaming thread: fills the slot's job and launches it, unless there is to be no record. A new
+   * `component` restarts the element, as a flush does. */
+  gboolean (*submit)(GstCudaMatrixMeter *self, GstCudaMatrixSlot *slot,
+                     const GstCudaMatrixMeasured *matrix, GError **error);
+  /* Optional, after `submit` where settings have changed: may add to the declaration, and returns
+   * the flags that choose among the fields. */
+  guint (*declare)(GstCudaMatrixMeter *self, GstStructure *declaration);
+  /* Pushing thread, only after a launch: calls gst_cuda_matrix_meter_add_rows() once. */
   gboolean (*report)(GstCudaMatrixMeter *self, GstCudaMatrixSlot *slot, GError **error);
 };
 
-/* While reporting: a new record of this frame, with its first four fields, for the caller to fill
- * but not to free. */
-GstStructure *gst_cuda_matrix_meter_add_record(GstCudaMatrixMeter *self);
+/* While submitting: what `declare` gives has changed, although no property has. */
+void gst_cuda_matrix_meter_redeclare(GstCudaMatrixMeter *self);
 
-/* While reporting, at most once: the measured component in host memory, downloaded if need be. */
+/* While reporting: makes the job's records. */
+gboolean gst_cuda_matrix_meter_add_rows(GstCudaMatrixMeter *self, const CmRows *rows,
+                                        GError **error);
+
+/* While reporting, at most once: the job's matrix in host memory, downloaded if need be. */
 gboolean gst_cuda_matrix_meter_read_on_host(GstCudaMatrixMeter *self, CmView *view, GError **error);
 
 G_END_DECLS

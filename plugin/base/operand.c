@@ -1,6 +1,7 @@
 #include "plugin/base/operand.h"
 
-#include "caps/fail.h"
+#include "plugin/common/error.h"
+#include "plugin/common/warning.h"
 
 void gst_cuda_matrix_operand_set_path(GstCudaMatrixOperand *operand, const GValue *path) {
   const gchar *text = g_value_get_string(path);
@@ -9,35 +10,67 @@ void gst_cuda_matrix_operand_set_path(GstCudaMatrixOperand *operand, const GValu
   operand->current = FALSE;
 }
 
-gboolean gst_cuda_matrix_operand_load(GstCudaMatrixOperand *operand, gpointer element,
-                                      GError **error) {
-  GST_OBJECT_LOCK(element);
-  gboolean current = operand->current;
-  g_autofree gchar *path = current ? NULL : g_strdup(operand->path);
-  operand->current = TRUE;
-  GST_OBJECT_UNLOCK(element);
-  if (!current)
-    g_clear_pointer(&operand->stored, gst_cuda_matrix_persistent_free);
-  if (!path)
-    return TRUE;
-
-  CmView matrix;
-  if (!operand->load(path, &matrix, error)) {
-    g_prefix_error(error, "%s: ", operand->role);
-    gst_cuda_matrix_operand_unload(operand, element);
-    return FALSE;
-  }
-  operand->stored = gst_cuda_matrix_persistent_new(&matrix);
-  return TRUE;
+static void forget(GstCudaMatrixOperand *operand) {
+  if (operand->stored)
+    gst_cuda_matrix_invalid_clear(&operand->invalid);
+  g_clear_pointer(&operand->stored, gst_cuda_matrix_persistent_free);
+  g_clear_pointer(&operand->real, gst_cuda_matrix_persistent_free);
+  g_clear_pointer(&operand->stored_path, g_free);
 }
 
-void gst_cuda_matrix_operand_unload(GstCudaMatrixOperand *operand, gpointer element) {
-  g_clear_pointer(&operand->stored, gst_cuda_matrix_persistent_free);
+static void outdate(GstCudaMatrixOperand *operand, gpointer element) {
   GST_OBJECT_LOCK(element);
   operand->current = FALSE;
   GST_OBJECT_UNLOCK(element);
 }
 
+gboolean gst_cuda_matrix_operand_update(GstCudaMatrixOperand *operand, gpointer element,
+                                        gint64 width, gint64 height, GError **error) {
+  const CmView *shape = operand->stored ? gst_cuda_matrix_persistent_shape(operand->stored) : NULL;
+  gboolean fits = !shape || !width /* old */ || (shape->width == width && shape->height == height);
+  GST_OBJECT_LOCK(element);
+  gboolean current = operand->current && fits;
+  g_autofree gchar *path = current ? NULL : g_strdup(operand->path);
+  operand->current = TRUE;
+  GST_OBJECT_UNLOCK(element);
+  if (!path) {
+    if (!current)
+      forget(operand);
+    return TRUE;
+  }
+
+  GstCudaMatrixLoaded loaded;
+  g_autoptr(GError) cause = NULL;
+  if (gst_cuda_matrix_load(path, operand->use, width, height, &loaded, &cause)) {
+    GST_DEBUG_OBJECT(element, "%s is %s, as %s", operand->role, path,
+                     cm_type_name(loaded.matrix.type));
+    forget(operand);
+    operand->stored = gst_cuda_matrix_persistent_new(&loaded.matrix);
+    operand->stored_path = g_steal_pointer(&path);
+    operand->invalid = loaded.invalid;
+    return TRUE;
+  }
+  g_prefix_error(&cause, "%s: ", operand->role);
+  if (fits && g_strcmp0(path, operand->stored_path) == 0) {
+    gst_cuda_matrix_warn(element, "%s. What was read before stays in force", cause->message);
+    return TRUE;
+  }
+  outdate(operand, element);
+  g_propagate_error(error, g_steal_pointer(&cause));
+  return FALSE;
+}
+
+void gst_cuda_matrix_operand_unload(GstCudaMatrixOperand *operand, gpointer element) {
+  forget(operand);
+  outdate(operand, element);
+}
+
+/* BEGIN old */
+gboolean gst_cuda_matrix_operand_load(GstCudaMatrixOperand *operand, gpointer element,
+                                      GError **error) {
+  operand->use = operand->role[4] == 'd' ? GST_CUDA_MATRIX_USE_DARK : GST_CUDA_MATRIX_USE_GAIN;
+  return gst_cuda_matrix_operand_update(operand, element, 0, 0, error);
+}
 gboolean gst_cuda_matrix_operand_place(const GstCudaMatrixOperand *operand, GstCudaMatrixSlot *slot,
                                        const CmView *like, CmView *view, GError **error) {
   if (!operand->stored)
@@ -49,17 +82,4 @@ gboolean gst_cuda_matrix_operand_place(const GstCudaMatrixOperand *operand, GstC
       error, STREAM, FORMAT, "%s is %dx%d, but the frame is %dx%d (width x height)", operand->role,
       (gint)shape->width, (gint)shape->height, (gint)like->width, (gint)like->height);
 }
-
-gboolean gst_cuda_matrix_recall_frame(GstCudaMatrixPersistent **earlier, gboolean keeps_first,
-                                      GstCudaMatrixSlot *slot, const CmView *frame,
-                                      CmView *recalled, GError **error) {
-  GstCudaMatrixPersistent *old = *earlier;
-  /* The copy is queued first, so that the next frame need not wait for this one's result. */
-  if (!old || !keeps_first)
-    *earlier = gst_cuda_matrix_slot_store(slot, frame, error);
-  gboolean done =
-      *earlier && (!old || !recalled || gst_cuda_matrix_slot_place(slot, old, recalled, error));
-  if (old != *earlier)
-    gst_cuda_matrix_persistent_free(old);
-  return done;
-}
+/* END old */

@@ -1,41 +1,43 @@
-/* The matrices that a job reads beside its frame: one from a file, or an earlier frame. */
+/* A matrix from a file, which a job reads beside its frame. */
 #pragma once
 
 #include "plugin/base/slot.h"
+#include "plugin/files/load.h"
 
 G_BEGIN_DECLS
-
-/* As the functions of plugin/files/load.h. */
-typedef gboolean (*GstCudaMatrixLoader)(const gchar *path, CmView *matrix, GError **error);
 
 /* The matrix in the file that a property names. The file is read before the next frame each time
  * the property is set, and again after the element has stopped. */
 typedef struct {
   const gchar *role; /* begins its errors: "The dark frame" */
-  GstCudaMatrixLoader load;
+  GstCudaMatrixUse use;
+  gboolean (*load)(const gchar *path, CmView *matrix, GError **error); /* old */
   gchar *path; /* this and `current` are under the element's object lock */
   gboolean current;
-  GstCudaMatrixPersistent *stored; /* the streaming thread's; NULL without a path */
+
+  /* The streaming thread's. */
+  GstCudaMatrixPersistent *stored; /* NULL without a path; the rest then means nothing */
+  gchar *stored_path;
+  GstCudaMatrixInvalid invalid;
+  GstCudaMatrixPersistent *real; /* for whoever needs it with NaN in its invalid cells */
 } GstCudaMatrixOperand;
 
 /* With the object lock. An empty path is none. */
 void gst_cuda_matrix_operand_set_path(GstCudaMatrixOperand *operand, const GValue *path);
 
-/* Without the lock: brings `stored` up to date. */
-gboolean gst_cuda_matrix_operand_load(GstCudaMatrixOperand *operand, gpointer element,
-                                      GError **error);
+/* Without the lock: brings `stored` up to date for frames of a size; a file of another is an error.
+ * Where the same file can no longer be read, it warns and keeps what it has. */
+gboolean gst_cuda_matrix_operand_update(GstCudaMatrixOperand *operand, gpointer element,
+                                        gint64 width, gint64 height, GError **error);
 
 /* Without the lock: frees the matrix and keeps the path. */
 void gst_cuda_matrix_operand_unload(GstCudaMatrixOperand *operand, gpointer element);
 
-/* A view for the slot's job, if there is a matrix. One of another size than `like` is an error. */
+/* BEGIN old */
+gboolean gst_cuda_matrix_operand_load(GstCudaMatrixOperand *operand, gpointer element,
+                                      GError **error);
 gboolean gst_cuda_matrix_operand_place(const GstCudaMatrixOperand *operand, GstCudaMatrixSlot *slot,
                                        const CmView *like, CmView *view, GError **error);
-
-/* Gives the slot's job the frame in `earlier` as `recalled`, where both are there. A copy of
- * `frame` then takes its place, but with `keeps_first` only if that is empty. */
-gboolean gst_cuda_matrix_recall_frame(GstCudaMatrixPersistent **earlier, gboolean keeps_first,
-                                      GstCudaMatrixSlot *slot, const CmView *frame,
-                                      CmView *recalled, GError **error);
+/* END old */
 
 G_END_DECLS

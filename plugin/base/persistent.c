@@ -46,6 +46,32 @@ static gboolean move_to_host(GstCudaMatrixPersistent *stored, CmStatus *status) 
   return TRUE;
 }
 
+GstCudaMatrixPersistent *gst_cuda_matrix_persistent_to_real(GstCudaMatrixPersistent *stored,
+                                                            const GstCudaMatrixInvalid *invalid,
+                                                            GError **error) {
+  const CmView *from = &stored->view;
+  CmStatus status;
+  if (stored->block && !move_to_host(stored, &status)) {
+    gst_cuda_matrix_fail(error, &status);
+    return NULL;
+  }
+  gdouble *values = g_try_malloc_n((gsize)(from->width * from->height), sizeof *values);
+  if (!values) {
+    cm_fail(&status, CM_ERROR_MEMORY, "no memory for a frame with its invalid cells marked");
+    gst_cuda_matrix_fail(error, &status);
+    return NULL;
+  }
+  CmView real = cm_view_packed(values, CM_FLOAT64, from->width, from->height);
+  CmRange range = gst_cuda_matrix_invalid_range(invalid, from->type);
+  for (gint64 y = 0; y < from->height; y++) {
+    for (gint64 x = 0; x < from->width; x++)
+      *values++ = gst_cuda_matrix_invalid_has(invalid, &range, from, x, y)
+                      ? NAN
+                      : cm_value_to_double(from->type, cm_view_get(from, x, y));
+  }
+  return gst_cuda_matrix_persistent_new(&real);
+}
+
 static gboolean move_to_device(GstCudaMatrixPersistent *stored, GstCudaMatrixEngine *engine,
                                CmStatus *status) {
   gsize size = span(&stored->view);

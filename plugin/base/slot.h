@@ -3,6 +3,7 @@
 
 #include "caps/backend.h"
 #include "caps/frame.h"
+#include "plugin/memory/invalid.h"
 
 G_BEGIN_DECLS
 
@@ -32,6 +33,11 @@ void gst_cuda_matrix_persistent_free(GstCudaMatrixPersistent *stored);
 
 /* Its size and type; the data is not for the caller. */
 const CmView *gst_cuda_matrix_persistent_shape(const GstCudaMatrixPersistent *stored);
+
+/* A new one of its values as float64, with NaN in the invalid cells. It goes by way of the host. */
+GstCudaMatrixPersistent *gst_cuda_matrix_persistent_to_real(GstCudaMatrixPersistent *stored,
+                                                            const GstCudaMatrixInvalid *invalid,
+                                                            GError **error);
 
 /* A view of a stored matrix that the slot's job can read. */
 gboolean gst_cuda_matrix_slot_place(GstCudaMatrixSlot *slot, GstCudaMatrixPersistent *stored,

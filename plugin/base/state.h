@@ -33,6 +33,7 @@ typedef struct {
 
   /* The streaming thread's. It changes `engine` and `format` only while the ring is empty. */
   GstCudaMatrixEngine *engine;
+  guint configuration; /* counts the calls of `configure` */
   GstCaps *caps;
   GstCudaMatrixFormat format, cropped;
   GstSegment segment;

@@ -4,9 +4,15 @@
 
 #define CLASS(self) GST_CUDA_MATRIX_BASE_GET_CLASS(self)
 
-static void reset(GstCudaMatrixBase *self) {
-  if (CLASS(self)->reset)
-    CLASS(self)->reset(self);
+static void restart(GstCudaMatrixBase *self) {
+  if (CLASS(self)->restart)
+    CLASS(self)->restart(self);
+  gst_cuda_matrix_base_changed(self);
+}
+
+static void reshape(GstCudaMatrixBase *self) {
+  if (CLASS(self)->reshape)
+    CLASS(self)->reshape(self);
   gst_cuda_matrix_base_changed(self);
 }
 
@@ -23,12 +29,13 @@ static void release_held_events(GstCudaMatrixState *state) {
 static GstFlowReturn settle(GstCudaMatrixBase *self, gint width, gint height, GError **error) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   if (width != state->cropped.width || height != state->cropped.height)
-    reset(self);
+    reshape(self);
   gboolean changed = g_atomic_int_compare_and_exchange(&state->changed, TRUE, FALSE);
   gboolean forced = gst_pad_check_reconfigure(state->source);
   if (!changed && !forced)
     return GST_FLOW_OK;
 
+  state->configuration += changed ? 1 : 0;
   state->cropped = state->format;
   state->cropped.width = width;
   state->cropped.height = height;
@@ -147,7 +154,7 @@ static gboolean take_caps(GstCudaMatrixBase *self, GstEvent *event) {
     return FALSE;
   }
   if (state->format.size > 0 && !is_same_shape(&format, &state->format)) {
-    reset(self);
+    reshape(self);
     g_clear_pointer(&state->engine, gst_cuda_matrix_engine_free);
   }
   gboolean resized = format.width != state->format.width || format.height != state->format.height;
@@ -196,7 +203,7 @@ static void stop_flush(GstCudaMatrixBase *self) {
   gst_cuda_matrix_ring_stop_flush(&state->ring);
   state->stats->failed = FALSE;
   gst_segment_init(&state->segment, GST_FORMAT_UNDEFINED);
-  reset(self);
+  restart(self);
 }
 
 static gboolean take_event(GstCudaMatrixBase *self, GstEvent *given) {
@@ -260,7 +267,7 @@ void gst_cuda_matrix_stream_init(GstCudaMatrixBase *self) {
 void gst_cuda_matrix_stream_forget(GstCudaMatrixBase *self) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   g_clear_pointer(&state->engine, gst_cuda_matrix_engine_free);
-  reset(self);
+  restart(self);
   CLASS(self)->stop(self);
   gst_clear_caps(&state->caps);
   state->format = state->cropped = (GstCudaMatrixFormat){0};

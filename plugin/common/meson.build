@@ -4,4 +4,5 @@ plugin_sources += files(
   'followers.c',
   'pad.c',
   'property.c',
+  'warning.c',
 )

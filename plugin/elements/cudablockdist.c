@@ -4,13 +4,11 @@
  * Attaches the distances between the value distributions of two regions, or of a region and itself
  * in another frame. docs/metrics.md has the fields and their formulas.
  *
- *   gst-launch-1.0 -q videotestsrc ! cudablockdist regions=half,columns=2,rows=1 ! \
- *     metricsenc ! fdsink
+ *   gst-launch-1.0 -q videotestsrc ! cudablockdist regions=half,columns=2,rows=1 ! metricssink
  */
-#include "caps/ops/blockdist.h"
-#include "plugin/base/operand.h"
+#include "caps/ops/blockdist_columns.h"
+#include "plugin/base/reference.h"
 #include "plugin/elements/elements.h"
-#include "plugin/files/load.h"
 #include "plugin/regions/regional.h"
 
 #define MAX_PAIRS (1 << 20)
@@ -19,7 +17,7 @@ typedef enum { COMPARE_AUTO, COMPARE_REGIONS, COMPARE_PREVIOUS, COMPARE_FIRST } 
 
 typedef struct {
   CmBlockdistJob blockdist;
-  GstCudaMatrixRegions *layout;
+  GstCudaMatrixSelection selection;
 } Job;
 
 G_DECLARE_FINAL_TYPE(GstCudaBlockdist, gst_cuda_blockdist, GST, CUDA_BLOCKDIST,
@@ -28,12 +26,9 @@ G_DECLARE_FINAL_TYPE(GstCudaBlockdist, gst_cuda_blockdist, GST, CUDA_BLOCKDIST,
 struct _GstCudaBlockdist {
   GstCudaMatrixRegional parent;
 
-  GstCudaMatrixOperand reference;
+  GstCudaMatrixReference reference;
   Compare requested_compare; /* under the object lock */
-
-  /* The streaming thread's. */
-  Compare compare;
-  GstCudaMatrixPersistent *earlier;
+  Compare compare;           /* the streaming thread's */
 };
 
 enum { PROP_COMPARE = 1, PROP_REFERENCE };
@@ -48,7 +43,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   if (id == PROP_COMPARE)
     self->requested_compare = g_value_get_enum(value);
   else
-    gst_cuda_matrix_operand_set_path(&self->reference, value);
+    gst_cuda_matrix_operand_set_path(&self->reference.file, value);
   GST_OBJECT_UNLOCK(self);
   gst_cuda_matrix_base_changed(self);
 }
@@ -59,20 +54,20 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   if (id == PROP_COMPARE)
     g_value_set_enum(value, (gint)self->requested_compare);
   else
-    g_value_set_string(value, self->reference.path);
+    g_value_set_string(value, self->reference.file.path);
   GST_OBJECT_UNLOCK(self);
 }
 
-static void forget_earlier(GstCudaBlockdist *self) {
-  g_clear_pointer(&self->earlier, gst_cuda_matrix_persistent_free);
+static void restart(GstCudaMatrixBase *base) {
+  gst_cuda_matrix_reference_restart(&GST_CUDA_BLOCKDIST(base)->reference);
 }
 
-static void reset(GstCudaMatrixBase *base) {
-  forget_earlier(GST_CUDA_BLOCKDIST(base));
+static void reshape(GstCudaMatrixBase *base) {
+  gst_cuda_matrix_reference_reshape(&GST_CUDA_BLOCKDIST(base)->reference);
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_operand_unload(&GST_CUDA_BLOCKDIST(base)->reference, base);
+  gst_cuda_matrix_operand_unload(&GST_CUDA_BLOCKDIST(base)->reference.file, base);
   GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_blockdist_parent_class)->stop(base);
 }
 
@@ -80,20 +75,9 @@ static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFo
                           GError **error) {
   GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(regional);
   GST_OBJECT_LOCK(self);
-  Compare compare = self->requested_compare;
+  self->compare = self->requested_compare;
   GST_OBJECT_UNLOCK(self);
-  if ((compare == COMPARE_FIRST) != (self->compare == COMPARE_FIRST))
-    forget_earlier(self);
-  self->compare = compare;
-  return gst_cuda_matrix_operand_load(&self->reference, self, error);
-}
-
-static void list_fields(GstCudaMatrixRegional *regional, const GstCudaMatrixRegions *layout,
-                        GPtrArray *fields) {
-  static const gchar *const names[] = {"region_a",      "region_b",        "count_a",    "count_b",
-                                       "mean_abs_diff", "energy_distance", "wasserstein"};
-  for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
-    g_ptr_array_add(fields, (gpointer)names[i]);
+  return TRUE;
 }
 
 static gboolean check_regions(const GstCudaMatrixRegions *layout, GError **error) {
@@ -109,91 +93,87 @@ static gboolean check_regions(const GstCudaMatrixRegions *layout, GError **error
   return TRUE;
 }
 
-static gboolean compare_regions(GstCudaMatrixSlot *slot, gboolean more_may_come, GError **error) {
-  const CmBlockdistJob *job = slot->job;
-  gint64 pairs = cm_blockdist_pair_count(job);
-  if (pairs == 0)
-    return more_may_come ||
-           GST_CUDA_MATRIX_REFUSE(error, "compare=regions needs two regions or more, and has one");
-  if (pairs > MAX_PAIRS)
-    return GST_CUDA_MATRIX_REFUSE(error,
-                                  "%d regions make %" G_GINT64_FORMAT " pairs; the limit is %d",
-                                  job->regions->n_regions, pairs, MAX_PAIRS);
-  return gst_cuda_matrix_slot_launch(slot, error);
+static gboolean check_pairs(const GstCudaMatrixSelection *selection, GError **error) {
+  gint64 count = selection->set->n_regions, pairs = count * (count - 1) / 2;
+  if (pairs == 0 && !selection->roi_meta)
+    return GST_CUDA_MATRIX_REFUSE(error, "compare=regions needs two regions or more, and has one");
+  return pairs <= MAX_PAIRS ||
+         GST_CUDA_MATRIX_REFUSE(error,
+                                "%d regions make %" G_GINT64_FORMAT " pairs; the limit is %d",
+                                (gint)count, pairs, MAX_PAIRS);
 }
 
 static gboolean is_pairwise(const GstCudaBlockdist *self, gint n_regions) {
-  return self->compare == COMPARE_REGIONS || (self->compare == COMPARE_AUTO && n_regions > 1);
+  return !self->reference.file.stored &&
+         (self->compare == COMPARE_REGIONS || (self->compare == COMPARE_AUTO && n_regions > 1));
 }
 
-static gboolean submit(GstCudaMatrixRegional *regional, GstCudaMatrixSlot *slot, const CmView *view,
-                       const GstCudaMatrixSelection *selection, GError **error) {
-  GstCudaBlockdist *self = (GstCudaBlockdist *)regional;
-  Job *job = slot->job;
-  if (job->layout != selection->layout && !check_regions(selection->layout, error))
+/* Leaves `other` without data where the frame's regions are compared with each other. */
+static gboolean choose_views(GstCudaBlockdist *self, GstCudaMatrixSlot *slot,
+                             const GstCudaMatrixMeasured *matrix, GstCudaMatrixComparison *views,
+                             GError **error) {
+  const GstCudaMatrixSelection *selection = &((Job *)slot->job)->selection;
+  GstCudaMatrixReference *reference = &self->reference;
+  if (!is_pairwise(self, selection->set->n_regions)) {
+    gst_cuda_matrix_reference_keep_first(reference, self->compare == COMPARE_FIRST);
+    return gst_cuda_matrix_reference_compare(reference, slot, matrix, views, error);
+  }
+  if (!check_pairs(selection, error))
     return FALSE;
-  gst_cuda_matrix_regions_replace(&job->layout, selection->layout);
-  job->blockdist = (CmBlockdistJob){.view = *view,
-                                    .regions = job->layout->set,
+  views->frame = matrix->view;
+  views->must_leave_out = TRUE;
+  /* The next frame may have no region of interest, and then needs this one. */
+  if (!is_pairwise(self, selection->n_named))
+    return gst_cuda_matrix_reference_keep(reference, slot, matrix, error);
+  gst_cuda_matrix_reference_restart(reference);
+  return TRUE;
+}
+
+static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
+                       const GstCudaMatrixMeasured *matrix, GError **error) {
+  GstCudaBlockdist *self = (GstCudaBlockdist *)meter;
+  Job *job = slot->job;
+  GstCudaMatrixSelection *selection = &job->selection;
+  guint64 checked = selection->layout ? selection->layout->set->serial : 0;
+  if (!gst_cuda_matrix_regional_select(&self->parent, slot, matrix, selection, error) ||
+      (selection->set->serial != checked && !check_regions(selection->layout, error))) {
+    gst_cuda_matrix_selection_clear(selection);
+    return FALSE;
+  }
+  GstCudaMatrixComparison views = {.can_leave_out = TRUE};
+  if (!gst_cuda_matrix_reference_update(&self->reference, self, matrix, error) ||
+      !choose_views(self, slot, matrix, &views, error) ||
+      (views.must_leave_out &&
+       !gst_cuda_matrix_regional_leave_out(&self->parent, &matrix->invalid, selection, error)))
+    return FALSE;
+  job->blockdist = (CmBlockdistJob){.view = views.frame,
+                                    .earlier = views.other,
+                                    .regions = selection->set,
                                     .valid_min = selection->valid_min,
                                     .valid_max = selection->valid_max};
-  CmView *earlier = &job->blockdist.earlier;
-  if (self->reference.stored) {
-    forget_earlier(self);
-    return gst_cuda_matrix_operand_place(&self->reference, slot, view, earlier, error) &&
-           gst_cuda_matrix_slot_launch(slot, error);
-  }
-  if (is_pairwise(self, selection->n_named)) {
-    forget_earlier(self);
-    return compare_regions(slot, selection->roi_meta, error);
-  }
-  /* The next frame may have no region of interest, and then needs this one. */
-  if (is_pairwise(self, job->layout->set->n_regions))
-    return gst_cuda_matrix_recall_frame(&self->earlier, FALSE, slot, view, NULL, error) &&
-           compare_regions(slot, TRUE, error);
-  return gst_cuda_matrix_recall_frame(&self->earlier, self->compare == COMPARE_FIRST, slot, view,
-                                      earlier, error) &&
-         (!earlier->data || gst_cuda_matrix_slot_launch(slot, error));
-}
-
-static void add_record(GstCudaMatrixMeter *meter, const GstCudaMatrixRegions *layout, gint a,
-                       gint b, const CmPairTotals *totals) {
-  GstStructure *record = gst_cuda_matrix_meter_add_record(meter);
-  CmDistances distances = cm_blockdist_distances(totals);
-  gst_cuda_matrix_record_set_string(record, "region_a", gst_cuda_matrix_regions_name(layout, a));
-  gst_cuda_matrix_record_set_string(record, "region_b", gst_cuda_matrix_regions_name(layout, b));
-  gst_cuda_matrix_record_set_int(record, "count_a", totals->count_a);
-  gst_cuda_matrix_record_set_int(record, "count_b", totals->count_b);
-  gst_cuda_matrix_record_set_double(record, "mean_abs_diff", distances.mean_abs_diff);
-  gst_cuda_matrix_record_set_double(record, "energy_distance", distances.energy_distance);
-  gst_cuda_matrix_record_set_double(record, "wasserstein", distances.wasserstein);
+  gint count = selection->set->n_regions;
+  gboolean has_pairs = views.other.data || (count > 1 && is_pairwise(self, count));
+  return !has_pairs || gst_cuda_matrix_slot_launch(slot, error);
 }
 
 static gboolean report(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, GError **error) {
   const Job *job = slot->job;
-  const CmPairTotals *pair = job->blockdist.pairs;
-  gint count = job->layout->set->n_regions;
-  for (gint a = 0; a < count; a++) {
-    if (job->blockdist.earlier.data)
-      add_record(meter, job->layout, a, a, pair++);
-    for (gint b = a + 1; !job->blockdist.earlier.data && b < count; b++)
-      add_record(meter, job->layout, a, b, pair++);
-  }
-  return TRUE;
+  CmRows rows = {0};
+  cm_blockdist_rows(&job->blockdist, gst_cuda_matrix_regions_names(job->selection.layout), &rows);
+  return gst_cuda_matrix_meter_add_rows(meter, &rows, error);
 }
 
 static void clear_job(gpointer job) {
-  gst_cuda_matrix_regions_replace(&((Job *)job)->layout, NULL);
+  gst_cuda_matrix_selection_clear(&((Job *)job)->selection);
 }
 
 static void finalize(GObject *object) {
-  g_free(GST_CUDA_BLOCKDIST(object)->reference.path);
+  g_free(GST_CUDA_BLOCKDIST(object)->reference.file.path);
   G_OBJECT_CLASS(gst_cuda_blockdist_parent_class)->finalize(object);
 }
 
 static void gst_cuda_blockdist_init(GstCudaBlockdist *self) {
-  self->reference =
-      (GstCudaMatrixOperand){.role = "The reference", .load = gst_cuda_matrix_load_first};
+  gst_cuda_matrix_reference_init(&self->reference);
 }
 
 static void install_properties(GObjectClass *klass) {
@@ -231,15 +211,13 @@ static void gst_cuda_blockdist_class_init(GstCudaBlockdistClass *klass) {
 
   GstCudaMatrixBaseClass *base_class = GST_CUDA_MATRIX_BASE_CLASS(klass);
   gst_cuda_matrix_base_class_add_pads(base_class, NULL);
-  base_class->operation = CM_BLOCKDIST;
+  base_class->descriptor = &cm_blockdist_operation;
   base_class->job_size = sizeof(Job);
   base_class->clear_job = clear_job;
-  base_class->reset = reset;
+  base_class->restart = restart;
+  base_class->reshape = reshape;
   base_class->stop = stop;
   GST_CUDA_MATRIX_METER_CLASS(klass)->report = report;
-
-  GstCudaMatrixRegionalClass *regional_class = GST_CUDA_MATRIX_REGIONAL_CLASS(klass);
-  regional_class->configure = configure;
-  regional_class->list_fields = list_fields;
-  regional_class->submit = submit;
+  GST_CUDA_MATRIX_METER_CLASS(klass)->submit = submit;
+  GST_CUDA_MATRIX_REGIONAL_CLASS(klass)->configure = configure;
 }

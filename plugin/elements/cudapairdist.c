@@ -2,23 +2,16 @@
  * SECTION:element-cudapairdist
  *
  * Compares the distances within each frame with those within a reference, over all pairs i < j.
- * Each row is a point, or with `input=distances` the frame is a distance matrix. The record:
+ * Each row is a point, or with `input=distances` the frame is a distance matrix.
+ * docs/pairdist.md has the fields.
  *
- *   pairs          gint64  how many pairs were used
- *   sum_sq_diff    double  the sum of (d - d_ref)²
- *   drmsd          double  the root of that sum's mean
- *   max_abs_diff   double  the largest |d - d_ref|
- *   max_i, max_j   gint64  the first pair that has it
- *
- *   gst-launch-1.0 -q matrixfilesrc location=models.pdb ! cudapairdist ! metricsenc ! fdsink
+ *   gst-launch-1.0 -q matrixfilesrc location=models.pdb ! cudapairdist ! metricssink
  */
 #include <math.h>
 
-#include "caps/ops/pairdist.h"
-#include "plugin/base/meter.h"
-#include "plugin/base/operand.h"
+#include "caps/ops/pairdist_columns.h"
+#include "plugin/base/reference.h"
 #include "plugin/elements/elements.h"
-#include "plugin/files/load.h"
 
 typedef enum { COMPARE_FIRST, COMPARE_PREVIOUS } Compare;
 typedef enum { INPUT_POINTS, INPUT_DISTANCES } Input;
@@ -35,13 +28,9 @@ G_DECLARE_FINAL_TYPE(GstCudaPairdist, gst_cuda_pairdist, GST, CUDA_PAIRDIST, Gst
 
 struct _GstCudaPairdist {
   GstCudaMatrixMeter parent;
-  GstCudaMatrixOperand reference;
+  GstCudaMatrixReference reference;
   Settings requested; /* under the object lock */
-
-  /* The streaming thread's. */
-  Settings active;
-  GstCudaMatrixPersistent *earlier;
-  GstCaps *declaration;
+  Settings active;    /* the streaming thread's */
 };
 
 enum { PROP_REFERENCE = 1, PROP_COMPARE, PROP_INPUT, PROP_LOWER, PROP_UPPER, PROP_BOX };
@@ -67,8 +56,8 @@ static void get_box(const Settings *settings, GValue *edges) {
 static gpointer member_of(GObject *object, guint id) {
   GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
   gpointer members[] = {
-      [PROP_REFERENCE] = &self->reference.path,     [PROP_COMPARE] = &self->requested.compare,
-      [PROP_INPUT] = &self->requested.input,        [PROP_LOWER] = &self->requested.lower_cutoff,
+      [PROP_REFERENCE] = &self->reference.file.path, [PROP_COMPARE] = &self->requested.compare,
+      [PROP_INPUT] = &self->requested.input,         [PROP_LOWER] = &self->requested.lower_cutoff,
       [PROP_UPPER] = &self->requested.upper_cutoff,
   };
   return members[id];
@@ -78,7 +67,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
   GST_OBJECT_LOCK(object);
   if (id == PROP_REFERENCE)
-    gst_cuda_matrix_operand_set_path(&self->reference, value);
+    gst_cuda_matrix_operand_set_path(&self->reference.file, value);
   else if (id == PROP_BOX)
     set_box(&self->requested, value);
   else
@@ -96,14 +85,12 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   GST_OBJECT_UNLOCK(object);
 }
 
-static void forget_earlier(GstCudaPairdist *self) {
-  g_clear_pointer(&self->earlier, gst_cuda_matrix_persistent_free);
+static void restart(GstCudaMatrixBase *base) {
+  gst_cuda_matrix_reference_restart(&GST_CUDA_PAIRDIST(base)->reference);
 }
 
-static void reset(GstCudaMatrixBase *base) {
-  GstCudaPairdist *self = GST_CUDA_PAIRDIST(base);
-  forget_earlier(self);
-  gst_clear_caps(&self->declaration);
+static void reshape(GstCudaMatrixBase *base) {
+  gst_cuda_matrix_reference_reshape(&GST_CUDA_PAIRDIST(base)->reference);
 }
 
 static gboolean check_box(const Settings *settings, GError **error) {
@@ -123,15 +110,10 @@ static gboolean check_box(const Settings *settings, GError **error) {
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
   GstCudaPairdist *self = GST_CUDA_PAIRDIST(base);
-  Compare before = self->active.compare;
   GST_OBJECT_LOCK(self);
   self->active = self->requested;
   GST_OBJECT_UNLOCK(self);
-  gboolean ready = check_box(&self->active, error) &&
-                   gst_cuda_matrix_operand_load(&self->reference, self, error);
-  if (self->active.compare != before || self->reference.stored)
-    forget_earlier(self);
-  return ready;
+  return check_box(&self->active, error);
 }
 
 static gboolean check_shape(const Settings *settings, const CmView *view, GError **error) {
@@ -145,67 +127,48 @@ static gboolean check_shape(const Settings *settings, const CmView *view, GError
   return TRUE;
 }
 
-static gboolean compare(GstCudaPairdist *self, GstCudaMatrixSlot *slot, const CmView *view,
-                        GError **error) {
+static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
+                       const GstCudaMatrixMeasured *matrix, GError **error) {
+  GstCudaPairdist *self = (GstCudaPairdist *)meter;
+  GstCudaMatrixReference *reference = &self->reference;
   const Settings *settings = &self->active;
+  GstCudaMatrixComparison views = {0};
+  if (!check_shape(settings, &matrix->view, error) ||
+      !gst_cuda_matrix_reference_update(reference, self, matrix, error))
+    return FALSE;
+  gst_cuda_matrix_reference_keep_first(reference, settings->compare == COMPARE_FIRST);
+  if (!gst_cuda_matrix_reference_compare(reference, slot, matrix, &views, error))
+    return FALSE;
   CmPairdistJob *job = slot->job;
-  *job = (CmPairdistJob){.view = *view,
+  *job = (CmPairdistJob){.view = views.frame,
+                         .reference = views.other,
                          .distances = settings->input == INPUT_DISTANCES,
                          .lower_cutoff = settings->lower_cutoff,
                          .upper_cutoff = settings->upper_cutoff,
                          .periodic = settings->n_edges > 0,
-                         .reference_periodic = settings->n_edges > 0 && !self->reference.stored};
+                         .reference_periodic = settings->n_edges > 0 && !reference->file.stored};
   memcpy(job->box, settings->box, sizeof job->box);
-  gboolean placed =
-      self->reference.stored
-          ? gst_cuda_matrix_operand_place(&self->reference, slot, view, &job->reference, error)
-          : gst_cuda_matrix_recall_frame(&self->earlier, settings->compare == COMPARE_FIRST, slot,
-                                         view, &job->reference, error);
-  return placed && (!job->reference.data || gst_cuda_matrix_slot_launch(slot, error));
-}
-
-static GstCaps *submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, const CmView *view,
-                       guint component, GError **error) {
-  static const gchar *const fields[] = {"pairs", "sum_sq_diff", "drmsd", "max_abs_diff",
-                                        "max_i", "max_j",       NULL};
-  GstCudaPairdist *self = (GstCudaPairdist *)meter;
-  if (!check_shape(&self->active, view, error) || !compare(self, slot, view, error))
-    return NULL;
-  if (!self->declaration)
-    self->declaration = gst_cuda_matrix_declaration_new(GST_ELEMENT(self), fields, component,
-                                                        (gint)view->width, (gint)view->height);
-  return gst_caps_ref(self->declaration);
+  return !views.other.data || gst_cuda_matrix_slot_launch(slot, error);
 }
 
 static gboolean report(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, GError **error) {
-  const CmPairdistTotals *totals = &((const CmPairdistJob *)slot->job)->totals;
-  GstStructure *record = gst_cuda_matrix_meter_add_record(meter);
-  gst_cuda_matrix_record_set_int(record, "pairs", totals->pairs);
-  gst_cuda_matrix_record_set_double(record, "sum_sq_diff", totals->sum_sq_diff);
-  if (totals->pairs > 0) {
-    gdouble drmsd = sqrt(totals->sum_sq_diff / (gdouble)totals->pairs);
-    gst_cuda_matrix_record_set_double(record, "drmsd", drmsd);
-    gst_cuda_matrix_record_set_double(record, "max_abs_diff", totals->max_abs_diff);
-    gst_cuda_matrix_record_set_int(record, "max_i", totals->max_i);
-    gst_cuda_matrix_record_set_int(record, "max_j", totals->max_j);
-  }
-  return TRUE;
+  CmRows rows = {0};
+  cm_pairdist_rows(slot->job, &rows);
+  return gst_cuda_matrix_meter_add_rows(meter, &rows, error);
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_operand_unload(&GST_CUDA_PAIRDIST(base)->reference, base);
+  gst_cuda_matrix_operand_unload(&GST_CUDA_PAIRDIST(base)->reference.file, base);
   GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_pairdist_parent_class)->stop(base);
 }
 
 static void finalize(GObject *object) {
-  g_free(GST_CUDA_PAIRDIST(object)->reference.path);
+  g_free(GST_CUDA_PAIRDIST(object)->reference.file.path);
   G_OBJECT_CLASS(gst_cuda_pairdist_parent_class)->finalize(object);
 }
 
 static void gst_cuda_pairdist_init(GstCudaPairdist *self) {
-  self->reference =
-      (GstCudaMatrixOperand){.role = "The reference", .load = gst_cuda_matrix_load_first};
-
+  gst_cuda_matrix_reference_init(&self->reference);
   self->requested = (Settings){.lower_cutoff = -INFINITY, .upper_cutoff = INFINITY};
 }
 
@@ -260,10 +223,11 @@ static void gst_cuda_pairdist_class_init(GstCudaPairdistClass *klass) {
 
   GstCudaMatrixBaseClass *base_class = GST_CUDA_MATRIX_BASE_CLASS(klass);
   gst_cuda_matrix_base_class_add_pads(base_class, NULL);
-  base_class->operation = CM_PAIRDIST;
+  base_class->descriptor = &cm_pairdist_operation;
   base_class->job_size = sizeof(CmPairdistJob);
   base_class->configure = configure;
-  base_class->reset = reset;
+  base_class->restart = restart;
+  base_class->reshape = reshape;
   base_class->stop = stop;
   GST_CUDA_MATRIX_METER_CLASS(klass)->submit = submit;
   GST_CUDA_MATRIX_METER_CLASS(klass)->report = report;

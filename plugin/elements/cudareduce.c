@@ -4,10 +4,11 @@
  * Attaches the sums, extremes, profiles, moments, histogram and percentiles of each region to each
  * frame. docs/metrics.md has the fields and their formulas.
  *
- *   gst-launch-1.0 -q videotestsrc ! cudareduce metrics=stats+profiles ! metricsenc ! fdsink
+ *   gst-launch-1.0 -q videotestsrc ! cudareduce metrics=stats+profiles ! metricssink
  */
 #include <math.h>
 
+#include "caps/ops/reduce_columns.h"
 #include "plugin/elements/elements.h"
 #include "plugin/regions/readout.h"
 
@@ -112,11 +113,10 @@ static gboolean has_threshold(const Settings *settings) {
   return settings->threshold > -INFINITY;
 }
 
-static void list_fields(GstCudaMatrixRegional *regional, const GstCudaMatrixRegions *layout,
-                        GPtrArray *fields) {
+static guint field_flags(GstCudaMatrixRegional *regional, const GstCudaMatrixRegions *layout) {
   const Settings *settings = &GST_CUDA_REDUCE(regional)->active;
-  gst_cuda_matrix_readout_list_fields(settings->metrics, has_threshold(settings),
-                                      layout->backgrounds != NULL, fields);
+  return settings->metrics | (has_threshold(settings) ? CM_REDUCE_HAS_THRESHOLD : 0) |
+         (layout->backgrounds ? CM_REDUCE_HAS_BACKGROUNDS : 0);
 }
 
 static gboolean check_array_sizes(const CmReduceJob *job, GError **error) {
@@ -139,15 +139,19 @@ static gboolean check_array_sizes(const CmReduceJob *job, GError **error) {
   return TRUE;
 }
 
-static gboolean submit(GstCudaMatrixRegional *regional, GstCudaMatrixSlot *slot, const CmView *view,
-                       const GstCudaMatrixSelection *selection, GError **error) {
-  const Settings *settings = &((GstCudaReduce *)regional)->active;
+static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
+                       const GstCudaMatrixMeasured *matrix, GError **error) {
+  GstCudaMatrixRegional *regional = (GstCudaMatrixRegional *)meter;
+  const Settings *settings = &((GstCudaReduce *)meter)->active;
   GstCudaMatrixReduction *job = slot->job;
-  gst_cuda_matrix_regions_replace(&job->layout, selection->layout);
+  GstCudaMatrixSelection *selection = &job->selection;
+  if (!gst_cuda_matrix_regional_select(regional, slot, matrix, selection, error) ||
+      !gst_cuda_matrix_regional_leave_out(regional, &matrix->invalid, selection, error))
+    return FALSE;
   g_clear_pointer(&job->percentiles, g_array_unref);
   job->percentiles = g_array_ref(settings->percentiles);
-  job->reduce = (CmReduceJob){.view = *view,
-                              .regions = job->layout->set,
+  job->reduce = (CmReduceJob){.view = matrix->view,
+                              .regions = selection->set,
                               .metrics = settings->metrics,
                               .valid_min = selection->valid_min,
                               .valid_max = selection->valid_max,
@@ -232,11 +236,11 @@ static void gst_cuda_reduce_class_init(GstCudaReduceClass *klass) {
       "each frame",
       GST_CUDA_MATRIX_AUTHOR);
   gst_cuda_matrix_base_class_add_pads(base_class, NULL);
-  base_class->operation = CM_REDUCE;
+  base_class->descriptor = &cm_reduce_operation;
   base_class->job_size = sizeof(GstCudaMatrixReduction);
   base_class->clear_job = gst_cuda_matrix_reduction_clear;
   regional_class->configure = configure;
-  regional_class->list_fields = list_fields;
-  regional_class->submit = submit;
+  regional_class->field_flags = field_flags;
+  GST_CUDA_MATRIX_METER_CLASS(klass)->submit = submit;
   GST_CUDA_MATRIX_METER_CLASS(klass)->report = gst_cuda_matrix_readout;
 }

@@ -4,96 +4,189 @@
 
 #include "plugin/files/reader.h"
 
-/* Opens a file and reads its first frame, whose data the caller frees even after a failure. */
-static GstCudaMatrixReader *open_first(const gchar *path, CmView *matrix, GError **error) {
-  g_autoptr(GstCudaMatrixReader) reader = gst_cuda_matrix_reader_new(path, NULL, -1, error);
+typedef struct {
+  GstCudaMatrixReader *reader;
+  GstCudaMatrixInput *input;
+  GstCudaMatrixLoaded frame; /* the one read last */
+} Loading;
+
+static void loading_clear(Loading *loading) {
+  g_clear_pointer(&loading->reader, gst_cuda_matrix_reader_free);
+  g_free(loading->frame.matrix.data);
+  gst_cuda_matrix_invalid_clear(&loading->frame.invalid);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loading, loading_clear)
+
+static gsize count_cells(const CmView *matrix) {
+  return (gsize)(matrix->width * matrix->height);
+}
+
+static gboolean allocate_like(Loading *loading, CmType type, CmView *matrix, GError **error) {
+  *matrix = cm_view_packed(NULL, type, loading->frame.matrix.width, loading->frame.matrix.height);
+  return gst_cuda_matrix_input_allocate(loading->input, &matrix->data,
+                                        count_cells(matrix) * (gsize)cm_type_size(type), error);
+}
+
+static gboolean read_found(Loading *loading, GError **error) {
+  if (!gst_cuda_matrix_reader_read(loading->reader, loading->frame.matrix.data, error))
+    return FALSE;
+  gst_cuda_matrix_invalid_clear(&loading->frame.invalid);
+  loading->frame.invalid =
+      gst_cuda_matrix_invalid_copy(gst_cuda_matrix_reader_invalid(loading->reader));
+  return TRUE;
+}
+
+static gboolean read_first(Loading *loading, gint64 width, gint64 height, GError **error) {
   GstCudaMatrixShape shape;
-  *matrix = (CmView){0};
-  if (!reader)
-    return NULL;
-  GstCudaMatrixInput *input = gst_cuda_matrix_reader_input(reader);
-  if (input->is_pipe) { /* nothing could interrupt the wait for it */
-    gst_cuda_matrix_input_fail(input, error, "it is not a regular file");
-    return NULL;
-  }
-  GstFlowReturn flow = gst_cuda_matrix_reader_find(reader, 0, &shape, error);
-  if (flow == GST_FLOW_EOS)
-    gst_cuda_matrix_input_fail(input, error, "it holds no frame");
+  if (loading->input->is_pipe) /* nothing could interrupt the wait for it */
+    return gst_cuda_matrix_input_fail(loading->input, error, "it is not a regular file");
+  GstFlowReturn flow = gst_cuda_matrix_reader_find(loading->reader, 0, &shape, error);
   if (flow != GST_FLOW_OK)
-    return NULL;
-  *matrix = cm_view_packed(NULL, shape.type, shape.width, shape.height);
-  if (!gst_cuda_matrix_input_allocate(input, &matrix->data, gst_cuda_matrix_shape_bytes(&shape),
-                                      error) ||
-      !gst_cuda_matrix_reader_read(reader, matrix->data, error))
-    return NULL;
-  return g_steal_pointer(&reader);
+    return flow == GST_FLOW_EOS &&
+           gst_cuda_matrix_input_fail(loading->input, error, "it holds no frame");
+  if (width /* old */ && (shape.width != width || shape.height != height))
+    return gst_cuda_matrix_input_fail(
+        loading->input, error, "it is %dx%d, but the frame is %dx%d (width x height)",
+        (gint)shape.width, (gint)shape.height, (gint)width, (gint)height);
+  loading->frame.matrix = cm_view_packed(NULL, shape.type, shape.width, shape.height);
+  return allocate_like(loading, shape.type, &loading->frame.matrix, error) &&
+         read_found(loading, error);
 }
 
-static gboolean keep_if(gboolean ok, CmView *matrix) {
-  if (!ok)
-    g_clear_pointer(&matrix->data, g_free);
-  return ok;
-}
-
-gboolean gst_cuda_matrix_load_first(const gchar *path, CmView *matrix, GError **error) {
-  g_autoptr(GstCudaMatrixReader) reader = open_first(path, matrix, error);
-  return keep_if(reader != NULL, matrix);
-}
-
-gboolean gst_cuda_matrix_load_only(const gchar *path, CmView *matrix, GError **error) {
-  g_autoptr(GstCudaMatrixReader) reader = open_first(path, matrix, error);
+static gboolean check_single(Loading *loading, GError **error) {
   GstCudaMatrixShape shape;
-  GstFlowReturn flow =
-      reader ? gst_cuda_matrix_reader_find(reader, 1, &shape, error) : GST_FLOW_ERROR;
+  GstFlowReturn flow = gst_cuda_matrix_reader_find(loading->reader, 1, &shape, error);
   if (flow == GST_FLOW_OK)
-    gst_cuda_matrix_input_fail(gst_cuda_matrix_reader_input(reader), error,
+    gst_cuda_matrix_input_fail(loading->input, error,
                                "it holds %" G_GINT64_FORMAT " frames, where one frame is needed",
-                               gst_cuda_matrix_reader_count(reader));
-  return keep_if(flow == GST_FLOW_EOS, matrix);
+                               gst_cuda_matrix_reader_count(loading->reader));
+  return flow == GST_FLOW_EOS;
 }
 
-static void add_frame(gdouble *sums, const CmView *frame, gboolean is_first) {
-  for (gint64 y = 0; y < frame->height; y++) {
-    for (gint64 x = 0; x < frame->width; x++, sums++) {
-      gdouble value = cm_value_to_double(frame->type, cm_view_get(frame, x, y));
-      *sums = is_first ? value : *sums + value;
+static void add_valid(const GstCudaMatrixLoaded *frame, gdouble *sums, guint32 *counts) {
+  const CmView *cells = &frame->matrix;
+  CmRange range = gst_cuda_matrix_invalid_range(&frame->invalid, cells->type);
+  for (gint64 y = 0; y < cells->height; y++) {
+    for (gint64 x = 0; x < cells->width; x++, sums++, counts++) {
+      if (gst_cuda_matrix_invalid_has(&frame->invalid, &range, cells, x, y))
+        continue;
+      gdouble value = cm_value_to_double(cells->type, cm_view_get(cells, x, y));
+      *sums = (*counts)++ ? *sums + value : value;
     }
   }
 }
 
-/* `frame` holds the first frame, and then each of the others. */
-static gboolean average(GstCudaMatrixReader *reader, const CmView *frame, CmView *mean,
-                        GError **error) {
-  GstCudaMatrixInput *input = gst_cuda_matrix_reader_input(reader);
+static gboolean add_other_frames(Loading *loading, gdouble *sums, guint32 *counts, GError **error) {
+  const CmView *frame = &loading->frame.matrix;
   GstCudaMatrixShape first = {frame->type, frame->width, frame->height}, shape;
-  gsize n_cells = (gsize)(frame->width * frame->height);
-  *mean = cm_view_packed(NULL, CM_FLOAT64, frame->width, frame->height);
-  if (!gst_cuda_matrix_input_allocate(input, &mean->data, n_cells * sizeof(gdouble), error))
-    return FALSE;
-  gdouble *sums = mean->data;
-  add_frame(sums, frame, TRUE);
-
-  gint64 count = 1;
-  GstFlowReturn flow;
-  for (; (flow = gst_cuda_matrix_reader_find(reader, count, &shape, error)) == GST_FLOW_OK;
-       count++) {
+  for (gint64 index = 1;; index++) {
+    GstFlowReturn flow = gst_cuda_matrix_reader_find(loading->reader, index, &shape, error);
+    if (flow != GST_FLOW_OK)
+      return flow == GST_FLOW_EOS;
     if (!gst_cuda_matrix_shape_equal(&shape, &first))
       return gst_cuda_matrix_input_fail(
-          input, error, "frame %" G_GINT64_FORMAT " differs from the first in size or type", count);
-    if (!gst_cuda_matrix_reader_read(reader, frame->data, error))
+          loading->input, error,
+          "frame %" G_GINT64_FORMAT " differs from the first in size or type", index);
+    if (index == G_MAXUINT32)
+      return gst_cuda_matrix_input_fail(loading->input, error, "it has too many frames to average");
+    if (!read_found(loading, error))
       return FALSE;
-    add_frame(sums, frame, FALSE);
+    add_valid(&loading->frame, sums, counts);
   }
-  for (gsize i = 0; i < n_cells; i++)
-    sums[i] /= (gdouble)count;
-  return flow == GST_FLOW_EOS;
 }
 
-gboolean gst_cuda_matrix_load_mean(const gchar *path, CmView *matrix, GError **error) {
-  CmView frame;
-  g_autoptr(GstCudaMatrixReader) reader = open_first(path, &frame, error);
-  *matrix = (CmView){0};
-  gboolean ok = reader && average(reader, &frame, matrix, error);
-  g_free(frame.data);
-  return keep_if(ok, matrix);
+/* The frames are summed in order, as numpy.mean(axis=0, dtype=float64) does. */
+static gboolean average(Loading *loading, GError **error) {
+  CmView mean = {0}, counted = {0};
+  gboolean done = allocate_like(loading, CM_FLOAT64, &mean, error) &&
+                  allocate_like(loading, CM_UINT32, &counted, error);
+  gdouble *sums = mean.data;
+  g_autofree guint32 *counts = counted.data;
+  if (done) {
+    memset(counts, 0, count_cells(&mean) * sizeof *counts);
+    add_valid(&loading->frame, sums, counts);
+    done = add_other_frames(loading, sums, counts, error);
+  }
+  for (gsize i = 0; done && i < count_cells(&mean); i++)
+    sums[i] = counts[i] ? sums[i] / counts[i] : NAN;
+  g_free(loading->frame.matrix.data);
+  loading->frame.matrix = mean;
+  return done;
 }
+
+static gboolean narrow_if_exact(Loading *loading, GError **error) {
+  CmView *matrix = &loading->frame.matrix, narrow;
+  const gdouble *values = matrix->data;
+  for (gsize i = 0; i < count_cells(matrix); i++) {
+    if ((gfloat)values[i] != values[i] && !isnan(values[i]))
+      return TRUE;
+  }
+  if (!allocate_like(loading, CM_FLOAT32, &narrow, error))
+    return FALSE;
+  for (gsize i = 0; i < count_cells(matrix); i++)
+    ((gfloat *)narrow.data)[i] = (gfloat)values[i];
+  g_free(matrix->data);
+  *matrix = narrow;
+  return TRUE;
+}
+
+static void fill_invalid(const GstCudaMatrixLoaded *frame, guint8 byte) {
+  const CmView *cells = &frame->matrix;
+  CmRange range = gst_cuda_matrix_invalid_range(&frame->invalid, cells->type);
+  if (!cm_type_is_float(cells->type) && gst_cuda_matrix_invalid_is_empty(&frame->invalid))
+    return;
+  for (gint64 y = 0; y < cells->height; y++) {
+    for (gint64 x = 0; x < cells->width; x++) {
+      /* An infinity in a mask is simply not 0. */
+      if (gst_cuda_matrix_invalid_has(&frame->invalid, &range, cells, x, y) &&
+          !isinf(cm_value_to_double(cells->type, cm_view_get(cells, x, y))))
+        memset((guint8 *)cells->data + y * cells->stride + x * cells->step, byte,
+               (gsize)cells->step);
+    }
+  }
+}
+
+static gboolean prepare(Loading *loading, GstCudaMatrixUse use, GError **error) {
+  if (use == GST_CUDA_MATRIX_USE_REFERENCE)
+    return TRUE;
+  if (use != GST_CUDA_MATRIX_USE_DARK && !check_single(loading, error))
+    return FALSE;
+  gboolean done = TRUE;
+  if (use == GST_CUDA_MATRIX_USE_DARK || use == GST_CUDA_MATRIX_USE_GAIN)
+    done = average(loading, error) && narrow_if_exact(loading, error);
+  else
+    fill_invalid(&loading->frame, use == GST_CUDA_MATRIX_USE_EXCLUDE ? 1 : 0);
+  gst_cuda_matrix_invalid_clear(&loading->frame.invalid);
+  return done;
+}
+
+gboolean gst_cuda_matrix_load(const gchar *path, GstCudaMatrixUse use, gint64 width, gint64 height,
+                              GstCudaMatrixLoaded *loaded, GError **error) {
+  GstCudaMatrixReadOptions options = {.as_labels = use == GST_CUDA_MATRIX_USE_LABELS};
+  g_auto(Loading) loading = {.reader = gst_cuda_matrix_reader_new(path, &options, -1, error),
+                             .frame.invalid = GST_CUDA_MATRIX_ALL_VALID};
+  if (!loading.reader)
+    return FALSE;
+  loading.input = gst_cuda_matrix_reader_input(loading.reader);
+  if (!read_first(&loading, width, height, error) || !prepare(&loading, use, error))
+    return FALSE;
+  *loaded = loading.frame;
+  loading.frame = (GstCudaMatrixLoaded){.invalid = GST_CUDA_MATRIX_ALL_VALID};
+  return TRUE;
+}
+
+/* BEGIN old */
+gboolean gst_cuda_matrix_load_only(const gchar *path, CmView *matrix, GError **error) {
+  GstCudaMatrixLoaded l = {0};
+  gboolean done = gst_cuda_matrix_load(path, GST_CUDA_MATRIX_USE_GAIN, 0, 0, &l, error);
+  *matrix = l.matrix;
+  return done;
+}
+gboolean gst_cuda_matrix_load_mean(const gchar *path, CmView *matrix, GError **error) {
+  GstCudaMatrixLoaded l = {0};
+  gboolean done = gst_cuda_matrix_load(path, GST_CUDA_MATRIX_USE_DARK, 0, 0, &l, error);
+  *matrix = l.matrix;
+  return done;
+}
+/* END old */

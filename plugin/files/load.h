@@ -1,31 +1,39 @@
-/* Whole files, for properties that name one: masks, labels, corrections, references and lists of
- * coordinates. Errors name the file and the cause. */
+/* Whole files, for the properties that name one: masks, labels, corrections and references. They
+ * take every format that matrixfilesrc reads. Errors name the file and the cause. */
 #pragma once
 
-#include <gst/gst.h>
-
-#include "caps/region.h"
-#include "caps/view.h"
+#include "plugin/memory/invalid.h"
 
 G_BEGIN_DECLS
 
-/* Each fills `matrix` with a packed matrix, whose data the caller frees with g_free(). */
+/* What a file is for, and so what becomes of its further frames and of its invalid cells. */
+typedef enum {
+  GST_CUDA_MATRIX_USE_REFERENCE, /* its first frame as it is */
+  GST_CUDA_MATRIX_USE_DARK,      /* each cell's mean over its valid frames, else NaN */
+  /* The rest are files of one frame. */
+  GST_CUDA_MATRIX_USE_GAIN,    /* invalid cells are NaN */
+  GST_CUDA_MATRIX_USE_MASK,    /* invalid cells are 0, so they are in no region */
+  GST_CUDA_MATRIX_USE_LABELS,  /* the same, and a palette picture gives its indices */
+  GST_CUDA_MATRIX_USE_EXCLUDE, /* invalid cells are not 0, so they are excluded */
+} GstCudaMatrixUse;
 
-/* The first frame of any file that matrixfilesrc reads, in its own type. */
-gboolean gst_cuda_matrix_load_first(const gchar *path, CmView *matrix, GError **error);
+typedef struct {
+  /* Packed, with data for g_free(). A dark or gain frame is float32 if that holds every value
+   * exactly, and else float64. */
+  CmView matrix;
+  GstCudaMatrixInvalid invalid; /* empty but for a reference */
+} GstCudaMatrixLoaded;
 
-/* The same, but a file with more frames than one is an error. */
+/* A file of another size than the frame is refused before its cells are read. */
+gboolean gst_cuda_matrix_load(const gchar *path, GstCudaMatrixUse use, gint64 width, gint64 height,
+                              GstCudaMatrixLoaded *loaded, GError **error);
+
+/* BEGIN old */
+#include "caps/region.h"
 gboolean gst_cuda_matrix_load_only(const gchar *path, CmView *matrix, GError **error);
-
-/* The mean of all its frames as float64, summed in order as numpy.mean(axis=0, dtype=float64). */
 gboolean gst_cuda_matrix_load_mean(const gchar *path, CmView *matrix, GError **error);
-
-enum { GST_CUDA_MATRIX_MAX_LISTED_CELLS = 1 << 24 };
-
-/* A text list of coordinates, as an array of CmCell in the file's order. Without a header its two
- * columns are x and y, or row and column with `rows_first`. `base` is what the file calls the first
- * cell. Cells may be negative or beyond any frame; one beyond 32 bits is an error. */
 GArray *gst_cuda_matrix_load_cells(const gchar *path, gboolean rows_first, gint base,
                                    GError **error);
+/* END old */
 
 G_END_DECLS

@@ -1,4 +1,4 @@
-/* The records of a reduction that has run. */
+/* From a reduction that has run to its records. */
 #pragma once
 
 #include "caps/ops/figures.h"
@@ -9,20 +9,16 @@ G_BEGIN_DECLS
 /* A slot's job in cudareduce. */
 typedef struct {
   CmReduceJob reduce;
-  GstCudaMatrixRegions *layout;
+  GstCudaMatrixSelection selection;
   GArray *percentiles; /* what the job's list points into */
 
-  /* Scratch for the readout, kept from frame to frame. */
+  /* Scratch for the types that are not exact, kept from frame to frame. */
   CmFigures *figures;
   CmAnchor *anchors;
   gint n_figures;
 } GstCudaMatrixReduction;
 
 void gst_cuda_matrix_reduction_clear(gpointer reduction);
-
-/* Adds the names of the fields that records can hold, in their order. */
-void gst_cuda_matrix_readout_list_fields(guint metrics, gboolean has_threshold,
-                                         gboolean has_backgrounds, GPtrArray *fields);
 
 /* A meter's `report`. */
 gboolean gst_cuda_matrix_readout(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "plugin/common/warning.h"
+#include "plugin/memory/metas.h"
+
 typedef struct {
   gchar *regions, *exclude;
   gboolean stale; /* one of the two was set, if only to the same text: read the files again */
@@ -17,10 +20,12 @@ typedef struct {
   Settings active;
   gboolean has_measured;
   GstCudaMatrixRegions *named;
+  gchar *named_regions, *named_exclude; /* the texts that it was compiled from */
   /* What the last frame had, which serves until anything about it changes. */
   GstCudaMatrixRegions *layout;
-  GstCaps *declaration;
   GArray *rois, *next_rois;
+  GstCudaMatrixInvalid mask;                       /* has no bounds */
+  const CmRegionSet *masked_named, *masked_layout; /* the two sets without it, or NULL */
 } GstCudaMatrixRegionalPrivate;
 
 typedef GstCudaMatrixRegionalPrivate Private;
@@ -69,7 +74,7 @@ gboolean gst_cuda_matrix_regional_check_bounds(GstCudaMatrixRegional *self, cons
       "%s-min (%g) lies above %s-max (%g), so no value is inside", name, low, name, high);
   if (!private_of(self)->has_measured)
     return GST_CUDA_MATRIX_REFUSE(error, "%s", text);
-  GST_ELEMENT_WARNING(self, RESOURCE, SETTINGS, ("%s", text), (NULL));
+  gst_cuda_matrix_warn(self, "%s", text);
   return TRUE;
 }
 
@@ -89,53 +94,67 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
   active->valid_min = requested->valid_min;
   active->valid_max = requested->valid_max;
   GST_OBJECT_UNLOCK(self);
-  gst_clear_caps(&priv->declaration);
   return gst_cuda_matrix_regional_check_bounds(self, "valid", active->valid_min, active->valid_max,
                                                error) &&
          GST_CUDA_MATRIX_REGIONAL_GET_CLASS(self)->configure(self, format, error);
 }
 
-static void forget_regions(Private *priv) {
-  gst_cuda_matrix_regions_replace(&priv->named, NULL);
+static void forget_layout(Private *priv) {
   gst_cuda_matrix_regions_replace(&priv->layout, NULL);
-  gst_clear_caps(&priv->declaration);
+  g_clear_pointer(&priv->masked_layout, cm_region_set_free);
+}
+
+static void forget_regions(Private *priv) {
+  forget_layout(priv);
+  gst_cuda_matrix_regions_replace(&priv->named, NULL);
+  g_clear_pointer(&priv->masked_named, cm_region_set_free);
+  gst_cuda_matrix_invalid_clear(&priv->mask);
 }
 
 static gboolean compile_named(GstCudaMatrixRegional *self, const CmView *view, GError **error) {
   Private *priv = private_of(self);
-  if (priv->named && !priv->active.stale && priv->named->width == view->width &&
-      priv->named->height == view->height)
+  Settings *active = &priv->active;
+  gboolean fits =
+      priv->named && priv->named->width == view->width && priv->named->height == view->height;
+  if (fits && !active->stale)
     return TRUE;
-  forget_regions(priv);
-  priv->active.stale = FALSE;
-  priv->named = gst_cuda_matrix_regions_new(priv->active.regions, priv->active.exclude,
-                                            (gint)view->width, (gint)view->height, error);
-  if (priv->named)
-    GST_DEBUG_OBJECT(self, "compiled %d regions", priv->named->set->n_regions);
-  return priv->named != NULL;
+  g_autoptr(GError) cause = NULL;
+  GstCudaMatrixRegions *named = gst_cuda_matrix_regions_new(
+      self, active->regions, active->exclude, (gint)view->width, (gint)view->height, &cause);
+  if (named) {
+    GST_DEBUG_OBJECT(self, "compiled %d regions", named->set->n_regions);
+    forget_regions(priv);
+    priv->named = named;
+    set_text(&priv->named_regions, active->regions);
+    set_text(&priv->named_exclude, active->exclude);
+  } else if (fits && g_strcmp0(priv->named_regions, active->regions) == 0 &&
+             g_strcmp0(priv->named_exclude, active->exclude) == 0) {
+    gst_cuda_matrix_warn(self, "%s. What was read before stays in force", cause->message);
+  } else {
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return FALSE;
+  }
+  active->stale = FALSE;
+  return TRUE;
 }
 
-/* From pixels to the cells of a component that they touch. Detectors store a start left of the
- * frame in the unsigned field, so it is read as signed. */
-static void clip(guint start, guint length, guint subsampling, gint pixels, gint64 *first,
-                 gint64 *count) {
-  gint64 from = CLAMP((gint64)(gint)start, 0, pixels);
-  gint64 to = CLAMP((gint64)(gint)start + length, 0, pixels);
-  *first = from >> subsampling;
-  *count = to > from ? ((to - 1) >> subsampling) - *first + 1 : 0;
+/* From pixels to the cells of a component that they touch. */
+static void clip(gint64 *start, gint64 *length, guint subsampling, gint pixels) {
+  gint64 from = CLAMP(*start, 0, pixels), to = CLAMP(*start + *length, 0, pixels);
+  *start = from >> subsampling;
+  *length = to > from ? ((to - 1) >> subsampling) - *start + 1 : 0;
 }
 
 static void gather_rois(const GstCudaMatrixSlot *slot, guint component, GArray *rois) {
   const GstCudaMatrixFrame *frame = &slot->frame;
   GstCudaMatrixSubsampling subsampling = gst_cuda_matrix_subsampling_of(frame->format, component);
-  GType api = GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
-  gpointer state = NULL;
-  for (GstMeta *each; (each = gst_buffer_iterate_meta_filtered(slot->input, &state, api));) {
-    const GstVideoRegionOfInterestMeta *meta = (GstVideoRegionOfInterestMeta *)each;
-    GstCudaMatrixRoi roi = {.type = meta->roi_type, .id = meta->id};
-    CmBox *box = &roi.box;
-    clip(meta->x, meta->w, subsampling.x, frame->width, &box->x, &box->width);
-    clip(meta->y, meta->h, subsampling.y, frame->height, &box->y, &box->height);
+  g_autoptr(GArray) boxes = g_array_new(FALSE, FALSE, sizeof(GstCudaMatrixBox));
+  gst_cuda_matrix_list_boxes(slot->input, boxes);
+  for (guint i = 0; i < boxes->len; i++) {
+    const GstCudaMatrixBox *box = &g_array_index(boxes, GstCudaMatrixBox, i);
+    GstCudaMatrixRoi roi = {box->type, box->id, {box->x, box->y, box->width, box->height}};
+    clip(&roi.box.x, &roi.box.width, subsampling.x, frame->width);
+    clip(&roi.box.y, &roi.box.height, subsampling.y, frame->height);
     g_array_append_val(rois, roi);
   }
 }
@@ -145,8 +164,9 @@ static gboolean same_rois(const GArray *a, const GArray *b) {
          (a->len == 0 || memcmp(a->data, b->data, a->len * sizeof(GstCudaMatrixRoi)) == 0);
 }
 
-static gboolean follow_rois(Private *priv, const GstCudaMatrixSlot *slot, guint component,
-                            GError **error) {
+static gboolean follow_rois(GstCudaMatrixRegional *self, const GstCudaMatrixSlot *slot,
+                            guint component, GError **error) {
+  Private *priv = private_of(self);
   GArray *rois = priv->next_rois;
   g_array_set_size(rois, 0);
   if (priv->active.roi_meta)
@@ -155,46 +175,91 @@ static gboolean follow_rois(Private *priv, const GstCudaMatrixSlot *slot, guint 
     return TRUE;
   priv->next_rois = priv->rois;
   priv->rois = rois;
-  gst_clear_caps(&priv->declaration);
+  gst_cuda_matrix_meter_redeclare(&self->parent_instance);
+  forget_layout(priv);
   gst_cuda_matrix_regions_replace(&priv->layout, rois->len ? NULL : priv->named);
   if (rois->len)
     priv->layout = gst_cuda_matrix_regions_extend(priv->named, rois, error);
   return priv->layout != NULL;
 }
 
-static GstCaps *declare(GstCudaMatrixRegional *self, guint component) {
-  const Private *priv = private_of(self);
+static guint declare(GstCudaMatrixMeter *meter, GstStructure *declaration) {
+  const GstCudaMatrixRegionalClass *klass = GST_CUDA_MATRIX_REGIONAL_GET_CLASS(meter);
+  Private *priv = private_of(meter);
   const GstCudaMatrixRegions *layout = priv->layout;
-  g_autoptr(GPtrArray) fields = g_ptr_array_new();
-  GST_CUDA_MATRIX_REGIONAL_GET_CLASS(self)->list_fields(self, layout, fields);
-  g_ptr_array_add(fields, NULL);
-  GstCaps *declaration =
-      gst_cuda_matrix_declaration_new(GST_ELEMENT(self), (const gchar *const *)fields->pdata,
-                                      component, layout->width, layout->height);
-  GstStructure *structure = gst_caps_get_structure(declaration, 0);
-  gst_structure_set(structure, "valid-min", G_TYPE_DOUBLE, priv->active.valid_min, "valid-max",
-                    G_TYPE_DOUBLE, priv->active.valid_max, NULL);
+  priv->has_measured = TRUE;
+  gst_structure_set(declaration, "valid-min", G_TYPE_DOUBLE, priv->active.valid_min, "valid-max",
+                    G_TYPE_DOUBLE, priv->active.valid_max, "roi-meta", G_TYPE_BOOLEAN,
+                    priv->active.roi_meta, NULL);
   if (layout->excluded)
-    gst_structure_set(structure, "excluded", GST_TYPE_BUFFER, layout->excluded, NULL);
-  gst_structure_set_value(structure, "regions", &layout->shapes);
-  return declaration;
+    gst_structure_set(declaration, "excluded", GST_TYPE_BUFFER, layout->excluded, NULL);
+  gst_structure_set_value(declaration, "regions", &layout->shapes);
+  return klass->field_flags ? klass->field_flags((GstCudaMatrixRegional *)meter, layout) : 0;
 }
 
-static GstCaps *submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, const CmView *view,
-                       guint component, GError **error) {
-  GstCudaMatrixRegional *self = (GstCudaMatrixRegional *)meter;
+static void replace_set(GstCudaMatrixSelection *selection, const CmRegionSet *set) {
+  const CmRegionSet *old = selection->set;
+  selection->set = set ? cm_region_set_ref(set) : NULL;
+  cm_region_set_free(old);
+}
+
+void gst_cuda_matrix_selection_clear(GstCudaMatrixSelection *selection) {
+  gst_cuda_matrix_regions_replace(&selection->layout, NULL);
+  replace_set(selection, NULL);
+}
+
+gboolean gst_cuda_matrix_regional_select(GstCudaMatrixRegional *self, const GstCudaMatrixSlot *slot,
+                                         const GstCudaMatrixMeasured *matrix,
+                                         GstCudaMatrixSelection *selection, GError **error) {
   Private *priv = private_of(self);
-  if (!compile_named(self, view, error) || !follow_rois(priv, slot, component, error))
-    return NULL;
-  GstCudaMatrixSelection selection = {priv->layout, priv->named->set->n_regions,
-                                      priv->active.roi_meta, priv->active.valid_min,
-                                      priv->active.valid_max};
-  if (!GST_CUDA_MATRIX_REGIONAL_GET_CLASS(self)->submit(self, slot, view, &selection, error))
-    return NULL;
-  priv->has_measured = TRUE;
-  if (!priv->declaration)
-    priv->declaration = declare(self, component);
-  return gst_caps_ref(priv->declaration);
+  if (!compile_named(self, &matrix->view, error) ||
+      !follow_rois(self, slot, matrix->component, error))
+    return FALSE;
+  gst_cuda_matrix_regions_replace(&selection->layout, priv->layout);
+  replace_set(selection, priv->layout->set);
+  selection->n_named = priv->named->set->n_regions;
+  selection->roi_meta = priv->active.roi_meta;
+  selection->valid_min = priv->active.valid_min;
+  selection->valid_max = priv->active.valid_max;
+  return TRUE;
+}
+
+static gboolean follow_mask(GstCudaMatrixRegional *self, const GstCudaMatrixBitmap *bitmap,
+                            GError **error) {
+  Private *priv = private_of(self);
+  GstCudaMatrixInvalid mask = GST_CUDA_MATRIX_ALL_VALID;
+  mask.mask = *bitmap;
+  gboolean same = priv->masked_named && gst_cuda_matrix_invalid_equal(&mask, &priv->mask);
+  /* An equal one is taken too, so that the next comparison is by pointer. */
+  gst_cuda_matrix_invalid_clear(&priv->mask);
+  priv->mask = gst_cuda_matrix_invalid_copy(&mask);
+  if (!same) {
+    CmStatus status;
+    GST_DEBUG_OBJECT(self, "the frame's mask of invalid cells is new");
+    g_clear_pointer(&priv->masked_layout, cm_region_set_free);
+    cm_region_set_free(priv->masked_named);
+    priv->masked_named = cm_region_set_without(priv->named->set, bitmap->bits, &status);
+    if (!priv->masked_named)
+      return gst_cuda_matrix_fail(error, &status);
+  }
+  if (!priv->masked_layout)
+    priv->masked_layout = priv->rois->len
+                              ? gst_cuda_matrix_set_with_rois(priv->masked_named, priv->rois, error)
+                              : cm_region_set_ref(priv->masked_named);
+  return priv->masked_layout != NULL;
+}
+
+gboolean gst_cuda_matrix_regional_leave_out(GstCudaMatrixRegional *self,
+                                            const GstCudaMatrixInvalid *invalid,
+                                            GstCudaMatrixSelection *selection, GError **error) {
+  selection->valid_min = MAX(selection->valid_min, invalid->valid_min);
+  selection->valid_max = MIN(selection->valid_max, invalid->valid_max);
+  if (!invalid->mask.bits)
+    return TRUE;
+  if (!follow_mask(self, &invalid->mask, error))
+    return FALSE;
+  replace_set(selection, private_of(self)->masked_layout);
+  return TRUE;
 }
 
 static void stop(GstCudaMatrixBase *base) {
@@ -210,6 +275,8 @@ static void finalize(GObject *object) {
   g_free(priv->requested.exclude);
   g_free(priv->active.regions);
   g_free(priv->active.exclude);
+  g_free(priv->named_regions);
+  g_free(priv->named_exclude);
   g_array_unref(priv->rois);
   g_array_unref(priv->next_rois);
   G_OBJECT_CLASS(gst_cuda_matrix_regional_parent_class)->finalize(object);
@@ -218,6 +285,7 @@ static void finalize(GObject *object) {
 static void gst_cuda_matrix_regional_init(GstCudaMatrixRegional *self) {
   Private *priv = private_of(self);
   priv->requested = (Settings){.valid_min = -G_MAXDOUBLE, .valid_max = G_MAXDOUBLE};
+  priv->mask = GST_CUDA_MATRIX_ALL_VALID;
   priv->rois = g_array_new(FALSE, FALSE, sizeof(GstCudaMatrixRoi));
   priv->next_rois = g_array_new(FALSE, FALSE, sizeof(GstCudaMatrixRoi));
 }
@@ -235,7 +303,7 @@ static void gst_cuda_matrix_regional_class_init(GstCudaMatrixRegionalClass *klas
   object_class->finalize = finalize;
   GST_CUDA_MATRIX_BASE_CLASS(klass)->stop = stop;
   GST_CUDA_MATRIX_BASE_CLASS(klass)->configure = configure;
-  GST_CUDA_MATRIX_METER_CLASS(klass)->submit = submit;
+  GST_CUDA_MATRIX_METER_CLASS(klass)->declare = declare;
 
   g_object_class_install_property(
       object_class, PROP_REGIONS,
@@ -249,8 +317,8 @@ static void gst_cuda_matrix_regional_class_init(GstCudaMatrixRegionalClass *klas
   g_object_class_install_property(
       object_class, PROP_ROI_META,
       g_param_spec_boolean("roi-meta", "Regions of interest",
-                           "Also measure each region-of-interest meta on the frame, clipped to it "
-                           "and named TYPE_ID",
+                           "Also measure each region-of-interest meta and each GstAnalytics "
+                           "detection on the frame, clipped to it and named TYPE_ID",
                            FALSE, GST_CUDA_MATRIX_PARAM_LIVE));
   g_object_class_install_property(
       object_class, PROP_EXCLUDE,

@@ -129,7 +129,8 @@ static gboolean read_counting(gchar **values, GstCudaMatrixRegionSpec *spec, GEr
     return GST_CUDA_MATRIX_REFUSE(error, "order=%s is neither xy nor rc", order);
   if (base && strcmp(base, "0") != 0 && strcmp(base, "1") != 0)
     return GST_CUDA_MATRIX_REFUSE(error, "base=%s is neither 0 nor 1", base);
-  spec->rows_first = order && *order == 'r';
+  if (order)
+    spec->order = *order == 'r' ? GST_CUDA_MATRIX_ORDER_RC : GST_CUDA_MATRIX_ORDER_XY;
   spec->base = base && *base == '1';
   return TRUE;
 }
@@ -153,7 +154,8 @@ static gboolean read_cells(const gchar *text, GstCudaMatrixRegionSpec *spec, GEr
         !read_coordinate(&text, spec->base, &second) || !strchr(SPACES, *text))
       return GST_CUDA_MATRIX_REFUSE(error, "\"%.*s\" is not a cell such as 3:5, within 32 bits",
                                     (int)strcspn(start, SPACES), start);
-    CmCell cell = spec->rows_first ? (CmCell){second, first} : (CmCell){first, second};
+    CmCell cell =
+        spec->order == GST_CUDA_MATRIX_ORDER_RC ? (CmCell){second, first} : (CmCell){first, second};
     g_array_append_val(spec->cells, cell);
   }
   return TRUE;

@@ -5,6 +5,7 @@
 
 #include "caps/region.h"
 #include "plugin/common/error.h"
+#include "plugin/files/text/cells.h"
 
 G_BEGIN_DECLS
 
@@ -24,12 +25,12 @@ typedef struct {
   gchar *name;
   gchar *background; /* a name, or NULL */
   GstCudaMatrixForm form;
-  CmBox box;            /* RECTANGLE */
-  gchar *path;          /* FILE, MASK and LABELS */
-  gboolean rows_first;  /* FILE */
-  gint base;            /* FILE */
-  GArray *cells;        /* CELLS: of CmCell */
-  gint64 columns, rows; /* GRID: each from 1 */
+  CmBox box;                /* RECTANGLE */
+  gchar *path;              /* FILE, MASK and LABELS */
+  GstCudaMatrixOrder order; /* FILE */
+  gint base;                /* FILE */
+  GArray *cells;            /* CELLS: of CmCell */
+  gint64 columns, rows;     /* GRID: each from 1 */
 } GstCudaMatrixRegionSpec;
 
 /* An array of GstCudaMatrixRegionSpec, empty for a blank text; NULL on an error. */

@@ -42,7 +42,7 @@ typedef struct {
   CudaMatrixType type;
   gint64 n_rows;
   /* A bit for each row, the first in the lowest bit: set where the value exists. One that does not
-   * reads as 0, NaN or an empty array. */
+   * reads as 0 or NaN. */
   const guint8 *validity;
   /* Numbers: one for each row. Arrays: the `count` numbers of all rows. Text: for each row a
    * gint32, the index of one of the column's `count` texts. */

@@ -123,8 +123,9 @@ def test_a_flush_a_new_size_and_a_restart_begin_afresh(element, compare):
         two_frames(*FRAMES[:2])
         pipeline.flush()
         two_frames(*FRAMES[2:])
-        two_frames(FRAMES[0].T, FRAMES[1].T)
-        two_frames(FRAMES[0].T / 2, FRAMES[1].T / 2)
+        if compare == "previous":
+            two_frames(FRAMES[0].T, FRAMES[1].T)
+            two_frames(FRAMES[0].T / 2, FRAMES[1].T / 2)
         pipeline.set_state("ready")
         pipeline.set_state("playing")
         two_frames(FRAMES[2].T / 2, FRAMES[3].T / 2)
@@ -189,5 +190,5 @@ def test_what_cannot_be_compared_is_named(element, properties, message):
 
 def test_a_reference_of_another_size(element, tmp_path):
     np.save(tmp_path / "stored.npy", FRAMES[0].T)
-    with pytest.raises(PipelineError, match="The reference is 18x26, but the frame is 26x18"):
+    with pytest.raises(PipelineError, match="The reference: .* it is 18x26, but the frame is 26x18"):
         measure(element(reference=tmp_path / "stored.npy"), FRAMES)

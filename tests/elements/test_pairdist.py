@@ -89,7 +89,7 @@ def test_every_type(compare, dtype):
 def test_sizes_and_dimensions(element, dtype, relative):
     shapes = [(2, 3), (33, 1), (127, 2), (513, 3), (1100, 2), (1537, 3), (130, 4), (40, 300)]
     frames = [cloud(*shape, dtype, seed) for shape in shapes for seed in (0, 1)]
-    records = measure(element(), frames)
+    records = measure(element(compare="previous"), frames)
     for record, then, now in zip(records, frames[::2], frames[1::2], strict=True):
         assert_record(record, distances(now), distances(then), relative)
 
@@ -222,7 +222,7 @@ def test_the_same_bits_whatever_the_threads_and_the_depth(element, dtype):
 
 
 def test_a_reference_of_another_shape(element, save):
-    with pytest.raises(PipelineError, match="reference is 3x5, but the frame is 2x7"):
+    with pytest.raises(PipelineError, match="reference: .* it is 3x5, but the frame is 2x7"):
         measure(element(reference=save(cloud(5))), [cloud(7, 2)])
 
 

@@ -269,7 +269,7 @@ def test_bad_names():
 
 
 def test_bad_images(save):
-    sizes = "image.npy: the image is 30x50, but the frame is 50x30"
+    sizes = 'image.npy": it is 30x50, but the frame is 50x30'
     assert sizes in refusal(regions=f"a,mask={save(DISC.T)}")
     assert sizes in refusal(regions=f"a,labels={save(DISC.T)}")
     assert re.match(f"The mask to exclude: .*{sizes}", refusal(exclude=save(DISC.T)))

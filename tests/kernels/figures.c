@@ -20,8 +20,7 @@ static CmFigures figures_of(const CmTotals *totals, unsigned metrics) {
   CmRegionSet set = {.regions = &region, .n_regions = 1};
   CmReduceJob job = {.view.type = CM_UINT32, .regions = &set, .metrics = metrics, .totals = totals};
   CmFigures figures;
-  CmAnchor anchor;
-  expect(cm_figures_settle(&job, &figures, &anchor), "exact totals need no second run");
+  cm_figures_take_exact(&job, 0, &figures);
   return figures;
 }
 

@@ -1,6 +1,7 @@
 """What goes into a pipeline, and what comes out."""
 
 import ctypes as c
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from . import native
 from .native import NONE, call, take_string
+from .tables import records_of
 from .values import Structure, buffer_bytes, caps_structure
 
 _TIMES = ("pts", "dts", "duration", "offset", "offset_end")
@@ -120,8 +122,8 @@ def _metas(buffer, kind, layout):
 class Frame:
     """A copy of all that a sample held, under the names that Buffer uses.
 
-    `caps` is a Structure and `caps_text` the whole string. `records` and `declarations` are lists
-    of Structures, empty without the meta.
+    `caps` is a Structure and `caps_text` the whole string. `tables` (bytes), `declarations`
+    (Structures) and `records` (the rows of all tables) are lists, empty without the meta.
     """
 
     def __init__(self, sample):
@@ -135,7 +137,7 @@ class Frame:
         for name in _TIMES:
             setattr(self, name, None if getattr(fields, name) == NONE else getattr(fields, name))
         self._read_video_metas(buffer)
-        self._read_records(buffer)
+        self._read_tables(buffer)
 
     def _read_video_metas(self, buffer):
         self.strides = self.offsets = self.size = self.crop = None
@@ -150,13 +152,18 @@ class Frame:
             for m in _metas(buffer, "region_of_interest_meta", native.GstVideoRegionOfInterestMeta)
         ]
 
-    def _read_records(self, buffer):
+    def _read_tables(self, buffer):
         name = "GstMatrixMetricsMeta"
         known = call("gst_meta_get_info", "p:s", name)
         meta = known and call("gst_buffer_get_custom_meta", "p:ps", buffer, name)
         fields = Structure(call("gst_custom_meta_get_structure", "p:p", meta)) if meta else {}
-        self.records = fields.get("records", [])
+        self.tables = fields.get("tables", [])
         self.declarations = fields.get("declarations", [])
+
+    @functools.cached_property
+    def records(self):
+        pairs = zip(self.declarations, self.tables, strict=True)
+        return [record for declaration, table in pairs for record in records_of(declaration, table)]
 
     @property
     def array(self):

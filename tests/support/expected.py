@@ -18,7 +18,7 @@ from .pipeline import quote
 ALL = "stats+profiles+mean-profiles+moments+histogram+percentiles"
 TYPES = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", "")]
 TYPES += ["float16", "float32", "float64"]
-LEADING = ("frame", "pts", "running_time", "element")
+LEADING = ("frame", "pts", "running_time", "element", "component")
 PROMISE = 1e-9
 
 
@@ -125,7 +125,7 @@ def _stats(values, ys, xs):
     scale = magnitude if values.dtype.kind == "f" else 0
     variance = int((whole * whole).sum()) * unit**2 / count - mean**2
     low, high = values.argmin(), values.argmax()
-    number = int if exact else float
+    number = float if values.dtype.kind == "f" else int
     return {
         "count": count,
         "sum": int(mean * count) if exact else _near(mean * count, scale * count),

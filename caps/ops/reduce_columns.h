@@ -1,0 +1,28 @@
+/* The fields of a reduction, and its rows: one for each region. */
+#pragma once
+
+#include "caps/ops/figures.h"
+#include "caps/table.h"
+
+CM_BEGIN_DECLS
+
+/* Beside the CmMetric flags, what a field may need. */
+enum { CM_REDUCE_HAS_THRESHOLD = 1 << 16, CM_REDUCE_HAS_BACKGROUNDS = 1 << 17 };
+
+extern const CmFields cm_reduce_fields;
+
+typedef struct {
+  const CmReduceJob *job;
+  CmTexts names;
+  const int32_t *backgrounds; /* of the first `n_backgrounds` regions: a region's index, or -1 */
+  int32_t n_backgrounds;
+  const CmFigures *figures; /* for a type that is not exact: each region's, settled */
+
+  /* Set while filling: the first region whose exact sum is past 64 bits; else the regions' count.
+   */
+  int32_t first_overflow;
+} CmReduceResults;
+
+void cm_reduce_rows(CmReduceResults *results, CmRows *rows);
+
+CM_END_DECLS
