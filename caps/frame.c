@@ -3,72 +3,23 @@
 #include <string.h>
 
 #include "caps/fail.h"
-
-enum { DEFAULT_BLOCKSIZE = 4096 }; /* GstBaseSrc's */
-
-/* A plane's cell: its size, and the log2 of the pixels that it spans each way. */
-typedef struct {
-  gint size;
-  guint x_shift, y_shift;
-} Cell;
-
-static Cell cell_of(const GstCudaMatrixFormat *format, guint plane) {
-  if (format->kind != GST_CUDA_MATRIX_KIND_VIDEO)
-    return (Cell){.size = cm_type_size(format->type)};
-  const GstVideoFormatInfo *info = format->video.finfo;
-  Cell cell = {0};
-  for (guint c = 0; c < info->n_components; c++) {
-    if (info->plane[c] == plane && info->pixel_stride[c] > cell.size)
-      cell = (Cell){info->pixel_stride[c], info->w_sub[c], info->h_sub[c]};
-  }
-  return cell;
-}
-
-static gint64 cells_in(gint64 pixels, guint shift) {
-  return (pixels + (1 << shift) - 1) >> shift;
-}
+#include "caps/stride.h"
 
 gsize gst_cuda_matrix_plane_span(const CmPlane *plane) {
   return (gsize)((plane->height - 1) * plane->stride + plane->width * plane->cell_size);
 }
 
-/* Sources of bytes, such as filesrc, count their buffers' offsets in bytes. */
-static gboolean is_slice_of_bytes(GstBuffer *buffer, gsize size) {
-  return GST_BUFFER_OFFSET_IS_VALID(buffer) && size > 1 &&
-         GST_BUFFER_OFFSET_END(buffer) - GST_BUFFER_OFFSET(buffer) == size;
-}
-
-static const gchar *advice_on_size(const GstCudaMatrixFormat *format, GstBuffer *buffer,
-                                   gsize size) {
-  if (is_slice_of_bytes(buffer, size))
-    return ". A source of bytes needs a whole file, and the frame's size as its blocksize";
-  gsize row = (gsize)format->width * (gsize)cell_of(format, 0).size;
-  if (format->n_planes == 1 && size == row * (gsize)format->height)
-    return ". These caps pad each row: packed rows need a video meta, or application/x-matrix";
-  return "";
-}
-
-static gboolean check_size(const GstCudaMatrixFormat *format, GstBuffer *buffer, GError **error) {
-  gsize size = gst_buffer_get_size(buffer);
-  const gchar *why = NULL;
-  if (size < format->size)
-    why = "it is too short";
-  else if (size / 2 >= format->size)
-    why = "it holds more than one frame, or the caps are wrong";
-  /* Elsewhere, spare bytes are a trailer; in a block whose size nobody chose, they are the next
-   * frame's. */
-  else if (size > format->size && size == DEFAULT_BLOCKSIZE && is_slice_of_bytes(buffer, size) &&
-           GST_BUFFER_OFFSET(buffer) > 0)
-    why = "it begins within a frame";
-  return !why || GST_CUDA_MATRIX_FAIL(error, STREAM, FORMAT,
-                                      "The buffer has %zu bytes, but one %dx%d frame has %zu: %s%s",
-                                      size, format->width, format->height, format->size, why,
-                                      advice_on_size(format, buffer, size));
+/* Cameras attach a video meta to mosaics too, but with no planes, and mostly with no stride. */
+static const GstVideoMeta *layout_meta_of(const GstCudaMatrixFormat *format, GstBuffer *buffer) {
+  const GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
+  return meta && (format->kind == GST_CUDA_MATRIX_KIND_VIDEO || meta->stride[0]) ? meta : NULL;
 }
 
 static gboolean check_meta(const GstCudaMatrixFormat *format, const GstVideoMeta *meta,
                            GError **error) {
-  if (format->kind == GST_CUDA_MATRIX_KIND_VIDEO && meta->format != format->video.finfo->format)
+  if (format->kind != GST_CUDA_MATRIX_KIND_VIDEO)
+    return TRUE;
+  if (meta->format != format->video.finfo->format)
     return GST_CUDA_MATRIX_FAIL(
         error, STREAM, FORMAT, "The buffer's video meta says %s, but the caps say %s",
         gst_video_format_to_string(meta->format), format->video.finfo->name);
@@ -98,20 +49,20 @@ static gboolean find_window(const GstCudaMatrixFormat *format, GstBuffer *buffer
   return TRUE;
 }
 
+/* Without a meta, the first plane has its stride already. */
 static gboolean locate_plane(GstCudaMatrixFrame *frame, guint index, const GstVideoMeta *meta,
                              const GstVideoRectangle *window, gsize size, GError **error) {
   const GstCudaMatrixFormat *format = frame->format;
-  Cell cell = cell_of(format, index);
+  GstCudaMatrixCell cell = gst_cuda_matrix_cell_of(format, index);
   CmPlane *plane = &frame->planes[index];
   gsize start = meta ? meta->offset[index] : format->video.offset[index];
-  plane->stride = meta    ? meta->stride[index]
-                  : index ? format->video.stride[index]
-                          : (gint64)format->stride;
+  if (meta || index)
+    plane->stride = meta ? meta->stride[index] : format->video.stride[index];
   if (index == 0 && cell.x_shift)
     frame->odd_start = window->x & 1;
   plane->cell_size = cell.size;
-  plane->width = cells_in((gint64)window->w + frame->odd_start, cell.x_shift);
-  plane->height = cells_in(window->h, cell.y_shift);
+  plane->width = gst_cuda_matrix_cells_in((gint64)window->w + frame->odd_start, cell.x_shift);
+  plane->height = gst_cuda_matrix_cells_in(window->h, cell.y_shift);
 
   gint64 left = (gint64)(window->x >> cell.x_shift) * cell.size;
   gint64 row_end = left + plane->width * cell.size;
@@ -134,13 +85,16 @@ static gboolean locate_plane(GstCudaMatrixFrame *frame, guint index, const GstVi
 
 gboolean gst_cuda_matrix_frame_locate(GstCudaMatrixFrame *frame, const GstCudaMatrixFormat *format,
                                       GstBuffer *buffer, GError **error) {
-  const GstVideoMeta *meta = gst_buffer_get_video_meta(buffer);
-  gsize size = gst_buffer_get_size(buffer);
+  const GstVideoMeta *meta = layout_meta_of(format, buffer);
+  gsize size = gst_buffer_get_size(buffer), stride = 0;
   GstVideoRectangle window;
-  if (!(meta ? check_meta(format, meta, error) : check_size(format, buffer, error)) ||
+  if (!(meta ? check_meta(format, meta, error)
+             : gst_cuda_matrix_find_stride(format, buffer, &stride, error)) ||
       !find_window(format, buffer, meta, &window, error))
     return FALSE;
-  *frame = (GstCudaMatrixFrame){.format = format, .width = window.w, .height = window.h};
+  *frame = (GstCudaMatrixFrame){
+      .format = format, .x = window.x, .y = window.y, .width = window.w, .height = window.h};
+  frame->planes[0].stride = (gint64)stride;
   for (guint p = 0; p < format->n_planes; p++) {
     if (!locate_plane(frame, p, meta, &window, size, error))
       return FALSE;
@@ -181,7 +135,7 @@ CmView gst_cuda_matrix_frame_view(const GstCudaMatrixFrame *frame, guint compone
   gsize skipped = component == 0 ? frame->odd_start * (gsize)view.step : 0;
   view.data = (guint8 *)plane->data + offset_in_cell(info, component) + skipped;
   view.stride = plane->stride;
-  view.width = cells_in(frame->width, info->w_sub[component]);
+  view.width = gst_cuda_matrix_cells_in(frame->width, info->w_sub[component]);
   view.height = plane->height;
   view.shift = (int)info->shift[component];
   return view;

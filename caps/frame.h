@@ -8,6 +8,7 @@ G_BEGIN_DECLS
 /* One frame, cropped. Each plane's `data` is NULL until someone maps or uploads it. */
 typedef struct {
   const GstCudaMatrixFormat *format;
+  gint x, y; /* of the crop in the stored picture */
   gint width, height;
   CmPlane planes[CM_MAX_PLANES]; /* a cell of packed 4:2:2 is two pixels */
   gsize offsets[CM_MAX_PLANES];  /* of each plane's first cell in the buffer */
@@ -17,7 +18,7 @@ typedef struct {
 #define GST_CUDA_MATRIX_ALL_PLANES ((1u << CM_MAX_PLANES) - 1)
 
 /* Finds the planes from the buffer's video and crop metas, or from the format. Fails, with both
- * sizes, on a buffer that is too short or that holds two frames or more. */
+ * sizes, on a buffer that is too short, or whose size leaves its layout in doubt. */
 gboolean gst_cuda_matrix_frame_locate(GstCudaMatrixFrame *frame, const GstCudaMatrixFormat *format,
                                       GstBuffer *buffer, GError **error);
 

@@ -25,7 +25,7 @@ def test_the_default_blocks_are_not_taken_for_frames(tmp_path, height):
 
 
 def test_packed_rows_under_video_caps():
-    with pytest.raises(PipelineError, match=r"6 bytes.* 8: .*pad each row"):
+    with pytest.raises(PipelineError, match=r"6 bytes.* 8: .*add stride=3 "):
         measure("cudareduce", [Buffer(bytes(6), video_caps("GRAY8", 3, 2))])
 
 
