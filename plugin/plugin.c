@@ -12,7 +12,8 @@ static gboolean plugin_init(GstPlugin *plugin) {
          GST_ELEMENT_REGISTER(cudatranspose, plugin) && GST_ELEMENT_REGISTER(cudamap, plugin) &&
          GST_ELEMENT_REGISTER(matrixfilesrc, plugin) &&
          GST_ELEMENT_REGISTER(matrixfilesink, plugin) && GST_ELEMENT_REGISTER(metricsenc, plugin) &&
-         GST_ELEMENT_REGISTER(metricsgate, plugin) && GST_ELEMENT_REGISTER(matrixview, plugin);
+         GST_ELEMENT_REGISTER(metricssink, plugin) && GST_ELEMENT_REGISTER(metricsgate, plugin) &&
+         GST_ELEMENT_REGISTER(matrixview, plugin);
 }
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, cudamatrix,

@@ -8,4 +8,6 @@ plugin_sources += files(
   'matrixfilesrc.c',
   'metricsenc.c',
   'metricsgate.c',
+  'metricssink.c',
+  '../files/writers/records.c',
 )

@@ -1,20 +1,13 @@
 /**
  * SECTION:element-metricsenc
  *
- * Writes the records on each frame as text, in one buffer that leaves at once with the frame's
- * times. A frame without records becomes a gap. The frames themselves are never read, so they may
- * have any format and lie anywhere.
+ * Turns the records on each frame into text, for a network sink or a program; files are written by
+ * metricssink. A frame's lines leave at once, in one buffer with its times, and a frame without
+ * records becomes a gap. The frames themselves are never read, so they may have any format and lie
+ * anywhere.
  *
- * `format=jsonl` writes an object a line, with every field that its element declares, and `null`
- * for an absent value. `format=csv` writes a header with the fields of all elements, then a row a
- * record; an array is one cell, separated by spaces. `fields` chooses and orders the fields.
- *
- * Each number reads back exactly, whatever the locale. In CSV, text that a spreadsheet would run as
- * a formula gets an apostrophe in front.
- *
- *   gst-launch-1.0 -q matrixfilesrc location=scan.npy ! cudareduce ! metricsenc ! fdsink
  *   gst-launch-1.0 matrixfilesrc location=scan.npy ! cudareduce ! \
- *     metricsenc format=csv fields=frame,mean,max ! filesink location=scan.csv
+ *     metricsenc format=csv fields=frame,mean,max ! tcpserversink port=5000
  */
 
 #include "caps/frame.h"
@@ -22,12 +15,13 @@
 #include "plugin/common/pad.h"
 #include "plugin/common/property.h"
 #include "plugin/elements/elements.h"
+#include "plugin/results/declarations.h"
 #include "plugin/results/gap.h"
-#include "plugin/results/reading.h"
 #include "plugin/results/text/encoder.h"
 
 #define JSONL_CAPS "application/x-ndjson"
 #define CSV_CAPS "text/csv"
+#define INFLUX_CAPS "application/x-influx-line-protocol"
 
 G_DECLARE_FINAL_TYPE(GstMetricsEnc, gst_metrics_enc, GST, METRICS_ENC, GstElement)
 
@@ -37,32 +31,35 @@ struct _GstMetricsEnc {
 
   /* Properties, guarded by the object lock. */
   GstCudaMatrixTextFormat format;
-  gchar *fields;
+  GstCudaMatrixProjectionSettings settings;
 
   /* The streaming thread's, from the start on. */
   GstCudaMatrixTextFormat active_format;
+  GstCudaMatrixProjection projection;
   GstCudaMatrixEncoder *encoder;
   GstSegment segment;
   GstEvent *last_gap; /* its declarations give a table without rows its header */
-  gboolean seen_meta, header_due;
+  gboolean header_due, failed;
   gsize last_size; /* of a frame's text */
 };
 
 G_DEFINE_TYPE(GstMetricsEnc, gst_metrics_enc, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE(metricsenc, "metricsenc", GST_RANK_NONE, gst_metrics_enc_get_type())
 
-enum { PROP_FORMAT = 1, PROP_FIELDS };
+enum { PROP_FORMAT = GST_CUDA_MATRIX_PROJECTION_PROPERTIES + 1 };
 
 static GType register_formats(void) {
-  static const GEnumValue values[] = {
-      {GST_CUDA_MATRIX_TEXT_JSONL, "JSON Lines: an object for each record", "jsonl"},
-      {GST_CUDA_MATRIX_TEXT_CSV, "CSV: a header, then a row for each record", "csv"},
-      {0, NULL, NULL}};
+  static const GEnumValue values[] = {GST_CUDA_MATRIX_TEXT_FORMAT_VALUES, {0, NULL, NULL}};
   return g_enum_register_static("GstCudaMatrixTextFormat", values);
 }
 
 static GstCaps *caps_of(GstCudaMatrixTextFormat format) {
-  return gst_caps_new_empty_simple(format == GST_CUDA_MATRIX_TEXT_CSV ? CSV_CAPS : JSONL_CAPS);
+  static const gchar *const names[] = {
+      [GST_CUDA_MATRIX_TEXT_JSONL] = JSONL_CAPS,
+      [GST_CUDA_MATRIX_TEXT_CSV] = CSV_CAPS,
+      [GST_CUDA_MATRIX_TEXT_INFLUX] = INFLUX_CAPS,
+  };
+  return gst_caps_new_empty_simple(names[format]);
 }
 
 /* Network sinks send the caps' stream header to each client that joins late. */
@@ -83,10 +80,9 @@ static GstBuffer *wrap_text(GString *text) {
   return gst_buffer_new_wrapped(g_string_free(text, FALSE), size);
 }
 
-static GstFlowReturn push_header(GstMetricsEnc *self, const GValue *declarations,
-                                 const GValue *records) {
+static GstFlowReturn push_header(GstMetricsEnc *self, const GValue *declarations) {
   GString *text = g_string_new(NULL);
-  gst_cuda_matrix_encoder_append_header(self->encoder, declarations, records, text);
+  gst_cuda_matrix_encoder_append_header(self->encoder, declarations, text);
   GstBuffer *header = wrap_text(text);
   GST_BUFFER_FLAG_SET(header, GST_BUFFER_FLAG_HEADER);
   self->header_due = FALSE;
@@ -101,57 +97,48 @@ static GstFlowReturn push_gap(GstMetricsEnc *self, GstBuffer *frame) {
   return gst_cuda_matrix_pad_is_flushing(self->source) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
 }
 
-static GstFlowReturn push_records(GstMetricsEnc *self, GstBuffer *frame, GError **error) {
-  const GValue *declarations = gst_cuda_matrix_meta_get_declarations(frame);
-  const GValue *records = gst_cuda_matrix_meta_get_records(frame);
-  GstFlowReturn flow = self->header_due ? push_header(self, declarations, records) : GST_FLOW_OK;
+static GstFlowReturn encode(GstMetricsEnc *self, GstBuffer *frame, GError **error) {
+  if (!gst_cuda_matrix_projection_check_frame(&self->projection, frame, error))
+    return GST_FLOW_ERROR;
+  const GValue *declarations = gst_cuda_matrix_declarations_of(frame);
+  GstFlowReturn flow =
+      self->header_due && declarations ? push_header(self, declarations) : GST_FLOW_OK;
   if (flow != GST_FLOW_OK)
     return flow;
-  if (gst_cuda_matrix_array_size(records) == 0)
-    return push_gap(self, frame);
-
   g_autoptr(GString) text = g_string_sized_new(self->last_size);
-  if (!gst_cuda_matrix_encoder_append_records(self->encoder, declarations, records, text, error))
+  if (!gst_cuda_matrix_encoder_append_records(self->encoder, frame, text, error))
     return GST_FLOW_ERROR;
   self->last_size = text->len;
+  GST_LOG_OBJECT(self, "%" G_GSIZE_FORMAT " bytes for %" GST_PTR_FORMAT, text->len, frame);
+  if (text->len == 0)
+    return push_gap(self, frame);
   GstBuffer *lines = wrap_text(g_steal_pointer(&text));
   GST_BUFFER_PTS(lines) = GST_BUFFER_PTS(frame);
   GST_BUFFER_DURATION(lines) = GST_BUFFER_DURATION(frame);
   return gst_pad_push(self->source, lines);
 }
 
-/* A misspelt name in `fields` gives an empty column. It is no error: the field may come later. */
-static void warn_of_unknown_fields(GstMetricsEnc *self, GstBuffer *frame) {
-  GST_OBJECT_LOCK(self);
-  g_auto(GStrv) names = g_strsplit(self->fields ? self->fields : "", ",", -1);
-  GST_OBJECT_UNLOCK(self);
-  for (gchar **name = names; *name; name++) {
-    g_autoptr(GError) error = NULL;
-    if (!gst_cuda_matrix_require_field(gst_cuda_matrix_meta_get_declarations(frame), NULL,
-                                       g_strstrip(*name), &error))
-      GST_ELEMENT_WARNING(self, RESOURCE, SETTINGS, ("%s", error->message), (NULL));
-  }
-}
-
-static GstFlowReturn encode(GstMetricsEnc *self, GstBuffer *frame, GError **error) {
-  /* An encoder upstream makes header buffers of its own, and a source may mark a buffer empty. */
-  gboolean may_be_bare =
-      self->seen_meta || GST_BUFFER_FLAGS(frame) & (GST_BUFFER_FLAG_HEADER | GST_BUFFER_FLAG_GAP);
-  if (!gst_cuda_matrix_require_meta(frame, may_be_bare ? NULL : error))
-    return may_be_bare ? push_gap(self, frame) : GST_FLOW_ERROR;
-  if (!self->seen_meta)
-    warn_of_unknown_fields(self, frame);
-  self->seen_meta = TRUE;
-  return push_records(self, frame, error);
-}
-
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
+  GstMetricsEnc *self = GST_METRICS_ENC(parent);
   GError *error = NULL;
-  GstFlowReturn flow = encode(GST_METRICS_ENC(parent), frame, &error);
+  GstFlowReturn flow = self->failed ? GST_FLOW_ERROR : encode(self, frame, &error);
   gst_buffer_unref(frame);
   if (error)
-    gst_cuda_matrix_post_error(parent, error);
+    gst_cuda_matrix_post_error(self, error);
   return flow;
+}
+
+/* A misspelt field is reported at once, and not only when a gate first opens. */
+static void note_gap(GstMetricsEnc *self, GstEvent *gap) {
+  const GValue *declarations = gst_cuda_matrix_gap_get_declarations(gap);
+  GError *error = NULL;
+  if (!declarations || self->failed)
+    return;
+  self->failed = !gst_cuda_matrix_projection_check(&self->projection, declarations, &error);
+  if (self->failed)
+    gst_cuda_matrix_post_error(self, error);
+  else
+    gst_event_replace(&self->last_gap, gap);
 }
 
 /* A flush empties filesink's file, but cannot take back what fdsink has written. */
@@ -176,12 +163,11 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   case GST_EVENT_FLUSH_STOP:
     return stop_flush(self, event);
   case GST_EVENT_GAP:
-    if (gst_cuda_matrix_gap_get_declarations(event))
-      gst_event_replace(&self->last_gap, event);
+    note_gap(self, event);
     break;
   case GST_EVENT_EOS:
     if (self->header_due && self->last_gap)
-      push_header(self, gst_cuda_matrix_gap_get_declarations(self->last_gap), NULL);
+      push_header(self, gst_cuda_matrix_gap_get_declarations(self->last_gap));
     break;
   default:
     break;
@@ -224,15 +210,17 @@ static gboolean source_query(GstPad *pad, GstObject *parent, GstQuery *query) {
 static void start(GstMetricsEnc *self) {
   GST_OBJECT_LOCK(self);
   self->active_format = self->format;
-  self->encoder = gst_cuda_matrix_encoder_new(self->format, self->fields);
+  self->projection = gst_cuda_matrix_projection_new(&self->settings);
   GST_OBJECT_UNLOCK(self);
+  self->encoder = gst_cuda_matrix_encoder_new(self->active_format, &self->projection);
   self->header_due = self->active_format == GST_CUDA_MATRIX_TEXT_CSV;
-  self->seen_meta = FALSE;
+  self->failed = FALSE;
   gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);
 }
 
 static void stop(GstMetricsEnc *self) {
   g_clear_pointer(&self->encoder, gst_cuda_matrix_encoder_free);
+  gst_cuda_matrix_projection_clear(&self->projection);
   gst_clear_event(&self->last_gap);
 }
 
@@ -248,7 +236,8 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 
 static gpointer member_of(GObject *object, guint id) {
   GstMetricsEnc *self = GST_METRICS_ENC(object);
-  return id == PROP_FORMAT ? (gpointer)&self->format : (gpointer)&self->fields;
+  return id == PROP_FORMAT ? (gpointer)&self->format
+                           : gst_cuda_matrix_projection_member(&self->settings, id);
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
@@ -260,14 +249,14 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 }
 
 static void finalize(GObject *object) {
-  g_free(GST_METRICS_ENC(object)->fields);
+  g_free(GST_METRICS_ENC(object)->settings.fields);
   G_OBJECT_CLASS(gst_metrics_enc_parent_class)->finalize(object);
 }
 
 static GstStaticPadTemplate sink_template =
     GST_STATIC_PAD_TEMPLATE("sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
 static GstStaticPadTemplate source_template = GST_STATIC_PAD_TEMPLATE(
-    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS(JSONL_CAPS "; " CSV_CAPS));
+    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS(JSONL_CAPS "; " CSV_CAPS "; " INFLUX_CAPS));
 
 static void gst_metrics_enc_class_init(GstMetricsEncClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
@@ -280,20 +269,16 @@ static void gst_metrics_enc_class_init(GstMetricsEncClass *klass) {
                                   g_param_spec_enum("format", "Format", "The kind of text to write",
                                                     register_formats(), GST_CUDA_MATRIX_TEXT_JSONL,
                                                     flags));
-  g_object_class_install_property(
-      object_class, PROP_FIELDS,
-      g_param_spec_string("fields", "Fields",
-                          "The only fields to write, in order, as in frame,region,mean; unset "
-                          "writes all that the elements upstream declare",
-                          NULL, flags));
+  gst_cuda_matrix_projection_install(object_class);
 
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
   element_class->change_state = change_state;
   gst_element_class_add_static_pad_template(element_class, &sink_template);
   gst_element_class_add_static_pad_template(element_class, &source_template);
-  gst_element_class_set_static_metadata(element_class, "Metrics encoder", "Encoder/Metadata",
-                                        "Writes the records on each frame as JSON Lines or CSV",
-                                        GST_CUDA_MATRIX_AUTHOR);
+  gst_element_class_set_static_metadata(
+      element_class, "Metrics encoder", "Encoder/Metadata",
+      "Turns the records on each frame into JSON Lines, CSV or line protocol",
+      GST_CUDA_MATRIX_AUTHOR);
 }
 
 static void gst_metrics_enc_init(GstMetricsEnc *self) {

@@ -60,5 +60,5 @@ gboolean gst_cuda_matrix_condition_test(const GstCudaMatrixCondition *condition,
       return FALSE;
   }
   return found || gst_cuda_matrix_require_field(gst_cuda_matrix_meta_get_declarations(frame),
-                                                condition->element, condition->field, error);
+                                                condition->element, condition->field, NULL, error);
 }

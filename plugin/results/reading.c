@@ -4,39 +4,12 @@
 
 #include "caps/fail.h"
 
-guint gst_cuda_matrix_array_size(const GValue *array) {
-  return array && GST_VALUE_HOLDS_ARRAY(array) ? gst_value_array_get_size(array) : 0;
-}
-
-static const GstStructure *empty_structure(void) {
-  static GstStructure *empty;
-  if (g_once_init_enter(&empty))
-    g_once_init_leave(&empty, gst_structure_new_empty("empty"));
-  return empty;
-}
-
-static const GstStructure *first_structure(const GstCaps *caps) {
-  return caps && gst_caps_get_size(caps) ? gst_caps_get_structure(caps, 0) : empty_structure();
-}
-
-const GstStructure *gst_cuda_matrix_array_structure(const GValue *array, guint index) {
-  const GValue *item = gst_value_array_get_value(array, index);
-  if (GST_VALUE_HOLDS_STRUCTURE(item) && gst_value_get_structure(item))
-    return gst_value_get_structure(item);
-  return first_structure(GST_VALUE_HOLDS_CAPS(item) ? gst_value_get_caps(item) : NULL);
-}
-
-const gchar *gst_cuda_matrix_array_string(const GValue *array, guint index) {
-  const GValue *item = gst_value_array_get_value(array, index);
-  return G_VALUE_HOLDS_STRING(item) && g_value_get_string(item) ? g_value_get_string(item) : "";
-}
-
 gboolean gst_cuda_matrix_numbers_map(GstCudaMatrixNumbers *numbers, const GValue *value) {
   GstSample *sample = value && GST_VALUE_HOLDS_SAMPLE(value) ? gst_value_get_sample(value) : NULL;
   if (!sample)
     return FALSE;
   const gchar *type =
-      gst_structure_get_string(first_structure(gst_sample_get_caps(sample)), "type");
+      gst_structure_get_string(gst_caps_get_structure(gst_sample_get_caps(sample), 0), "type");
   numbers->buffer = gst_sample_get_buffer(sample);
   if (!type || !cm_type_from_name(type, &numbers->type) ||
       (numbers->type != CM_INT64 && numbers->type != CM_FLOAT64) || !numbers->buffer ||
@@ -117,33 +90,6 @@ gboolean gst_cuda_matrix_declares(const GstStructure *declaration, const gchar *
     if (g_strcmp0(gst_cuda_matrix_array_string(fields, i), field) == 0)
       return TRUE;
   return FALSE;
-}
-
-static void append_offer(GString *text, const GstStructure *declaration) {
-  const GValue *fields = gst_structure_get_value(declaration, "fields");
-  g_string_append_printf(text, " %s has",
-                         GST_STR_NULL(gst_structure_get_string(declaration, "element")));
-  for (guint i = 0; i < gst_cuda_matrix_array_size(fields); i++)
-    g_string_append_printf(text, "%s %s", i ? "," : "", gst_cuda_matrix_array_string(fields, i));
-  g_string_append_c(text, '.');
-}
-
-gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *element,
-                                       const gchar *field, GError **error) {
-  guint count = gst_cuda_matrix_array_size(declarations);
-  for (guint i = 0; i < count; i++) {
-    const GstStructure *declaration = gst_cuda_matrix_array_structure(declarations, i);
-    if (gst_cuda_matrix_record_matches(declaration, "element", element) &&
-        gst_cuda_matrix_declares(declaration, field))
-      return TRUE;
-  }
-  g_autoptr(GString) text = g_string_new("No element ");
-  if (element && *element)
-    g_string_append_printf(text, "named \"%s\" ", element);
-  g_string_append_printf(text, "upstream declares the field \"%s\".", field);
-  for (guint i = 0; i < count; i++)
-    append_offer(text, gst_cuda_matrix_array_structure(declarations, i));
-  return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS, "%s", text->str);
 }
 
 void gst_cuda_matrix_warn_of_unknown_region(gpointer reader, GstBuffer *frame,

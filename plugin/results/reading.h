@@ -2,18 +2,10 @@
  * be NULL. Applications can write the meta too, so nothing here trusts its types. */
 #pragma once
 
+#include "plugin/results/declarations.h"
 #include "plugin/results/meta.h"
 
 G_BEGIN_DECLS
-
-guint gst_cuda_matrix_array_size(const GValue *array);
-
-/* An item that is a structure, or the structure of one that is caps. Anything else reads as an
- * empty structure. */
-const GstStructure *gst_cuda_matrix_array_structure(const GValue *array, guint index);
-
-/* An item that is a string. Anything else reads as "". */
-const gchar *gst_cuda_matrix_array_string(const GValue *array, guint index);
 
 /* The numbers of an array field, mapped for reading. */
 typedef struct {
@@ -47,11 +39,6 @@ gboolean gst_cuda_matrix_record_is_of(const GstStructure *record, const gchar *e
 gboolean gst_cuda_matrix_same_declarations(const GValue *a, const GValue *b);
 
 gboolean gst_cuda_matrix_declares(const GstStructure *declaration, const gchar *field);
-
-/* Fails, and lists what there is, unless an element declares the field. `element` narrows the
- * choice as in gst_cuda_matrix_record_matches(). */
-gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *element,
-                                       const gchar *field, GError **error);
 
 /* Warns, and lists what there is, unless an element declares the region or a record is of it. It is
  * no error, as a region from a region-of-interest meta may come later. */

@@ -94,8 +94,8 @@ gboolean cm_chart_add(CmChart *chart, const CmSubject *subject, GError **error) 
       sample.values[trace] = cm_value_to_double(type, number);
   }
   append(chart, &sample, style->history);
-  return found ||
-         gst_cuda_matrix_require_field(subject->declarations, style->element, style->field, error);
+  return found || gst_cuda_matrix_require_field(subject->declarations, style->element, style->field,
+                                                NULL, error);
 }
 
 static CmScale value_scale(const CmChart *chart) {

@@ -1,221 +1,195 @@
 #include "plugin/results/text/encoder.h"
 
-#include "caps/fail.h"
-#include "plugin/results/reading.h"
+#include "plugin/common/error.h"
+#include "plugin/results/declarations.h"
+#include "plugin/results/text/aligned.h"
+#include "plugin/results/text/influx.h"
+#include "plugin/results/text/json_csv.h"
+#include "plugin/results/wall_time.h"
 
+/* What is written of one element's tables. */
 typedef struct {
-  GQuark field;
-  GString *lead;       /* what stands before the value: a comma, and JSON's key */
-  const GValue *value; /* of the record being written */
-} Column;
-
-typedef struct {
-  GstCudaMatrixTextFormat format;
-  GArray *columns;
-  guint next;     /* where a record's next field most likely belongs */
-  GQuark surplus; /* a field of the record that found no column */
-} Layout;
+  GPtrArray *names;
+  gint *columns;        /* of each name; -1 where the element lacks it */
+  const gchar *surplus; /* a field that the CSV header lacks */
+} Source;
 
 struct GstCudaMatrixEncoder {
   GstCudaMatrixTextFormat format;
-  gboolean chosen; /* the user named the columns */
-  Layout *common;  /* of every line; NULL where JSON follows each element's declaration */
+  const GstCudaMatrixProjection *projection;
+  GPtrArray *common; /* the names in every line; NULL where each element has its own */
+  gboolean settled;  /* they can no longer grow */
+
   GValue declarations;
-  GPtrArray *layouts; /* one for each of those declarations */
+  GArray *sources, *rows; /* one of each for each of those */
+  gint64 last_time, last_written_time;
+  gchar time_text[GST_CUDA_MATRIX_WALL_TIME_SIZE];
+
+  GstCudaMatrixLineWriter *lines;
+  GArray *widths;
 };
 
-static void clear_column(gpointer column) {
-  g_string_free(((Column *)column)->lead, TRUE);
+static GPtrArray *names_new(const GstCudaMatrixProjection *projection) {
+  GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+  for (gchar **name = projection->fields; name && *name; name++)
+    g_ptr_array_add(names, g_strdup(*name));
+  if (!projection->fields && projection->wall_clock)
+    g_ptr_array_add(names, g_strdup(GST_CUDA_MATRIX_TIME_FIELD));
+  return names;
 }
 
-static Layout *layout_new(GstCudaMatrixTextFormat format) {
-  Layout *layout = g_new0(Layout, 1);
-  layout->format = format;
-  layout->columns = g_array_new(FALSE, FALSE, sizeof(Column));
-  g_array_set_clear_func(layout->columns, clear_column);
-  return layout;
-}
-
-static void layout_free(gpointer layout) {
-  g_array_unref(((Layout *)layout)->columns);
-  g_free(layout);
-}
-
-static Column *find_column(Layout *layout, GQuark field) {
-  for (guint tries = layout->columns->len; tries > 0; tries--) {
-    if (layout->next >= layout->columns->len)
-      layout->next = 0;
-    Column *column = &g_array_index(layout->columns, Column, layout->next++);
-    if (column->field == field)
-      return column;
+/* Adds the declared names that are missing; where `settled`, only returns the first of them. */
+static const gchar *add_names(GPtrArray *names, const GstStructure *declaration, gboolean settled) {
+  const GValue *fields = gst_structure_get_value(declaration, "fields");
+  for (guint i = 0; i < gst_cuda_matrix_array_size(fields); i++) {
+    const gchar *name = gst_cuda_matrix_array_string(fields, i);
+    if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+      continue;
+    if (settled)
+      return name;
+    g_ptr_array_add(names, g_strdup(name));
   }
   return NULL;
 }
 
-static void add_column(Layout *layout, const gchar *name) {
-  GQuark field = g_quark_from_string(name);
-  if (!*name || find_column(layout, field))
+static void clear_source(gpointer source) {
+  g_ptr_array_unref(((Source *)source)->names);
+  g_free(((Source *)source)->columns);
+}
+
+static void clear_rows(gpointer rows) {
+  g_free(((GstCudaMatrixRows *)rows)->fields);
+}
+
+static void bind_names(GstCudaMatrixEncoder *encoder, Source *source,
+                       const GstStructure *declaration) {
+  guint count = source->names->len;
+  GstCudaMatrixRows rows = {.fields = g_new0(GstCudaMatrixTextField, count), .n_fields = count};
+  source->columns = g_new(gint, count);
+  for (guint i = 0; i < count; i++) {
+    const gchar *name = rows.fields[i].name = source->names->pdata[i];
+    source->columns[i] = gst_cuda_matrix_declaration_find(declaration, name, NULL);
+    if (encoder->projection->wall_clock && g_str_equal(name, GST_CUDA_MATRIX_TIME_FIELD))
+      rows.fields[i].text = encoder->time_text;
+  }
+  g_array_append_val(encoder->rows, rows);
+}
+
+static void follow_declarations(GstCudaMatrixEncoder *encoder, const GValue *declarations) {
+  if (!gst_cuda_matrix_declarations_follow(&encoder->declarations, declarations))
     return;
-  Column column = {field, g_string_new(layout->columns->len ? "," : ""), NULL};
-  if (layout->format == GST_CUDA_MATRIX_TEXT_JSONL) {
-    gst_cuda_matrix_text_append_string(column.lead, layout->format, name);
-    g_string_append_c(column.lead, ':');
+  guint count = gst_cuda_matrix_array_size(declarations);
+  GST_DEBUG("Laying out the fields of %u elements", count);
+  g_array_set_size(encoder->sources, 0);
+  g_array_set_size(encoder->rows, 0);
+  for (guint i = 0; i < count; i++) {
+    Source source = {.names = encoder->common ? g_ptr_array_ref(encoder->common)
+                                              : names_new(encoder->projection)};
+    if (!encoder->projection->fields)
+      source.surplus = add_names(source.names, gst_cuda_matrix_array_structure(declarations, i),
+                                 encoder->settled);
+    g_array_append_val(encoder->sources, source);
   }
-  g_array_append_val(layout->columns, column);
-}
-
-static void add_declared_columns(Layout *layout, const GstStructure *declaration) {
-  const GValue *fields = gst_structure_get_value(declaration, "fields");
-  for (guint i = 0; i < gst_cuda_matrix_array_size(fields); i++)
-    add_column(layout, gst_cuda_matrix_array_string(fields, i));
-}
-
-static void add_record_columns(Layout *layout, const GstStructure *record) {
-  for (gint i = 0; i < gst_structure_n_fields(record); i++)
-    add_column(layout, gst_structure_nth_field_name(record, i));
-}
-
-static gboolean place_field(GQuark field, const GValue *value, gpointer layout) {
-  Column *column = find_column(layout, field);
-  if (column)
-    column->value = value;
-  else
-    ((Layout *)layout)->surplus = field;
-  return TRUE;
-}
-
-/* Returns whether each field found a column. */
-static gboolean place_record(Layout *layout, const GstStructure *record) {
-  for (guint i = 0; i < layout->columns->len; i++)
-    g_array_index(layout->columns, Column, i).value = NULL;
-  layout->surplus = 0;
-  gst_structure_foreach(record, place_field, layout);
-  return !layout->surplus;
-}
-
-static void append_line(const Layout *layout, GString *out) {
-  gboolean json = layout->format == GST_CUDA_MATRIX_TEXT_JSONL;
-  gsize start = out->len;
-  if (json)
-    g_string_append_c(out, '{');
-  for (guint i = 0; i < layout->columns->len; i++) {
-    const Column *column = &g_array_index(layout->columns, Column, i);
-    g_string_append_len(out, column->lead->str, (gssize)column->lead->len);
-    gst_cuda_matrix_text_append_value(out, layout->format, column->value);
-  }
-  /* Readers skip an empty line, which one empty cell would make. */
-  g_string_append(out, json ? "}\n" : out->len == start ? "\"\"\n" : "\n");
+  for (guint i = 0; i < count; i++)
+    bind_names(encoder, &g_array_index(encoder->sources, Source, i),
+               gst_cuda_matrix_array_structure(declarations, i));
 }
 
 GstCudaMatrixEncoder *gst_cuda_matrix_encoder_new(GstCudaMatrixTextFormat format,
-                                                  const gchar *fields) {
-  GstCudaMatrixEncoder *encoder = g_new0(GstCudaMatrixEncoder, 1);
-  encoder->format = format;
-  encoder->layouts = g_ptr_array_new_with_free_func(layout_free);
-  g_value_init(&encoder->declarations, GST_TYPE_ARRAY);
-  encoder->chosen = fields && *fields;
-  if (encoder->chosen) {
-    encoder->common = layout_new(format);
-    g_auto(GStrv) names = g_strsplit(fields, ",", -1);
-    for (gchar **name = names; *name; name++)
-      add_column(encoder->common, g_strstrip(*name));
-  }
+                                                  const GstCudaMatrixProjection *projection) {
+  gboolean has_header =
+      format == GST_CUDA_MATRIX_TEXT_CSV || format == GST_CUDA_MATRIX_TEXT_ALIGNED;
+  GstCudaMatrixEncoder *encoder = g_new(GstCudaMatrixEncoder, 1);
+  *encoder = (GstCudaMatrixEncoder){
+      .format = format,
+      .projection = projection,
+      .common = has_header ? names_new(projection) : NULL,
+      .sources = g_array_new(FALSE, FALSE, sizeof(Source)),
+      .rows = g_array_new(FALSE, FALSE, sizeof(GstCudaMatrixRows)),
+      .last_time = G_MAXINT64,
+      .lines = gst_cuda_matrix_line_writer_new(!has_header, projection->threads),
+      .widths = g_array_new(FALSE, FALSE, sizeof(guint)),
+  };
+  g_array_set_clear_func(encoder->sources, clear_source);
+  g_array_set_clear_func(encoder->rows, clear_rows);
   return encoder;
 }
 
 void gst_cuda_matrix_encoder_free(GstCudaMatrixEncoder *encoder) {
-  g_clear_pointer(&encoder->common, layout_free);
-  g_ptr_array_unref(encoder->layouts);
+  g_clear_pointer(&encoder->common, g_ptr_array_unref);
   g_value_unset(&encoder->declarations);
+  g_array_unref(encoder->sources);
+  g_array_unref(encoder->rows);
+  gst_cuda_matrix_line_writer_free(encoder->lines);
+  g_array_unref(encoder->widths);
   g_free(encoder);
 }
 
 void gst_cuda_matrix_encoder_append_header(GstCudaMatrixEncoder *encoder,
-                                           const GValue *declarations, const GValue *records,
-                                           GString *out) {
-  if (!encoder->common) {
-    encoder->common = layout_new(encoder->format);
-    for (guint i = 0; i < gst_cuda_matrix_array_size(declarations); i++)
-      add_declared_columns(encoder->common, gst_cuda_matrix_array_structure(declarations, i));
-    for (guint i = 0; i < gst_cuda_matrix_array_size(records); i++)
-      add_record_columns(encoder->common, gst_cuda_matrix_array_structure(records, i));
-  }
-  for (guint i = 0; i < encoder->common->columns->len; i++) {
-    const Column *column = &g_array_index(encoder->common->columns, Column, i);
-    g_string_append(out, column->lead->str);
-    gst_cuda_matrix_text_append_string(out, encoder->format, g_quark_to_string(column->field));
-  }
-  g_string_append_c(out, '\n');
-}
-
-static void follow_declarations(GstCudaMatrixEncoder *encoder, const GValue *declarations) {
-  guint count = gst_cuda_matrix_array_size(declarations);
-  if (count == encoder->layouts->len &&
-      gst_cuda_matrix_same_declarations(declarations, &encoder->declarations))
+                                           const GValue *declarations, GString *out) {
+  if (encoder->format != GST_CUDA_MATRIX_TEXT_CSV)
     return;
-  g_ptr_array_set_size(encoder->layouts, 0);
-  if (count > 0)
-    g_value_copy(declarations, &encoder->declarations);
-  for (guint i = 0; i < count; i++) {
-    Layout *layout = layout_new(encoder->format);
-    add_declared_columns(layout, gst_cuda_matrix_array_structure(declarations, i));
-    g_ptr_array_add(encoder->layouts, layout);
-  }
+  follow_declarations(encoder, declarations);
+  encoder->settled = TRUE;
+  gst_cuda_matrix_csv_append_header(out, encoder->common);
 }
 
-/* The layout of the element that made a record, with the record placed in it; else NULL. */
-static const Layout *place_as_declared(GstCudaMatrixEncoder *encoder, const GstStructure *record) {
-  const gchar *element = gst_structure_get_string(record, "element");
-  for (guint i = 0; element && i < encoder->layouts->len; i++) {
-    const GstStructure *declaration = gst_cuda_matrix_array_structure(&encoder->declarations, i);
-    Layout *layout = encoder->layouts->pdata[i];
-    if (gst_cuda_matrix_record_matches(declaration, "element", element) &&
-        place_record(layout, record))
-      return layout;
-  }
-  return NULL;
-}
-
-/* For a record that an application made, or added fields to. */
-static void append_undeclared(GstCudaMatrixEncoder *encoder, const GstStructure *record,
-                              GString *out) {
-  Layout *layout = layout_new(encoder->format);
-  const gchar *element = gst_structure_get_string(record, "element");
-  for (guint i = 0; element && i < encoder->layouts->len; i++) {
-    const GstStructure *declaration = gst_cuda_matrix_array_structure(&encoder->declarations, i);
-    if (gst_cuda_matrix_record_matches(declaration, "element", element))
-      add_declared_columns(layout, declaration);
-  }
-  add_record_columns(layout, record);
-  place_record(layout, record);
-  append_line(layout, out);
-  layout_free(layout);
-}
-
-static gboolean append_record(GstCudaMatrixEncoder *encoder, const GstStructure *record,
-                              GString *out, GError **error) {
-  if (encoder->common && !place_record(encoder->common, record) && !encoder->chosen)
+static gboolean map_rows(const Source *source, GstCudaMatrixRows *rows, GstBuffer *frame,
+                         guint index, GError **error) {
+  if (!gst_cuda_matrix_require_table(&rows->table, frame, index, error))
+    return FALSE;
+  if (source->surplus && rows->table.n_rows > 0)
     return GST_CUDA_MATRIX_FAIL(
         error, STREAM, ENCODE,
         "The field \"%s\" appeared after the CSV header was written, and has no column. "
-        "Name the columns in the property \"fields\", or use format=jsonl.",
-        g_quark_to_string(encoder->common->surplus));
-  const Layout *layout = encoder->common ? encoder->common : place_as_declared(encoder, record);
-  if (layout)
-    append_line(layout, out);
-  else
-    append_undeclared(encoder, record, out);
+        "Use format=jsonl, or name the only columns that you want in \"fields\".",
+        source->surplus);
+  for (guint i = 0; i < rows->n_fields; i++)
+    if (source->columns[i] >= 0)
+      rows->fields[i].column =
+          cuda_matrix_table_nth_column(&rows->table, (guint)source->columns[i]);
   return TRUE;
 }
 
-gboolean gst_cuda_matrix_encoder_append_records(GstCudaMatrixEncoder *encoder,
-                                                const GValue *declarations, const GValue *records,
-                                                GString *out, GError **error) {
-  if (!encoder->common)
-    follow_declarations(encoder, declarations);
-  guint count = gst_cuda_matrix_array_size(records);
+/* A frame that repeats the time of the one before it would replace its points. */
+static void append_points(GstCudaMatrixEncoder *encoder, const GstCudaMatrixRows *tables,
+                          gint64 time, GString *out) {
+  gboolean taken = time >= encoder->last_time && time <= encoder->last_written_time;
+  encoder->last_time = time;
+  encoder->last_written_time = gst_cuda_matrix_influx_append(
+      out, tables, encoder->rows->len, taken ? encoder->last_written_time + 1 : time);
+}
+
+static void append_tables(GstCudaMatrixEncoder *encoder, const GstCudaMatrixRows *tables,
+                          GstBuffer *frame, GString *out) {
+  guint count = encoder->rows->len;
+  if (encoder->format == GST_CUDA_MATRIX_TEXT_INFLUX) {
+    append_points(encoder, tables, gst_cuda_matrix_wall_time(frame), out);
+    return;
+  }
+  if (encoder->projection->wall_clock)
+    gst_cuda_matrix_wall_time_text(gst_cuda_matrix_wall_time(frame), encoder->time_text);
+  if (encoder->format == GST_CUDA_MATRIX_TEXT_ALIGNED) {
+    gst_cuda_matrix_aligned_append(out, encoder->common, encoder->widths, tables, count);
+    return;
+  }
   for (guint i = 0; i < count; i++)
-    if (!append_record(encoder, gst_cuda_matrix_array_structure(records, i), out, error))
-      return FALSE;
-  return TRUE;
+    if (tables[i].table.n_rows > 0)
+      gst_cuda_matrix_line_writer_append(encoder->lines, &tables[i], out);
+}
+
+gboolean gst_cuda_matrix_encoder_append_records(GstCudaMatrixEncoder *encoder, GstBuffer *frame,
+                                                GString *out, GError **error) {
+  follow_declarations(encoder, gst_cuda_matrix_declarations_of(frame));
+  GstCudaMatrixRows *tables = (gpointer)encoder->rows->data;
+  gboolean mapped = TRUE, any_row = FALSE;
+  for (guint i = 0; mapped && i < encoder->rows->len; i++) {
+    mapped = map_rows(&g_array_index(encoder->sources, Source, i), &tables[i], frame, i, error);
+    any_row |= tables[i].table.n_rows > 0;
+  }
+  if (mapped && any_row)
+    append_tables(encoder, tables, frame, out);
+  for (guint i = 0; i < encoder->rows->len; i++)
+    cuda_matrix_table_unmap(&tables[i].table);
+  return mapped;
 }

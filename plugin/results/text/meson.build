@@ -1,5 +1,7 @@
 plugin_sources += files(
+  'aligned.c',
   'decimal.cpp',
   'encoder.c',
-  'value.c',
+  'influx.c',
+  'json_csv.c',
 )
