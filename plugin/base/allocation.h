@@ -1,7 +1,7 @@
 /* What an element tells upstream about the memory that it would like its frames in. */
 #pragma once
 
-#include "plugin/base/base.h"
+#include "plugin/base/class.h"
 
 G_BEGIN_DECLS
 

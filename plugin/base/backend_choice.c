@@ -1,6 +1,6 @@
-/* Which back end, device and context an element works in. */
+#include "plugin/base/backend_choice.h"
+
 #include "caps/ops/list.h" /* old */
-#include "plugin/base/state.h"
 #include "plugin/device/context.h"
 #include "plugin/device/interop.h"
 

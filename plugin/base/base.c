@@ -1,6 +1,8 @@
 #include "plugin/base/base.h"
 
-#include "plugin/base/state.h"
+#include "plugin/base/backend_choice.h"
+#include "plugin/base/query.h"
+#include "plugin/base/stream.h"
 
 enum {
   PROP_BACKEND = 1,
@@ -9,7 +11,6 @@ enum {
   PROP_FRAMES_IN_FLIGHT,
   PROP_THREADS,
   PROP_STATS,
-
 };
 
 enum { DEFAULT_DEPTH = 2, MOST_THREADS = 1024 };
@@ -18,16 +19,8 @@ typedef GstCudaMatrixState GstCudaMatrixBasePrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(GstCudaMatrixBase, gst_cuda_matrix_base, GST_TYPE_ELEMENT)
 
-GstCudaMatrixState *gst_cuda_matrix_base_state(gpointer self) {
-  return gst_cuda_matrix_base_get_instance_private(self);
-}
-
-void gst_cuda_matrix_base_changed(gpointer self) {
-  g_atomic_int_set(&gst_cuda_matrix_base_state(self)->changed, TRUE);
-}
-
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
-  GstCudaMatrixBase *self = GST_CUDA_MATRIX_BASE(element);
+  GstCudaMatrixBase *self = (GstCudaMatrixBase *)element;
   gboolean starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
   GError *error = NULL;
   if (starting && !gst_cuda_matrix_open_backend(self, &error)) {
@@ -124,11 +117,23 @@ static GstPad *add_pad(GstCudaMatrixBase *self, const gchar *name) {
   return pad;
 }
 
+/* GStreamer names an instance after its type, as in "cudamatrixreduce0". Records and users know it
+ * by its factory, which has no "matrix". */
+static void shorten_default_name(GstObject *self) {
+  g_autofree gchar *type = g_ascii_strdown(G_OBJECT_TYPE_NAME(self) + strlen("Gst"), -1);
+  const gchar *name = GST_OBJECT_NAME(self), *prefix = "cudamatrix";
+  if (!g_str_has_prefix(type, prefix) || !g_str_has_prefix(name, type))
+    return;
+  g_autofree gchar *shorter = g_strconcat("cuda", name + strlen(prefix), NULL);
+  gst_object_set_name(self, shorter);
+}
+
 /* The pads come from the final class's templates, which `init` cannot see. */
 static void constructed(GObject *object) {
-  GstCudaMatrixBase *self = GST_CUDA_MATRIX_BASE(object);
+  GstCudaMatrixBase *self = (GstCudaMatrixBase *)object;
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   G_OBJECT_CLASS(gst_cuda_matrix_base_parent_class)->constructed(object);
+  shorten_default_name(GST_OBJECT(self));
   state->sink = add_pad(self, "sink");
   state->source = add_pad(self, "src");
   gst_cuda_matrix_stream_init(self);
@@ -162,7 +167,7 @@ static void gst_cuda_matrix_base_class_init(GstCudaMatrixBaseClass *klass) {
 }
 
 static void gst_cuda_matrix_base_init(GstCudaMatrixBase *self) {
-  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
+  GstCudaMatrixState *state = self->state = gst_cuda_matrix_base_get_instance_private(self);
   state->wanted = (GstCudaMatrixChoices){.device_id = -1, .depth = DEFAULT_DEPTH};
   state->stats = gst_cuda_matrix_stats_new(NULL);
   gst_segment_init(&state->segment, GST_FORMAT_UNDEFINED);

@@ -23,6 +23,7 @@ GstCudaMatrixEngine *gst_cuda_matrix_engine_new(const GstCudaMatrixEngineSetup *
     for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++)
       flight->jobs[j] = g_malloc0(setup->job_size);
     flight->slot.job = flight->jobs[0];
+    flight->modified = g_ptr_array_new();
     flight->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)gst_cuda_matrix_block_unref);
   }
   return engine;
@@ -40,6 +41,7 @@ void gst_cuda_matrix_engine_free(GstCudaMatrixEngine *engine) {
         engine->setup.clear_job(flight->jobs[j]);
       g_free(flight->jobs[j]);
     }
+    g_ptr_array_unref(flight->modified);
     g_ptr_array_unref(flight->blocks);
   }
   g_clear_pointer(&engine->copiers, cm_workers_free);
@@ -70,22 +72,14 @@ void gst_cuda_matrix_flight_choose_job(GstCudaMatrixFlight *flight, guint index)
   flight->slot.job = flight->jobs[index];
 }
 
-static gboolean queue_job(GstCudaMatrixFlight *flight, GError **error) {
-  CmStatus status;
-  gst_cuda_matrix_device_trace(flight->engine->device, "kernel");
-  gboolean queued =
-      flight->engine->backend->launch(gst_cuda_matrix_flight_lane(flight),
-                                      flight->engine->setup.operation, flight->slot.job, &status);
-  gst_cuda_matrix_device_trace(flight->engine->device, NULL);
-  flight->running = queued ? flight->slot.job : NULL;
-  return queued || gst_cuda_matrix_fail(error, &status);
-}
-
-gboolean gst_cuda_matrix_slot_launch(GstCudaMatrixSlot *slot, GError **error) {
-  GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
-  gboolean lane_is_taken = flight->running && flight->running != slot->job;
-  flight->launched |= 1u << flight->job_index;
-  return lane_is_taken || queue_job(flight, error);
+gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
+                                          CmStatus *status) {
+  const CmBackend *backend = flight->engine->backend;
+  if (!backend->discrete)
+    return TRUE;
+  if (!block->fence)
+    block->fence = backend->fence_new(block->device->handle, status);
+  return block->fence && backend->signal(flight->lane, block->fence, status);
 }
 
 gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error) {
@@ -102,28 +96,29 @@ gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error
   return TRUE;
 }
 
-gboolean gst_cuda_matrix_slot_run_again(GstCudaMatrixSlot *slot, GError **error) {
-  GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
-  return queue_job(flight, error) && gst_cuda_matrix_flight_wait(flight, error);
-}
-
 void gst_cuda_matrix_flight_unmap(GstCudaMatrixFlight *flight) {
   gst_cuda_matrix_mapping_clear(&flight->input_mapping);
   gst_cuda_matrix_mapping_clear(&flight->output_mapping);
 }
 
-void gst_cuda_matrix_flight_clear(GstCudaMatrixFlight *flight) {
+GstBuffer *gst_cuda_matrix_flight_withdraw(GstCudaMatrixFlight *flight) {
   CmStatus ignored;
   if (flight->queued)
     flight->engine->backend->wait(flight->lane, &ignored);
-  flight->queued = FALSE;
+  flight->queued = flight->has_effects = FALSE;
   flight->launched = 0;
   flight->running = NULL;
   gst_cuda_matrix_flight_choose_job(flight, 0);
   flight->uploaded = flight->result = NULL;
   gst_cuda_matrix_flight_unmap(flight);
   g_ptr_array_set_size(flight->blocks, 0);
-  gst_clear_buffer(&flight->slot.input);
+  g_ptr_array_set_size(flight->modified, 0);
   gst_clear_buffer(&flight->output);
   g_clear_pointer(&flight->schema, gst_cuda_matrix_schema_unref);
+  return g_steal_pointer(&flight->slot.input);
+}
+
+void gst_cuda_matrix_flight_clear(GstCudaMatrixFlight *flight) {
+  GstBuffer *input = gst_cuda_matrix_flight_withdraw(flight);
+  gst_clear_buffer(&input);
 }

@@ -35,6 +35,8 @@ typedef struct {
   GstCudaMatrixBlock *uploaded; /* the whole input, where that was asked for */
   GstCudaMatrixBlock *result;   /* the whole output, unless that is CUDA or host memory */
   GPtrArray *blocks;            /* all that the lane's work reads or writes */
+  GPtrArray *modified;          /* those that hold state, until the job is queued */
+  gboolean has_effects;         /* on later frames, so it cannot be begun again */
   GstBuffer *output;
   GstCudaMatrixSchema *schema;
   gint64 number;
@@ -73,12 +75,17 @@ GstCudaMatrixBlock *gst_cuda_matrix_flight_take_block(GstCudaMatrixFlight *fligh
 /* The lane, to queue work on. */
 CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight);
 
+/* Other lanes that take the block from now on wait for what this one has queued. */
+gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
+                                          CmStatus *status);
+
 void gst_cuda_matrix_flight_choose_job(GstCudaMatrixFlight *flight, guint index);
 
 /* Waits for the lane, and completes the job's results. */
 gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error);
 
-/* Lets go of the frame, once the back end has. */
+/* Lets go of the frame, once the back end has. The first gives its input back. */
+GstBuffer *gst_cuda_matrix_flight_withdraw(GstCudaMatrixFlight *flight);
 void gst_cuda_matrix_flight_clear(GstCudaMatrixFlight *flight);
 
 void gst_cuda_matrix_flight_unmap(GstCudaMatrixFlight *flight);

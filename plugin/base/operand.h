@@ -1,7 +1,7 @@
 /* A matrix from a file, which a job reads beside its frame. */
 #pragma once
 
-#include "plugin/base/slot.h"
+#include "plugin/base/persistent.h"
 #include "plugin/files/load.h"
 
 G_BEGIN_DECLS

@@ -1,7 +1,7 @@
 /* Applications stop at an error, so it must not overtake the frames that came before it, here or in
  * a queue further down. But downstream may wait for something that the failure has made impossible,
  * such as another branch's preroll, so the error does not wait for ever. */
-#include "plugin/base/state.h"
+#include "plugin/base/ordered_error.h"
 
 #define LONGEST_DELAY (5 * GST_SECOND)
 

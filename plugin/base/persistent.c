@@ -1,4 +1,5 @@
-/* Matrices that outlast a frame; see slot.h. */
+#include "plugin/base/persistent.h"
+
 #include "plugin/base/engine.h"
 #include "plugin/common/error.h"
 
@@ -110,21 +111,19 @@ gboolean gst_cuda_matrix_slot_place(GstCudaMatrixSlot *slot, GstCudaMatrixPersis
   return TRUE;
 }
 
-/* The next frame's lane reads the block while this one may still be filling it. */
-static gboolean fence_off(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
-                          CmStatus *status) {
-  const CmBackend *backend = flight->engine->backend;
-  if (!backend->discrete)
-    return TRUE;
-  if (!block->fence)
-    block->fence = backend->fence_new(block->device->handle, status);
-  return block->fence && backend->signal(flight->lane, block->fence, status);
+gboolean gst_cuda_matrix_slot_modify(GstCudaMatrixSlot *slot, GstCudaMatrixPersistent *stored,
+                                     CmView *view, GError **error) {
+  if (!gst_cuda_matrix_slot_place(slot, stored, view, error))
+    return FALSE;
+  g_ptr_array_add(((GstCudaMatrixFlight *)slot)->modified, stored->block);
+  return TRUE;
 }
 
 GstCudaMatrixPersistent *gst_cuda_matrix_slot_store(GstCudaMatrixSlot *slot, const CmView *view,
                                                     GError **error) {
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
   CmView kept = *view;
+  flight->has_effects = TRUE;
   gsize row = row_size(view);
   kept.stride = MIN(view->stride, (gint64)GST_ROUND_UP_16(row));
   GstCudaMatrixBlock *block = gst_cuda_matrix_flight_take_block(flight, span(&kept), error);
@@ -140,7 +139,7 @@ GstCudaMatrixPersistent *gst_cuda_matrix_slot_store(GstCudaMatrixSlot *slot, con
                  .from_stride = (gsize)view->stride};
   CmStatus status;
   if (!flight->engine->backend->copy(gst_cuda_matrix_flight_lane(flight), &copy, &status) ||
-      !fence_off(flight, block, &status)) {
+      !gst_cuda_matrix_flight_fence_off(flight, block, &status)) {
     gst_cuda_matrix_fail(error, &status);
     return NULL;
   }

@@ -1,4 +1,5 @@
-/* The queries on both pads. */
+#include "plugin/base/query.h"
+
 #include "plugin/base/allocation.h"
 #include "plugin/base/output.h"
 #include "plugin/base/state.h"
@@ -37,7 +38,7 @@ static gboolean answer_caps(GstCudaMatrixBase *self, GstPad *pad, GstQuery *quer
   return TRUE;
 }
 
-static gboolean sign_survey(GstCudaMatrixBase *self, GstQuery *query) {
+static gboolean answer_followers(GstCudaMatrixBase *self, GstQuery *query) {
   const GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   GST_OBJECT_LOCK(self);
   /* One that has not started yet may turn out to use the GPU. */
@@ -60,7 +61,7 @@ gboolean gst_cuda_matrix_query(GstPad *pad, GstObject *parent, GstQuery *query) 
     return FALSE;
   if (from_upstream && type == GST_QUERY_ALLOCATION)
     return gst_cuda_matrix_propose_allocation(self, query);
-  if (from_upstream && type == GST_QUERY_CUSTOM && sign_survey(self, query))
+  if (from_upstream && type == GST_QUERY_CUSTOM && answer_followers(self, query))
     return FALSE;
   if (!from_upstream && type == GST_QUERY_LATENCY)
     return answer_latency(self, query);

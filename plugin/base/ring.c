@@ -54,12 +54,13 @@ static void finish_oldest(GstCudaMatrixRing *ring) {
   guint place = ring->oldest;
   gboolean wanted = wants_frames(ring);
   g_mutex_unlock(&ring->lock);
-  GstBuffer *buffer = ring->finish(ring->owner, place, wanted);
+  GstBuffer *buffer = NULL;
+  gboolean finished = ring->finish(ring->owner, place, wanted, &buffer);
 
   g_mutex_lock(&ring->lock);
   ring->oldest = (place + 1) % ring->depth;
   ring->filled--;
-  ring->failed |= wanted && !buffer;
+  ring->failed |= !finished;
   ring->pushing = buffer != NULL;
   guint relinks = ring->relinks;
   unlock_and_tell(ring);

@@ -7,8 +7,10 @@
 
 G_BEGIN_DECLS
 
-/* Empties a place. If its frame is `wanted`, returns the buffer to push, or NULL after an error. */
-typedef GstBuffer *(*GstCudaMatrixFinish)(gpointer owner, guint place, gboolean wanted);
+/* Empties a place. If its frame is `wanted`, gives the buffer to push, or leaves that NULL where
+ * the frame has no output. FALSE after an error. */
+typedef gboolean (*GstCudaMatrixFinish)(gpointer owner, guint place, gboolean wanted,
+                                        GstBuffer **output);
 
 typedef struct {
   GstPad *source;

@@ -1,5 +1,8 @@
-/* The way of buffers and events through an element. */
+#include "plugin/base/stream.h"
+
+#include "plugin/base/chain.h"
 #include "plugin/base/state.h"
+#include "plugin/common/loan.h"
 #include "plugin/common/pad.h"
 
 #define CLASS(self) GST_CUDA_MATRIX_BASE_GET_CLASS(self)
@@ -8,132 +11,6 @@ static void restart(GstCudaMatrixBase *self) {
   if (CLASS(self)->restart)
     CLASS(self)->restart(self);
   gst_cuda_matrix_base_changed(self);
-}
-
-static void reshape(GstCudaMatrixBase *self) {
-  if (CLASS(self)->reshape)
-    CLASS(self)->reshape(self);
-  gst_cuda_matrix_base_changed(self);
-}
-
-static GstFlowReturn give_up(GstCudaMatrixState *state, GstFlowReturn flow, GError *error) {
-  return !error || gst_cuda_matrix_error_from_upstream(state, error) ? flow : GST_FLOW_FLUSHING;
-}
-
-static void release_held_events(GstCudaMatrixState *state) {
-  while (!g_queue_is_empty(&state->held_events))
-    gst_pad_push_event(state->source, g_queue_pop_head(&state->held_events));
-}
-
-/* Brings the element's settings and the source caps up to date for frames of a size. */
-static GstFlowReturn settle(GstCudaMatrixBase *self, gint width, gint height, GError **error) {
-  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
-  if (width != state->cropped.width || height != state->cropped.height)
-    reshape(self);
-  gboolean changed = g_atomic_int_compare_and_exchange(&state->changed, TRUE, FALSE);
-  gboolean forced = gst_pad_check_reconfigure(state->source);
-  if (!changed && !forced)
-    return GST_FLOW_OK;
-
-  state->configuration += changed ? 1 : 0;
-  state->cropped = state->format;
-  state->cropped.width = width;
-  state->cropped.height = height;
-  GstFlowReturn flow = GST_FLOW_OK;
-  if (changed && CLASS(self)->configure && !CLASS(self)->configure(self, &state->cropped, error))
-    flow = GST_FLOW_ERROR;
-  if (flow == GST_FLOW_OK && CLASS(self)->negotiate)
-    flow = CLASS(self)->negotiate(self, forced, error);
-  if (flow != GST_FLOW_OK) {
-    gst_cuda_matrix_base_changed(self);
-    gst_pad_mark_reconfigure(state->source);
-    return flow;
-  }
-  if (forced)
-    state->followers = gst_cuda_matrix_followers_query(state->source);
-  release_held_events(state);
-  return GST_FLOW_OK;
-}
-
-/* All that comes before a place in the ring. */
-static GstFlowReturn prepare(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, GError **error) {
-  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
-  if (gst_cuda_matrix_stats_has_failed(state->stats)) /* maybe in someone else's download */
-    return GST_FLOW_ERROR;
-  if (!state->caps) {
-    gst_cuda_matrix_fail_without_caps(error);
-    return GST_FLOW_NOT_NEGOTIATED;
-  }
-  GstClockTime pts = GST_BUFFER_PTS(slot->input);
-  slot->running_time = slot->stream_time = GST_CLOCK_TIME_NONE;
-  if (state->segment.format == GST_FORMAT_TIME) {
-    slot->running_time = gst_segment_to_running_time(&state->segment, GST_FORMAT_TIME, pts);
-    slot->stream_time = gst_segment_to_stream_time(&state->segment, GST_FORMAT_TIME, pts);
-  }
-  if (GST_CLOCK_TIME_IS_VALID(slot->stream_time))
-    gst_object_sync_values(GST_OBJECT(self), slot->stream_time);
-  if (!gst_cuda_matrix_frame_locate(&slot->frame, &state->format, slot->input, error))
-    return GST_FLOW_ERROR;
-  GstFlowReturn flow = gst_cuda_matrix_ready_backend(self, slot->input, error);
-  return flow == GST_FLOW_OK ? settle(self, slot->frame.width, slot->frame.height, error) : flow;
-}
-
-static GstFlowReturn forward_placeholder(GstCudaMatrixState *state, GstBuffer *buffer) {
-  GstFlowReturn flow = gst_cuda_matrix_ring_drain(&state->ring)
-                           ? gst_cuda_matrix_ring_take_flow(&state->ring)
-                           : GST_FLOW_FLUSHING;
-  release_held_events(state);
-  if (flow == GST_FLOW_OK)
-    return gst_pad_push(state->source, buffer);
-  gst_buffer_unref(buffer);
-  return flow;
-}
-
-static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
-  GstCudaMatrixBase *self = (GstCudaMatrixBase *)parent;
-  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
-  if (gst_cuda_matrix_is_placeholder(buffer))
-    return forward_placeholder(state, buffer);
-  state->stats->frames_in++;
-
-  GstCudaMatrixSlot slot = {.input = buffer};
-  GError *error = NULL;
-  guint place = 0;
-  GstFlowReturn flow = prepare(self, &slot, &error);
-  if (flow == GST_FLOW_OK)
-    flow = gst_cuda_matrix_ring_reserve(&state->ring, &place);
-  if (flow != GST_FLOW_OK) {
-    gst_buffer_unref(buffer);
-    return give_up(state, flow, error);
-  }
-
-  GstCudaMatrixFlight *flight = &state->engine->flights[place];
-  slot.job = flight->slot.job;
-  flight->slot = slot;
-  flight->arrival = gst_util_get_timestamp();
-  flow = CLASS(self)->begin_frame(self, &flight->slot, &error);
-  if (flow == GST_FLOW_OK)
-    return gst_cuda_matrix_ring_commit(&state->ring);
-  gst_cuda_matrix_flight_clear(flight);
-  return give_up(state, flow, error);
-}
-
-static GstBuffer *finish(gpointer owner, guint place, gboolean wanted) {
-  GstCudaMatrixBase *self = owner;
-  GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
-  GstCudaMatrixFlight *flight = &state->engine->flights[place];
-  GstBuffer *output = NULL;
-  GError *error = NULL;
-  if (wanted && gst_cuda_matrix_flight_wait(flight, &error))
-    output = CLASS(self)->end_frame(self, &flight->slot, &error);
-  gst_cuda_matrix_flight_clear(flight);
-  if (error)
-    gst_cuda_matrix_error_from_ring(state, error);
-  if (output) {
-    state->stats->nanoseconds += gst_util_get_timestamp() - flight->arrival;
-    state->stats->frames_out++;
-  }
-  return output;
 }
 
 static gboolean is_same_shape(const GstCudaMatrixFormat *a, const GstCudaMatrixFormat *b) {
@@ -150,16 +27,20 @@ static gboolean take_caps(GstCudaMatrixBase *self, GstEvent *event) {
   gst_event_parse_caps(event, &caps);
   if (!gst_cuda_matrix_format_from_caps(&format, caps, &error)) {
     gst_clear_caps(&state->caps);
-    give_up(state, GST_FLOW_NOT_NEGOTIATED, error);
+    gst_cuda_matrix_chain_give_up(self, GST_FLOW_NOT_NEGOTIATED, error);
     return FALSE;
   }
   if (state->format.size > 0 && !is_same_shape(&format, &state->format)) {
-    reshape(self);
+    if (!gst_cuda_matrix_chain_push_rest(self))
+      return FALSE;
+    gst_cuda_matrix_chain_reshape(self);
     g_clear_pointer(&state->engine, gst_cuda_matrix_engine_free);
   }
   gboolean resized = format.width != state->format.width || format.height != state->format.height;
   const GstCudaMatrixFormat *likely = resized || !state->cropped.width ? &format : &state->cropped;
   state->format = format;
+  state->gets_loans = gst_cuda_matrix_pad_gets_loans(
+      state->sink, g_type_next_base(G_OBJECT_TYPE(self), GST_TYPE_ELEMENT));
   gst_caps_replace(&state->caps, caps);
   GST_OBJECT_LOCK(self);
   state->frame_duration =
@@ -171,7 +52,7 @@ static gboolean take_caps(GstCudaMatrixBase *self, GstEvent *event) {
   if (CLASS(self)->passes_memory)
     return gst_pad_push_event(state->source, gst_event_ref(event));
   /* A crop meta may yet give the frames another size, so only a frame makes a failure final. */
-  settle(self, likely->width, likely->height, NULL);
+  gst_cuda_matrix_chain_settle(self, likely->width, likely->height, NULL);
   return TRUE;
 }
 
@@ -185,7 +66,7 @@ static gboolean forward(GstCudaMatrixBase *self, GstEvent *event) {
     g_queue_push_tail(&state->held_events, event);
     return TRUE;
   }
-  release_held_events(state);
+  gst_cuda_matrix_chain_release_events(self);
   return gst_pad_push_event(state->source, event);
 }
 
@@ -218,6 +99,9 @@ static gboolean take_event(GstCudaMatrixBase *self, GstEvent *given) {
   if (type == GST_EVENT_FLUSH_STOP)
     stop_flush(self);
   else if (!gst_cuda_matrix_ring_drain(&state->ring))
+    return FALSE;
+  GST_DEBUG_OBJECT(self, "received %" GST_PTR_FORMAT, event);
+  if (type == GST_EVENT_EOS && !gst_cuda_matrix_chain_push_rest(self))
     return FALSE;
   if (type == GST_EVENT_CAPS)
     return take_caps(self, event);
@@ -257,8 +141,8 @@ static gboolean activate_source(GstPad *pad, GstObject *parent, GstPadMode mode,
 
 void gst_cuda_matrix_stream_init(GstCudaMatrixBase *self) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
-  gst_cuda_matrix_ring_init(&state->ring, state->source, finish, self);
-  gst_pad_set_chain_function(state->sink, chain);
+  gst_cuda_matrix_ring_init(&state->ring, state->source, gst_cuda_matrix_chain_finish, self);
+  gst_pad_set_chain_function(state->sink, gst_cuda_matrix_chain);
   gst_pad_set_event_full_function(state->sink, sink_event);
   gst_pad_set_event_function(state->source, source_event);
   gst_pad_set_activatemode_function(state->source, activate_source);
@@ -269,6 +153,8 @@ void gst_cuda_matrix_stream_forget(GstCudaMatrixBase *self) {
   g_clear_pointer(&state->engine, gst_cuda_matrix_engine_free);
   restart(self);
   CLASS(self)->stop(self);
+  g_clear_pointer(&state->accepted, gst_cuda_matrix_snapshot_free);
+  g_clear_pointer(&state->on_trial, gst_cuda_matrix_snapshot_free);
   gst_clear_caps(&state->caps);
   state->format = state->cropped = (GstCudaMatrixFormat){0};
   gst_segment_init(&state->segment, GST_FORMAT_UNDEFINED);

@@ -20,10 +20,10 @@ typedef struct {
   GstCudaMatrixSelection selection;
 } Job;
 
-G_DECLARE_FINAL_TYPE(GstCudaBlockdist, gst_cuda_blockdist, GST, CUDA_BLOCKDIST,
+G_DECLARE_FINAL_TYPE(GstCudaMatrixBlockdist, gst_cuda_matrix_blockdist, GST, CUDA_MATRIX_BLOCKDIST,
                      GstCudaMatrixRegional)
 
-struct _GstCudaBlockdist {
+struct _GstCudaMatrixBlockdist {
   GstCudaMatrixRegional parent;
 
   GstCudaMatrixReference reference;
@@ -33,12 +33,12 @@ struct _GstCudaBlockdist {
 
 enum { PROP_COMPARE = 1, PROP_REFERENCE };
 
-G_DEFINE_TYPE(GstCudaBlockdist, gst_cuda_blockdist, GST_TYPE_CUDA_MATRIX_REGIONAL)
+G_DEFINE_TYPE(GstCudaMatrixBlockdist, gst_cuda_matrix_blockdist, GST_TYPE_CUDA_MATRIX_REGIONAL)
 GST_ELEMENT_REGISTER_DEFINE(cudablockdist, "cudablockdist", GST_RANK_NONE,
-                            gst_cuda_blockdist_get_type())
+                            gst_cuda_matrix_blockdist_get_type())
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(object);
+  GstCudaMatrixBlockdist *self = GST_CUDA_MATRIX_BLOCKDIST(object);
   GST_OBJECT_LOCK(self);
   if (id == PROP_COMPARE)
     self->requested_compare = g_value_get_enum(value);
@@ -49,7 +49,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(object);
+  GstCudaMatrixBlockdist *self = GST_CUDA_MATRIX_BLOCKDIST(object);
   GST_OBJECT_LOCK(self);
   if (id == PROP_COMPARE)
     g_value_set_enum(value, (gint)self->requested_compare);
@@ -59,21 +59,21 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 }
 
 static void restart(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_reference_restart(&GST_CUDA_BLOCKDIST(base)->reference);
+  gst_cuda_matrix_reference_restart(&GST_CUDA_MATRIX_BLOCKDIST(base)->reference);
 }
 
 static void reshape(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_reference_reshape(&GST_CUDA_BLOCKDIST(base)->reference);
+  gst_cuda_matrix_reference_reshape(&GST_CUDA_MATRIX_BLOCKDIST(base)->reference);
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_operand_unload(&GST_CUDA_BLOCKDIST(base)->reference.file, base);
-  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_blockdist_parent_class)->stop(base);
+  gst_cuda_matrix_operand_unload(&GST_CUDA_MATRIX_BLOCKDIST(base)->reference.file, base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_blockdist_parent_class)->stop(base);
 }
 
 static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaBlockdist *self = GST_CUDA_BLOCKDIST(regional);
+  GstCudaMatrixBlockdist *self = GST_CUDA_MATRIX_BLOCKDIST(regional);
   GST_OBJECT_LOCK(self);
   self->compare = self->requested_compare;
   GST_OBJECT_UNLOCK(self);
@@ -103,13 +103,13 @@ static gboolean check_pairs(const GstCudaMatrixSelection *selection, GError **er
                                 (gint)count, pairs, MAX_PAIRS);
 }
 
-static gboolean is_pairwise(const GstCudaBlockdist *self, gint n_regions) {
+static gboolean is_pairwise(const GstCudaMatrixBlockdist *self, gint n_regions) {
   return !self->reference.file.stored &&
          (self->compare == COMPARE_REGIONS || (self->compare == COMPARE_AUTO && n_regions > 1));
 }
 
 /* Leaves `other` without data where the frame's regions are compared with each other. */
-static gboolean choose_views(GstCudaBlockdist *self, GstCudaMatrixSlot *slot,
+static gboolean choose_views(GstCudaMatrixBlockdist *self, GstCudaMatrixSlot *slot,
                              const GstCudaMatrixMeasured *matrix, GstCudaMatrixComparison *views,
                              GError **error) {
   const GstCudaMatrixSelection *selection = &((Job *)slot->job)->selection;
@@ -131,7 +131,7 @@ static gboolean choose_views(GstCudaBlockdist *self, GstCudaMatrixSlot *slot,
 
 static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
                        const GstCudaMatrixMeasured *matrix, GError **error) {
-  GstCudaBlockdist *self = (GstCudaBlockdist *)meter;
+  GstCudaMatrixBlockdist *self = (GstCudaMatrixBlockdist *)meter;
   Job *job = slot->job;
   GstCudaMatrixSelection *selection = &job->selection;
   guint64 checked = selection->layout ? selection->layout->set->serial : 0;
@@ -168,11 +168,11 @@ static void clear_job(gpointer job) {
 }
 
 static void finalize(GObject *object) {
-  g_free(GST_CUDA_BLOCKDIST(object)->reference.file.path);
-  G_OBJECT_CLASS(gst_cuda_blockdist_parent_class)->finalize(object);
+  g_free(GST_CUDA_MATRIX_BLOCKDIST(object)->reference.file.path);
+  G_OBJECT_CLASS(gst_cuda_matrix_blockdist_parent_class)->finalize(object);
 }
 
-static void gst_cuda_blockdist_init(GstCudaBlockdist *self) {
+static void gst_cuda_matrix_blockdist_init(GstCudaMatrixBlockdist *self) {
   gst_cuda_matrix_reference_init(&self->reference);
 }
 
@@ -197,7 +197,7 @@ static void install_properties(GObjectClass *klass) {
                           NULL, GST_CUDA_MATRIX_PARAM_LIVE));
 }
 
-static void gst_cuda_blockdist_class_init(GstCudaBlockdistClass *klass) {
+static void gst_cuda_matrix_blockdist_class_init(GstCudaMatrixBlockdistClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->finalize = finalize;
   object_class->get_property = get_property;

@@ -24,9 +24,10 @@ typedef struct {
   gdouble box[CM_PAIRDIST_MAX_BOX];
 } Settings;
 
-G_DECLARE_FINAL_TYPE(GstCudaPairdist, gst_cuda_pairdist, GST, CUDA_PAIRDIST, GstCudaMatrixMeter)
+G_DECLARE_FINAL_TYPE(GstCudaMatrixPairdist, gst_cuda_matrix_pairdist, GST, CUDA_MATRIX_PAIRDIST,
+                     GstCudaMatrixMeter)
 
-struct _GstCudaPairdist {
+struct _GstCudaMatrixPairdist {
   GstCudaMatrixMeter parent;
   GstCudaMatrixReference reference;
   Settings requested; /* under the object lock */
@@ -35,9 +36,9 @@ struct _GstCudaPairdist {
 
 enum { PROP_REFERENCE = 1, PROP_COMPARE, PROP_INPUT, PROP_LOWER, PROP_UPPER, PROP_BOX };
 
-G_DEFINE_TYPE(GstCudaPairdist, gst_cuda_pairdist, GST_TYPE_CUDA_MATRIX_METER)
+G_DEFINE_TYPE(GstCudaMatrixPairdist, gst_cuda_matrix_pairdist, GST_TYPE_CUDA_MATRIX_METER)
 GST_ELEMENT_REGISTER_DEFINE(cudapairdist, "cudapairdist", GST_RANK_NONE,
-                            gst_cuda_pairdist_get_type())
+                            gst_cuda_matrix_pairdist_get_type())
 
 static void set_box(Settings *settings, const GValue *edges) {
   settings->n_edges = gst_value_array_get_size(edges);
@@ -54,7 +55,7 @@ static void get_box(const Settings *settings, GValue *edges) {
 }
 
 static gpointer member_of(GObject *object, guint id) {
-  GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
+  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
   gpointer members[] = {
       [PROP_REFERENCE] = &self->reference.file.path, [PROP_COMPARE] = &self->requested.compare,
       [PROP_INPUT] = &self->requested.input,         [PROP_LOWER] = &self->requested.lower_cutoff,
@@ -64,7 +65,7 @@ static gpointer member_of(GObject *object, guint id) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaPairdist *self = GST_CUDA_PAIRDIST(object);
+  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(object);
   GST_OBJECT_LOCK(object);
   if (id == PROP_REFERENCE)
     gst_cuda_matrix_operand_set_path(&self->reference.file, value);
@@ -79,18 +80,18 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
   GST_OBJECT_LOCK(object);
   if (id == PROP_BOX)
-    get_box(&GST_CUDA_PAIRDIST(object)->requested, value);
+    get_box(&GST_CUDA_MATRIX_PAIRDIST(object)->requested, value);
   else
     gst_cuda_matrix_member_load(member_of(object, id), value);
   GST_OBJECT_UNLOCK(object);
 }
 
 static void restart(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_reference_restart(&GST_CUDA_PAIRDIST(base)->reference);
+  gst_cuda_matrix_reference_restart(&GST_CUDA_MATRIX_PAIRDIST(base)->reference);
 }
 
 static void reshape(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_reference_reshape(&GST_CUDA_PAIRDIST(base)->reference);
+  gst_cuda_matrix_reference_reshape(&GST_CUDA_MATRIX_PAIRDIST(base)->reference);
 }
 
 static gboolean check_box(const Settings *settings, GError **error) {
@@ -109,7 +110,7 @@ static gboolean check_box(const Settings *settings, GError **error) {
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaPairdist *self = GST_CUDA_PAIRDIST(base);
+  GstCudaMatrixPairdist *self = GST_CUDA_MATRIX_PAIRDIST(base);
   GST_OBJECT_LOCK(self);
   self->active = self->requested;
   GST_OBJECT_UNLOCK(self);
@@ -129,7 +130,7 @@ static gboolean check_shape(const Settings *settings, const CmView *view, GError
 
 static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
                        const GstCudaMatrixMeasured *matrix, GError **error) {
-  GstCudaPairdist *self = (GstCudaPairdist *)meter;
+  GstCudaMatrixPairdist *self = (GstCudaMatrixPairdist *)meter;
   GstCudaMatrixReference *reference = &self->reference;
   const Settings *settings = &self->active;
   GstCudaMatrixComparison views = {0};
@@ -158,16 +159,16 @@ static gboolean report(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot, GErro
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  gst_cuda_matrix_operand_unload(&GST_CUDA_PAIRDIST(base)->reference.file, base);
-  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_pairdist_parent_class)->stop(base);
+  gst_cuda_matrix_operand_unload(&GST_CUDA_MATRIX_PAIRDIST(base)->reference.file, base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_pairdist_parent_class)->stop(base);
 }
 
 static void finalize(GObject *object) {
-  g_free(GST_CUDA_PAIRDIST(object)->reference.file.path);
-  G_OBJECT_CLASS(gst_cuda_pairdist_parent_class)->finalize(object);
+  g_free(GST_CUDA_MATRIX_PAIRDIST(object)->reference.file.path);
+  G_OBJECT_CLASS(gst_cuda_matrix_pairdist_parent_class)->finalize(object);
 }
 
-static void gst_cuda_pairdist_init(GstCudaPairdist *self) {
+static void gst_cuda_matrix_pairdist_init(GstCudaMatrixPairdist *self) {
   gst_cuda_matrix_reference_init(&self->reference);
   self->requested = (Settings){.lower_cutoff = -INFINITY, .upper_cutoff = INFINITY};
 }
@@ -210,7 +211,7 @@ static void install_properties(GObjectClass *klass) {
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }
 
-static void gst_cuda_pairdist_class_init(GstCudaPairdistClass *klass) {
+static void gst_cuda_matrix_pairdist_class_init(GstCudaMatrixPairdistClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = set_property;
   object_class->get_property = get_property;

@@ -24,9 +24,10 @@ typedef struct {
   GArray *percentiles;                             /* of gdouble; replaced, never changed */
 } Settings;
 
-G_DECLARE_FINAL_TYPE(GstCudaReduce, gst_cuda_reduce, GST, CUDA_REDUCE, GstCudaMatrixRegional)
+G_DECLARE_FINAL_TYPE(GstCudaMatrixReduce, gst_cuda_matrix_reduce, GST, CUDA_MATRIX_REDUCE,
+                     GstCudaMatrixRegional)
 
-struct _GstCudaReduce {
+struct _GstCudaMatrixReduce {
   GstCudaMatrixRegional parent;
   Settings requested; /* under the object lock */
   Settings active;    /* the streaming thread's; a bound of the histogram is NaN for the region's */
@@ -41,11 +42,12 @@ enum {
   PROP_PERCENTILES,
 };
 
-G_DEFINE_TYPE(GstCudaReduce, gst_cuda_reduce, GST_TYPE_CUDA_MATRIX_REGIONAL)
-GST_ELEMENT_REGISTER_DEFINE(cudareduce, "cudareduce", GST_RANK_NONE, gst_cuda_reduce_get_type())
+G_DEFINE_TYPE(GstCudaMatrixReduce, gst_cuda_matrix_reduce, GST_TYPE_CUDA_MATRIX_REGIONAL)
+GST_ELEMENT_REGISTER_DEFINE(cudareduce, "cudareduce", GST_RANK_NONE,
+                            gst_cuda_matrix_reduce_get_type())
 
 static gpointer member_of(GObject *object, guint id) {
-  Settings *settings = &GST_CUDA_REDUCE(object)->requested;
+  Settings *settings = &GST_CUDA_MATRIX_REDUCE(object)->requested;
   gpointer members[] = {
       [PROP_METRICS] = &settings->metrics,
       [PROP_THRESHOLD] = &settings->threshold,
@@ -92,7 +94,7 @@ static gboolean check_percentiles(const GArray *percentiles, GError **error) {
 
 static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaReduce *self = GST_CUDA_REDUCE(regional);
+  GstCudaMatrixReduce *self = GST_CUDA_MATRIX_REDUCE(regional);
   Settings *active = &self->active;
   g_clear_pointer(&active->percentiles, g_array_unref);
   GST_OBJECT_LOCK(self);
@@ -114,7 +116,7 @@ static gboolean has_threshold(const Settings *settings) {
 }
 
 static guint field_flags(GstCudaMatrixRegional *regional, const GstCudaMatrixRegions *layout) {
-  const Settings *settings = &GST_CUDA_REDUCE(regional)->active;
+  const Settings *settings = &GST_CUDA_MATRIX_REDUCE(regional)->active;
   return settings->metrics | (has_threshold(settings) ? CM_REDUCE_HAS_THRESHOLD : 0) |
          (layout->backgrounds ? CM_REDUCE_HAS_BACKGROUNDS : 0);
 }
@@ -142,7 +144,7 @@ static gboolean check_array_sizes(const CmReduceJob *job, GError **error) {
 static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
                        const GstCudaMatrixMeasured *matrix, GError **error) {
   GstCudaMatrixRegional *regional = (GstCudaMatrixRegional *)meter;
-  const Settings *settings = &((GstCudaReduce *)meter)->active;
+  const Settings *settings = &((GstCudaMatrixReduce *)meter)->active;
   GstCudaMatrixReduction *job = slot->job;
   GstCudaMatrixSelection *selection = &job->selection;
   if (!gst_cuda_matrix_regional_select(regional, slot, matrix, selection, error) ||
@@ -166,13 +168,13 @@ static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
 }
 
 static void finalize(GObject *object) {
-  GstCudaReduce *self = GST_CUDA_REDUCE(object);
+  GstCudaMatrixReduce *self = GST_CUDA_MATRIX_REDUCE(object);
   g_array_unref(self->requested.percentiles);
   g_clear_pointer(&self->active.percentiles, g_array_unref);
-  G_OBJECT_CLASS(gst_cuda_reduce_parent_class)->finalize(object);
+  G_OBJECT_CLASS(gst_cuda_matrix_reduce_parent_class)->finalize(object);
 }
 
-static void gst_cuda_reduce_init(GstCudaReduce *self) {
+static void gst_cuda_matrix_reduce_init(GstCudaMatrixReduce *self) {
   static const gdouble percentiles[] = {1, 50, 99};
   self->requested = (Settings){.metrics = CM_METRIC_STATS,
                                .bins = DEFAULT_BINS,
@@ -221,7 +223,7 @@ static void install_properties(GObjectClass *klass) {
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }
 
-static void gst_cuda_reduce_class_init(GstCudaReduceClass *klass) {
+static void gst_cuda_matrix_reduce_class_init(GstCudaMatrixReduceClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   GstCudaMatrixBaseClass *base_class = GST_CUDA_MATRIX_BASE_CLASS(klass);
   GstCudaMatrixRegionalClass *regional_class = GST_CUDA_MATRIX_REGIONAL_CLASS(klass);
