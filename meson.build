@@ -45,6 +45,16 @@ if get_option('plugin')
     link_args: ['-Wl,--exclude-libs,libcudart_static.a', '-Wl,--no-undefined'],
     install: true,
     install_dir: plugin_dir)
+
+  # In the build, PKG_CONFIG_PATH=build/meson-uninstalled finds it.
+  header = declare_dependency(include_directories: 'plugin/results')
+  install_headers('plugin/results/cudamatrix.h')
+  import('pkgconfig').generate(name: 'cudamatrix',
+    description: 'Reads the tables that gst-cudamatrix attaches to frames',
+    requires: 'gstreamer-1.0 >= 1.22', extra_cflags: '-I${headerdir}',
+    variables: {'headerdir': '${includedir}'},
+    uninstalled_variables: {'headerdir': meson.project_source_root() / 'plugin' / 'results'},
+    install_dir: get_option('datadir') / 'pkgconfig')
 endif
 
 if get_option('tests')

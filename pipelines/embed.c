@@ -1,8 +1,9 @@
-/* Follows a moving spot with a region: frames go in through appsrc, and records come out on the
+/* Follows a moving spot with a region: frames go in through appsrc, and tables come out on the
  * buffers. See docs/embedding.md.
  *
- *   cc pipelines/embed.c -o embed $(pkg-config --cflags --libs gstreamer-app-1.0)
+ *   cc pipelines/embed.c -o embed $(pkg-config --cflags --libs cudamatrix gstreamer-app-1.0)
  */
+#include <cudamatrix.h>
 #include <dlfcn.h>
 #include <gst/app/app.h>
 
@@ -101,22 +102,17 @@ static GstSample *pull_frame(GstElement *pipeline, GstElement *sink) {
   return sample;
 }
 
-/* Lasts as long as the buffer. */
-static const GstStructure *first_record(GstBuffer *buffer) {
-  GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, "GstMatrixMetricsMeta");
-  const GValue *records = gst_structure_get_value(gst_custom_meta_get_structure(meta), "records");
-  return gst_value_get_structure(gst_value_array_get_value(records, 0));
-}
-
-static void print_record(const GstStructure *record) {
-  gint64 frame, x, y, sum, middle_row;
-  g_autoptr(GstSample) row_sums = NULL;
-  gst_structure_get(record, "frame", G_TYPE_INT64, &frame, "x", G_TYPE_INT64, &x, "y", G_TYPE_INT64,
-                    &y, "sum", G_TYPE_INT64, &sum, "row_sums", GST_TYPE_SAMPLE, &row_sums, NULL);
-  gst_buffer_extract(gst_sample_get_buffer(row_sums), sizeof middle_row * (WINDOW / 2), &middle_row,
-                     sizeof middle_row);
+static void print_record(const CudaMatrixTable *table, int row) {
+  gint64 frame = 0, x = 0, y = 0, sum = 0;
+  cuda_matrix_table_get_int64(table, row, "frame", &frame);
+  cuda_matrix_table_get_int64(table, row, "x", &x);
+  cuda_matrix_table_get_int64(table, row, "y", &y);
+  cuda_matrix_table_get_int64(table, row, "sum", &sum);
+  CudaMatrixColumn profiles = cuda_matrix_table_column(table, "row_sums");
+  gsize length;
+  const gint64 *row_sums = cuda_matrix_column_get_array(&profiles, row, &length);
   g_print("frame %d: window at %d,%d, sum %" G_GINT64_FORMAT ", middle row %" G_GINT64_FORMAT "\n",
-          (int)frame, (int)x, (int)y, sum, middle_row);
+          (int)frame, (int)x, (int)y, sum, row_sums ? row_sums[length / 2] : 0);
 }
 
 /* Any thread may do this while playing; it takes effect between two frames. */
@@ -145,13 +141,13 @@ static gboolean track(GstElement *pipeline) {
   for (; frame < FRAMES; frame++) {
     g_autoptr(GstSample) sample =
         push_frame(source, pool, frame) ? pull_frame(pipeline, sink) : NULL;
-    if (!sample)
+    g_auto(CudaMatrixTable) table = {0};
+    if (!sample || !cuda_matrix_table_map(&table, gst_sample_get_buffer(sample), 0))
       break;
-    const GstStructure *record = first_record(gst_sample_get_buffer(sample));
-    print_record(record);
-    double x, y; /* absent from the record where the window is dark */
-    if (gst_structure_get_double(record, "centroid_x", &x) &&
-        gst_structure_get_double(record, "centroid_y", &y))
+    print_record(&table, 0);
+    double x = cuda_matrix_table_get_double(&table, 0, "centroid_x");
+    double y = cuda_matrix_table_get_double(&table, 0, "centroid_y");
+    if (!isnan(x)) /* a dark window has no centroid */
       move_window(meter, x, y);
   }
   gst_buffer_pool_set_active(pool, FALSE);

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures NumPy arrays: they go in through appsrc, and records come out on the buffers.
+"""Measures NumPy arrays: they go in through appsrc, and tables come out on the buffers.
 
 Usage: pipelines/embed.py [STACK.npy]. See docs/embedding.md.
 """
@@ -14,7 +14,7 @@ import numpy as np
 gi.require_version("Gst", "1.0")
 from gi.repository import GLib, Gst  # noqa: E402
 
-Record = dict[str, Any]
+Table = dict[str, Any]
 
 
 def sample_of(frame: np.ndarray) -> Gst.Sample:
@@ -25,18 +25,38 @@ def sample_of(frame: np.ndarray) -> Gst.Sample:
     return Gst.Sample.new(buffer, Gst.Caps.from_string(caps + ",framerate=0/1"), None, None)
 
 
-def array_of(sample: Gst.Sample) -> np.ndarray:
-    """A profile or a histogram, in one copy."""
-    buffer, caps = sample.get_buffer(), sample.get_caps()
-    dtype = caps.get_structure(0).get_string("type")
-    return np.frombuffer(buffer.extract_dup(0, buffer.get_size()), dtype)
+class Block:
+    """A table's bytes, for NumPy. Each array over them keeps the buffer, and so them, alive."""
+
+    def __init__(self, buffer: Gst.Buffer) -> None:
+        self.buffer = buffer
+        with buffer.map(Gst.MapFlags.READ) as mapped:
+            self.__array_interface__ = np.frombuffer(mapped.data, np.uint8).__array_interface__
 
 
-def records_of(buffer: Gst.Buffer) -> Iterator[Record]:
-    meta = buffer.get_custom_meta("GstMatrixMetricsMeta")
-    for record in meta.get_structure().get_value("records"):
-        values = {name: record.get_value(name) for name in record.keys()}  # noqa: SIM118
-        yield {name: array_of(v) if isinstance(v, Gst.Sample) else v for name, v in values.items()}
+def table_of(declaration: Gst.Caps, buffer: Gst.Buffer) -> Table:
+    """A column for each field. No number is copied."""
+    block, structure = np.asarray(Block(buffer)), declaration.get_structure(0)
+    rows, columns = np.frombuffer(block, np.int64, 2)
+    entries = np.frombuffer(block, np.int64, 6 * columns, 16).reshape(-1, 6)
+    table: Table = {}
+    for name, kind, entry in zip(structure["fields"], structure["types"], entries):
+        _, count, _, values, offsets, text = entry
+        if kind == "text":
+            end = text + np.frombuffer(block, np.int64, count + 1, offsets)[-1]
+            texts = block[text:end].tobytes().decode().split("\0")
+            table[name] = [texts[index] for index in np.frombuffer(block, np.int32, rows, values)]
+        elif kind.endswith("[]"):
+            edges = np.frombuffer(block, np.int64, rows + 1, offsets)
+            table[name] = np.split(np.frombuffer(block, kind[:-2], count, values), edges[1:])[:-1]
+        else:
+            table[name] = np.frombuffer(block, kind, rows, values)
+    return table
+
+
+def tables_of(buffer: Gst.Buffer) -> list[Table]:
+    meta = buffer.get_custom_meta("GstMatrixMetricsMeta").get_structure()
+    return [table_of(*pair) for pair in zip(meta["declarations"], meta["tables"])]
 
 
 def pull(pipeline: Gst.Pipeline) -> Gst.Sample:
@@ -47,8 +67,8 @@ def pull(pipeline: Gst.Pipeline) -> Gst.Sample:
     raise message.parse_error()[0]
 
 
-def measure(elements: str, frames: Iterable[np.ndarray]) -> Iterator[list[Record]]:
-    """The records that `elements` attach to each frame."""
+def measure(elements: str, frames: Iterable[np.ndarray]) -> Iterator[list[Table]]:
+    """For each frame, a table from each of `elements` that measures."""
     Gst.init([])
     pipeline = Gst.parse_launch(
         f"appsrc name=source format=time ! {elements} ! appsink name=sink sync=false"
@@ -58,7 +78,7 @@ def measure(elements: str, frames: Iterable[np.ndarray]) -> Iterator[list[Record
         for frame in frames:
             pipeline.get_by_name("source").emit("push-sample", sample_of(frame))
             sample = pull(pipeline)
-            yield list(records_of(sample.get_buffer()))
+            yield tables_of(sample.get_buffer())
     finally:
         pipeline.set_state(Gst.State.NULL)
 
@@ -71,10 +91,10 @@ def main() -> None:
     else:
         stack = np.random.default_rng(0).integers(0, 4096, (5, 480, 640), np.uint16)
     frames = stack.reshape(-1, *stack.shape[-2:])
-    for (record,) in measure("cudareduce metrics=stats+profiles", frames):
+    for (table,) in measure("cudareduce metrics=stats+profiles", frames):
         print(
-            f"frame {record['frame']}: sum {record['sum']}, brightest row "
-            f"{record['row_sums'].argmax()}, brightest column {record['col_sums'].argmax()}"
+            f"frame {table['frame'][0]}: sum {table['sum'][0]}, brightest row "
+            f"{table['row_sums'][0].argmax()}, brightest column {table['col_sums'][0].argmax()}"
         )
 
 

@@ -1,5 +1,6 @@
 """The two programs that show how to embed the elements."""
 
+import os
 import shlex
 import subprocess
 
@@ -30,12 +31,13 @@ def track(program, **environment):
     return done.stderr
 
 
-def test_c_builds_by_its_own_command_and_says_what_it_leaves_out_without_a_gpu(tmp_path):
+def test_c_builds_by_its_own_command_and_says_what_it_leaves_out_without_a_gpu(tmp_path, build):
     line = next(each for each in (PIPELINES / "embed.c").open() if " cc " in each).strip(" *\n")
     line = line.replace("pipelines/", shlex.quote(f"{PIPELINES}/"))
     if subprocess.run("pkg-config gstreamer-app-1.0", shell=True, check=False).returncode:
         pytest.skip("GStreamer's headers are not installed")
-    subprocess.run(line, shell=True, cwd=tmp_path, check=True, timeout=TIMEOUT)
+    found = {**os.environ, "PKG_CONFIG_PATH": str(build / "meson-uninstalled")}
+    subprocess.run(line, shell=True, cwd=tmp_path, env=found, check=True, timeout=TIMEOUT)
     said = track(tmp_path / "embed", CUDA_VISIBLE_DEVICES="")
     assert "No CUDA context is shared: there is no GPU." in said
     assert "ordinary memory" in said
