@@ -9,6 +9,6 @@ shared_module('bench', bench_sources,
 # Programs that cases run by name, with Bench.program().
 executable('replay', 'native/replay.c', dependencies: gstreamer)
 executable('readstack', 'native/readstack.c', dependencies: gstreamer)
-executable('stream', 'native/stream.c', dependencies: gstreamer)
-executable('element', 'native/element.c',
+executable('stream', 'native/stream.c', include_directories: root, dependencies: gstreamer)
+executable('element', 'native/element.c', include_directories: root,
   dependencies: [gstreamer, dependency('gstreamer-check-1.0', include_type: 'system')])

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "plugin/results/cudamatrix.h"
 #include "tests/contract/rig.h"
 
 #define MIB (G_GINT64_CONSTANT(1) << 20)
@@ -24,8 +25,12 @@ static Footprint footprint(const Backend *backend) {
                      backend->device_bytes ? backend->device_bytes() : 0};
 }
 
-static const GstStructure *first_record(GstBuffer *buffer) {
-  return gst_value_get_structure(gst_value_array_get_value(records_on(buffer), 0));
+static gint64 first_value(GstBuffer *buffer, const gchar *field) {
+  g_auto(CudaMatrixTable) table = {0};
+  gint64 value = -1;
+  g_assert_true(cuda_matrix_table_map(&table, buffer, 0) &&
+                cuda_matrix_table_get_int64(&table, 0, field, &value));
+  return value;
 }
 
 /* All its cells are 257 but the first. The number is the element's own count. */
@@ -40,8 +45,8 @@ static void push_stamped(Rig *rig) {
 
 static GstPadProbeReturn check_stamp(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   gint64 number = (*(gint64 *)data)++, others = soak_shape.width * soak_shape.height - 1;
-  g_assert_cmpint(int_field(first_record(info->data), "frame"), ==, number);
-  g_assert_cmpint(int_field(first_record(info->data), "sum"), ==, 257 * others + number % 50021);
+  g_assert_cmpint(first_value(info->data, "frame"), ==, number);
+  g_assert_cmpint(first_value(info->data, "sum"), ==, 257 * others + number % 50021);
   return GST_PAD_PROBE_DROP;
 }
 
@@ -141,11 +146,10 @@ static void more_than_2_to_the_32_cells(const Trial *trial) {
   rig_drain(rig);
   witness_expect_no_error(rig->witness);
 
-  const GstStructure *record = first_record(output);
-  g_assert_cmpint(int_field(record, "count"), ==, (gint64)cells);
-  g_assert_cmpint(int_field(record, "sum"), ==, sum);
-  g_assert_cmpint(int_field(record, "max_x"), ==, PEAK_X);
-  g_assert_cmpint(int_field(record, "max_y"), ==, PEAK_Y);
+  g_assert_cmpint(first_value(output, "count"), ==, (gint64)cells);
+  g_assert_cmpint(first_value(output, "sum"), ==, sum);
+  g_assert_cmpint(first_value(output, "max_x"), ==, PEAK_X);
+  g_assert_cmpint(first_value(output, "max_y"), ==, PEAK_Y);
   GstMapInfo map;
   g_assert_true(gst_buffer_map(output, &map, GST_MAP_READ));
   g_assert_true(map.data == data && map.size == cells);

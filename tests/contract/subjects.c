@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plugin/results/message.h"
+
 /* The two settings of `valid-max`, `upper-cutoff` and `modulus`. */
 static const gint valid_max[] = {60000, 100}, modulus[] = {97, 11};
 static const gdouble upper_cutoff[] = {1e9, 330.5};
@@ -151,9 +153,15 @@ guint subject_length(const Subject *subject) {
   return length;
 }
 
-const GValue *records_on(GstBuffer *buffer) {
-  GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, "GstMatrixMetricsMeta");
-  return meta ? gst_structure_get_value(gst_custom_meta_get_structure(meta), "records") : NULL;
+GPtrArray *records_on(GstBuffer *buffer) {
+  GPtrArray *records = g_ptr_array_new_with_free_func((GDestroyNotify)gst_structure_free);
+  for (guint i = 0; i < cuda_matrix_table_count(buffer); i++) {
+    g_auto(CudaMatrixTable) table = {0};
+    g_assert_true(cuda_matrix_table_map(&table, buffer, i));
+    for (gint64 row = 0; row < table.n_rows; row++)
+      g_ptr_array_add(records, gst_cuda_matrix_record_to_structure(&table, row));
+  }
+  return records;
 }
 
 /* The whole numbers of a line of JSON, as a record. */
@@ -214,8 +222,8 @@ static Matrix *follow_stages(const Subject *subject, GstBuffer *output,
   Shape shape = input_shape(subject, expected->shape);
   g_autoptr(Matrix) frame = matrix_of_frame(expected->number, shape);
   g_autoptr(Matrix) earlier = matrix_of_frame(expected->number - 1, shape);
-  const GValue *records = records_on(output);
-  guint count = records ? gst_value_array_get_size(records) : 0, next = 0;
+  g_autoptr(GPtrArray) records = records_on(output);
+  guint count = records->len, next = 0;
   for (guint i = 0; subject->stages[i]; i++) {
     const Stage *stage = subject->stages[i];
     gint setting = i == 0 ? expected->setting : 0;
@@ -223,8 +231,7 @@ static Matrix *follow_stages(const Subject *subject, GstBuffer *output,
       advance(&frame, stage, setting);
       advance(&earlier, stage, setting);
     } else if (expected->has_earlier || !stage->needs_earlier) {
-      const GstStructure *record =
-          next < count ? gst_value_get_structure(gst_value_array_get_value(records, next++)) : NULL;
+      const GstStructure *record = next < count ? records->pdata[next++] : NULL;
       if (!record || !belongs_to(record, output, expected->number) ||
           !stage->agrees(record, frame, earlier, setting))
         return NULL;
@@ -242,8 +249,8 @@ Verdict subject_judge(const Subject *subject, GstBuffer *output, const Expectati
   if (subject->output == OUTPUT_PICTURES) {
     g_assert_cmpuint(gst_buffer_get_size(output), >=,
                      (gsize)expected->shape.width * expected->shape.height * 3);
-    return judge_sums(gst_value_get_structure(gst_value_array_get_value(records_on(output), 0)),
-                      expected);
+    g_autoptr(GPtrArray) records = records_on(output);
+    return judge_sums(records->pdata[0], expected);
   }
   g_autoptr(Matrix) frame = follow_stages(subject, output, expected);
   if (!frame || !looks)

@@ -47,6 +47,6 @@ guint64 subject_number_of(const Subject *subject, GstBuffer *output);
 Verdict subject_judge(const Subject *subject, GstBuffer *output, const Expectation *expected,
                       gboolean looks);
 
-/* The records on a buffer, read as an application would; NULL without any. */
-const GValue *records_on(GstBuffer *buffer);
+/* The rows of all tables on a buffer, as GstStructures. */
+GPtrArray *records_on(GstBuffer *buffer);
 gint64 int_field(const GstStructure *record, const gchar *field);

@@ -99,9 +99,12 @@ static void see_frame(Witness *witness, GstBuffer *buffer) {
   expected.setting = 1;
   if (verdict == VERDICT_WRONG && witness->either_setting)
     verdict = subject_judge(witness->subject, buffer, &expected, !witness->blind);
-  if (verdict == VERDICT_WRONG || (verdict == VERDICT_UNREADABLE && !witness->may_be_unreadable))
-    g_error("frame %" G_GUINT64_FORMAT " is wrong or unreadable; its records are %s", number,
-            records_on(buffer) ? gst_value_serialize(records_on(buffer)) : "absent");
+  if (verdict == VERDICT_WRONG || (verdict == VERDICT_UNREADABLE && !witness->may_be_unreadable)) {
+    g_autoptr(GPtrArray) records = records_on(buffer);
+    for (guint i = 0; i < records->len; i++)
+      gst_printerrln("%" GST_PTR_FORMAT, records->pdata[i]);
+    g_error("frame %" G_GUINT64_FORMAT ", with those records, is wrong or unreadable", number);
+  }
 
   g_autofree gchar *word = g_strdup_printf("%" G_GUINT64_FORMAT, number);
   LOCKED(witness);

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "plugin/results/cudamatrix.h"
+
 enum { PAST_CACHE = 256 << 20, LEAST_TIMED = 4 };
 
 static gint compare_times(gconstpointer a, gconstpointer b) {
@@ -37,13 +39,11 @@ static GstBuffer *pass_frame(GstHarness *harness, guint8 *data, gsize size, gsiz
 }
 
 static gboolean has_right_sum(GstBuffer *buffer, const guint8 *cells, gint64 count) {
-  GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, "GstMatrixMetricsMeta");
-  if (!meta)
-    return FALSE;
-  const GValue *records = gst_structure_get_value(gst_custom_meta_get_structure(meta), "records");
+  g_auto(CudaMatrixTable) table = {0};
   gint64 sum = -1;
-  gst_structure_get_int64(gst_value_get_structure(gst_value_array_get_value(records, 0)), "sum",
-                          &sum);
+  if (!cuda_matrix_table_map(&table, buffer, 0) ||
+      !cuda_matrix_table_get_int64(&table, 0, "sum", &sum))
+    return FALSE;
   for (gint64 i = 0; i < count; i++)
     sum -= cells[i];
   return sum == 0;

@@ -6,23 +6,29 @@
  *         stock    a pool of system memory
  *         wrapped  the application's own arrays
  *         cuda     frames that cudaupload has put on the device
- * SINK    records  reads the first record's sum
+ * SINK    records  adds up the sums of the first table, whose regions cover the frame once
+ *         held     the same, and keeps every frame's metas
  *         lone     the same, with each frame sent alone, a millisecond after the last came out
+ *         rows     counts the rows of the first table
+ *         text     takes what an encoder has made of the records
  *         turned   maps the frame, which has been transposed
  *
  * Every frame on the host is noise with three cells that hold its number. Prints a JSON object. */
 #include <gst/gst.h>
 #include <gst/video/video.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "plugin/results/cudamatrix.h"
+
 enum { COPIES = 16, CUDA_COPIES = 32, WARM_UP = 3 * COPIES, MARKS = 3, MARK_PERIOD = 251 };
 
-typedef struct {
+typedef struct Stream {
   GstVideoInfo info;
   GstCaps *caps;
-  gboolean wide, lone, turned, on_device;
+  gboolean wide, lone, on_device;
   guint8 *noise; /* with 0 in the marked cells */
   gint64 noise_sum;
 
@@ -33,6 +39,9 @@ typedef struct {
   gint sent, received;          /* the second is atomic */
   GstClockTime sent_at;
   GArray *delays;
+  gboolean (*is_right)(struct Stream *stream, GstBuffer *buffer, guint mark);
+  gint64 rows;
+  GPtrArray *held;
 } Stream;
 
 static G_NORETURN void fail(const gchar *why) {
@@ -73,7 +82,7 @@ static void make_noise(Stream *stream) {
         stream->wide ? GST_READ_UINT16_LE(stream->noise + 2 * i) : stream->noise[i];
 }
 
-static gboolean shows_marks(const Stream *stream, GstBuffer *buffer, guint value) {
+static gboolean shows_marks(Stream *stream, GstBuffer *buffer, guint value) {
   GstMapInfo map;
   gboolean right = gst_buffer_map(buffer, &map, GST_MAP_READ);
   for (gint i = 0; right && i < MARKS; i++)
@@ -82,24 +91,48 @@ static gboolean shows_marks(const Stream *stream, GstBuffer *buffer, guint value
   return right;
 }
 
-static gboolean sums_marks(const Stream *stream, GstBuffer *buffer, guint value) {
-  GstCustomMeta *meta = gst_buffer_get_custom_meta(buffer, "GstMatrixMetricsMeta");
-  const GValue *records = gst_structure_get_value(gst_custom_meta_get_structure(meta), "records");
-  gint64 sum = -1;
-  gst_structure_get_int64(gst_value_get_structure(gst_value_array_get_value(records, 0)), "sum",
-                          &sum);
+static gboolean sums_marks(Stream *stream, GstBuffer *buffer, guint value) {
+  g_auto(CudaMatrixTable) table = {0};
+  cuda_matrix_table_map(&table, buffer, 0);
+  CudaMatrixColumn sums = cuda_matrix_table_column(&table, "sum");
+  gint64 sum = 0;
+  for (gint64 row = 0; row < sums.n_rows; row++)
+    sum += ((const gint64 *)sums.values)[row];
+  stream->rows += table.n_rows;
   return sum == stream->noise_sum + MARKS * (gint64)value;
+}
+
+static gboolean has_table(Stream *stream, GstBuffer *buffer, guint value) {
+  g_auto(CudaMatrixTable) table = {0};
+  gboolean found = cuda_matrix_table_map(&table, buffer, 0);
+  stream->rows += table.n_rows;
+  return found;
+}
+
+static gboolean ends_a_line(Stream *stream, GstBuffer *buffer, guint value) {
+  return gst_buffer_memcmp(buffer, gst_buffer_get_size(buffer) - 1, "\n", 1) == 0;
+}
+
+static gsize heap_in_use(void) {
+  struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
 }
 
 static GstFlowReturn receive(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   Stream *stream = gst_pad_get_element_private(pad);
+  if (GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_HEADER)) {
+    gst_buffer_unref(buffer);
+    return GST_FLOW_OK;
+  }
   if (stream->lone) {
     GstClockTime delay = gst_util_get_timestamp() - stream->sent_at;
     g_array_append_val(stream->delays, delay);
   }
   guint value = mark_of(stream, g_atomic_int_get(&stream->received));
-  if (!(stream->turned ? shows_marks : sums_marks)(stream, buffer, value))
+  if (!stream->is_right(stream, buffer, value))
     fail("a frame came out wrong");
+  if (stream->held)
+    g_ptr_array_add(stream->held, gst_buffer_copy_region(buffer, GST_BUFFER_COPY_META, 0, -1));
   gst_buffer_unref(buffer);
   g_atomic_int_inc(&stream->received);
   return GST_FLOW_OK;
@@ -227,12 +260,14 @@ static void send(Stream *stream) {
   }
 }
 
-static void print_traffic(GstElement *bin) {
+static void print_stats(GstElement *bin) {
   guint64 uploads = 0, downloads = 0;
   g_autofree gchar *path = NULL;
   for (const GList *item = GST_BIN_CHILDREN(bin); item; item = item->next) {
     g_autoptr(GstStructure) stats = NULL;
     guint64 up = 0, down = 0;
+    if (!g_object_class_find_property(G_OBJECT_GET_CLASS(item->data), "stats"))
+      continue;
     g_object_get(item->data, "stats", &stats, NULL);
     g_clear_pointer(&path, g_free); /* the first element is the last child */
     gst_structure_get(stats, "uploads", G_TYPE_UINT64, &up, "downloads", G_TYPE_UINT64, &down,
@@ -255,7 +290,11 @@ int main(int argc, char **argv) {
   stream.wide = GST_VIDEO_INFO_COMP_DEPTH(&stream.info, 0) > 8;
   stream.on_device = g_str_equal(argv[3], "cuda");
   stream.lone = g_str_equal(argv[4], "lone");
-  stream.turned = g_str_equal(argv[4], "turned");
+  stream.held = g_str_equal(argv[4], "held") ? g_ptr_array_new() : NULL;
+  stream.is_right = g_str_equal(argv[4], "turned") ? shows_marks
+                    : g_str_equal(argv[4], "rows") ? has_table
+                    : g_str_equal(argv[4], "text") ? ends_a_line
+                                                   : sums_marks;
   stream.delays = g_array_new(FALSE, FALSE, sizeof(GstClockTime));
   make_noise(&stream);
   if (stream.on_device)
@@ -268,6 +307,8 @@ int main(int argc, char **argv) {
     send(&stream);
   drain(&stream);
   g_array_set_size(stream.delays, 0);
+  stream.rows = 0;
+  gsize heap = heap_in_use();
   GstClockTime begin = gst_util_get_timestamp();
   GstClockTime end = begin + (GstClockTime)(g_ascii_strtod(argv[5], NULL) * GST_SECOND);
   while (stream.sent_at < end)
@@ -277,8 +318,9 @@ int main(int argc, char **argv) {
          gst_util_get_timestamp() - begin, stream.sent - WARM_UP, stream.sent);
   for (guint i = 0; i < stream.delays->len; i++)
     printf("%s%" G_GUINT64_FORMAT, i ? "," : "", g_array_index(stream.delays, GstClockTime, i));
-  printf("], ");
-  print_traffic(bin);
+  printf("], \"rows\": %" G_GINT64_FORMAT ", \"heap\": %zd, ", stream.rows,
+         (gssize)(heap_in_use() - heap));
+  print_stats(bin);
   puts("}");
   gst_element_set_state(bin, GST_STATE_NULL);
   return 0;
