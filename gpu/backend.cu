@@ -1,59 +1,17 @@
 // The CUDA back end's table: contexts, memory, streams and events.
-#include <cuda.h>
-#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <mutex>
-#include <utility>
 
+#include "gpu/driver.cuh"
 #include "gpu/gpu.h"
 #include "gpu/lane.cuh"
 
 namespace cm {
 namespace {
-
-// The driver's context calls, which the runtime does not offer. They are looked up on first use, so
-// that the plugin loads without a driver.
-struct Driver {
-  void *library = dlopen("libcuda.so.1", RTLD_NOW);
-
-  template <typename Function>
-  Function *find(const char *name) const {
-    return library ? reinterpret_cast<Function *>(dlsym(library, name)) : nullptr;
-  }
-
-  decltype(cuGetErrorString) *describe = find<decltype(cuGetErrorString)>("cuGetErrorString");
-  decltype(cuDeviceGetName) *get_name = find<decltype(cuDeviceGetName)>("cuDeviceGetName");
-  decltype(cuDevicePrimaryCtxRetain) *retain =
-      find<decltype(cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain");
-  decltype(cuCtxPushCurrent) *push = find<decltype(cuCtxPushCurrent)>("cuCtxPushCurrent_v2");
-  decltype(cuCtxPopCurrent) *pop = find<decltype(cuCtxPopCurrent)>("cuCtxPopCurrent_v2");
-};
-
-const Driver &driver() {
-  static const Driver loaded;
-  return loaded;
-}
-
-template <typename... Arguments>
-[[noreturn]] void fail(CmCode code, const char *format, Arguments... arguments) {
-  Failure failure;
-  cm_fail(&failure.status, code, format, arguments...);
-  throw failure;
-}
-
-void check_driver(CUresult result, const char *doing) {
-  const char *text = nullptr;
-  if (result == CUDA_SUCCESS)
-    return;
-  driver().describe(result, &text);
-  fail(result == CUDA_ERROR_OUT_OF_MEMORY ? CM_ERROR_MEMORY : CM_ERROR_DEVICE,
-       "CUDA failed to %s: %s", doing, text ? text : "unknown error");
-}
 
 int count_devices() {
   if (driver().push == nullptr)
@@ -135,27 +93,6 @@ void quietly(const CmDevice *device, Body body) {
     body();
     cudaGetLastError();
   });
-}
-
-void *allocate_memory(CmMemoryKind kind, size_t size) {
-  void *memory = nullptr;
-  // Whole vectors, which kernels may load at the last cell.
-  size_t padded = (size + 15) & ~size_t{15};
-  cudaError_t error = kind == CM_MEMORY_DEVICE
-                          ? cudaMalloc(&memory, padded)
-                          : cudaHostAlloc(&memory, padded, cudaHostAllocPortable);
-  if (error != cudaSuccess) {
-    char doing[64];
-    snprintf(doing, sizeof doing, "allocate %zu bytes of %s memory", size,
-             kind == CM_MEMORY_DEVICE ? "device" : "pinned");
-    check(error, doing);
-  }
-  return memory;
-}
-
-void release_memory(CmMemoryKind kind, void *memory) {
-  if (memory != nullptr)
-    kind == CM_MEMORY_DEVICE ? cudaFree(memory) : cudaFreeHost(memory);
 }
 
 // Kernels load the padding and ignore it; a sanitizer would take that for a fault if it were unset.
@@ -306,38 +243,6 @@ void trace(const char *range) {
 }
 
 } // namespace
-
-void check(cudaError_t error, const char *doing) {
-  if (error == cudaSuccess)
-    return;
-  cudaGetLastError(); // or the next launch's check would report it again
-  fail(error == cudaErrorMemoryAllocation ? CM_ERROR_MEMORY : CM_ERROR_DEVICE,
-       "CUDA failed to %s: %s", doing, cudaGetErrorString(error));
-}
-
-ContextScope::ContextScope(const CmDevice *device) {
-  check_driver(driver().push(static_cast<CUcontext>(device->context)), "enter its context");
-}
-
-ContextScope::~ContextScope() {
-  CUcontext left;
-  driver().pop(&left);
-}
-
-Scratch::~Scratch() {
-  release_memory(kind_, memory_);
-}
-
-void *Scratch::reserve_bytes(size_t size) {
-  if (memory_ != nullptr && size <= size_)
-    return memory_;
-  // What has grown once follows the frames, as regions from metas do: leave it room.
-  size_t room = memory_ != nullptr ? size / 2 : 0;
-  release_memory(kind_, std::exchange(memory_, nullptr));
-  size_ = std::max<size_t>(size + room, 4096);
-  memory_ = allocate_memory(kind_, size_);
-  return memory_;
-}
 
 } // namespace cm
 

@@ -2,7 +2,7 @@
 // distributions are integrated, by several blocks that take a share each.
 #include <algorithm>
 
-#include "caps/ops/blockdist.h"
+#include "gpu/blockdist/pairs.cuh"
 #include "gpu/distribution/counted.cuh"
 #include "gpu/distribution/merge.cuh"
 #include "gpu/distribution/sorted.cuh"
@@ -12,82 +12,6 @@ namespace cm {
 namespace {
 
 constexpr int threads = merge_threads, warps = threads / warp_lanes;
-
-struct Pair {
-  int64_t a, b;
-};
-
-struct Pairs {
-  int64_t count;
-  int64_t n_regions;
-  bool across_frames;
-  int shares;           // blocks for each pair
-  CmPairTotals *shared; // each block's result
-
-  __device__ int64_t before(int64_t a) const { return a * (2 * n_regions - a - 1) / 2; }
-
-  __device__ Pair of_block() const {
-    int64_t index = blockIdx.x / shares;
-    if (across_frames)
-      return {index, n_regions + index};
-    double side = static_cast<double>(n_regions) - 0.5;
-    auto a = static_cast<int64_t>(side - sqrt(side * side - 2 * static_cast<double>(index)));
-    a += before(a + 1) <= index ? 1 : before(a) > index ? -1 : 0;
-    return {a, a + 1 + index - before(a)};
-  }
-
-  // Where this block's share of `length` items begins, or with `next`, ends.
-  __device__ int64_t bound(int64_t length, int next) const {
-    return min(length, divide_up(length, shares) * (blockIdx.x % shares + next));
-  }
-};
-
-__device__ CmIntegrals warp_integrals(CmIntegrals sums) {
-  return {warp_sum(sums.crossing), warp_sum(sums.absolute), warp_sum(sums.squared)};
-}
-
-__device__ void add_integrals(CmIntegrals &sums, const CmIntegrals &more) {
-  sums.crossing += more.crossing;
-  sums.absolute += more.absolute;
-  sums.squared += more.squared;
-}
-
-// One thread's part of a pair's integrals.
-struct Integration {
-  uint32_t count_a, count_b;
-  double unit = cm_blockdist_unit(count_a, count_b);
-  CmIntegrals sums{};
-
-  __device__ bool is_empty() const { return count_a == 0 || count_b == 0; }
-
-  __device__ void add(uint32_t seen_a, uint32_t seen_b, double length) {
-    cm_integrals_add(&sums, seen_a, count_a, seen_b, count_b, unit, length);
-  }
-
-  __device__ void add_stretch(uint32_t seen_a, uint32_t seen_b, CmType type, CmValue start,
-                              CmValue stop) {
-    double length = cm_value_difference(type, stop, start);
-    if (type == CM_FLOAT64 && isinf(length)) { // it crosses 0, and is too long for one double
-      add(seen_a, seen_b, -start.f);
-      length = stop.f;
-    }
-    add(seen_a, seen_b, length);
-  }
-
-  // Run by the whole block.
-  __device__ void report(const Pairs &pairs) const {
-    __shared__ CmIntegrals of_warps[warps];
-    CmIntegrals total = warp_integrals(sums);
-    if (lane_index() == 0)
-      of_warps[warp_index()] = total;
-    __syncthreads();
-    if (threadIdx.x != 0)
-      return;
-    for (int warp = 1; warp < warps; warp++)
-      add_integrals(total, of_warps[warp]);
-    pairs.shared[blockIdx.x] = {count_a, count_b, total};
-  }
-};
 
 struct CountedPairs {
   Counted from;
@@ -114,7 +38,7 @@ __global__ void __launch_bounds__(threads) integrate_counted(const CountedPairs 
       integration.add(seen_a.w, seen_b.w, 1);
     }
   }
-  integration.report(job.pairs);
+  integration.report<warps>(job.pairs.shared[blockIdx.x]);
 }
 
 struct SortedPairs {
@@ -157,7 +81,7 @@ __global__ void __launch_bounds__(threads) integrate_sorted(const SortedPairs jo
     }
     __syncthreads();
   }
-  integration.report(job.pairs);
+  integration.report<warps>(job.pairs.shared[blockIdx.x]);
 }
 
 auto sorted_kernel(const Sorted &sorted) {

@@ -1,13 +1,11 @@
 // What an operation gets from the CUDA back end: a stream, the device's limits and scratch memory.
 #pragma once
 
-#include <cuda_runtime.h>
-
 #include <memory>
 #include <new>
 
-#include "caps/backend.h"
 #include "caps/ops/list.h"
+#include "gpu/driver.cuh"
 
 namespace cm {
 
@@ -17,14 +15,6 @@ struct Device : CmDevice {
   int architecture; // 90 for compute capability 9.0
   int compiled_for; // the same of the code that it runs, which may be older
 };
-
-// Inside the back end, failures are thrown; guarded() turns them into a status at its edge.
-struct Failure {
-  CmStatus status;
-};
-
-// `doing` completes "CUDA failed to ...".
-void check(cudaError_t error, const char *doing);
 
 // Memory that an operation keeps between frames. It only grows: a new frame size gets new lanes.
 // Pinned memory is mapped: kernels can write results straight into it.

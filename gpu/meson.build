@@ -46,7 +46,8 @@ if have_cuda
     cc.find_library('cudart_static', dirs: cuda_libraries, static: true),
     cc.find_library('stdc++'), cc.find_library('dl'), cc.find_library('rt'), threads])
   gpu_library = static_library('gpu', compile_cuda.process(
-      'backend.cu', 'blockdist.cu', 'map.cu', 'pairdist.cu', 'reduce.cu', 'transpose.cu',
+      'backend.cu', 'driver.cu', 'lane.cu',
+      'blockdist.cu', 'map.cu', 'pairdist.cu', 'reduce.cu', 'transpose.cu',
       'distribution/counted.cu', 'distribution/histogram.cu', 'distribution/merge_sort.cu',
       'distribution/percentiles.cu', 'distribution/radix_sort.cu', 'distribution/selection.cu',
       'distribution/sorted.cu',

@@ -1,57 +1,9 @@
 // The finishing kernel: a block for each region's totals, and one for each piece of a profile. It
 // writes straight into pinned host memory, in whole runs, since each write is a packet on the link.
-#include "gpu/totals/pass.cuh"
+#include "gpu/totals/report.cuh"
 
 namespace cm {
 namespace {
-
-// Run by a whole warp: finds the cell that an extreme stands for, up to a vector after its place.
-__device__ void locate(const Finish &finish, const CmRegion &region, Extreme extreme,
-                       uint64_t inversion, CmValue &value, CmCell &at) {
-  if (extreme.place == UINT64_MAX)
-    return;
-  const CmView &frame = finish.frame;
-  int64_t x = static_cast<int64_t>(extreme.place & UINT32_MAX) + lane_index() % vector_bytes;
-  int64_t y = static_cast<int64_t>(extreme.place >> 32);
-  if (finish.flat_width != 0) {
-    int64_t index = y * finish.flat_width + x;
-    y = index / frame.width;
-    x = index - y * frame.width;
-  }
-  CmCell cell{static_cast<int32_t>(x), static_cast<int32_t>(y)};
-  CmValue found{};
-  bool matches = x < int64_t{region.x} + region.width && y < frame.height;
-  if (matches) {
-    found = load_value(frame, cell);
-    if (region.form == CM_REGION_BITMAP)
-      matches = cm_region_has(&region, finish.pass.source.words, x, y);
-  }
-  matches = matches && (extreme_key(frame.type, found) ^ inversion) == extreme.key;
-  if (lane_index() == __ffs(static_cast<int>(__ballot_sync(all_lanes, matches))) - 1) {
-    value = found;
-    at = cell;
-  }
-}
-
-__device__ void report_term(int term, CmType type, const Slot *merged, CmTotals &totals) {
-  const Slot &slot = merged[term];
-  if (term == term_counts) {
-    totals.count = static_cast<int64_t>(slot.counts.all);
-    totals.count_above = static_cast<int64_t>(slot.counts.above);
-  } else if (term == term_sum && cm_type_is_float(type)) {
-    totals.sum = slot.real;
-  } else if (term == term_sum) {
-    totals.exact_sum = slot.whole;
-  } else if (term == term_squares && cm_type_is_exact(type)) {
-    totals.exact_squares = static_cast<CmUint128>(slot.whole);
-  } else if (term == term_squares) {
-    totals.spread = {merged[term_pivot].pivot.value, slot.spread.mean, slot.spread.squares};
-  } else if (term >= term_moments && cm_type_is_exact(type)) {
-    totals.exact_moments[term - term_moments] = slot.whole;
-  } else if (term >= term_moments) {
-    totals.moments[term - term_moments] = slot.real;
-  }
-}
 
 __device__ void finish_region(const Finish &finish, int32_t index) {
   constexpr unsigned words = sizeof(CmTotals) / sizeof(uint4);

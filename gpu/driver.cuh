@@ -1,0 +1,51 @@
+// Calls to the CUDA driver and runtime, with their failures thrown.
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime.h>
+#include <dlfcn.h>
+
+#include "caps/backend.h"
+
+namespace cm {
+
+// Inside the back end, failures are thrown; guarded() turns them into a status at its edge.
+struct Failure {
+  CmStatus status;
+};
+
+template <typename... Arguments>
+[[noreturn]] void fail(CmCode code, const char *format, Arguments... arguments) {
+  Failure failure;
+  cm_fail(&failure.status, code, format, arguments...);
+  throw failure;
+}
+
+// `doing` completes "CUDA failed to ...".
+void check(cudaError_t error, const char *doing);
+void check_driver(CUresult result, const char *doing);
+
+// The driver's context calls, which the runtime does not offer. They are looked up on first use, so
+// that the plugin loads without a driver.
+struct Driver {
+  void *library = dlopen("libcuda.so.1", RTLD_NOW);
+
+  template <typename Function>
+  Function *find(const char *name) const {
+    return library ? reinterpret_cast<Function *>(dlsym(library, name)) : nullptr;
+  }
+
+  decltype(cuGetErrorString) *describe = find<decltype(cuGetErrorString)>("cuGetErrorString");
+  decltype(cuDeviceGetName) *get_name = find<decltype(cuDeviceGetName)>("cuDeviceGetName");
+  decltype(cuDevicePrimaryCtxRetain) *retain =
+      find<decltype(cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain");
+  decltype(cuCtxPushCurrent) *push = find<decltype(cuCtxPushCurrent)>("cuCtxPushCurrent_v2");
+  decltype(cuCtxPopCurrent) *pop = find<decltype(cuCtxPopCurrent)>("cuCtxPopCurrent_v2");
+};
+
+const Driver &driver();
+
+void *allocate_memory(CmMemoryKind kind, size_t size);
+void release_memory(CmMemoryKind kind, void *memory);
+
+} // namespace cm
