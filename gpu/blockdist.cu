@@ -2,8 +2,8 @@
 // distributions are integrated, by several blocks that take a share each.
 #include <algorithm>
 
-#include "gpu/blockdist/pairs.cuh"
-#include "gpu/distribution/counted.cuh"
+#include "gpu/blockdist/all_pairs.cuh"
+#include "gpu/blockdist/distinct.cuh"
 #include "gpu/distribution/merge.cuh"
 #include "gpu/distribution/sorted.cuh"
 #include "gpu/walk/value.cuh"
@@ -143,6 +143,8 @@ public:
                                             job.valid_min, job.valid_max);
     if (Counter::suits(samples))
       compare_counted(lane, samples, pairs);
+    else if (DistinctCounter::suits(lane.gpu(), samples, most_cells(set)))
+      distinct_.compare(lane, samples, most_cells(set), reserve_shares(pairs, 1));
     else
       compare_sorted(lane, samples, pairs);
     launch(lane, Start::early, publish_pairs, {divide_up(pairs.count, warps), threads},
@@ -150,18 +152,37 @@ public:
   }
 
 private:
+  // Of any one region.
+  int64_t most_cells(const CmRegionSet &set) {
+    if (std::exchange(serial_, set.serial) != set.serial) {
+      most_cells_ = 0;
+      for (int32_t index = 0; index < set.n_regions; index++)
+        most_cells_ = std::max(most_cells_, set.regions[index].n_cells);
+    }
+    return most_cells_;
+  }
+
+  CmPairTotals *reserve_shares(Pairs &pairs, int shares) {
+    pairs.shares = shares;
+    return pairs.shared = shares_.reserve<CmPairTotals>(pairs.count * shares);
+  }
+
   // Splits each pair into at most `useful` shares, as far as it takes to fill the device.
   Grid share_out(Lane &lane, Pairs &pairs, int64_t useful) {
     int64_t filling = divide_up(8 * int64_t{lane.gpu().multiprocessors}, pairs.count);
-    pairs.shares = static_cast<int>(std::clamp<int64_t>(useful, 1, filling));
-    pairs.shared = shares_.reserve<CmPairTotals>(pairs.count * pairs.shares);
+    reserve_shares(pairs, static_cast<int>(std::clamp<int64_t>(useful, 1, filling)));
     return {pairs.count * pairs.shares, threads};
   }
 
   void compare_counted(Lane &lane, const Samples &samples, Pairs &pairs) {
     Counted counted = counter_.count(lane, samples);
-    Grid grid = share_out(lane, pairs, counted.n_values / 4 / threads);
-    launch(lane, Start::early, integrate_counted, grid, CountedPairs{counted, pairs});
+    if (suits_tiles(pairs, most_cells(*samples.set))) {
+      reserve_shares(pairs, count_tile_shares(lane.gpu(), counted, pairs));
+      integrate_in_tiles(lane, counted, pairs);
+    } else {
+      Grid grid = share_out(lane, pairs, counted.n_values / 4 / threads);
+      launch(lane, Start::early, integrate_counted, grid, CountedPairs{counted, pairs});
+    }
   }
 
   void compare_sorted(Lane &lane, const Samples &samples, Pairs &pairs) {
@@ -171,8 +192,11 @@ private:
     launch(lane, Start::early, sorted_kernel(sorted), grid, SortedPairs{sorted, pairs});
   }
 
+  uint64_t serial_ = 0;
+  int64_t most_cells_ = 0;
   StoreCopy store_;
   Counter counter_;
+  DistinctCounter distinct_;
   Sorter sorter_;
   Scratch shares_, result_{CM_MEMORY_PINNED};
 };

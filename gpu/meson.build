@@ -48,10 +48,12 @@ if have_cuda
   gpu_library = static_library('gpu', compile_cuda.process(
       'backend.cu', 'driver.cu', 'lane.cu',
       'blockdist.cu', 'map.cu', 'pairdist.cu', 'reduce.cu', 'transpose.cu',
+      'blockdist/all_pairs.cu', 'blockdist/distinct.cu',
       'distribution/counted.cu', 'distribution/histogram.cu', 'distribution/merge_sort.cu',
       'distribution/percentiles.cu', 'distribution/radix_sort.cu', 'distribution/selection.cu',
       'distribution/sorted.cu',
-      'totals/boxes.cu', 'totals/finish.cu', 'totals/lists.cu', 'totals/totals.cu', 'walk/tile.cu'),
+      'totals/boxes.cu', 'totals/finish.cu', 'totals/lists.cu', 'totals/small.cu',
+      'totals/totals.cu', 'walk/tile.cu'),
     link_language: 'cpp', pic: true)
   gpu = declare_dependency(link_with: gpu_library, dependencies: [plain, cuda_runtime])
 else

@@ -45,7 +45,7 @@ typedef struct {
   double sum;              /* float types */
   CmSpread spread;         /* types that are not exact */
   CmUint128 exact_squares; /* exact types: the sum of squared values */
-  /* With CM_METRIC_MOMENTS; with a threshold, only values at or above it weigh. */
+  /* Set only with CM_METRIC_MOMENTS. With a threshold, only values at or above it weigh. */
   CmInt128 exact_moments[CM_MOMENT_COUNT]; /* exact types: about the frame's origin */
   double moments[CM_MOMENT_COUNT];         /* the others: about the anchor */
 } CmTotals;

@@ -94,10 +94,10 @@ int count_of_values(const Samples &samples) {
 } // namespace
 
 bool Counter::suits(const Samples &samples) {
-  constexpr int64_t always_affordable = 1 << 19;
+  constexpr int64_t always_affordable = 1 << 19, counters_per_cell = 4;
   return samples.of_one_type() && is_narrow(samples.frames[0].view.type) &&
          samples.count() * count_of_values(samples) <=
-             std::max(always_affordable, 2 * samples.n_cells());
+             std::max(always_affordable, counters_per_cell * samples.n_cells());
 }
 
 Counted Counter::count(Lane &lane, const Samples &samples) {

@@ -6,19 +6,16 @@ namespace cm {
 namespace {
 
 __device__ void finish_region(const Finish &finish, int32_t index) {
-  constexpr unsigned words = sizeof(CmTotals) / sizeof(uint4);
   __shared__ Slot merged[term_count];
   __shared__ CmTotals totals;
   const Pass &pass = finish.pass;
   const Span span = pass.spans[index];
   Merging merging{finish.frame.type, pass.scale(index)};
-  uint4 *own = reinterpret_cast<uint4 *>(&totals) + threadIdx.x;
-  if (threadIdx.x < words)
-    *own = {};
+  clear_totals(totals, static_cast<int>(threadIdx.x));
   __syncthreads();
   await_predecessor();
 
-  if (int term = warp_index(); term < (pass.moments ? term_count : term_moments)) {
+  if (int term = warp_index(); term < pass.terms()) {
     merge_term(term, merging, {pass.partials.first + span.first_tile, pass.partials.pitch},
                span.n_tiles, {merged, 1});
     __syncwarp();
@@ -30,11 +27,7 @@ __device__ void finish_region(const Finish &finish, int32_t index) {
       report_term(term, merging.type, merged, totals);
   }
   __syncthreads();
-  if (threadIdx.x < words) {
-    reinterpret_cast<uint4 *>(finish.totals + index)[threadIdx.x] = *own;
-    if (finish.device_totals != nullptr)
-      reinterpret_cast<uint4 *>(finish.device_totals + index)[threadIdx.x] = *own;
-  }
+  publish_totals(finish, index, totals, static_cast<int>(threadIdx.x));
 }
 
 // The threads split an entry's parts between them. The first `piece.length` get the entries.
@@ -90,17 +83,17 @@ __device__ void finish_piece(const Finish &finish, const Piece piece) {
 __global__ void __launch_bounds__(term_count *warp_lanes, 2)
     finish_totals(const __grid_constant__ Finish finish) {
   int32_t block = static_cast<int32_t>(blockIdx.x);
-  if (block < finish.n_regions)
-    finish_region(finish, block);
+  if (block < finish.n_tiled)
+    finish_region(finish, finish.order != nullptr ? finish.order[block] : block);
   else
-    finish_piece(finish, finish.pieces[block - finish.n_regions]);
+    finish_piece(finish, finish.pieces[block - finish.n_tiled]);
 }
 
 } // namespace
 
 void launch_finish(Lane &lane, const Finish &finish, int64_t n_pieces) {
   int warps = finish.pass.moments ? term_count : n_pieces != 0 ? block_warps : term_moments;
-  launch(lane, Start::early, finish_totals, {finish.n_regions + n_pieces, warps * warp_lanes},
+  launch(lane, Start::early, finish_totals, {finish.n_tiled + n_pieces, warps * warp_lanes},
          finish);
 }
 

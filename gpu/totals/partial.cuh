@@ -172,15 +172,8 @@ __device__ inline Extreme extreme_of(uint64_t key, CmCell at, int64_t count) {
   return {key, static_cast<uint64_t>(at.y) << 32 | static_cast<uint32_t>(at.x)};
 }
 
-// The shared memory that merge_block() works in.
-using BlockSlots = Slot[term_moments * block_threads];
-
-// Merges the totals of a block's threads into one slot of each term. The place of an extreme may
-// lie up to a vector before its cell.
-__device__ __forceinline__ void merge_block(const CmTotals &mine, Merging merging, bool moments,
-                                            BlockSlots &shared, Slots to) {
-  CmType type = merging.type;
-  Slots own{shared + threadIdx.x, block_threads};
+// Writes one thread's totals into its slot of each term before the moments.
+__device__ __forceinline__ void store_terms(const CmTotals &mine, CmType type, Slots own) {
   own.of(term_min)->extreme = extreme_of(extreme_key(type, mine.min), mine.min_at, mine.count);
   own.of(term_max)->extreme = extreme_of(~extreme_key(type, mine.max), mine.max_at, mine.count);
   own.of(term_counts)->counts = {static_cast<uint64_t>(mine.count),
@@ -195,13 +188,10 @@ __device__ __forceinline__ void merge_block(const CmTotals &mine, Merging mergin
     own.of(term_squares)->spread = {mine.spread.mean, mine.spread.squares};
     own.of(term_pivot)->pivot = {mine.spread.pivot, static_cast<double>(mine.count)};
   }
-  __syncthreads();
-  if (warp_index() < term_moments)
-    merge_term(warp_index(), merging, {shared, block_threads}, block_threads, to);
-  if (!moments)
-    return;
+}
 
-  __syncthreads();
+// The same for the moments, from the first term's slot on.
+__device__ __forceinline__ void store_moments(const CmTotals &mine, CmType type, Slots own) {
 #pragma unroll
   for (int moment = 0; moment < CM_MOMENT_COUNT; moment++) {
     if (cm_type_is_exact(type))
@@ -209,6 +199,26 @@ __device__ __forceinline__ void merge_block(const CmTotals &mine, Merging mergin
     else
       own.of(moment)->real = mine.moments[moment];
   }
+}
+
+// The shared memory that merge_block() works in.
+using BlockSlots = Slot[term_moments * block_threads];
+
+// Merges the totals of a block's threads into one slot of each term. The place of an extreme may
+// lie up to a vector before its cell.
+__device__ __forceinline__ void merge_block(const CmTotals &mine, Merging merging, bool moments,
+                                            BlockSlots &shared, Slots to) {
+  CmType type = merging.type;
+  Slots own{shared + threadIdx.x, block_threads};
+  store_terms(mine, type, own);
+  __syncthreads();
+  if (warp_index() < term_moments)
+    merge_term(warp_index(), merging, {shared, block_threads}, block_threads, to);
+  if (!moments)
+    return;
+
+  __syncthreads();
+  store_moments(mine, type, own);
   __syncthreads();
   if (warp_index() < CM_MOMENT_COUNT)
     merge_sums(!cm_type_is_exact(type), shared + warp_index() * block_threads, block_threads,

@@ -71,6 +71,7 @@ struct Pass {
   CmValue *planes[3];
 
   __host__ __device__ bool extras() const { return threshold || moments || profile_counts; }
+  __host__ __device__ int terms() const { return moments ? term_count : term_moments; }
 
   __device__ CmAnchor anchor(int32_t region) const {
     return cm_anchor_of(anchors, &spans[region].region, region);
@@ -97,12 +98,22 @@ struct Finish {
   Pass pass;
   CmView frame;
   int64_t flat_width; // 0 unless the frame was walked flat
-  int32_t n_regions;
+  int32_t n_regions, n_tiled;
+  const int32_t *order; // the tiled regions and then the small ones; null where all are tiled
   const Piece *pieces;
   CmTotals *totals, *device_totals; // the second may be null
   CmValue *profile_sums;
   int64_t *profile_counts;
 };
+
+// What a walk over a region passes: its list, or its whole box.
+__host__ __device__ inline int64_t cells_visited(const CmRegion &region) {
+  return region.form == CM_REGION_LIST ? region.n_cells : int64_t{region.width} * region.height;
+}
+
+// Does all for the regions that were given no tiles, each of which visits so many cells at most.
+constexpr int64_t most_small_cells = 1024;
+void launch_small_regions(Lane &lane, const Finish &finish);
 
 void launch_finish(Lane &lane, const Finish &finish, int64_t n_pieces);
 

@@ -33,6 +33,7 @@ __device__ inline void locate(const Finish &finish, const CmRegion &region, Extr
   }
 }
 
+// Any term but the extremes.
 __device__ inline void report_term(int term, CmType type, const Slot *merged, CmTotals &totals) {
   const Slot &slot = merged[term];
   if (term == term_counts) {
@@ -51,6 +52,30 @@ __device__ inline void report_term(int term, CmType type, const Slot *merged, Cm
   } else if (term >= term_moments) {
     totals.moments[term - term_moments] = slot.real;
   }
+}
+
+// Threads that are numbered from 0 take a word each of totals in shared memory.
+constexpr int totals_words = sizeof(CmTotals) / sizeof(uint4);
+
+__device__ inline void clear_totals(CmTotals &totals, int thread) {
+  if (thread < totals_words)
+    reinterpret_cast<uint4 *>(&totals)[thread] = {};
+}
+
+// Whole cache lines go to the host, but those of the moments only where they were asked for: what
+// comes back over the link slows the next frame's upload.
+__device__ inline void publish_totals(const Finish &finish, int32_t index, const CmTotals &totals,
+                                      int thread) {
+  constexpr int line = 64,
+                words_before_moments =
+                    divide_up(offsetof(CmTotals, exact_moments), line) * line / sizeof(uint4);
+  if (thread >= totals_words)
+    return;
+  uint4 word = reinterpret_cast<const uint4 *>(&totals)[thread];
+  if (finish.pass.moments || thread < words_before_moments)
+    reinterpret_cast<uint4 *>(finish.totals + index)[thread] = word;
+  if (finish.device_totals != nullptr)
+    reinterpret_cast<uint4 *>(finish.device_totals + index)[thread] = word;
 }
 
 } // namespace cm

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "gpu/totals/pass.cuh"
 
@@ -25,12 +26,14 @@ class Planner {
 public:
   Planner(const CmRegionSet &set, const Walk &walk, bool profiles, CmType type, int multiprocessors,
           int resident)
-      : set_(set), walk_(walk), profiles_(profiles) {
+      : n_tiled(set.n_regions), set_(set), walk_(walk), profiles_(profiles) {
+    if (!profiles)
+      set_aside_small_regions(multiprocessors);
     int64_t steps = choose_steps(most_steps(type), multiprocessors, resident);
-    walk.for_each_box(set,
+    walk.for_each_box(set_,
                       [&](const CmRegion &box, int32_t region) { add_box(box, region, steps); });
     n_box_tiles = static_cast<int64_t>(tiles.size());
-    cut_lists(set,
+    cut_lists(set_,
               block_threads *
                   std::clamp<int64_t>(set.store->n_cells / block_threads / multiprocessors, 4, 64),
               tiles);
@@ -50,9 +53,31 @@ public:
   std::vector<Span> spans;
   std::vector<Piece> pieces;
   std::vector<ListPiece> list_pieces;
+  std::vector<int32_t> order; // see Finish
+  int32_t n_tiled;
   int64_t n_box_tiles = 0, plane_size = 0;
 
 private:
+  // Until their blocks would come in several waves, those are done sooner than a warp for each.
+  void set_aside_small_regions(int multiprocessors) {
+    auto is_small = [](const CmRegion &region) {
+      return cells_visited(region) <= most_small_cells;
+    };
+    const CmRegion *regions = set_.regions;
+    int64_t count = std::count_if(regions, regions + set_.n_regions, is_small);
+    if (count < 8 * int64_t{multiprocessors})
+      return;
+    n_tiled -= static_cast<int32_t>(count);
+    order.resize(set_.n_regions);
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_partition(order.begin(), order.end(),
+                          [&](int32_t index) { return !is_small(regions[index]); });
+    emptied_.assign(regions, regions + set_.n_regions);
+    for (CmRegion &region : emptied_)
+      region.n_cells = is_small(region) ? 0 : region.n_cells;
+    set_.regions = emptied_.data();
+  }
+
   struct Cut {
     int log2_lanes;
     int64_t strips, rows, bands;
@@ -135,7 +160,8 @@ private:
     return from;
   }
 
-  const CmRegionSet &set_;
+  CmRegionSet set_; // what is cut into tiles
+  std::vector<CmRegion> emptied_;
   const Walk &walk_;
   bool profiles_;
 };
@@ -181,6 +207,8 @@ void Totals::replan(Lane &lane, const CmRegionSet &set, Plan plan) {
                   plan.resident);
   plan.tiles = upload(lane, tiles_, planner.tiles);
   plan.spans = upload(lane, spans_, planner.spans);
+  plan.order = planner.order.empty() ? nullptr : upload(lane, order_, planner.order);
+  plan.n_tiled = planner.n_tiled;
   plan.n_box_tiles = planner.n_box_tiles;
   plan.n_tiles = static_cast<int64_t>(planner.tiles.size());
   plan.n_pieces = static_cast<int64_t>(planner.pieces.size());
@@ -228,8 +256,7 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   pass.source = walk.apply(source, plan_.tiles);
   pass.spans = plan_.spans;
   pass.anchors = anchors_.on_device(lane, job.anchors, set.n_regions);
-  int terms = pass.moments ? term_count : term_moments;
-  pass.partials = {partials_.reserve<Slot>(terms * plan_.n_tiles), plan_.n_tiles};
+  pass.partials = {partials_.reserve<Slot>(pass.terms() * plan_.n_tiles), plan_.n_tiles};
   bool needed[] = {pass.profiles, pass.profile_counts, pass.profiles && has_highs(job.view.type)};
   for (Plane plane : {plane_sums, plane_counts, plane_highs})
     pass.planes[plane] =
@@ -238,6 +265,8 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   finish.frame = job.view;
   finish.flat_width = walk.flat_width();
   finish.n_regions = set.n_regions;
+  finish.n_tiled = plan_.n_tiled;
+  finish.order = plan_.order;
   finish.pieces = plan_.pieces;
   job.totals = finish.totals = totals_.reserve<CmTotals>(set.n_regions);
   if (wanted_on_device)
@@ -251,6 +280,7 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
     job.column_counts = job.row_counts + set.n_rows;
   }
 
+  launch_small_regions(lane, finish);
   launch_list_profiles(lane, pass, by_column_, plan_.list_pieces, plan_.n_list_pieces);
   launch_lists(lane, pass, plan_.n_box_tiles, plan_.n_tiles - plan_.n_box_tiles);
   launch_boxes(lane, pass, plan_.n_box_tiles);

@@ -25,6 +25,8 @@ private:
     int resident = 0; // blocks in a multiprocessor
     const Tile *tiles = nullptr;
     const Span *spans = nullptr;
+    const int32_t *order = nullptr; // see Finish
+    int32_t n_tiled = 0;
     const Piece *pieces = nullptr;
     const ListPiece *list_pieces = nullptr;
     int64_t n_box_tiles = 0, n_tiles = 0, n_pieces = 0, n_list_pieces = 0;
@@ -35,7 +37,7 @@ private:
   void sort_lists_by_column(Lane &lane, const CmRegionSet &set);
 
   Plan plan_;
-  Scratch tiles_, spans_, pieces_, list_pieces_;
+  Scratch tiles_, spans_, order_, pieces_, list_pieces_;
   uint64_t by_column_serial_ = 0;
   const CmCell *by_column_ = nullptr;
   Scratch by_column_memory_;

@@ -1,8 +1,8 @@
 """Distances between the value distributions of regions of frames on the device."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from rig import (
@@ -28,28 +28,33 @@ LARGE = ((0, 0, 1024, 1024), (1024, 0, 1024, 1024))
 SMALL = ((10, 20, 98, 87), (300, 200, 76, 65))
 
 
-def mean_abs_diff(a: Array, b: Array) -> Any:
-    """From sorted float64 values: each of a's lies above a run of b's."""
-    sums, below = np.append(0, b.cumsum()), b.searchsorted(a)
-    return ((2 * below - b.size) * a + sums[-1] - 2 * sums[below]).sum() / (a.size * b.size)
+def integrals(a: Array, b: Array) -> list[float]:
+    """Those of F(1 - G) + G(1 - F), |F - G| and (F - G)², for two samples' distributions."""
+    a, b = (np.sort(values.astype(np.float64)) for values in (a, b))
+    places = np.union1d(a, b)
+    f, g = (values.searchsorted(places[:-1], "right") / values.size for values in (a, b))
+    return [term @ np.diff(places) for term in (f * (1 - g) + g * (1 - f), abs(f - g), (f - g) ** 2)]
+
+
+def check_pairs(job: BlockdistJob, pairs: Sequence[tuple[Array, Array]]) -> None:
+    """Some sixteen of them."""
+    checked = slice(None, None, -(len(pairs) // 16 + 1))
+    totals = result(job.pairs, len(pairs), PAIR_TOTALS)
+    for got, (a, b) in zip(totals[checked], pairs[checked], strict=True):
+        require(got["counts"].tolist() == [a.size, b.size], "a count is wrong")
+        in_units = np.frexp(a.size * b.size)[0]  # the pairs, times cm_blockdist_unit()
+        require_close(got["integrals"] / in_units ** np.array([1, 1, 2]), integrals(a, b), "a sum")
 
 
 def checked_pairs(
     bench: Bench, device: Device, frame: Array, boxes: Sequence[Box]
 ) -> list[BlockdistJob]:
-    """Jobs that take turns, once the first has given some sixteen of the pairs right."""
+    """Jobs that take turns, once the first has been checked."""
     regions = Regions(bench, frame.shape, boxes)
     fields = {"regions": regions.address, "valid": EVERY_VALUE}
     jobs = [BlockdistJob(copy.view, **fields) for copy in device.upload(frame)]
     device.run(jobs[0])
-    pairs = list(itertools.combinations(regions.values(frame), 2))
-    checked = slice(None, None, -(len(pairs) // 16 + 1))
-    totals = result(jobs[0].pairs, len(pairs), PAIR_TOTALS)
-    for got, pair in zip(totals[checked], pairs[checked], strict=True):
-        a, b = (np.sort(values.astype(np.float64)) for values in pair)
-        require(got["counts"].tolist() == [a.size, b.size], "a count is wrong")
-        in_units = np.frexp(a.size * b.size)[0]  # the pairs, times cm_blockdist_unit()
-        require_close(got["integrals"][0] / in_units, mean_abs_diff(a, b), "mean_abs_diff")
+    check_pairs(jobs[0], list(itertools.combinations(regions.values(frame), 2)))
     return jobs
 
 
@@ -90,10 +95,22 @@ def float_pair(bench: Bench, boxes: Sequence[Box], target: float) -> Iterator[Ro
     yield Row(ours, "PyTorch", time_torch(bench, frame, boxes), times(target))
 
 
-def all_pairs(bench: Bench, dtype: str, most: float | None) -> Iterator[Row]:
+def all_pairs(bench: Bench, dtype: str, count: int, most: float | None) -> Iterator[Row]:
     """Each tile of a grid against each other."""
-    ours = time_pairs(bench, noise(UHD, dtype), grid(UHD, 8))
+    ours = time_pairs(bench, noise(UHD, dtype), grid(UHD, count))
     yield Row(ours, target=at_most(duration(most)) if most else None)
+
+
+def with_previous(bench: Bench, content: str, count: int, most: float | None) -> Iterator[Row]:
+    """Each tile of a grid against itself in another frame."""
+    gpu, regions = bench.gpu(), Regions(bench, UHD, grid(UHD, count))
+    frame = scene(content, UHD)
+    earlier = np.roll(frame, (100, 200), (0, 1))
+    copies = zip(gpu.upload(frame), gpu.upload(earlier), strict=True)
+    jobs = [BlockdistJob(a.view, b.view, regions.address, EVERY_VALUE) for a, b in copies]
+    gpu.run(jobs[0])
+    check_pairs(jobs[0], list(zip(regions.values(frame), regions.values(earlier), strict=True)))
+    yield Row(duration(gpu.time(jobs)), target=at_most(duration(most)) if most else None)
 
 
 def cases() -> Iterator[Case]:
@@ -102,7 +119,9 @@ def cases() -> Iterator[Case]:
         yield Case(f"block distance, 2 × 2²⁰ uint16, {content}", narrow_pair, content)
     yield Case("block distance, 2 × 2²⁰ float32", float_pair, LARGE, 2)
     yield Case("block distance, 8,526 and 4,940 float32", float_pair, SMALL, 4)
-    for dtype, most in (("uint16", 1e-3), ("float32", None)):
-        yield Case(
-            f"block distance, 2,016 pairs of an 8×8 grid, 4K {dtype}", all_pairs, dtype, most
-        )
+    for dtype, count, most in (("uint16", 8, 250e-6), ("uint16", 16, 1.7e-3), ("float32", 8, None)):
+        pairs = f"{math.comb(count**2, 2):,} pairs of the {count}×{count} grid"
+        yield Case(f"block distance, {pairs}, 4K {dtype}", all_pairs, dtype, count, most)
+    for content, count in (("noise", 16), *((content, 32) for content in CONTENTS)):
+        name = f"block distance to the previous frame, {count}×{count} grid, 4K uint16, {content}"
+        yield Case(name, with_previous, content, count, 250e-6 if count == 32 else None)

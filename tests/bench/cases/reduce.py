@@ -9,8 +9,10 @@ from rig import (
     Bench,
     Case,
     Ceiling,
+    Device,
     Figure,
     Row,
+    at_most,
     bandwidth,
     duration,
     in_bands,
@@ -54,15 +56,20 @@ def check_stats(job: ReduceJob, samples: Sequence[Array]) -> None:
     """Each region's count, extremes, sum and spread."""
     totals = result(job.totals, len(samples), totals_type(samples[0].dtype))
     for got, values in zip(totals, samples, strict=True):
-        wanted = (values.size, values.min(), values.max())
-        require((got["count"], got["min"], got["max"]) == wanted, "a count or an extreme is wrong")
-        total, squares = power_sums(values)
-        if values.dtype.kind == "f":
-            require_close(got["sum"], total, "a sum")
-            require_close(got["squares"], squares - total**2 / values.size, "a spread")
-        else:
-            require(whole(got["exact_sum"]) == total, "a sum is wrong")
-            require(whole(got["exact_squares"]) == squares, "a sum of squares is wrong")
+        check_totals(got, values)
+
+
+def check_totals(got: Array, values: Array) -> None:
+    """The same of one region."""
+    wanted = (values.size, values.min(), values.max())
+    require((got["count"], got["min"], got["max"]) == wanted, "a count or an extreme is wrong")
+    total, squares = power_sums(values)
+    if values.dtype.kind == "f":
+        require_close(got["sum"], total, "a sum")
+        require_close(got["squares"], squares - total**2 / values.size, "a spread")
+    else:
+        require(whole(got["exact_sum"]) == total, "a sum is wrong")
+        require(whole(got["exact_squares"]) == squares, "a sum of squares is wrong")
 
 
 def power_sums(values: Array) -> tuple[Any, Any]:
@@ -160,6 +167,35 @@ def in_regions(
     yield beside_plain(bench, frame, jobs, most)
 
 
+def checked_grid(
+    bench: Bench, device: Device, frame: Array, count: int, metrics: int
+) -> list[ReduceJob]:
+    """Jobs on `count` by `count` tiles, once the first has given some 200 of them right."""
+    boxes = grid(frame.shape, count)
+    regions = Regions(bench, frame.shape, boxes).address
+    jobs = [ReduceJob(copy.view, regions, metrics, EVERY_VALUE) for copy in device.upload(frame)]
+    device.run(jobs[0])
+    checked = slice(None, None, -(len(boxes) // 200 + 1))
+    totals = result(jobs[0].totals, len(boxes), totals_type(frame.dtype))[checked]
+    for got, (x, y, width, height) in zip(totals, boxes[checked], strict=True):
+        tile = frame[y : y + height, x : x + width]
+        check_totals(got, tile.ravel())
+        down, across = np.unravel_index(tile.argmax(), tile.shape)
+        require(got["max_at"].tolist() == [x + across, y + down], "a maximum's place is wrong")
+        if metrics & MOMENTS:
+            crossed = np.arange(y, y + height) @ tile @ np.arange(x, x + width)
+            require(whole(got["exact_moments"][-1]) == crossed, "a moment is wrong")
+    return jobs
+
+
+def many_regions(bench: Bench, count: int, metrics: int, most: float) -> Iterator[Row]:
+    """From the launch until the totals are in host memory, beside the frame's own upload."""
+    gpu, frame = bench.gpu(), scene("noise", (2048, 2048))
+    ours = duration(gpu.time_whole(checked_grid(bench, gpu, frame, count, metrics)))
+    upload = duration(gpu.ceiling_seconds(Ceiling.PINNED_UPLOAD, frame.nbytes))
+    yield Row(ours, "pinned upload", upload, at_most(duration(most)))
+
+
 def time_histogram(bench: Bench, frame: Array, bounds: tuple[int, int]) -> Figure:
     """Checks and times 256 bins."""
     jobs = run(bench, frame, Regions(bench, UHD), HISTOGRAM, bins=256, histogram_range=bounds)
@@ -218,6 +254,14 @@ def cases() -> Iterator[Case]:
         ("of 1,000 thin rings, which are lists", lambda: rings(UHD, 1000), None),
     ):
         yield Case(f"stats {name}, 4K uint16", in_regions, make, most)
+    for count, metrics, most in (
+        (32, STATS, 100e-6),
+        (100, STATS, 150e-6),
+        (100, STATS | MOMENTS, 200e-6),
+        (317, STATS, 1e-3),
+    ):
+        name = f"stats{' + moments' * (metrics != STATS)} of {count**2:,} regions, to the host"
+        yield Case(f"{name}, 2048² uint16", many_regions, count, metrics, most)
     for content in CONTENTS:
         yield Case(f"histogram, 4K uint16, {content}", histogram, content)
     yield Case("histogram, 4K float32", float_histogram)
