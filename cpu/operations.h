@@ -5,9 +5,6 @@
 #include "caps/ops/list.h"
 #include "cpu/executor.h"
 
-#define CmCrew CmExecutor
-#define cm_crew_run cm_parallel_for
-
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `Job` is a type
 #define CM_DECLARE_ON_CPU(name, Job) bool cm_cpu_##name(const CmExecutor *executor, Job *job);
 CM_OPERATIONS(CM_DECLARE_ON_CPU)

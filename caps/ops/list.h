@@ -15,10 +15,6 @@
 #include "caps/ops/reduce.h"
 #include "caps/ops/transpose.h"
 
-CM_BEGIN_DECLS
-extern const CmOperationInfo cm_map_operation;
-CM_END_DECLS
-
 #define CM_OPERATIONS(X)                                                                           \
   X(reduce, CmReduceJob)                                                                           \
   X(blockdist, CmBlockdistJob)                                                                     \

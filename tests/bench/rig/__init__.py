@@ -1,7 +1,7 @@
 """What the cases of the benchmark are written with."""
 
 from rig.bench import Bench, Case
-from rig.device import Buffer, Ceiling, Device, Job, Operation, Plane, View
+from rig.device import Buffer, Ceiling, Device, Job, Plane, View
 from rig.inputs import in_bands, noise, require, require_close, require_same, uniform
 from rig.outcome import Skip, WrongResult
 from rig.peers import torch_duration, torch_seconds
@@ -16,7 +16,6 @@ __all__ = [
     "Device",
     "Figure",
     "Job",
-    "Operation",
     "Plane",
     "Row",
     "Skip",

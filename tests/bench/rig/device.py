@@ -24,12 +24,6 @@ MOST_COPIES = 512
 OUT_OF_MEMORY = 2  # CM_ERROR_MEMORY
 
 
-class Operation:
-    """For cases/map.py."""
-
-    MAP = "map"
-
-
 class Ceiling(enum.IntEnum):
     """BenchCeiling."""
 
