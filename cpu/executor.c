@@ -73,17 +73,24 @@ static void run_small_tasks(void *data, int64_t group, int thread) {
 }
 
 bool cm_parallel_tasks(const CmExecutor *executor, const CmTasks *tasks) {
-  if (tasks->count <= 1)
-    return tasks->count == 0 || tasks->run(tasks->data, 0, executor);
-  int64_t bytes = 0;
-  for (int64_t task = 0; task < tasks->count; task++)
-    bytes += tasks->bytes(tasks->data, task);
+  if (tasks->count <= 1 || executor->threads == 1) {
+    bool done = true;
+    for (int64_t task = 0; done && task < tasks->count; task++)
+      done = tasks->run(tasks->data, task, executor);
+    return done;
+  }
+  int64_t bytes = 0, most = 0;
+  for (int64_t task = 0; task < tasks->count; task++) {
+    int64_t own = tasks->bytes(tasks->data, task);
+    bytes += own;
+    most = cm_max(most, own);
+  }
   Sharing sharing = {
       .executor = executor,
       .tasks = tasks,
       .large_bytes = cm_max(SHARED_BYTES, bytes / executor->threads + 1),
       .group_size = cm_divide_up(tasks->count, (int64_t)executor->threads * GROUPS_PER_THREAD)};
-  for (int64_t task = 0; task < tasks->count; task++) {
+  for (int64_t task = 0; most >= sharing.large_bytes && task < tasks->count; task++) {
     int64_t own = tasks->bytes(tasks->data, task);
     if (own < sharing.large_bytes)
       continue;

@@ -7,6 +7,7 @@
 typedef struct {
   const CmReduceJob *job;
   CmRange range;
+  bool takes_boxes; /* `box_stats` gives all totals that are wanted */
   CmTotals *totals;
   CmProfiles profiles;
   int64_t *histograms;
@@ -139,7 +140,7 @@ static bool find_ranked(const Values *values, const CmReduceJob *job, int64_t co
   return true;
 }
 
-/* `totals` is all zeros for a lone histogram over a given range. */
+/* `totals` has a count of 0 for a lone histogram over a given range. */
 static bool describe_distribution(const Reduction *reduction, const CmExecutor *executor,
                                   const CmSource *source, int64_t index, const CmTotals *totals) {
   const CmReduceJob *job = reduction->job;
@@ -177,22 +178,36 @@ static CmProfiles profiles_of(const CmProfiles *all, const CmRegion *region) {
   return own;
 }
 
+/* The short way for a small rectangle, on the guess that every cell is valid. */
+static bool measure_box(const Reduction *reduction, const CmRoutines *routines,
+                        const CmRegion *region, CmTotals *totals) {
+  const CmView *view = &reduction->job->view;
+  return reduction->takes_boxes && region->form == CM_REGION_RECTANGLE &&
+         region->width <= CM_BOX_WIDTH && region->height <= CM_BOX_HEIGHT &&
+         routines->box_stats(view, region, totals) && totals->min.i >= reduction->range.low.i &&
+         totals->max.i <= reduction->range.high.i;
+}
+
 static bool reduce_region(void *data, int64_t index, const CmExecutor *executor) {
   const Reduction *reduction = data;
   const CmReduceJob *job = reduction->job;
+  const CmRegion *region = &job->regions->regions[index];
+  CmTotals *totals = memset(&reduction->totals[index], 0, offsetof(CmTotals, exact_moments));
+  bool measured = measure_box(reduction, executor->routines, region, totals);
+  bool distribution = reduction->histograms || reduction->ranked;
+  if (measured && !distribution)
+    return true;
   CmSource source =
       cm_source_new(executor->routines, &job->view, &reduction->range, job->regions, index);
-  CmTotals *totals = &reduction->totals[index];
-  if (cm_reduce_needs_totals(job)) {
-    CmProfiles profiles = profiles_of(&reduction->profiles, source.region);
-    CmAnchor anchor = cm_anchor_of(job->anchors, source.region, (int32_t)index);
+  if (!measured && cm_reduce_needs_totals(job)) {
+    CmProfiles profiles = profiles_of(&reduction->profiles, region);
+    CmAnchor anchor = cm_anchor_of(job->anchors, region, (int32_t)index);
     if (!cm_region_totals(executor, job, &source, anchor, totals, &profiles))
       return false;
     if (totals->count == 0)
       return true;
   }
-  return (!reduction->histograms && !reduction->ranked) ||
-         describe_distribution(reduction, executor, &source, index, totals);
+  return !distribution || describe_distribution(reduction, executor, &source, index, totals);
 }
 
 static int64_t region_bytes(void *data, int64_t index) {
@@ -221,15 +236,24 @@ static void lay_out_results(Reduction *reduction, CmArena *arena) {
     reduction->ranked = cm_arena_take(arena, regions * job->n_percentiles, 2 * sizeof(CmValue));
 }
 
+static bool takes_boxes(const CmReduceJob *job) {
+  unsigned others = CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES | CM_METRIC_MOMENTS;
+  return job->view.type <= CM_INT16 && cm_view_is_plain(&job->view) && !job->has_threshold &&
+         !(job->metrics & others) && cm_reduce_needs_totals(job);
+}
+
 bool cm_cpu_reduce(const CmExecutor *executor, CmReduceJob *job) {
   Reduction reduction = {.job = job,
-                         .range = cm_range_new(job->view.type, job->valid_min, job->valid_max)};
+                         .range = cm_range_new(job->view.type, job->valid_min, job->valid_max),
+                         .takes_boxes = takes_boxes(job)};
   CmArena arena = {0};
   lay_out_results(&reduction, &arena);
   char *block = cm_scratch(executor, CM_SCRATCH_RESULTS, arena.size);
   if (!block)
     return false;
-  lay_out_results(&reduction, &(CmArena){memset(block, 0, arena.size), 0});
+  size_t of_totals = (size_t)job->regions->n_regions * sizeof(CmTotals); /* cleared one by one */
+  memset(block + of_totals, 0, arena.size - of_totals);
+  lay_out_results(&reduction, &(CmArena){block, 0});
   job->totals = reduction.totals;
   job->row_sums = reduction.profiles.row_sums;
   job->column_sums = reduction.profiles.column_sums;

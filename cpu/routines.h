@@ -11,6 +11,8 @@ enum {
   CM_BATCH = 4096,      /* the most cells in one call; the narrow sums rely on it */
   CM_COLUMN_ROWS = 256, /* the most rows that `profile` may add to the same columns */
   CM_SWEEP_ROWS = 4,
+  CM_BOX_WIDTH = 128, /* the largest rectangle that `box_stats` takes */
+  CM_BOX_HEIGHT = 256,
   CM_MOMENT_RUN = 1024, /* the most cells in a call of `moments` */
   CM_POINT_RUN = 1024,  /* the most pairs in a call of `float_pairs` */
   CM_MAX_CELL_SIZE = 8,
@@ -110,6 +112,10 @@ typedef struct {
 
 typedef struct {
   CmTypeRoutines types[CM_TYPE_COUNT];
+
+  /* Fills the totals that stats need, as if every cell were valid. For a rectangle of a plain view
+   * of 8-bit or 16-bit cells. Returns false where it cannot, and has then written nothing. */
+  bool (*box_stats)(const CmView *view, const CmRegion *box, CmTotals *totals);
 
   /* Copies the values of a part of a row to an array of the view's type. */
   void (*gather)(const CmView *view, int64_t x, int64_t y, int length, void *cells);

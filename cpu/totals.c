@@ -347,6 +347,7 @@ bool cm_region_totals(const CmExecutor *executor, const CmReduceJob *job, const 
                .profiles = profiles};
   if (job->has_threshold)
     work.above = cm_range_new(source->type, job->threshold, INFINITY);
+  *totals = (CmTotals){0};
   CmArena arena = {0};
   lay_out_part(&work, &arena);
   work.part_size = arena.size;

@@ -1,6 +1,7 @@
 /* One level's table. The build compiles this file for each level, and names it in CM_ROUTINES. */
 #include "cpu/keys.h"
 #include "cpu/routines/bins.h"
+#include "cpu/routines/box.h"
 #include "cpu/routines/cells.h"
 #include "cpu/routines/floats.h"
 #include "cpu/routines/narrow.h"
@@ -110,6 +111,7 @@ const CmRoutines CM_ROUTINES = {
                               .from_doubles = from_doubles_float16},
               [CM_FLOAT32] = ROUTINES_OF(float32),
               [CM_FLOAT64] = ROUTINES_OF(float64)},
+    .box_stats = box_stats,
     .gather = gather,
     .halves_to_floats = halves_to_floats,
     .spread_bits = spread_bits,

@@ -69,13 +69,20 @@ SPECIALIZED int32_t sum_of_ints(Ints ints) {
   return (int32_t)sum;
 }
 
+SPECIALIZED int64_t sum_of_squares(Longs pairs, Longs uppers) {
+  Longs wide = pairs - (uppers << 32) + uppers;
+  int64_t sum = 0;
+  for (int i = 0; i < VECTOR_BYTES / 8; i++)
+    sum += (int64_t)wide[i];
+  return sum;
+}
+
 SPECIALIZED void finish_narrow(const NarrowLanes *lanes, CmType type, int rows, int64_t length,
                                CmSweep *sweep) {
   const int64_t bias = bias_of(type);
-  Longs wide = lanes->squares - (lanes->upper_squares << 32) + lanes->upper_squares;
-  int64_t sum = 0, squares = sum_of_ints(lanes->small_squares);
-  for (int i = 0; i < VECTOR_BYTES / 8; i++)
-    squares += (int64_t)wide[i];
+  int64_t sum = 0;
+  int64_t squares =
+      sum_of_ints(lanes->small_squares) + sum_of_squares(lanes->squares, lanes->upper_squares);
 #pragma GCC unroll 4
   for (int row = 0; row < rows; row++) {
     sweep->row_sums[row].i = sum_of_ints(lanes->sums[row]) + length * bias;

@@ -39,7 +39,7 @@ from rig.table import Target
 from cases.blockdist import LARGE, checked_pairs
 from cases.map import REAL, map_job
 from cases.pairdist import checked_jobs, point_sets
-from cases.reduce import check_profiles, check_stats
+from cases.reduce import check_profiles, check_stats, checked_grid
 from cases.transpose import transpose_job
 
 ALL = 0  # threads
@@ -241,6 +241,14 @@ def modulo(bench: Bench) -> Iterator[Row]:
     yield on_all_threads(bench, jobs, sources, targets)
 
 
+def many_regions(bench: Bench) -> Iterator[Row]:
+    """What a region costs beyond its cells. The table's filling needs room under 3×."""
+    cpu, frame = bench.cpu(1), noise((2048, 2048), "uint16")
+    many, few = (checked_grid(bench, cpu, frame, count, STATS) for count in (100, 10))
+    ours, usual = map(duration, in_turns(lambda: cpu.time(many), lambda: cpu.time(few)))
+    yield Row(ours, "100 regions", usual, Target("times", 1 / 2.5, "≤ 2.5× its time"))
+
+
 def stream_seconds(bench: Bench, elements: str, video_format: str, size: tuple[int, int]) -> float:
     """For one frame from the proposed pool, each checked by the program `stream`."""
     caps = f"video/x-raw,format={video_format},width={size[0]},height={size[1]},framerate=0/1"
@@ -262,6 +270,7 @@ def cases() -> Iterator[Case]:
     yield Case("CPU, cudareduce, stats, I420", beside_videoanalyse)
     for dtype in ("uint8", "uint16", "float32"):
         yield Case(f"CPU, stats + profiles, {dtype}", profiles, dtype)
+    yield Case("CPU, stats of 10,000 regions, 2048² uint16", many_regions)
     yield Case("CPU, block distance, 2 × 2²⁰ uint16", blockdist, "uint16", 100)
     yield Case("CPU, block distance, 2 × 2²⁰ float32", blockdist, "float32", 10)
     yield Case("CPU, dRMSD, 10,000 float32 points in 3-D", drmsd)

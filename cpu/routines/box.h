@@ -1,0 +1,121 @@
+/* The stats of a small rectangle of 8-bit or 16-bit cells, in one pass and where they lie. It is
+ * read in strips of one vector's width, from the top down. */
+#pragma once
+
+#include "cpu/routines/narrow.h"
+
+#if VECTOR_BYTES > 8
+
+typedef VECTOR_OF(int16_t, VECTOR_BYTES) SignedShorts;
+typedef VECTOR_OF(int32_t, VECTOR_BYTES) SignedInts;
+
+/* A cell's place is its row times CM_BOX_WIDTH, plus its column. A key has a value in its high half
+ * and a place in its low one, so the least is the first of the least values. */
+typedef struct {
+  SignedInts min_keys, max_keys; /* the second of inverted values */
+  Ints sums;
+  Longs squares, upper_squares; /* as in NarrowLanes */
+} BoxLanes;
+
+SPECIALIZED int box_bias(CmType type) {
+  return type == CM_UINT16 ? 0x8000 : 0;
+}
+
+SPECIALIZED Shorts choose(SignedShorts condition, Shorts a, Shorts b) {
+  return (a & (Shorts)condition) | (b & ~(Shorts)condition);
+}
+
+SPECIALIZED SignedInts least_ints(SignedInts a, SignedInts b) {
+  SignedInts less = a < b;
+  return (a & less) | (b & ~less);
+}
+
+SPECIALIZED void add_keys(SignedInts *keys, Shorts values, Shorts places, SignedShorts inside) {
+  Bytes first, second;
+  zip((Bytes)(places | ~(Shorts)inside), (Bytes)choose(inside, values, (Shorts){0} + INT16_MAX), 2,
+      &first, &second);
+  *keys = least_ints(*keys, least_ints((SignedInts)first, (SignedInts)second));
+}
+
+SPECIALIZED void add_strip(BoxLanes *lanes, CmType type, const char *cells, int64_t stride,
+                           int rows, Shorts places, SignedShorts inside) {
+  enum { BYTES_AHEAD = 2 * CM_CACHE_LINE };
+  Shorts min = (Shorts){0} + INT16_MAX, max = ~min, min_places = places, max_places = places;
+  for (int row = 0; row < rows; row++, cells += stride, places += CM_BOX_WIDTH) {
+    cm_fetch(cells + BYTES_AHEAD, 1); /* the next boxes of a grid */
+    Bytes loaded = cm_type_size(type) == 1 ? load_widened(cells, type) : *(const Bytes *)cells;
+    Shorts values = (Shorts)loaded ^ (uint16_t)box_bias(type);
+    min_places = choose((SignedShorts)values < (SignedShorts)min, places, min_places);
+    max_places = choose((SignedShorts)values > (SignedShorts)max, places, max_places);
+    min = signed_min(min, values);
+    max = signed_max(max, values);
+    values &= (Shorts)inside;
+    lanes->sums += paired_products(values, (Shorts){0} + 1);
+    Longs squares = (Longs)paired_products(values, values);
+    lanes->squares += squares;
+    lanes->upper_squares += squares >> 32;
+  }
+  add_keys(&lanes->min_keys, min, min_places, inside);
+  add_keys(&lanes->max_keys, ~max, max_places, inside);
+}
+
+SPECIALIZED int32_t least_key(SignedInts keys) {
+  int32_t least = INT32_MAX;
+  FOR_EACH(lane, VECTOR_BYTES / 4) {
+    least = keys[lane] < least ? keys[lane] : least;
+  }
+  return least;
+}
+
+SPECIALIZED CmCell cell_of_key(const CmRegion *box, int32_t key) {
+  return (CmCell){box->x + (uint16_t)key % CM_BOX_WIDTH, box->y + (uint16_t)key / CM_BOX_WIDTH};
+}
+
+SPECIALIZED void box_stats_of(CmType type, const CmView *view, const CmRegion *box,
+                              CmTotals *totals) {
+  const int64_t size = cm_type_size(type), bias = box_bias(type), count = box->n_cells;
+  const char *cells = (const char *)view->data + box->y * view->stride + box->x * size;
+  BoxLanes lanes = {.min_keys = (SignedInts){0} + INT32_MAX,
+                    .max_keys = (SignedInts){0} + INT32_MAX};
+  Shorts columns;
+  for (int lane = 0; lane < SHORTS; lane++)
+    columns[lane] = (uint16_t)lane;
+  for (int x = 0; x < box->width; x += SHORTS, columns += SHORTS) {
+    add_strip(&lanes, type, cells + x * size, view->stride, box->height, columns,
+              (SignedShorts)columns < (int16_t)box->width);
+  }
+  int32_t min = least_key(lanes.min_keys), max = least_key(lanes.max_keys);
+  int64_t sum = sum_of_ints(lanes.sums) + count * bias;
+  totals->count = count;
+  totals->min.i = (min >> 16) + bias;
+  totals->max.i = ~(max >> 16) + bias;
+  totals->min_at = cell_of_key(box, min);
+  totals->max_at = cell_of_key(box, max);
+  totals->exact_sum = sum;
+  totals->exact_squares =
+      sum_of_squares(lanes.squares, lanes.upper_squares) + bias * (2 * sum - count * bias);
+}
+
+static bool box_stats(const CmView *view, const CmRegion *box, CmTotals *totals) {
+  int64_t rows_below = view->height - box->y - box->height;
+  int64_t past_row = box->x + cm_divide_up(box->width, SHORTS) * SHORTS - view->width;
+  if (past_row * view->step > rows_below * view->stride) /* the last strip would leave the frame */
+    return false;
+  if (view->type == CM_UINT8)
+    box_stats_of(CM_UINT8, view, box, totals);
+  else if (view->type == CM_INT8)
+    box_stats_of(CM_INT8, view, box, totals);
+  else if (view->type == CM_UINT16)
+    box_stats_of(CM_UINT16, view, box, totals);
+  else
+    box_stats_of(CM_INT16, view, box, totals);
+  return true;
+}
+
+#else
+
+static bool box_stats(const CmView *view, const CmRegion *box, CmTotals *totals) {
+  return false;
+}
+
+#endif
