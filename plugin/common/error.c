@@ -26,9 +26,11 @@ static gboolean note_running(gpointer running) {
   return G_SOURCE_REMOVE;
 }
 
-/* gst-launch-1.0 ends on an error by quitting its main loop from the thread that posts. If the loop
- * has not begun by then, the quit is lost and the program hangs; a bad first frame is that quick.
- */
+/* A fault of gst-launch-1.0 forces this. Its bus_sync_handler() ends the program on an error by
+ * calling g_main_loop_quit() from the thread that posts, and its bus watch ignores errors. If the
+ * loop has not begun by then, the quit is lost and the program hangs; a bad first frame is that
+ * quick. Only the name tells this program from others, which may run no main loop at all, and whose
+ * errors must not be held up. */
 static void await_launcher(void) {
   static gint running;
   const gchar *program = g_get_prgname();
