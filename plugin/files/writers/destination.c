@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
@@ -17,6 +18,7 @@ struct GstCudaMatrixDestination {
   gchar *path;
   GstCudaMatrixDraft draft; /* of a regular file; its `path` is NULL for anything else */
   gint fd;                  /* of anything else; -1 while a FIFO has no reader */
+  gint read_fd;             /* of an inherited file that is added to, or -1 */
   gint interrupt_fd;
   gsize sent; /* of the write that was interrupted */
 };
@@ -87,25 +89,30 @@ static gint open_special(const gchar *path) {
 
 /* A copy shares the shell's position in a file. A pipe is opened afresh, since O_NONBLOCK on a copy
  * would reach its other writers. */
-static gint share(gint fd) {
+static gint share(GstCudaMatrixDestination *self, gint fd, gboolean append) {
   g_autofree gchar *name = g_strdup_printf("/proc/self/fd/%d", fd);
   struct stat status;
-  gint own = fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) ? open_special(name) : -1;
-  return own >= 0 ? own : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+  if (fstat(fd, &status) != 0)
+    return errno;
+  if (S_ISREG(status.st_mode) && append)
+    self->read_fd = open(name, O_RDONLY | O_CLOEXEC);
+  if (S_ISFIFO(status.st_mode))
+    self->fd = open_special(name);
+  if (self->fd < 0)
+    self->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+  return self->fd < 0 ? errno : 0;
 }
 
 static gboolean open_any(GstCudaMatrixDestination *self, GstCudaMatrixDestinationMode mode,
                          GError **error) {
   gboolean seeks = mode == GST_CUDA_MATRIX_DESTINATION_SEEKS;
+  gboolean append = mode == GST_CUDA_MATRIX_DESTINATION_APPEND;
   struct stat status;
   if (seeks && g_str_equal(self->path, "-"))
     return succeed(self, ESPIPE, error);
-  if (!seeks && inherited_fd(self->path) >= 0) {
-    self->fd = share(inherited_fd(self->path));
-    return self->fd >= 0 || succeed(self, errno, error);
-  }
+  if (!seeks && inherited_fd(self->path) >= 0)
+    return succeed(self, share(self, inherited_fd(self->path), append), error);
   if (stat(self->path, &status) != 0 || S_ISREG(status.st_mode)) {
-    gboolean append = mode == GST_CUDA_MATRIX_DESTINATION_APPEND;
     return succeed(self, gst_cuda_matrix_draft_init(&self->draft, self->path, append), error) &&
            report(self, gst_cuda_matrix_draft_probe(&self->draft),
                   "no file can be made in its folder: ", error);
@@ -118,16 +125,18 @@ static gboolean open_any(GstCudaMatrixDestination *self, GstCudaMatrixDestinatio
   return !seeks || lseek(self->fd, 0, SEEK_CUR) >= 0 || succeed(self, errno, error);
 }
 
-GstCudaMatrixDestination *
-gst_cuda_matrix_destination_open(const gchar *path, GstCudaMatrixDestinationMode mode,
-                                 GError **error) {
+GstCudaMatrixDestination *gst_cuda_matrix_destination_open(const gchar *path,
+                                                           GstCudaMatrixDestinationMode mode,
+                                                           GError **error) {
   if (!path || !*path) {
     (void)GST_CUDA_MATRIX_FAIL(error, RESOURCE, NOT_FOUND, "No file to write: set location");
     return NULL;
   }
   GstCudaMatrixDestination *self = g_new(GstCudaMatrixDestination, 1);
-  *self = (GstCudaMatrixDestination){
-      .path = g_strdup(path), .fd = -1, .interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  *self = (GstCudaMatrixDestination){.path = g_strdup(path),
+                                     .fd = -1,
+                                     .read_fd = -1,
+                                     .interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   if (self->interrupt_fd < 0 ? succeed(self, errno, error) : open_any(self, mode, error)) {
     GST_DEBUG("\"%s\" is %s", path,
               !is_file(self)            ? "a pipe, a device or an inherited descriptor"
@@ -145,6 +154,8 @@ void gst_cuda_matrix_destination_free(GstCudaMatrixDestination *self) {
     gst_cuda_matrix_draft_clear(&self->draft);
   if (self->fd >= 0)
     close(self->fd);
+  if (self->read_fd >= 0)
+    close(self->read_fd);
   if (self->interrupt_fd >= 0)
     close(self->interrupt_fd);
   g_free(self->path);
@@ -212,6 +223,21 @@ static gint send_rest(GstCudaMatrixDestination *self, const guint8 *data, gsize 
   return failure;
 }
 
+/* A reader that has gone and a limit on a file's size would each end the process with a signal, and
+ * its other recordings with it. */
+static gint send_without_signals(GstCudaMatrixDestination *self, const guint8 *data, gsize size) {
+  sigset_t fatal, before;
+  sigemptyset(&fatal);
+  sigaddset(&fatal, SIGPIPE);
+  sigaddset(&fatal, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &fatal, &before);
+  gint failure = send_rest(self, data, size);
+  if (failure == EPIPE || failure == EFBIG)
+    sigtimedwait(&fatal, NULL, &(struct timespec){0});
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return failure;
+}
+
 /* Also in a file that the shell has opened, unless others have written behind these bytes. */
 static void take_back(gint fd, gsize count) {
   struct stat status;
@@ -226,7 +252,7 @@ gboolean gst_cuda_matrix_destination_write(GstCudaMatrixDestination *self, gcons
   gboolean has_name = fd_of(self) >= 0 && !gst_cuda_matrix_destination_replaces(self);
   if (!(has_name ? gst_cuda_matrix_destination_publish(self, error) : create(self, error)))
     return FALSE;
-  gint failure = send_rest(self, data, size);
+  gint failure = send_without_signals(self, data, size);
   if (failure != ECANCELED) {
     if (failure)
       take_back(fd_of(self), self->sent);
@@ -235,15 +261,24 @@ gboolean gst_cuda_matrix_destination_write(GstCudaMatrixDestination *self, gcons
   return succeed(self, failure, error) && gst_cuda_matrix_destination_publish(self, error);
 }
 
+static gint readable_fd(const GstCudaMatrixDestination *self) {
+  return is_file(self) ? self->draft.fd : self->read_fd;
+}
+
 gint64 gst_cuda_matrix_destination_size(const GstCudaMatrixDestination *self) {
   struct stat status;
-  return is_file(self) && fstat(self->draft.fd, &status) == 0 ? status.st_size : 0;
+  return fstat(readable_fd(self), &status) == 0 ? status.st_size : 0;
 }
 
 gboolean gst_cuda_matrix_destination_read_at(GstCudaMatrixDestination *self, gint64 offset,
                                              gpointer data, gsize size, GError **error) {
+  if (readable_fd(self) < 0) { /* as from /dev/null */
+    memset(data, 0, size);
+    return TRUE;
+  }
   for (gsize done = 0; done < size;) {
-    gssize count = pread(fd_of(self), (guint8 *)data + done, size - done, offset + (gint64)done);
+    gssize count =
+        pread(readable_fd(self), (guint8 *)data + done, size - done, offset + (gint64)done);
     if (count == 0 || (count < 0 && errno != EINTR))
       return report(self, count ? errno : ENODATA, "it cannot be read back: ", error);
     done += (gsize)MAX(count, 0);

@@ -20,9 +20,9 @@ typedef struct GstCudaMatrixDestination GstCudaMatrixDestination;
 
 /* For an element's start(): reports all that can be known in advance, changes nothing on the disk,
  * and never waits. */
-GstCudaMatrixDestination *
-gst_cuda_matrix_destination_open(const gchar *path, GstCudaMatrixDestinationMode mode,
-                                 GError **error);
+GstCudaMatrixDestination *gst_cuda_matrix_destination_open(const gchar *path,
+                                                           GstCudaMatrixDestinationMode mode,
+                                                           GError **error);
 
 /* A draft that was never published leaves no trace. */
 void gst_cuda_matrix_destination_free(GstCudaMatrixDestination *destination);
@@ -52,10 +52,12 @@ gboolean gst_cuda_matrix_destination_write(GstCudaMatrixDestination *destination
 void gst_cuda_matrix_destination_interrupt(GstCudaMatrixDestination *destination,
                                            gboolean interrupted);
 
-/* The size of the file that is added to, or of the draft. 0 for a pipe or a device. */
+/* The size of the draft, or of the file that is added to, which the standard output may be. 0 for a
+ * pipe or a device. */
 gint64 gst_cuda_matrix_destination_size(const GstCudaMatrixDestination *destination);
 
-/* Exactly `size` bytes of the same, such as the header of a table that is added to. */
+/* Exactly `size` bytes of the same, such as the header of a table that is added to. A device
+ * gives zeros. */
 gboolean gst_cuda_matrix_destination_read_at(GstCudaMatrixDestination *destination, gint64 offset,
                                              gpointer data, gsize size, GError **error);
 
