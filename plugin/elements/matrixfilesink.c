@@ -1,18 +1,21 @@
 /**
  * SECTION:element-matrixfilesink
  *
- * Writes frames to one .npy stack, which NumPy can read at every moment.
+ * Saves frames as a .npy stack, as NeXus HDF5 or as TIFF, which can be read at every moment.
  *
- *   gst-launch-1.0 videotestsrc num-buffers=10 ! matrixfilesink location=frames.npy
+ *   gst-launch-1.0 videotestsrc num-buffers=10 ! video/x-raw,format=GRAY16_LE ! \
+ *     matrixfilesink location=frames.h5 compression=gzip
  */
 #include <gst/base/gstbasesink.h>
 
 #include "caps/frame.h"
+#include "plugin/common/component.h"
 #include "plugin/common/error.h"
 #include "plugin/common/property.h"
 #include "plugin/elements/elements.h"
-#include "plugin/files/writers/pipeline.h"
+#include "plugin/files/writers/sink.h"
 #include "plugin/files/writers/writer.h"
+#include "plugin/results/meta.h"
 
 G_DECLARE_FINAL_TYPE(GstMatrixFileSink, gst_matrix_file_sink, GST, MATRIX_FILE_SINK, GstBaseSink)
 
@@ -21,14 +24,17 @@ struct _GstMatrixFileSink {
 
   /* Under the object lock. */
   gchar *location;
-  guint component;
+  gint component;
+  GstCudaMatrixCompression compression;
 
   /* The streaming thread's. */
   GstCudaMatrixWriter *writer;
   GstCudaMatrixFormat format;
+  gint64 n_frames;
+  GstCudaMatrixErrorWatch *errors;
 };
 
-enum { PROP_LOCATION = 1, PROP_COMPONENT };
+enum { PROP_LOCATION = 1, PROP_COMPONENT, PROP_COMPRESSION };
 
 G_DEFINE_TYPE(GstMatrixFileSink, gst_matrix_file_sink, GST_TYPE_BASE_SINK)
 GST_ELEMENT_REGISTER_DEFINE(matrixfilesink, "matrixfilesink", GST_RANK_NONE,
@@ -44,27 +50,37 @@ static gboolean succeed_or_post(GstBaseSink *sink, GError *error) {
 }
 
 static gboolean start(GstBaseSink *sink) {
+  GstMatrixFileSink *self = SELF(sink);
   GError *error = NULL;
   g_autofree gchar *location = NULL;
-  g_object_get(sink, "location", &location, NULL);
-  SELF(sink)->format = (GstCudaMatrixFormat){0};
-  if (!location)
-    g_set_error(&error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
-                "No file to write: set location");
-  else if (gst_cuda_matrix_check_not_read(GST_ELEMENT(sink), location, &error))
-    SELF(sink)->writer = gst_cuda_matrix_writer_new(location, &error);
+  GstCudaMatrixCompression compression;
+  g_object_get(sink, "location", &location, "compression", &compression, NULL);
+  self->format = (GstCudaMatrixFormat){0};
+  self->n_frames = 0;
+  self->writer = gst_cuda_matrix_writer_new(location, compression, &error);
+  self->errors = self->writer ? gst_cuda_matrix_error_watch_new(sink) : NULL;
   return succeed_or_post(sink, error);
 }
 
 static gboolean stop(GstBaseSink *sink) {
   g_clear_pointer(&SELF(sink)->writer, gst_cuda_matrix_writer_free);
+  g_clear_pointer(&SELF(sink)->errors, gst_cuda_matrix_error_watch_free);
   return TRUE;
+}
+
+static gboolean choose_component(GstMatrixFileSink *self, guint *component, GError **error) {
+  GST_OBJECT_LOCK(self);
+  gint property = self->component;
+  GST_OBJECT_UNLOCK(self);
+  return gst_cuda_matrix_choose_component(&self->format, property, component, error);
 }
 
 static gboolean set_caps(GstBaseSink *sink, GstCaps *caps) {
   GstCudaMatrixFormat *format = &SELF(sink)->format;
   GError *error = NULL;
-  if (gst_cuda_matrix_format_from_caps(format, caps, &error))
+  guint component;
+  if (gst_cuda_matrix_format_from_caps(format, caps, &error) &&
+      choose_component(SELF(sink), &component, &error))
     gst_cuda_matrix_writer_expect(
         SELF(sink)->writer, &(GstCudaMatrixShape){format->type, format->width, format->height},
         &error);
@@ -76,45 +92,60 @@ static gboolean propose_allocation(GstBaseSink *sink, GstQuery *query) {
   return TRUE;
 }
 
+static gboolean save(GstMatrixFileSink *self, GstBuffer *buffer, GError **error) {
+  GstCudaMatrixStamp stamp = {.time = GST_BUFFER_PTS(buffer), .invalid = GST_CUDA_MATRIX_ALL_VALID};
+  if (!gst_cuda_matrix_meta_get_frame_number(buffer, &stamp.number))
+    stamp.number = gst_cuda_matrix_source_number(buffer, self->n_frames);
+  GstCudaMatrixMapping mapping = {0};
+  GstCudaMatrixFrame frame;
+  CmView view;
+  guint component;
+  GST_LOG_OBJECT(self, "Saving frame %" G_GINT64_FORMAT, stamp.number);
+  gboolean saved =
+      choose_component(self, &component, error) &&
+      gst_cuda_matrix_frame_locate(&frame, &self->format, buffer, error) &&
+      gst_cuda_matrix_invalid_get(buffer, &frame, component, &stamp.invalid, error) &&
+      gst_cuda_matrix_map_component(&self->format, buffer, component, &view, &mapping, error) &&
+      gst_cuda_matrix_writer_append(self->writer, &view, &stamp, error);
+  self->n_frames += saved;
+  gst_cuda_matrix_mapping_clear(&mapping);
+  gst_cuda_matrix_invalid_clear(&stamp.invalid);
+  return saved;
+}
+
 static GstFlowReturn render(GstBaseSink *sink, GstBuffer *buffer) {
   GstMatrixFileSink *self = SELF(sink);
-  GstCudaMatrixMapping mapping = {0};
-  CmView view;
   GError *error = NULL;
   if (self->format.size == 0) {
     gst_cuda_matrix_fail_without_caps(&error);
     gst_cuda_matrix_post_error(sink, error);
     return GST_FLOW_NOT_NEGOTIATED;
   }
-  if (gst_cuda_matrix_is_placeholder(buffer))
-    return GST_FLOW_OK;
-  GST_OBJECT_LOCK(self);
-  guint component = self->component;
-  GST_OBJECT_UNLOCK(self);
-  if (gst_cuda_matrix_map_component(&self->format, buffer, component, &view, &mapping, &error))
-    gst_cuda_matrix_writer_append(self->writer, &view, &error);
-  gst_cuda_matrix_mapping_clear(&mapping);
+  if (!gst_cuda_matrix_is_placeholder(buffer))
+    save(self, buffer, &error);
   return succeed_or_post(sink, error) ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
-static gboolean event(GstBaseSink *sink, GstEvent *event) {
+static void finish(GstMatrixFileSink *self) {
   GError *error = NULL;
+  if (self->n_frames == 0 && gst_cuda_matrix_error_watch_saw_error(self->errors))
+    GST_DEBUG_OBJECT(self, "The run has failed before its first frame, and replaces no file");
+  else
+    gst_cuda_matrix_writer_finish(self->writer, &error);
+  succeed_or_post(GST_BASE_SINK(self), error);
+}
+
+static gboolean event(GstBaseSink *sink, GstEvent *event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
-    gst_cuda_matrix_writer_check(SELF(sink)->writer, &error);
-  succeed_or_post(sink, error);
+    finish(SELF(sink));
   return PARENT->event(sink, event);
 }
 
-static gboolean post_message(GstElement *sink, GstMessage *message) {
-  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS &&
-      !gst_base_sink_is_async_enabled(GST_BASE_SINK(sink)))
-    gst_cuda_matrix_let_pipeline_end(sink);
-  return GST_ELEMENT_CLASS(PARENT)->post_message(sink, message);
-}
-
 static gpointer member_of(GObject *object, guint id) {
-  return id == PROP_LOCATION ? (gpointer)&SELF(object)->location
-                             : (gpointer)&SELF(object)->component;
+  GstMatrixFileSink *self = SELF(object);
+  if (id == PROP_LOCATION)
+    return &self->location;
+  return id == PROP_COMPONENT ? (gpointer)&self->component : (gpointer)&self->compression;
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
@@ -131,8 +162,8 @@ static void finalize(GObject *object) {
 }
 
 static void gst_matrix_file_sink_init(GstMatrixFileSink *self) {
-  /* Behind a gate there may never be a first frame to wait for. */
-  g_object_set(self, "sync", FALSE, "async", FALSE, "enable-last-sample", FALSE, NULL);
+  self->component = GST_CUDA_MATRIX_COMPONENT_AUTO;
+  gst_cuda_matrix_sink_init(GST_BASE_SINK(self));
 }
 
 static void gst_matrix_file_sink_class_init(GstMatrixFileSinkClass *klass) {
@@ -148,24 +179,32 @@ static void gst_matrix_file_sink_class_init(GstMatrixFileSinkClass *klass) {
   sink_class->propose_allocation = propose_allocation;
   sink_class->render = render;
   sink_class->event = event;
-  element_class->post_message = post_message;
+  gst_cuda_matrix_sink_class_init(sink_class);
 
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   object_class->finalize = finalize;
-  g_object_class_install_property(object_class, PROP_LOCATION,
-                                  g_param_spec_string("location", "Location",
-                                                      "The .npy file to write, or to replace", NULL,
-                                                      flags));
+  g_object_class_install_property(
+      object_class, PROP_LOCATION,
+      g_param_spec_string("location", "Location",
+                          "The file to write, in the format of its extension: .npy; .h5, .hdf5 or "
+                          ".nxs; .tif or .tiff. An older one stays until the first frame is saved",
+                          NULL, flags));
   g_object_class_install_property(
       object_class, PROP_COMPONENT,
-      g_param_spec_uint("component", "Component",
-                        "Which component of a colour frame is saved (Y, U, V or R, G, B, A)", 0,
-                        GST_VIDEO_MAX_COMPONENTS - 1, 0, flags));
+      gst_cuda_matrix_component_property(
+          "Which component of a colour frame is saved, from 0 (Y, U, V or R, G, B, A); -1 is the "
+          "luma of YUV, and refuses RGB",
+          flags));
+  g_object_class_install_property(object_class, PROP_COMPRESSION,
+                                  g_param_spec_enum("compression", "Compression",
+                                                    "How the frames of an HDF5 file are compressed",
+                                                    gst_cuda_matrix_compression_get_type(),
+                                                    GST_CUDA_MATRIX_COMPRESSION_NONE, flags));
 
   gst_element_class_set_static_metadata(
       element_class, "Matrix file sink", "Sink/File",
-      "Writes frames to one .npy stack, which stays readable after a kill or on a full disk",
+      "Saves frames as .npy, HDF5 or TIFF, which stay readable after a kill or on a full disk",
       GST_CUDA_MATRIX_AUTHOR);
   gst_element_class_add_pad_template(
       element_class, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));

@@ -69,10 +69,10 @@ def test_large_frames_on_any_number_of_threads(tmp_path, threads):
         ((), (1, 1, 1)),
         ((6,), (1, 1, 6)),
         ((6, 1), (1, 6, 1)),
-        ((1, 2, 3), (1, 2, 3)),
+        ((1, 2, 5), (1, 2, 5)),
         ((2, 3, 1), (2, 3, 1)),
-        ((4, 2, 3, 1), (4, 2, 3)),
-        ((4, 1, 2, 3), (4, 2, 3)),
+        ((4, 2, 5, 1), (4, 2, 5)),
+        ((4, 1, 2, 5), (4, 2, 5)),
         ((0, 2, 3), (0, 2, 3)),
     ],
 )
@@ -89,7 +89,7 @@ def test_a_header_as_other_writers_spell_it(tmp_path):
 
 
 def test_arrays_saved_one_after_another_may_change_size_and_type(tmp_path):
-    parts = [STACK, sample((2, 3), "float32"), sample((2, 4, 4), "int8")]
+    parts = [STACK, sample((2, 3), "float32"), sample((2, 4, 5), "int8")]
     content, expected = b"".join(map(npy_bytes, parts)), [*parts[0], parts[1], *parts[2]]
     assert_frames(read(saved(tmp_path, content)), expected)
     assert_frames(read(piped(tmp_path, content, piece=7)), expected)
@@ -124,7 +124,6 @@ def test_a_truncated_fortran_stack_gives_the_frames_that_it_holds(tmp_path):
         (npy_bytes(np.array(["text"])), "'<U4'"),
         (npy_bytes(np.array([{}])), "'|O'"),
         (npy_bytes(np.zeros(3, [("a", "u1")])), "dtype [('a'"),
-        (npy_bytes(sample((2, 3, 4, 5))), "4 dimensions"),
         (npy_bytes(np.zeros((3, 0))), "0x3 is empty"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

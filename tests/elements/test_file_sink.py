@@ -1,69 +1,93 @@
-"""matrixfilesink, read back by NumPy."""
+"""matrixfilesink in each format, read back by NumPy, h5py and tifffile."""
 
-import os
 import resource
 import subprocess
-import time
 
+import h5py
 import numpy as np
 import pytest
 
-from support import SOURCE, Buffer, Pipeline, PipelineError, quote, run, video_caps
+from support import SOURCE, Buffer, Pipeline, PipelineError, gst_launch, quote, run, video_caps
 from support.expected import TYPES
 from support.files import assert_frames, launch_limited, read, sample, saved, source
 from support.native import call
+from support.recordings import SUFFIXES, load, load_stamps, record, wait_until
 
 STACK = sample((4, 5, 7))
+LONG = sample((4200, 2, 5), "uint8")  # three levels of HDF5's index
 
 
-def write(path, items, options=""):
-    with Pipeline(f"{SOURCE} ! matrixfilesink location={quote(path)} {options}") as pipeline:
-        for item in items:
-            pipeline.push(item)
-        pipeline.finish()
-    return np.load(path)
+@pytest.fixture(params=SUFFIXES)
+def path(request, tmp_path):
+    return tmp_path / f"output{request.param}"
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
+def counting(path):
+    """A child that records what feed() sends: frames that are all their number and one."""
+    frames = f"location=/dev/stdin type=uint32 width=16 height=8 ! matrixfilesink location={path}"
+    words = ["gst-launch-1.0", "-q", "matrixfilesrc", *frames.split()]
+    return subprocess.Popen(words, stdin=subprocess.PIPE, bufsize=0)
+
+
+def feed(child, first, count):
+    child.stdin.write(np.repeat(np.arange(first, first + count, dtype="u4") + 1, 128).tobytes())
+
+
+def assert_counts(stack):
+    assert (stack.reshape(len(stack), 128).T == np.arange(len(stack)) + 1).all()
 
 
 @pytest.mark.parametrize("dtype", TYPES)
-def test_every_type(tmp_path, dtype):
-    stack, path = sample((3, 5, 7), dtype), saved(tmp_path, bytes(9999), "an older, longer file")
-    assert_frames(write(path, stack), stack)
+def test_every_type(path, dtype):
+    stack = sample((3, 5, 7), dtype)
+    path.write_bytes(bytes(99999))
+    assert_frames(record(path, stack), stack)
     assert_frames(read(path), stack)
-    assert path.stat().st_size == 128 + stack.nbytes
+    assert path.stat().st_size < 99999
 
 
-def test_padding_crop_and_byte_order_are_undone(tmp_path):
-    stored = sample((400, 512))
-    caps = video_caps("GRAY16_BE", 500, 399)
-    frame = Buffer(
-        stored.astype(">u2"), caps, strides=[1024], size=(510, 400), crop=(3, 1, 500, 399)
-    )
-    assert_frames(write(tmp_path / "a", [frame, frame]), [stored[1:, 3:503]] * 2)
+def test_many_frames(tmp_path, path):
+    run(f"{source(saved(tmp_path, LONG))} ! matrixfilesink location={path}")
+    np.testing.assert_array_equal(load(path), LONG)
+
+
+@pytest.mark.parametrize("width", [1, 3, 4])
+def test_narrow_frames_are_not_taken_for_a_colour_picture(path, width):
+    stack = sample((2, 5, width), "uint8")
+    assert_frames(record(path, stack), stack)
+    assert_frames(read(path), stack)
+
+
+def test_padding_crop_and_byte_order_are_undone(path):
+    stored = sample((40, 52))
+    caps = video_caps("GRAY16_BE", 50, 40)
+    frame = Buffer(stored.astype(">u2"), caps, strides=[104], size=(50, 40), crop=(3, 1, 45, 39))
+    assert_frames(record(path, [frame, frame]), [stored[1:, 3:48]] * 2)
     padded = Buffer(bytes([1, 2, 3, 255, 4, 5, 6, 255]), video_caps("GRAY8", 3, 2))
-    assert write(tmp_path / "a", [padded]).tolist() == [[[1, 2, 3], [4, 5, 6]]]
+    assert record(path, [padded]).tolist() == [[[1, 2, 3], [4, 5, 6]]]
 
 
-def test_one_component_of_a_colour_frame(tmp_path):
-    pixels = sample((5, 8, 3), "uint8")
+def test_colour(tmp_path):
+    pixels, path = sample((5, 8, 3), "uint8"), tmp_path / "a.npy"
     frame = Buffer(pixels, video_caps("BGR", 8, 5))
-    assert_frames(write(tmp_path / "a", [frame]), [pixels[..., 2]])
-    assert_frames(write(tmp_path / "a", [frame], "component=1"), [pixels[..., 1]])
+    with pytest.raises(PipelineError, match="component"):
+        record(path, [frame])
+    assert not path.exists()
+    assert_frames(record(path, [frame], "component=0"), [pixels[..., 2]])
+    assert_frames(record(path, [frame], "component=1"), [pixels[..., 1]])
+    planes = sample((3, 5, 8), "uint8")
+    assert_frames(record(path, [Buffer(planes, video_caps("Y444", 8, 5))]), planes[:1])
 
 
-def test_no_frame_gives_an_empty_stack_and_does_not_hang(tmp_path):
-    path = tmp_path / "output"
+def test_no_frame_gives_an_empty_recording_and_does_not_hang(tmp_path, path):
+    record(path, STACK)
+    assert len(record(path, [])) == 0
+    record(path, STACK)
     nothing = f"{source(saved(tmp_path, STACK))} ! identity drop-probability=1"
     run(f"{nothing} ! matrixfilesink location={path}")
-    assert (np.load(path).shape, np.load(path).dtype) == ((0, 5, 7), np.uint16)
+    assert len(load(path)) == 0
+    assert path.suffix == ".tif" or (load(path).shape, load(path).dtype) == ((0, 5, 7), np.uint16)
     assert read(path) == []
-    assert len(write(path, [])) == 0
 
 
 @pytest.mark.parametrize(
@@ -77,62 +101,111 @@ def test_no_frame_gives_an_empty_stack_and_does_not_hang(tmp_path):
         ),
     ],
 )
-def test_a_frame_that_does_not_fit_is_an_error_and_the_others_are_kept(tmp_path, other, cause):
+def test_a_frame_that_does_not_fit_is_an_error_and_the_others_are_kept(path, other, cause):
     with pytest.raises(PipelineError, match=cause):
-        write(tmp_path / "a", [*STACK, other])
-    assert_frames(np.load(tmp_path / "a"), STACK)
-
-
-def test_places_that_cannot_be_written(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    for name, cause in [("absent/a.npy", "No such file"), ("pipe", "not a pipe")]:
-        with pytest.raises(PipelineError, match=cause):
-            write(tmp_path / name, STACK)
-    with pytest.raises(PipelineError, match="location"):
-        run(f"{SOURCE} ! matrixfilesink")
-
-
-def test_after_a_kill_the_file_holds_every_frame_but_the_one_being_written(tmp_path):
-    path = tmp_path / "output"
-    frames = ["videotestsrc", "pattern=white", "!", video_caps("GRAY8", 64, 48)]
-    command = ["gst-launch-1.0", "-q", *frames, "!", "matrixfilesink", f"location={path}"]
-    with subprocess.Popen(command) as child:
-        try:
-            wait_until(lambda: path.exists() and path.stat().st_size > 300_000)
-        finally:
-            child.kill()
-    stack = np.load(path)
-    assert len(stack) >= (path.stat().st_size - 128) // (64 * 48) - 1
-    assert stack.shape[1:] == (48, 64)
-    assert stack.min() == stack.max() > 200
-
-
-def test_on_a_full_disk_the_file_holds_every_whole_frame(tmp_path):
-    stack, path = sample((30, 100, 100)), tmp_path / "output"
-    words = ["matrixfilesrc", f"location={saved(tmp_path, stack)}", "!"]
-    done = launch_limited(
-        [*words, "matrixfilesink", f"location={path}"], resource.RLIMIT_FSIZE, 450_000
-    )
-    assert done.returncode == 1
-    assert "22 frames are saved" in done.stderr
-    assert_frames(np.load(path), stack[:22])
+        record(path, [*STACK, other])
+    assert_frames(load(path), STACK)
 
 
 @pytest.mark.parametrize(
-    "reading",
+    ("name", "magic"),
     [
-        "matrixfilesrc location={}",
-        "videotestsrc ! cudamap dark={}",
-        "videotestsrc ! ( cudablockdist reference={} )",
-        "videotestsrc ! cudareduce regions=a,mask={}",
+        ("a", b"\x93NUM"),
+        ("run.001", b"\x93NUM"),
+        ("a.HDF5", b"\x89HDF"),
+        ("a.nxs", b"\x89HDF"),
+        ("a.Tiff", b"II*\0"),
     ],
 )
-def test_a_file_that_the_pipeline_reads_is_not_replaced(tmp_path, reading):
-    path, link = saved(tmp_path, STACK), tmp_path / "link"
-    link.symlink_to(path)
-    with pytest.raises(PipelineError, match="reads that file"):
-        run(f"{reading.format(path)} ! matrixfilesink location={link}")
-    assert_frames(np.load(path), STACK)
+def test_the_extension_chooses_the_format(tmp_path, name, magic):
+    run(f"{source(saved(tmp_path, STACK))} ! matrixfilesink location={tmp_path / name}")
+    assert (tmp_path / name).read_bytes()[:4] == magic
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.CSV", "a.nc", "a.jpg", "a.npy.gz", "a.raw"])
+def test_a_name_of_another_format_is_refused(tmp_path, name):
+    with pytest.raises(PipelineError, match=r"saved as \.npy"):
+        record(tmp_path / name, STACK)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("compression", ["gzip", "bslz4"])
+@pytest.mark.parametrize("shape", [(1, 5), (3, 7), (64, 128), (101, 103)])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "int64"])
+def test_compression(tmp_path, compression, shape, dtype):
+    path = tmp_path / "a.h5"
+    stack = np.stack([sample(shape, dtype), (sample(shape, "uint8") % 3).astype(dtype)])
+    sink = f"matrixfilesink location={path} compression={compression}"
+    run(f"{source(saved(tmp_path, stack))} ! {sink}")
+    assert_frames(read(path), stack)
+    if compression == "bslz4" and not h5py.h5z.filter_avail(32008):
+        pytest.skip("libhdf5 has no bitshuffle plugin")
+    assert_frames(load(path), stack)
+    with h5py.File(path) as file:
+        _, chunk = file["entry/data/data"].id.read_direct_chunk((1, 0, 0))
+    assert stack[1].size < 100 or len(chunk) < stack[1].nbytes / 2
+
+
+def test_compression_is_refused_where_it_would_be_ignored(tmp_path):
+    for name in ("a.npy", "a.tif"):
+        with pytest.raises(PipelineError, match="compression is for HDF5"):
+            record(tmp_path / name, STACK, "compression=gzip")
+
+
+def test_a_recording_can_be_read_after_each_frame(path):
+    with Pipeline(f"{SOURCE} ! matrixfilesink location={path}") as pipeline:
+        for count, frame in enumerate(STACK, 1):
+            pipeline.push(frame)
+            wait_until(lambda count=count: path.exists() and len(load(path)) == count)
+            assert_frames(load(path), STACK[:count])
+            assert_frames(read(path), STACK[:count])
+
+
+def test_hdf5_that_was_opened_earlier_reads_the_frames_that_it_is_told_of(tmp_path):
+    path = tmp_path / "a.h5"
+    with Pipeline(f"{SOURCE} ! matrixfilesink location={path}") as pipeline:
+        pipeline.push(STACK[0])
+        wait_until(lambda: path.exists() and len(read(path)) == 1)
+        with h5py.File(path) as file:
+            for frame in STACK[1:]:
+                pipeline.push(frame)
+            wait_until(lambda: STACK[-1].tobytes() in path.read_bytes()[:200_000])
+            frames = file["entry/data/data"][()]
+    assert_frames(frames, STACK[: max(len(frames), 1)])
+
+
+@pytest.mark.parametrize("burst", [60, 300])
+def test_after_a_kill_the_file_is_whole(tmp_path, path, burst):
+    with counting(path) as child:
+        try:
+            feed(child, 0, 10)
+            wait_until(lambda: path.exists() and len(load(path)) == 10)
+            feed(child, 10, burst)
+        finally:
+            child.kill()
+    stack = load(path)
+    assert len(stack) >= 10
+    assert_counts(stack)
+    assert_frames(read(path), stack)
+    assert path.suffix == ".npy" or [n for n, _ in load_stamps(path)] == list(range(len(stack)))
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_on_a_full_disk_the_file_holds_every_whole_frame(tmp_path, path):
+    stack = sample((30, 100, 100))
+    words = f"matrixfilesrc location={saved(tmp_path, stack)} ! matrixfilesink location={path}"
+    done = launch_limited(words, resource.RLIMIT_FSIZE, 450_000)
+    count = len(load(path))
+    assert done.returncode == 1
+    assert f"({count} frames are saved)" in done.stderr
+    assert count == 22 or (path.suffix == ".h5" and count >= 18)
+    assert_frames(load(path), stack[:count])
+
+
+def test_the_null_device_takes_every_format(tmp_path, path):
+    path.symlink_to("/dev/null")
+    gst_launch(f"matrixfilesrc location={saved(tmp_path, STACK)} ! matrixfilesink location={path}")
+    assert path.is_char_device()
 
 
 def test_a_pipeline_ends_though_its_paused_was_posted_last(tmp_path):

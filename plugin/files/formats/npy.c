@@ -3,13 +3,15 @@
 
 #include <string.h>
 
-#include "plugin/files/array.h"
+#include "plugin/files/formats/npy_changes.h"
 
-enum { MAGIC_SIZE = GST_CUDA_MATRIX_NPY_MAGIC_SIZE, MAX_HEADER = 1 << 20 };
+enum { MAGIC_SIZE = GST_CUDA_MATRIX_NPY_MAGIC_SIZE, LONGEST_PREFIX = MAGIC_SIZE + 6 };
 enum { HAS_DESCR = 1, HAS_ORDER = 2, HAS_SHAPE = 4, HAS_ALL = 7 };
 
 typedef struct {
   gint64 end; /* of the last array */
+  gboolean has_changes;
+  GstCudaMatrixNpyChanges changes;
 } State;
 
 /* A place in the header, which is a Python dictionary. */
@@ -17,6 +19,7 @@ typedef struct {
   const gchar *at;
   const gchar *descr;
   GstCudaMatrixArrayLayout layout;
+  gboolean has_changes;
 } Parser;
 
 static gboolean recognises(const guint8 *head, gsize size) {
@@ -121,54 +124,109 @@ static gboolean parse_dictionary(Parser *parser) {
   return seen == HAS_ALL;
 }
 
-/* The header's text; moves `offset` from the magic string to the data. */
-static gchar *read_header(GstCudaMatrixInput *input, gint64 *offset, GError **error) {
-  guint8 version[2], length_bytes[4] = {0};
-  *offset += MAGIC_SIZE;
-  if (!gst_cuda_matrix_input_read(input, *offset, version, sizeof version, error))
-    return NULL;
-  if (version[0] < 1 || version[0] > 3) {
-    gst_cuda_matrix_input_fail(input, error, ".npy version %d is not one of 1 to 3", version[0]);
-    return NULL;
-  }
-  gint length_size = version[0] == 1 ? 2 : 4;
-  if (!gst_cuda_matrix_input_read(input, *offset + 2, length_bytes, (gsize)length_size, error))
-    return NULL;
-  *offset += 2 + length_size;
-  guint32 length = GST_READ_UINT32_LE(length_bytes);
-  if (length > MAX_HEADER) {
-    gst_cuda_matrix_input_fail(input, error,
-                               "its .npy header of %u bytes is past the limit of 1 MiB", length);
-    return NULL;
-  }
-  g_autofree gchar *header = g_malloc0(length + 1);
-  if (!gst_cuda_matrix_input_read(input, *offset, header, length, error))
-    return NULL;
-  *offset += length;
-  return g_steal_pointer(&header);
+static gboolean parse_comment(GstCudaMatrixReader *reader, Parser *parser, GError **error) {
+  if (!take(parser, GST_CUDA_MATRIX_NPY_COMMENT))
+    return TRUE;
+  gchar *rest;
+  if (g_ascii_strtoll(parser->at, &rest, 10) != 1)
+    return GST_CUDA_MATRIX_READER_FAIL(reader, error,
+                                       "it is a recording in the layout of a later release");
+  parser->layout.is_frames = TRUE;
+  parser->has_changes = *rest != '\0';
+  return TRUE;
+}
+
+static gboolean fail_as_truncated(GstCudaMatrixReader *reader, GError **error) {
+  return GST_CUDA_MATRIX_READER_FAIL(reader, error, "it is truncated within a .npy header");
+}
+
+/* Where a header's text begins and ends, from the magic string on. */
+static gboolean measure(GstCudaMatrixReader *reader, const guint8 *bytes, gsize size, gsize *start,
+                        gsize *end, GError **error) {
+  if (size < LONGEST_PREFIX)
+    return fail_as_truncated(reader, error);
+  const guint8 *version = bytes + MAGIC_SIZE;
+  if (*version < 1 || *version > 3)
+    return GST_CUDA_MATRIX_READER_FAIL(reader, error, ".npy version %d is not one of 1 to 3",
+                                       *version);
+  guint32 length =
+      *version == 1 ? GST_READ_UINT16_LE(version + 2) : GST_READ_UINT32_LE(version + 2);
+  *start = *version == 1 ? LONGEST_PREFIX - 2 : LONGEST_PREFIX;
+  *end = *start + length;
+  return *end <= GST_CUDA_MATRIX_NPY_MAX_HEADER ||
+         GST_CUDA_MATRIX_READER_FAIL(
+             reader, error, "its .npy header of %u bytes is past the limit of 1 MiB", length);
+}
+
+static gboolean parse(GstCudaMatrixReader *reader, const guint8 *bytes, gsize size, Parser *parser,
+                      GError **error) {
+  gsize start = 0, end = 0;
+  if (!measure(reader, bytes, size, &start, &end, error))
+    return FALSE;
+  if (size < end)
+    return fail_as_truncated(reader, error);
+  g_autofree gchar *text = g_strstrip(g_strndup((const gchar *)bytes + start, end - start));
+  *parser = (Parser){.at = text, .layout.offset = (gint64)end};
+  if (parse_dictionary(parser))
+    return parse_comment(reader, parser, error);
+  if (parser->descr)
+    return GST_CUDA_MATRIX_READER_FAIL(
+        reader, error,
+        "its dtype %.*s is not supported: only bool, integers, and floats of up to 64 bits are",
+        (gint)MIN(strcspn(parser->descr, *parser->descr == '[' ? "]" : ","), 60), parser->descr);
+  return GST_CUDA_MATRIX_READER_FAIL(reader, error, "its .npy header is malformed: %.120s", text);
+}
+
+gboolean gst_cuda_matrix_npy_parse(GstCudaMatrixReader *reader, const guint8 *bytes, gsize size,
+                                   GstCudaMatrixArrayLayout *layout, GError **error) {
+  Parser parser = {0};
+  if (!recognises(bytes, size))
+    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "a member has no .npy header");
+  if (!parse(reader, bytes, size, &parser, error))
+    return FALSE;
+  *layout = parser.layout;
+  return !parser.has_changes ||
+         GST_CUDA_MATRIX_READER_FAIL(reader, error,
+                                     "a member is a recording with invalid cells: unpack it first");
+}
+
+static void clear(gpointer data) {
+  State *state = data;
+  gst_cuda_matrix_invalid_clear(&state->changes.invalid);
 }
 
 static gboolean next(GstCudaMatrixReader *reader, GError **error) {
   State *state = reader->state;
-  gsize size;
-  const guint8 *head =
-      gst_cuda_matrix_input_peek(&reader->input, state->end, MAGIC_SIZE, &size, error);
+  GstCudaMatrixInput *input = &reader->input;
+  gint64 origin = state->end;
+  gsize size, start = 0, end = 0;
+  const guint8 *head = gst_cuda_matrix_input_peek(input, origin, LONGEST_PREFIX, &size, error);
   if (!head || !recognises(head, size))
     return head != NULL; /* as NumPy, ignore other bytes after an array */
 
-  Parser parser = {.layout.offset = state->end};
-  g_autofree gchar *header = read_header(&reader->input, &parser.layout.offset, error);
-  if (!header)
+  Parser parser = {0};
+  if (!measure(reader, head, size, &start, &end, error))
     return FALSE;
-  parser.at = g_strstrip(header);
-  if (parse_dictionary(&parser))
-    return gst_cuda_matrix_begin_array(reader, &parser.layout, &state->end, error);
-  if (parser.descr)
-    return GST_CUDA_MATRIX_READER_FAIL(
-        reader, error,
-        "its dtype %.*s is not supported: only bool, integers, and floats of up to 64 bits are",
-        (gint)MIN(strcspn(parser.descr, *parser.descr == '[' ? "]" : ","), 60), parser.descr);
-  return GST_CUDA_MATRIX_READER_FAIL(reader, error, "its .npy header is malformed: %.120s", header);
+  head = gst_cuda_matrix_input_peek(input, origin, end, &size, error);
+  if (!head || !parse(reader, head, size, &parser, error))
+    return FALSE;
+  parser.layout.offset += origin;
+  clear(state);
+  state->has_changes = parser.has_changes;
+  return gst_cuda_matrix_begin_array(reader, &parser.layout, &state->end, error) &&
+         (!state->has_changes ||
+          gst_cuda_matrix_npy_changes_open(&state->changes, reader, origin, &state->end, error));
+}
+
+static gboolean find(GstCudaMatrixReader *reader, gint64 plane, GstCudaMatrixStamp *stamp,
+                     GError **error) {
+  State *state = reader->state;
+  if (!state->has_changes)
+    return TRUE;
+  if (!gst_cuda_matrix_npy_changes_find(&state->changes, reader, plane, error))
+    return FALSE;
+  stamp->invalid = gst_cuda_matrix_invalid_copy(&state->changes.invalid);
+  return TRUE;
 }
 
 const GstCudaMatrixFileFormat gst_cuda_matrix_npy_format = {
@@ -179,4 +237,6 @@ const GstCudaMatrixFileFormat gst_cuda_matrix_npy_format = {
     .has_axes = TRUE,
     .state_size = sizeof(State),
     .next = next,
+    .find = find,
+    .clear = clear,
 };

@@ -1,5 +1,12 @@
 #include "plugin/files/writers/sink.h"
 
+/* Shared with the signal's closure, which another thread may be running. */
+struct GstCudaMatrixErrorWatch {
+  GstBus *bus; /* NULL outside a pipeline */
+  gulong handler;
+  gint saw_error; /* atomic */
+};
+
 static GstObject *top_of(GstElement *element) {
   GstObject *top = gst_object_ref(element);
   for (GstObject *parent; (parent = gst_object_get_parent(top)); top = parent)
@@ -46,4 +53,38 @@ void gst_cuda_matrix_sink_class_init(GstBaseSinkClass *klass) {
 
 void gst_cuda_matrix_sink_init(GstBaseSink *sink) {
   g_object_set(sink, "sync", FALSE, "async", FALSE, "enable-last-sample", FALSE, NULL);
+}
+
+static void note_error(GstBus *bus, GstMessage *message, GstCudaMatrixErrorWatch *watch) {
+  g_atomic_int_set(&watch->saw_error, TRUE);
+}
+
+static void release(gpointer watch, GClosure *closure) {
+  g_atomic_rc_box_release(watch);
+}
+
+GstCudaMatrixErrorWatch *gst_cuda_matrix_error_watch_new(GstBaseSink *sink) {
+  g_autoptr(GstObject) top = top_of(GST_ELEMENT(sink));
+  GstCudaMatrixErrorWatch *watch = g_atomic_rc_box_new0(GstCudaMatrixErrorWatch);
+  watch->bus = gst_element_get_bus(GST_ELEMENT(top));
+  if (watch->bus) {
+    gst_bus_enable_sync_message_emission(watch->bus);
+    watch->handler =
+        g_signal_connect_data(watch->bus, "sync-message::error", G_CALLBACK(note_error),
+                              g_atomic_rc_box_acquire(watch), release, 0);
+  }
+  return watch;
+}
+
+void gst_cuda_matrix_error_watch_free(GstCudaMatrixErrorWatch *watch) {
+  if (watch->bus) {
+    g_signal_handler_disconnect(watch->bus, watch->handler);
+    gst_bus_disable_sync_message_emission(watch->bus);
+    gst_object_unref(watch->bus);
+  }
+  g_atomic_rc_box_release(watch);
+}
+
+gboolean gst_cuda_matrix_error_watch_saw_error(const GstCudaMatrixErrorWatch *watch) {
+  return g_atomic_int_get(&watch->saw_error);
 }

@@ -1,153 +1,203 @@
 #include "plugin/files/writers/writer.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "caps/fail.h"
-#include "plugin/files/formats/npy.h"
+#include "plugin/common/error.h"
+#include "plugin/files/formats/foreign.h"
+#include "plugin/files/formats/formats.h"
+#include "plugin/files/writers/writer_format.h"
 
-/* The header has one size for every shape, and lies within a page, so one write replaces it. */
-enum { HEADER_SIZE = 128, PREFIX_SIZE = GST_CUDA_MATRIX_NPY_MAGIC_SIZE + 4, CHUNK_SIZE = 1 << 18 };
+extern const GstCudaMatrixWriterFormat gst_cuda_matrix_npy_writer, gst_cuda_matrix_nexus_writer,
+    gst_cuda_matrix_tiff_writer;
 
 struct GstCudaMatrixWriter {
-  gchar *path;
-  gint fd;
-  GstCudaMatrixShape shape;
-  gint64 n_frames;
-  guint8 *chunk; /* for frames that must be packed first */
+  const GstCudaMatrixWriterFormat *format;
+  GstCudaMatrixRecording recording;
+  gboolean has_begun, is_published;
+  GError *failure; /* after which the file takes no more */
+  gpointer packed; /* for frames that cannot be written as they lie */
 };
 
-static gboolean fail_with_errno(const GstCudaMatrixWriter *writer, GError **error) {
-  gint number = errno;
-  gboolean full = number == ENOSPC || number == EDQUOT || number == EFBIG;
-  gint code = writer->fd < 0 ? GST_RESOURCE_ERROR_OPEN_WRITE : GST_RESOURCE_ERROR_WRITE;
-  g_set_error(error, GST_RESOURCE_ERROR, full ? GST_RESOURCE_ERROR_NO_SPACE_LEFT : code,
-              "Cannot write \"%s\": %s (%" G_GINT64_FORMAT " frames are saved)", writer->path,
-              number == ESPIPE || number == ENXIO ? "a .npy stack needs a file, not a pipe"
-                                                  : g_strerror(number),
-              writer->n_frames);
-  return FALSE;
-}
-
-static gboolean write_at(const GstCudaMatrixWriter *writer, gint64 offset, gconstpointer data,
-                         gsize size, GError **error) {
-  for (gsize done = 0; done < size;) {
-    gssize count =
-        pwrite(writer->fd, (const guint8 *)data + done, size - done, offset + (gint64)done);
-    if (count < 0 && errno != EINTR)
-      return fail_with_errno(writer, error);
-    done += (gsize)MAX(count, 0);
+static const GstCudaMatrixWriterFormat *choose_format(const gchar *path, GError **error) {
+  static const GstCudaMatrixWriterFormat *const formats[] = {
+      &gst_cuda_matrix_npy_writer, &gst_cuda_matrix_nexus_writer, &gst_cuda_matrix_tiff_writer};
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+    if (gst_cuda_matrix_has_extension(path, formats[i]->extensions))
+      return formats[i];
   }
-  return TRUE;
-}
-
-static gboolean write_header(const GstCudaMatrixWriter *writer, gint64 n_frames, GError **error) {
-  const GstCudaMatrixShape *shape = &writer->shape;
-  gchar header[HEADER_SIZE] = GST_CUDA_MATRIX_NPY_MAGIC "\x01";
-  gint size = cm_type_size(shape->type);
-  gchar order = G_BYTE_ORDER == G_LITTLE_ENDIAN ? '<' : '>';
-  GST_WRITE_UINT16_LE(header + PREFIX_SIZE - 2, HEADER_SIZE - PREFIX_SIZE);
-  gint end = PREFIX_SIZE +
-             g_snprintf(header + PREFIX_SIZE, HEADER_SIZE - PREFIX_SIZE,
-                        "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%" G_GINT64_FORMAT
-                        ", %" G_GINT64_FORMAT ", %" G_GINT64_FORMAT "), }",
-                        size == 1 ? '|' : order, gst_cuda_matrix_npy_kind(shape->type), size,
-                        n_frames, shape->height, shape->width);
-  memset(header + end, ' ', (gsize)(HEADER_SIZE - end));
-  header[HEADER_SIZE - 1] = '\n';
-  return write_at(writer, 0, header, HEADER_SIZE, error);
-}
-
-GstCudaMatrixWriter *gst_cuda_matrix_writer_new(const gchar *path, GError **error) {
-  GstCudaMatrixWriter *writer = g_new0(GstCudaMatrixWriter, 1);
-  writer->path = g_strdup(path);
-  /* Without O_NONBLOCK, opening a pipe would wait for its reader. */
-  writer->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
-  if (writer->fd < 0 ? fail_with_errno(writer, error) : write_header(writer, 0, error))
-    return writer;
-  gst_cuda_matrix_writer_free(writer);
+  const gchar *other = gst_cuda_matrix_format_name_of_extension(path);
+  if (!other && gst_cuda_matrix_has_extension(path, "raw bin json jsonl"))
+    other = strrchr(path, '.') + 1;
+  if (!other)
+    return &gst_cuda_matrix_npy_writer;
+  (void)GST_CUDA_MATRIX_REFUSE(error,
+                               "Cannot write \"%s\": that is a name for a %s file. Frames are "
+                               "saved as .npy, as HDF5 (.h5, .hdf5, .nxs) or as TIFF (.tif, .tiff)",
+                               path, other);
   return NULL;
 }
 
-gboolean gst_cuda_matrix_writer_expect(GstCudaMatrixWriter *writer, const GstCudaMatrixShape *shape,
-                                       GError **error) {
-  if (writer->n_frames > 0)
+static gboolean prepare(GstCudaMatrixWriter *self, const gchar *path, GError **error) {
+  GstCudaMatrixRecording *recording = &self->recording;
+  self->format = choose_format(path ? path : "", error);
+  if (!self->format)
+    return FALSE;
+  recording->state = g_malloc0(self->format->state_size);
+  recording->destination =
+      gst_cuda_matrix_destination_open(path, GST_CUDA_MATRIX_DESTINATION_SEEKS, error);
+  if (!recording->destination)
+    return FALSE;
+  GST_DEBUG("\"%s\" has the format of: %s", path, self->format->extensions);
+  if (recording->compression == GST_CUDA_MATRIX_COMPRESSION_NONE)
     return TRUE;
-  writer->shape = *shape;
-  return write_header(writer, 0, error);
+  if (!self->format->compresses)
+    return GST_CUDA_MATRIX_REFUSE(
+        error, "Cannot write \"%s\": compression is for HDF5 (.h5, .hdf5, .nxs)", path);
+  recording->compressor = gst_cuda_matrix_compressor_new(recording->compression, error);
+  return recording->compressor != NULL;
 }
 
-/* Packs `count` cells of a row, from column `x`. */
-static void pack(const CmView *frame, gint64 x, gint64 y, gint64 count, guint8 *to) {
-  const guint8 *from = (const guint8 *)frame->data + y * frame->stride + x * frame->step;
+GstCudaMatrixWriter *gst_cuda_matrix_writer_new(const gchar *path,
+                                                GstCudaMatrixCompression compression,
+                                                GError **error) {
+  GstCudaMatrixWriter *self = g_new0(GstCudaMatrixWriter, 1);
+  self->recording.compression = compression;
+  self->recording.invalid = GST_CUDA_MATRIX_ALL_VALID;
+  if (prepare(self, path, error))
+    return self;
+  gst_cuda_matrix_writer_free(self);
+  return NULL;
+}
+
+void gst_cuda_matrix_writer_free(GstCudaMatrixWriter *self) {
+  GstCudaMatrixRecording *recording = &self->recording;
+  if (self->is_published)
+    self->format->trim(recording, NULL);
+  if (recording->state && self->format->clear)
+    self->format->clear(recording->state);
+  g_free(recording->state);
+  gst_cuda_matrix_invalid_clear(&recording->invalid);
+  g_clear_pointer(&recording->compressor, gst_cuda_matrix_compressor_free);
+  g_clear_pointer(&recording->destination, gst_cuda_matrix_destination_free);
+  g_clear_error(&self->failure);
+  g_free(self->packed);
+  g_free(self);
+}
+
+static gboolean begin(GstCudaMatrixWriter *self) {
+  self->has_begun = !self->failure && self->format->begin(&self->recording, &self->failure);
+  return self->has_begun;
+}
+
+static void publish(GstCudaMatrixWriter *self) {
+  self->is_published =
+      gst_cuda_matrix_destination_publish(self->recording.destination, &self->failure);
+}
+
+static gboolean report(const GstCudaMatrixWriter *self, GError **error) {
+  const GError *failure = self->failure;
+  if (failure && self->is_published)
+    g_set_error(error, failure->domain, failure->code, "%s (%" G_GINT64_FORMAT " frames are saved)",
+                failure->message, self->recording.n_frames);
+  else if (failure)
+    g_propagate_error(error, g_error_copy(failure));
+  return !failure;
+}
+
+static void set_shape(GstCudaMatrixWriter *self, const GstCudaMatrixShape *shape) {
+  self->has_begun &= gst_cuda_matrix_shape_equal(shape, &self->recording.shape);
+  self->recording.shape = *shape;
+}
+
+gboolean gst_cuda_matrix_writer_expect(GstCudaMatrixWriter *self, const GstCudaMatrixShape *shape,
+                                       GError **error) {
+  if (self->recording.n_frames > 0 || self->failure)
+    return TRUE;
+  set_shape(self, shape);
+  if (!self->has_begun && !gst_cuda_matrix_destination_replaces(self->recording.destination) &&
+      begin(self))
+    publish(self);
+  return report(self, error);
+}
+
+static void pack_row(const CmView *frame, gint64 y, guint8 *to) {
+  const guint8 *from = (const guint8 *)frame->data + y * frame->stride;
   gint size = cm_type_size(frame->type);
   if (cm_view_is_plain(frame)) {
-    memcpy(to, from, (gsize)(count * size));
+    memcpy(to, from, (gsize)(frame->width * size));
     return;
   }
-  for (gint64 i = 0; i < count; i++) { /* only video is not plain, and it has 8 or 16 bits */
+  for (gint64 x = 0; x < frame->width; x++) { /* only video is not plain: 8 or 16 bits */
     if (size == 1)
-      to[i] = from[i * frame->step];
+      to[x] = from[x * frame->step];
     else
-      ((guint16 *)to)[i] = (guint16)cm_view_get(frame, x + i, y).i;
+      ((guint16 *)to)[x] = (guint16)cm_view_get(frame, x, y).i;
   }
 }
 
-static gboolean write_cells(GstCudaMatrixWriter *writer, gint64 offset, const CmView *frame,
-                            GError **error) {
-  gint64 size = cm_type_size(frame->type), n_cells = frame->width * frame->height, used = 0;
-  if (cm_view_is_packed(frame))
-    return write_at(writer, offset, frame->data, (gsize)(n_cells * size), error);
-  if (!writer->chunk)
-    writer->chunk = g_malloc(CHUNK_SIZE);
-  for (gint64 cell = 0; cell < n_cells;) {
-    gint64 x = cell % frame->width, count = MIN(frame->width - x, (CHUNK_SIZE - used) / size);
-    pack(frame, x, cell / frame->width, count, writer->chunk + used);
-    used += count * size;
-    cell += count;
-    if (used < CHUNK_SIZE && cell < n_cells)
-      continue;
-    if (!write_at(writer, offset + cell * size - used, writer->chunk, (gsize)used, error))
-      return FALSE;
-    used = 0;
+/* `nan` is the cells to be made NaN, or NULL. */
+static gconstpointer pack(GstCudaMatrixWriter *self, const CmView *frame,
+                          const GstCudaMatrixInvalid *nan) {
+  if (cm_view_is_packed(frame) && !nan)
+    return frame->data;
+  gsize size = gst_cuda_matrix_shape_bytes(&self->recording.shape);
+  self->packed = self->packed ? self->packed : g_try_malloc(size);
+  if (!self->packed) {
+    (void)GST_CUDA_MATRIX_FAIL(&self->failure, RESOURCE, NO_SPACE_LEFT,
+                               "There is no memory to pack a frame of %zu bytes", size);
+    return NULL;
   }
-  return TRUE;
+  CmView packed = cm_view_packed(self->packed, frame->type, frame->width, frame->height);
+  for (gint64 y = 0; y < frame->height; y++)
+    pack_row(frame, y, (guint8 *)packed.data + y * packed.stride);
+  if (nan)
+    gst_cuda_matrix_invalid_stamp(nan, &packed);
+  return packed.data;
 }
 
-gboolean gst_cuda_matrix_writer_append(GstCudaMatrixWriter *writer, const CmView *frame,
-                                       GError **error) {
-  GstCudaMatrixShape shape = {frame->type, frame->width, frame->height}, *first = &writer->shape;
-  if (writer->n_frames == 0)
-    *first = shape;
+static void append(GstCudaMatrixWriter *self, const CmView *frame, GstCudaMatrixStamp stamp) {
+  GstCudaMatrixRecording *recording = &self->recording;
+  gboolean as_nan =
+      cm_type_is_float(frame->type) && !gst_cuda_matrix_invalid_is_empty(&stamp.invalid);
+  gconstpointer cells = pack(self, frame, as_nan ? &stamp.invalid : NULL);
+  if (as_nan)
+    stamp.invalid = GST_CUDA_MATRIX_ALL_VALID;
+  if (!cells || !self->format->append(recording, cells, &stamp, &self->failure))
+    return;
+  recording->n_frames++;
+  gst_cuda_matrix_invalid_clear(&recording->invalid);
+  recording->invalid = gst_cuda_matrix_invalid_copy(&stamp.invalid);
+  publish(self);
+}
+
+gboolean gst_cuda_matrix_writer_append(GstCudaMatrixWriter *self, const CmView *frame,
+                                       const GstCudaMatrixStamp *stamp, GError **error) {
+  const GstCudaMatrixRecording *recording = &self->recording;
+  const GstCudaMatrixShape *first = &recording->shape;
+  GstCudaMatrixShape shape = {frame->type, frame->width, frame->height};
+  if (self->failure)
+    return report(self, error);
+  if (recording->n_frames == 0)
+    set_shape(self, &shape);
   if (!gst_cuda_matrix_shape_equal(&shape, first))
     return GST_CUDA_MATRIX_FAIL(
         error, STREAM, FORMAT,
         "Cannot add a %" G_GINT64_FORMAT "x%" G_GINT64_FORMAT
         " %s frame to \"%s\": its %" G_GINT64_FORMAT " frames are %" G_GINT64_FORMAT
-        "x%" G_GINT64_FORMAT " %s, and a .npy stack has one size and type",
-        shape.width, shape.height, cm_type_name(shape.type), writer->path, writer->n_frames,
-        first->width, first->height, cm_type_name(first->type));
-  gint64 end = HEADER_SIZE + writer->n_frames * (gint64)gst_cuda_matrix_shape_bytes(&shape);
-  if (write_cells(writer, end, frame, error) && write_header(writer, writer->n_frames + 1, error)) {
-    writer->n_frames++;
+        "x%" G_GINT64_FORMAT " %s, and a recording has one size and type",
+        shape.width, shape.height, cm_type_name(shape.type),
+        gst_cuda_matrix_destination_path(recording->destination), recording->n_frames, first->width,
+        first->height, cm_type_name(first->type));
+  if (self->has_begun || begin(self))
+    append(self, frame, *stamp);
+  return report(self, error);
+}
+
+gboolean gst_cuda_matrix_writer_finish(GstCudaMatrixWriter *self, GError **error) {
+  if (self->failure) /* which was reported */
     return TRUE;
-  }
-  /* Gives back the space of the torn frame; the header does not count it either way. */
-  G_GNUC_UNUSED gint ignored = ftruncate(writer->fd, end);
-  return FALSE;
-}
-
-gboolean gst_cuda_matrix_writer_check(GstCudaMatrixWriter *writer, GError **error) {
-  gint copy = fcntl(writer->fd, F_DUPFD_CLOEXEC, 0);
-  return copy < 0 || close(copy) == 0 || fail_with_errno(writer, error);
-}
-
-void gst_cuda_matrix_writer_free(GstCudaMatrixWriter *writer) {
-  if (writer->fd >= 0)
-    close(writer->fd);
-  g_free(writer->chunk);
-  g_free(writer->path);
-  g_free(writer);
+  if ((self->has_begun || begin(self)) && self->format->trim(&self->recording, &self->failure) &&
+      gst_cuda_matrix_destination_check(self->recording.destination, &self->failure))
+    publish(self);
+  return report(self, error);
 }

@@ -1,28 +1,30 @@
-/* A .npy stack that grows a frame at a time. Its header counts only frames that are already in the
- * file, so numpy.load() reads it at every moment, also after a kill or on a full disk. */
+/* A recording that grows a frame at a time, in the format that its name says. It can be read at
+ * every moment, also after a kill or on a full disk. */
 #pragma once
 
 #include "caps/view.h"
-#include "plugin/files/reader.h"
+#include "plugin/files/format.h"
+#include "plugin/files/writers/compression.h"
 
 G_BEGIN_DECLS
 
 typedef struct GstCudaMatrixWriter GstCudaMatrixWriter;
 
-/* Replaces the file with a stack of no frames. */
-GstCudaMatrixWriter *gst_cuda_matrix_writer_new(const gchar *path, GError **error);
+/* Changes nothing on the disk yet. */
+GstCudaMatrixWriter *
+gst_cuda_matrix_writer_new(const gchar *path, GstCudaMatrixCompression compression, GError **error);
+void gst_cuda_matrix_writer_free(GstCudaMatrixWriter *writer);
 
-/* Gives a stack that is still empty the shape of the frames to come. */
+/* Gives a recording that is still empty the shape of the frames to come. It appears at once, unless
+ * it would replace a file. */
 gboolean gst_cuda_matrix_writer_expect(GstCudaMatrixWriter *writer, const GstCudaMatrixShape *shape,
                                        GError **error);
 
 /* A frame of another shape than the first is an error. */
 gboolean gst_cuda_matrix_writer_append(GstCudaMatrixWriter *writer, const CmView *frame,
-                                       GError **error);
+                                       const GstCudaMatrixStamp *stamp, GError **error);
 
-/* Reports what a network file system tells only when the file is closed. */
-gboolean gst_cuda_matrix_writer_check(GstCudaMatrixWriter *writer, GError **error);
-
-void gst_cuda_matrix_writer_free(GstCudaMatrixWriter *writer);
+/* For the end of the stream; even an empty recording then takes the name. */
+gboolean gst_cuda_matrix_writer_finish(GstCudaMatrixWriter *writer, GError **error);
 
 G_END_DECLS
