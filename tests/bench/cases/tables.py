@@ -11,7 +11,6 @@ from rig import (
     Ceiling,
     Figure,
     Row,
-    Target,
     at_least,
     at_most,
     duration,
@@ -21,6 +20,7 @@ from rig import (
     require_close,
     share,
 )
+from rig.table import Target
 
 SQUARE = "video/x-raw,format=GRAY16_LE,width=2048,height=2048,framerate=0/1"
 SQUARE_BYTES = 2048 * 2048 * 2
