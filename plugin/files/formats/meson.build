@@ -8,7 +8,7 @@ reader_sources += files(
   'png.c',
   'raw.c',
   'text_matrix.c',
-  'tiff.c',
+  'tiff/tiff.c',
   'xyz.c',
 )
 
