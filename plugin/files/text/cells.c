@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "plugin/common/error.h"
-#include "plugin/files/load.h"
 #include "plugin/files/text/columns.h"
 #include "plugin/files/text/labels.h"
 
@@ -243,12 +242,4 @@ GArray *gst_cuda_matrix_read_cells(const gchar *path, GstCudaMatrixOrder order, 
   gst_cuda_matrix_input_clear(&input);
   *left_out = list.left_out;
   return ok ? g_steal_pointer(&cells) : NULL;
-}
-
-GArray *gst_cuda_matrix_load_cells(const gchar *path, gboolean rows_first, gint base,
-                                   GError **error) {
-  gint64 left_out;
-  return gst_cuda_matrix_read_cells(
-      path, rows_first ? GST_CUDA_MATRIX_ORDER_RC : GST_CUDA_MATRIX_ORDER_UNSET, base, &left_out,
-      error);
 }
