@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 import pytest
 
-from support import PipelineError
+from support import measure, quote
 from support.expected import TYPES
 from support.files import (
     assert_frames,
@@ -17,6 +17,7 @@ from support.files import (
     sample,
     saved,
 )
+from support.formats import assert_cuts_give_only_true_frames
 
 tifffile = pytest.importorskip("tifffile")
 Image = pytest.importorskip("PIL.Image")
@@ -26,6 +27,8 @@ STACK = sample((6, 37, 45))
 
 def tiff(folder, stack=STACK, **options):
     path = folder / "input.tif"
+    if options.get("imagej"):
+        options["metadata"] = {"axes": "ZYX"}
     tifffile.imwrite(path, stack, **{"photometric": "minisblack", **options})
     return path
 
@@ -69,7 +72,7 @@ def test_tiff_of_every_type_in_both_byte_orders(tmp_path, dtype):
         {"imagej": True, "byteorder": ">"},
         {"imagej": True, "truncate": True, "byteorder": ">"},  # as ImageJ saves 4 GiB or more
         {"truncate": True},
-        {"ome": True},
+        {"ome": True, "metadata": {"axes": "TYX"}},
         {"photometric": "miniswhite"},
     ],
     ids=str,
@@ -124,14 +127,7 @@ def test_a_truncated_tiff_gives_its_whole_frames_and_then_an_error(tmp_path, opt
 @pytest.mark.parametrize("options", [{}, {"compression": "zlib"}, {"metadata": None}], ids=str)
 def test_a_tiff_cut_anywhere_never_ends_early_in_silence(tmp_path, options):
     stack = sample((3, 4, 5))
-    path = tiff(tmp_path, stack, **options)
-    for size in range(9, path.stat().st_size, 13):
-        short = cut(path, size)
-        try:
-            assert_frames(read(short), stack)
-        except PipelineError:
-            frames = read_until_error(short)[0]
-            assert_frames(frames, stack[: len(frames)])
+    assert_cuts_give_only_true_frames(tiff(tmp_path, stack, **options), stack, 13)
 
 
 def test_a_page_that_kept_the_description_of_its_stack(tmp_path):
@@ -140,7 +136,6 @@ def test_a_page_that_kept_the_description_of_its_stack(tmp_path):
 
 
 def test_tiffs_that_cannot_be_read(tmp_path):
-    assert "colour" in refusal(tiff(tmp_path, sample((4, 5, 3), "u1"), photometric="rgb"))
     assert "not supported" in refusal(tiff(tmp_path, np.zeros((4, 5), "c8")))
     assert "libtiff" in refusal(saved(tmp_path, b"II*\0" + bytes(range(99))))
 
@@ -176,8 +171,6 @@ def test_interlaced_png(tmp_path):
 
 
 def test_pngs_that_cannot_be_read(tmp_path):
-    Image.fromarray(sample((4, 5, 3), "u1")).save(tmp_path / "a.png")
-    assert "colour" in refusal(tmp_path / "a.png")
     first, second = map(Image.fromarray, STACK[:2].astype("u1"))
     first.save(tmp_path / "a.png", save_all=True, append_images=[second])
     assert "animated" in refusal(tmp_path / "a.png")
@@ -185,6 +178,79 @@ def test_pngs_that_cannot_be_read(tmp_path):
     assert "truncated" in refusal(saved(tmp_path, content[:-999]))
     assert "damaged" in refusal(saved(tmp_path, content[:999] + bytes(9) + content[1008:]))
     assert "truncated" in refusal(saved(tmp_path, png_bytes(60000, 60000, 16, [b"\0"])))
+
+
+COLOURS = sample((37, 45, 4), "u1")
+
+
+def picture(folder, image, kind):
+    """`kind` is an extension, or the options of a TIFF."""
+    if isinstance(kind, str):
+        Image.fromarray(image).save(folder / f"a.{kind}")
+        return folder / f"a.{kind}"
+    if kind.get("planarconfig"):
+        image = np.moveaxis(image, 2, 0)
+    return tiff(folder, image, photometric="rgb", metadata=None, **kind)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["png", "ppm", "tif", {"tile": (16, 32)}, {"planarconfig": "separate", "rowsperstrip": 5}],
+    ids=str,
+)
+def test_colours_are_channels(tmp_path, kind):
+    path = picture(tmp_path, COLOURS[..., :3], kind)
+    assert "set channel to one of 0 (red), 1 (green), 2 (blue)" in refusal(path)
+    for channel in range(3):
+        assert_frames(read(path, f"channel={channel}"), [COLOURS[..., channel]])
+    assert_frames(read(picture(tmp_path, COLOURS[..., [0, 0, 0]], kind)), [COLOURS[..., 0]])
+
+
+@pytest.mark.parametrize("kind", ["png", "tif"])
+def test_alpha_is_read_only_when_asked_for(tmp_path, kind):
+    path = picture(tmp_path, COLOURS[..., [0, 0, 0, 3]], kind)
+    assert_frames(read(path), [COLOURS[..., 0]])
+    assert_frames(read(path, "channel=3"), [COLOURS[..., 3]])
+
+
+def test_jpeg_within_tiff_gives_rgb(tmp_path):
+    image = Image.fromarray(COLOURS[..., :3]).convert("YCbCr")
+    image.save(tmp_path / "a.tif", compression="jpeg")
+    with Image.open(tmp_path / "a.tif") as saved_image:
+        green = np.array(saved_image.convert("RGB"))[..., 1]
+    assert_frames(read(tmp_path / "a.tif", "channel=1"), [green])
+
+
+def indexed(path, indices, palette, **options):
+    image = Image.fromarray(indices, "P")
+    image.putpalette(np.asarray(palette, "u1").tobytes())
+    image.save(path, **options)
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_grey_palette_gives_greys_and_a_coloured_one_indices(tmp_path, name):
+    indices, greys = COLOURS[..., 0] % 4, np.array([200, 3, 90, 255], "u1")
+    palette = [*np.stack([greys] * 3, 1), [255, 0, 0]]
+    path = indexed(tmp_path / name, indices, palette)
+    assert_frames(read(path), [greys[indices]])
+    records = measure(f"cudareduce backend=cpu regions={quote(f'a,labels={path}')}", [indices])
+    assert [record["mean"] for record in records] == [1, 2, 3]
+    path = indexed(tmp_path / name, indices, COLOURS[0, :4, :3])
+    assert_frames(read(path), [indices])
+    assert_frames(read(path, "channel=1"), [COLOURS[0, :4, 1][indices]])
+
+
+def test_imagej_measures_the_indices_under_any_palette(tmp_path):
+    indices = COLOURS[..., 0]
+    inverted = np.stack([np.arange(256)[::-1]] * 3, 1)
+    path = indexed(tmp_path / "a.tif", indices, inverted, description="ImageJ=1.53t\n")
+    assert_frames(read(path), [indices])
+
+
+def test_plain_ppm(tmp_path):
+    path = saved(tmp_path, "P3 2 1 999 1 2 3 4 500 6")
+    assert_frames(read(path, "channel=1"), np.array([[[2, 500]]], "u2"))
 
 
 def test_pgm_as_pillow_saves_it(tmp_path):

@@ -11,12 +11,15 @@ typedef struct {
   gsize offset;
   const gchar *signature; /* NULL where only the extension tells */
   gsize length;
+  gboolean is_text; /* so that it could be taken for a table of numbers */
   const gchar *advice;
 } GstCudaMatrixForeignFormat;
 
-/* Both give NULL for none. */
-const GstCudaMatrixForeignFormat *gst_cuda_matrix_foreign_by_signature(const guint8 *head,
-                                                                       gsize size);
+/* By a file's name and first bytes; with `only_text`, among the formats that are text.
+ * Both give NULL for none. */
+const GstCudaMatrixForeignFormat *gst_cuda_matrix_foreign_recognise(const gchar *path,
+                                                                    const guint8 *head, gsize size,
+                                                                    gboolean only_text);
 const GstCudaMatrixForeignFormat *gst_cuda_matrix_foreign_by_extension(const gchar *path);
 
 /* Whether a path ends in one of `extensions`, in any case. */

@@ -1,5 +1,7 @@
 #include "plugin/files/formats/formats.h"
 
+#include <string.h>
+
 #include "plugin/files/formats/foreign.h"
 
 enum { FILE_HEAD = 4096, PIPE_HEAD = 6 };
@@ -7,10 +9,16 @@ enum { FILE_HEAD = 4096, PIPE_HEAD = 6 };
 /* The first that recognises a file reads it. Each is gst_cuda_matrix_NAME_format, in its file. */
 #define FORMATS(X)                                                                                 \
   X(npy, "npy")                                                                                    \
-  X(tiff, "tif tiff btf tf8")                                                                      \
+  X(tiff, "tif tiff btf tf8 stk lsm")                                                              \
   X(png, "png")                                                                                    \
   X(hdf5, "h5 hdf5 he5 nxs nx nc nc4 cxi emd")                                                     \
-  X(pgm, "pgm ppm pnm pbm pfm")                                                                    \
+  X(matlab, "mat")                                                                                 \
+  X(npz, "npz")                                                                                    \
+  X(fits, "fits fit fts fz")                                                                       \
+  X(cbf, "cbf")                                                                                    \
+  X(edf, "edf")                                                                                    \
+  X(mrc, "mrc mrcs st ali ccp4")                                                                   \
+  X(pgm, "pgm ppm pnm")                                                                            \
   X(pdb, "pdb ent")                                                                                \
   X(xyz, "xyz extxyz")                                                                             \
   X(text, "csv tsv txt")
@@ -73,11 +81,13 @@ const GstCudaMatrixFileFormat *gst_cuda_matrix_format_recognise(GstCudaMatrixRea
     return &gst_cuda_matrix_raw_format;
 
   gsize size;
-  const guint8 *head =
+  guint8 head[FILE_HEAD]; /* a copy, since a format may look elsewhere in the file */
+  const guint8 *bytes =
       gst_cuda_matrix_input_peek(input, 0, input->is_pipe ? PIPE_HEAD : FILE_HEAD, &size, error);
-  if (!head)
+  if (!bytes)
     return NULL;
   size = MIN(size, FILE_HEAD);
+  memcpy(head, bytes, size);
   const GstCudaMatrixFileFormat *format = find(head, size, TRUE);
   if (format)
     return format;
@@ -87,12 +97,13 @@ const GstCudaMatrixFileFormat *gst_cuda_matrix_format_recognise(GstCudaMatrixRea
     gst_cuda_matrix_input_fail(input, error, "it is empty");
     return NULL;
   }
-  /* Before the text formats, which would take some of these for tables of numbers. */
-  const GstCudaMatrixForeignFormat *foreign = gst_cuda_matrix_foreign_by_extension(input->path);
-  if (!foreign)
-    foreign = gst_cuda_matrix_foreign_by_signature(head, size);
-  format = foreign ? NULL : find(head, size, FALSE);
+  for (gsize i = 0; !input->is_pipe && i < G_N_ELEMENTS(formats); i++) {
+    if (formats[i].format->recognises_file && formats[i].format->recognises_file(input))
+      return formats[i].format;
+  }
+  if (!gst_cuda_matrix_foreign_recognise(input->path, head, size, TRUE))
+    format = find(head, size, FALSE);
   if (!format)
-    refuse(input, foreign, error);
+    refuse(input, gst_cuda_matrix_foreign_recognise(input->path, head, size, FALSE), error);
   return format;
 }

@@ -1,5 +1,9 @@
-/* Netpbm's PGM, binary (P5) and plain (P2), with any number of pictures. Values are as stored. */
+/* Netpbm's PGM and PPM, binary (P5, P6) and plain (P2, P3), with any number of pictures. Values are
+ * as stored. */
+#include <string.h>
+
 #include "plugin/files/array.h"
+#include "plugin/files/formats/palette.h"
 
 enum { END = -1, FAILED = -2 };
 
@@ -10,8 +14,12 @@ typedef struct {
   gboolean is_read; /* `offset` is past a plain picture */
 } State;
 
+static gboolean is_kind(gint byte) {
+  return byte > 0 && strchr("2356", byte);
+}
+
 static gboolean recognises(const guint8 *head, gsize size) {
-  return size >= 3 && head[0] == 'P' && (head[1] == '2' || head[1] == '5') &&
+  return size >= 3 && head[0] == 'P' && is_kind(head[1]) &&
          (g_ascii_isspace(head[2]) || head[2] == '#');
 }
 
@@ -68,7 +76,8 @@ static gboolean read_plain(GstCudaMatrixReader *reader, gint64 index, gpointer d
                            GError **error) {
   State *state = reader->state;
   state->offset = state->raster;
-  for (gint64 i = 0, value; i < reader->shape.width * reader->shape.height; i++) {
+  gint64 count = reader->shape.width * reader->shape.height * reader->planes.n_samples;
+  for (gint64 i = 0, value; i < count; i++) {
     if (!take_number(reader, "value", 0, state->greatest, &value, error))
       return FALSE;
     if (data && reader->shape.type == CM_UINT8)
@@ -80,37 +89,44 @@ static gboolean read_plain(GstCudaMatrixReader *reader, gint64 index, gpointer d
   return TRUE;
 }
 
-static gboolean begin_plain(GstCudaMatrixReader *reader, GstCudaMatrixShape shape, GError **error) {
+static gboolean begin_plain(GstCudaMatrixReader *reader, GstCudaMatrixShape shape, gint n_samples,
+                            GError **error) {
   State *state = reader->state;
   state->raster = state->offset;
   state->is_read = FALSE;
   if (reader->input.is_pipe)
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "plain PGM (P2) cannot come from a pipe");
+    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "plain PGM or PPM cannot come from a pipe");
   if (shape.width * shape.height >
-      (gst_cuda_matrix_input_size(&reader->input) - state->offset + 1) / 2)
+      (gst_cuda_matrix_input_size(&reader->input) - state->offset + 1) / 2 / n_samples)
     return GST_CUDA_MATRIX_READER_FAIL(reader, error,
                                        "it is truncated: it is too short for %" G_GINT64_FORMAT
                                        "x%" G_GINT64_FORMAT " values",
                                        shape.width, shape.height);
-  return gst_cuda_matrix_begin_run(reader, shape, 1, error);
+  GstCudaMatrixPlanes planes = {.shape = shape, .n_samples = n_samples};
+  return gst_cuda_matrix_begin_planes(reader, &planes, error);
 }
 
-static gboolean begin_picture(GstCudaMatrixReader *reader, gboolean is_plain, GError **error) {
+static gboolean begin_picture(GstCudaMatrixReader *reader, gint kind, GError **error) {
   State *state = reader->state;
+  gboolean is_rgb = kind == '3' || kind == '6';
   GstCudaMatrixShape shape;
   if (!take_number(reader, "width", 1, G_MAXINT32, &shape.width, error) ||
       !take_number(reader, "height", 1, G_MAXINT32, &shape.height, error) ||
       !take_number(reader, "maximum", 1, G_MAXUINT16, &state->greatest, error))
     return FALSE;
   shape.type = state->greatest > G_MAXUINT8 ? CM_UINT16 : CM_UINT8;
-  if (is_plain)
-    return begin_plain(reader, shape, error);
-  GstCudaMatrixArrayLayout layout = {.offset = state->offset,
-                                     .type = shape.type,
-                                     .rank = 2,
-                                     .sizes = {shape.height, shape.width},
-                                     .big_endian = TRUE};
-  return gst_cuda_matrix_begin_array(reader, &layout, &state->offset, error);
+  GstCudaMatrixArrayLayout layout = {
+      .offset = state->offset,
+      .type = shape.type,
+      .rank = is_rgb ? 3 : 2,
+      .sizes = {shape.height, shape.width, GST_CUDA_MATRIX_N_COLOURS},
+      .kinds = {[2] = GST_CUDA_MATRIX_AXIS_CHANNEL},
+      .big_endian = TRUE};
+  if (!(kind < '5' ? begin_plain(reader, shape, is_rgb ? GST_CUDA_MATRIX_N_COLOURS : 1, error)
+                   : gst_cuda_matrix_begin_array(reader, &layout, &state->offset, error)))
+    return FALSE;
+  reader->facts.channel_names = gst_cuda_matrix_colour_names(is_rgb);
+  return TRUE;
 }
 
 static gboolean next(GstCudaMatrixReader *reader, GError **error) {
@@ -123,11 +139,11 @@ static gboolean next(GstCudaMatrixReader *reader, GError **error) {
   gint kind = take_byte(reader, error);
   if (kind == FAILED)
     return FALSE;
-  if (letter != 'P' || (kind != '2' && kind != '5'))
+  if (letter != 'P' || !is_kind(kind))
     return GST_CUDA_MATRIX_READER_FAIL(
         reader, error, "what follows picture %" G_GINT64_FORMAT " is not another PGM picture",
         reader->n_runs - 1);
-  return begin_picture(reader, kind == '2', error);
+  return begin_picture(reader, kind, error);
 }
 
 const GstCudaMatrixFileFormat gst_cuda_matrix_pgm_format = {

@@ -1,7 +1,8 @@
-/* Grey and indexed PNG through libpng, with values as stored: no gamma, scaling or palette. */
+/* PNG through libpng, with values as stored: no gamma and no scaling. */
 #include <string.h>
 
-#include "plugin/files/array.h"
+#include "plugin/files/formats/inflate.h"
+#include "plugin/files/formats/palette.h"
 
 static gboolean recognises(const guint8 *head, gsize size) {
   return size >= 6 && memcmp(head, "\x89PNG\r\n", 6) == 0;
@@ -10,7 +11,7 @@ static gboolean recognises(const guint8 *head, gsize size) {
 #ifdef HAVE_PNG
 #include <png.h>
 
-enum { MAX_DEFLATE_RATIO = 1032, ANIMATION_CHUNK = 0x6163544C /* acTL */ };
+enum { ANIMATION_CHUNK = 0x6163544C /* acTL */ };
 
 typedef struct {
   GstCudaMatrixInput *input;
@@ -76,29 +77,38 @@ static gboolean next(GstCudaMatrixReader *reader, GError **error) {
   GstCudaMatrixShape shape = {depth > 8 ? CM_UINT16 : CM_UINT8,
                               png_get_image_width(state->png, state->info),
                               png_get_image_height(state->png, state->info)};
-  if (colour != PNG_COLOR_TYPE_PALETTE && (colour & PNG_COLOR_MASK_COLOR))
-    return GST_CUDA_MATRIX_READER_FAIL(
-        reader, error, "it is a colour PNG; save it as grey, or read it with filesrc ! pngdec");
+  gboolean is_indexed = colour == PNG_COLOR_TYPE_PALETTE;
+  GstCudaMatrixPlanes planes = {
+      .shape = shape,
+      .n_axes = 1,
+      .axes = {{GST_CUDA_MATRIX_AXIS_CHANNEL,
+                is_indexed ? gst_cuda_matrix_palette_channels(reader) : 1}},
+      .n_samples = png_get_channels(state->png, state->info),
+      .n_alpha = (colour & PNG_COLOR_MASK_ALPHA) != 0};
   if (state->animated)
     return GST_CUDA_MATRIX_READER_FAIL(
         reader, error, "it is an animated PNG; save its frames as a TIFF or .npy stack");
-  if (shape.width * shape.height / 8 / MAX_DEFLATE_RATIO * depth >
+  if (shape.width * shape.height / 8 / GST_CUDA_MATRIX_MAX_DEFLATE_RATIO * depth *
+          planes.n_samples >
       gst_cuda_matrix_input_size(&reader->input))
     return GST_CUDA_MATRIX_READER_FAIL(reader, error,
                                        "it is truncated: it is too short for %" G_GINT64_FORMAT
                                        "x%" G_GINT64_FORMAT " pixels",
                                        shape.width, shape.height);
-  return gst_cuda_matrix_begin_run(reader, shape, 1, error);
+  if (!gst_cuda_matrix_begin_planes(reader, &planes, error))
+    return FALSE;
+  reader->facts.channel_names = gst_cuda_matrix_colour_names(colour & PNG_COLOR_MASK_COLOR);
+  return TRUE;
 }
 
-static void read_rows(const State *state, const GstCudaMatrixShape *shape, guint8 *data) {
+static void read_rows(const State *state, const GstCudaMatrixPlanes *planes, guint8 *data) {
+  const GstCudaMatrixShape *shape = &planes->shape;
   png_set_packing(state->png);
-  png_set_strip_alpha(state->png);
   if (G_BYTE_ORDER == G_LITTLE_ENDIAN)
     png_set_swap(state->png);
   gint n_passes = png_set_interlace_handling(state->png);
   png_read_update_info(state->png, state->info);
-  gint64 stride = shape->width * cm_type_size(shape->type);
+  gint64 stride = shape->width * cm_type_size(shape->type) * planes->n_samples;
   if (png_get_rowbytes(state->png, state->info) != (gsize)stride ||
       png_get_image_height(state->png, state->info) != shape->height)
     png_error(state->png, "it changed while it was being read");
@@ -108,6 +118,21 @@ static void read_rows(const State *state, const GstCudaMatrixShape *shape, guint
   }
 }
 
+static void apply_palette(const GstCudaMatrixReader *reader, gpointer data) {
+  const State *state = reader->state;
+  guint16 colours[GST_CUDA_MATRIX_N_COLOURS][PNG_MAX_PALETTE_LENGTH] = {0};
+  png_colorp entries = NULL;
+  gint count = 0;
+  png_get_PLTE(state->png, state->info, &entries, &count);
+  for (gint i = 0; i < count; i++) {
+    colours[0][i] = entries[i].red;
+    colours[1][i] = entries[i].green;
+    colours[2][i] = entries[i].blue;
+  }
+  GstCudaMatrixPalette palette = {{colours[0], colours[1], colours[2]}, PNG_MAX_PALETTE_LENGTH, 0};
+  gst_cuda_matrix_palette_apply(reader, &palette, data);
+}
+
 static gboolean read_frame(GstCudaMatrixReader *reader, gint64 index, gpointer data,
                            GError **error) {
   State *state = reader->state;
@@ -115,7 +140,10 @@ static gboolean read_frame(GstCudaMatrixReader *reader, gint64 index, gpointer d
     return FALSE;
   if (setjmp(png_jmpbuf(state->png)))
     return pass_error(state, error);
-  read_rows(state, &reader->shape, data);
+  read_rows(state, &reader->planes, data);
+  if (png_get_color_type(state->png, state->info) == PNG_COLOR_TYPE_PALETTE &&
+      reader->shape.type == CM_UINT8)
+    apply_palette(reader, data);
   return TRUE;
 }
 #endif

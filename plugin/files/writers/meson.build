@@ -1,4 +1,3 @@
-reader_sources += files('../formats/npy_changes.c')
 plugin_sources += files(
   'compression.c',
   'destination.c',

@@ -1,7 +1,7 @@
-/* TIFF and BigTIFF through libtiff: a frame for each page, or for each separate plane of one. */
+/* TIFF and BigTIFF through libtiff. A run is a page, a series of pages, or an OME image. */
 #include <string.h>
 
-#include "plugin/files/array.h"
+#include "plugin/files/format.h"
 
 static gboolean recognises(const guint8 *head, gsize size) {
   return size >= 4 && (memcmp(head, "II*\0", 4) == 0 || memcmp(head, "MM\0*", 4) == 0 ||
@@ -9,306 +9,298 @@ static gboolean recognises(const guint8 *head, gsize size) {
 }
 
 #ifdef HAVE_TIFF
-#include <fcntl.h>
-#include <tiffio.h>
-#include <unistd.h>
-
-/* A page is cut into blocks: strips or tiles. */
-typedef struct {
-  GstCudaMatrixShape shape;
-  guint16 bits, n_planes, compression;
-  guint32 block_width, block_height;
-  gint64 block_stride, block_bytes;
-} Page;
+#include "plugin/files/formats/palette.h"
+#include "plugin/files/formats/tiff/gdal.h"
+#include "plugin/files/formats/tiff/locate.h"
+#include "plugin/files/formats/tiff_stamp.h"
 
 typedef struct {
-  TIFF *tiff;
-  Page page;
-  /* A plain stack that the first page describes: see end_pages(). */
-  GstCudaMatrixShape stack_shape;
-  gint64 stack_offset, n_stacked;
-  gboolean finished;
-  guint8 *block;
-  gchar message[200]; /* libtiff's first complaint */
+  GstCudaMatrixTiffPlaces places;
+  GstCudaMatrixOme ome;
+  GstCudaMatrixTiffMeaning meaning;
+  /* The present run. */
+  gint64 n_pages;   /* that have directories */
+  gint64 mask_page; /* 0 for none */
+  gint per_page;    /* of the run's planes */
+  gboolean has_palette;
 } State;
 
-G_GNUC_PRINTF(4, 0)
-static int on_error(TIFF *tiff, void *data, const char *module, const char *format,
-                    va_list arguments) {
-  State *state = data;
-  if (state && !state->message[0])
-    g_vsnprintf(state->message, sizeof state->message, format, arguments);
-  return 1;
+static guint32 kind_of_page(const GstCudaMatrixTiff *file) {
+  return gst_cuda_matrix_tiff_long(file, TIFFTAG_SUBFILETYPE) &
+         (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK);
 }
 
-static gboolean fail_in_library(GstCudaMatrixReader *reader, GError **error) {
-  return GST_CUDA_MATRIX_READER_FAIL(
-      reader, error, "it is truncated or damaged at frame %" G_GINT64_FORMAT "; libtiff says: %s",
-      reader->first_frame, ((State *)reader->state)->message);
-}
-
-static gboolean open_file(GstCudaMatrixReader *reader, GError **error) {
+/* Begins a run of pages like the present one. */
+static gboolean begin_pages(GstCudaMatrixReader *reader, const GstCudaMatrixTiffSeries *series,
+                            GError **error) {
   State *state = reader->state;
-  TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
-  TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, state);
-  TIFFOpenOptionsSetWarningHandlerExtR(options, on_error, NULL);
-  gint fd = fcntl(reader->input.fd, F_DUPFD_CLOEXEC, 0);
-  /* Not mapped: the pages would count as our memory, and a shrinking file would kill us. */
-  if (fd >= 0 && lseek(fd, 0, SEEK_SET) == 0)
-    state->tiff = TIFFFdOpenExt(fd, "TIFF", "rm", options);
-  TIFFOpenOptionsFree(options);
-  if (!state->tiff && fd >= 0)
-    close(fd);
-  return state->tiff || fail_in_library(reader, error);
-}
-
-static guint16 get_short(TIFF *tiff, guint32 tag) {
-  guint16 value = 0;
-  TIFFGetFieldDefaulted(tiff, tag, &value);
-  return value;
-}
-
-static guint32 get_long(TIFF *tiff, guint32 tag) {
-  guint32 value = 0;
-  TIFFGetFieldDefaulted(tiff, tag, &value);
-  return value;
-}
-
-static gboolean find_type(guint16 format, guint16 bits, CmType *type) {
-  gboolean is_float = format == SAMPLEFORMAT_IEEEFP;
-  gboolean is_unsigned = format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID;
-  if (is_unsigned && bits > 0 && bits < 16)
-    bits = GST_ROUND_UP_8(bits);
-  return (is_float || is_unsigned || format == SAMPLEFORMAT_INT) && bits % 8 == 0 &&
-         gst_cuda_matrix_find_type(is_float, !is_unsigned, bits / 8, type);
-}
-
-static gboolean describe_page(GstCudaMatrixReader *reader, GError **error) {
-  State *state = reader->state;
-  TIFF *tiff = state->tiff;
-  Page *page = &state->page;
-  gboolean tiled = TIFFIsTiled(tiff);
-  guint32 width = get_long(tiff, TIFFTAG_IMAGEWIDTH), height = get_long(tiff, TIFFTAG_IMAGELENGTH);
-  guint32 rows = get_long(tiff, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP);
-  guint16 format = get_short(tiff, TIFFTAG_SAMPLEFORMAT);
-  *page = (Page){.shape = {.width = width, .height = height},
-                 .bits = get_short(tiff, TIFFTAG_BITSPERSAMPLE),
-                 .n_planes = get_short(tiff, TIFFTAG_SAMPLESPERPIXEL),
-                 .compression = get_short(tiff, TIFFTAG_COMPRESSION),
-                 .block_width = tiled ? get_long(tiff, TIFFTAG_TILEWIDTH) : width,
-                 .block_height = tiled ? rows : MIN(rows, height)};
-  page->block_stride = ((gint64)page->block_width * page->bits + 7) / 8;
-  if (page->n_planes > 1 && get_short(tiff, TIFFTAG_PLANARCONFIG) != PLANARCONFIG_SEPARATE)
-    return GST_CUDA_MATRIX_READER_FAIL(
-        reader, error, "it is a colour TIFF, with %d samples in a pixel; save it as grey",
-        page->n_planes);
-  if (!find_type(format, page->bits, &page->shape.type))
-    return GST_CUDA_MATRIX_READER_FAIL(
-        reader, error, "its samples of %d bits in TIFF sample format %d are not supported",
-        page->bits, format);
-  if (get_long(tiff, TIFFTAG_IMAGEDEPTH) > 1)
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "it is a volume in one page; save a stack");
-  if (!TIFFIsCODECConfigured(page->compression))
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "libtiff lacks its compression, number %d",
-                                       page->compression);
-  if (page->block_stride == 0 || page->block_height == 0 ||
-      page->block_stride > GST_CUDA_MATRIX_MAX_FRAME_BYTES / page->block_height)
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error,
-                                       "its strips or tiles are empty or past the limit of 64 GiB");
-  page->block_bytes = page->block_stride * page->block_height;
-  return TRUE;
-}
-
-/* The most that a byte of a page can unpack to. */
-static gdouble greatest_ratio(guint16 compression) {
-  switch (compression) {
-  case COMPRESSION_NONE:
-    return 1;
-  case COMPRESSION_PACKBITS:
-  case COMPRESSION_LZW:
-  case COMPRESSION_DEFLATE:
-  case COMPRESSION_ADOBE_DEFLATE:
-    return 4096;
-  default:
-    return 1 << 20;
+  const GstCudaMatrixTiffPage *page = &state->places.page;
+  GstCudaMatrixPlanes planes = {.shape = page->shape,
+                                .n_axes = series->n_axes,
+                                .n_samples = page->n_samples,
+                                .n_alpha = page->n_alpha};
+  gboolean has_channels = gst_cuda_matrix_tiff_series_has_channels(series);
+  memcpy(planes.axes, series->axes, sizeof series->axes);
+  state->has_palette = page->photometric == PHOTOMETRIC_PALETTE &&
+                       !state->meaning.ignores_palette && !page->is_sparse && !has_channels &&
+                       page->n_samples * page->n_planes == 1 &&
+                       (page->shape.type == CM_UINT8 || page->shape.type == CM_UINT16);
+  state->per_page = state->has_palette ? gst_cuda_matrix_palette_channels(reader) : page->n_planes;
+  if (state->per_page > 1 && has_channels && !series->planes_are_frames) {
+    GstCudaMatrixAxis *last = &planes.axes[planes.n_axes - 1];
+    if (last->kind != GST_CUDA_MATRIX_AXIS_CHANNEL)
+      return GST_CUDA_MATRIX_READER_FAIL(
+          reader, error,
+          "it has channels both among its pages and as their separate planes; save "
+          "it with its colours interleaved");
+    last->size *= state->per_page;
+  } else if (state->per_page > 1) {
+    planes.axes[planes.n_axes++] = (GstCudaMatrixAxis){
+        series->planes_are_frames ? GST_CUDA_MATRIX_AXIS_UNNAMED : GST_CUDA_MATRIX_AXIS_CHANNEL,
+        state->per_page};
   }
-}
-
-static gboolean check_page_is_whole(GstCudaMatrixReader *reader, GError **error) {
-  const State *state = reader->state;
-  const Page *page = &state->page;
-  TIFF *tiff = state->tiff;
-  guint64 size = (guint64)gst_cuda_matrix_input_size(&reader->input);
-  gdouble needed = (gdouble)page->shape.width * (gdouble)page->shape.height * page->bits / 8;
-  gboolean whole =
-      MAX(needed, (gdouble)page->block_bytes) <= (gdouble)size * greatest_ratio(page->compression);
-  guint32 count = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
-  for (guint32 i = 0; whole && i < count / page->n_planes; i++) {
-    guint64 offset = TIFFGetStrileOffset(tiff, i), bytes = TIFFGetStrileByteCount(tiff, i);
-    whole = offset > 0 && bytes > 0 && offset <= size && bytes <= size - offset;
+  /* As for an array, frame-axis says that what looks like channels is frames. */
+  for (gint i = 0;
+       reader->options.has_frame_axis && !reader->options.has_channel && i < planes.n_axes; i++) {
+    if (planes.axes[i].kind == GST_CUDA_MATRIX_AXIS_CHANNEL)
+      planes.axes[i].kind = GST_CUDA_MATRIX_AXIS_UNNAMED;
   }
-  return whole || GST_CUDA_MATRIX_READER_FAIL(
-                      reader, error,
-                      "it is truncated: it does not hold all of frame %" G_GINT64_FORMAT
-                      " (%" G_GINT64_FORMAT "x%" G_GINT64_FORMAT ")",
-                      reader->first_frame, page->shape.width, page->shape.height);
-}
-
-/* ImageJ writes "images=48", and tifffile {"shape": [48, 130, 130]}. */
-static gint64 promised_frames(const State *state) {
-  static const gchar imagej[] = "\nimages=", tifffile[] = "\"shape\": [";
-  gchar *text = NULL;
-  gdouble count = 0;
-  if (!TIFFGetField(state->tiff, TIFFTAG_IMAGEDESCRIPTION, &text))
-    return 0;
-  if (g_str_has_prefix(text, "ImageJ=") && strstr(text, imagej)) {
-    count = g_ascii_strtod(strstr(text, imagej) + strlen(imagej), NULL);
-  } else if (*text == '{' && strstr(text, tifffile)) {
-    text = strstr(text, tifffile) + strlen(tifffile) - 1;
-    for (count = 1; *text == '[' || *text == ',';)
-      count *= g_ascii_strtod(text + 1, &text);
-    count /= (gdouble)state->page.shape.width * (gdouble)state->page.shape.height;
-  }
-  return count >= 1 && count <= G_MAXUINT32 ? (gint64)count : 0;
-}
-
-/* Whether the page's cells lie in the file as they are, after its tags. */
-static gboolean is_plain(const State *state) {
-  const Page *page = &state->page;
-  TIFF *tiff = state->tiff;
-  guint64 start = TIFFGetStrileOffset(tiff, 0);
-  gboolean plain = page->compression == COMPRESSION_NONE && !TIFFIsTiled(tiff) &&
-                   page->n_planes == 1 && page->bits % 8 == 0 && TIFFCurrentDirOffset(tiff) < start;
-  for (guint32 i = 1; plain && i < TIFFNumberOfStrips(tiff); i++)
-    plain = TIFFGetStrileOffset(tiff, i) == start + i * (guint64)page->block_bytes;
-  return plain;
-}
-
-static gboolean begin_page(GstCudaMatrixReader *reader, GError **error) {
-  State *state = reader->state;
-  const Page *page = &state->page;
-  if (!describe_page(reader, error) || !check_page_is_whole(reader, error) ||
-      !gst_cuda_matrix_begin_run(reader, page->shape, page->n_planes, error))
+  if (!gst_cuda_matrix_begin_planes(reader, &planes, error))
     return FALSE;
-  gint64 n_promised = reader->n_runs == 1 ? promised_frames(state) : 0;
-  if (n_promised > 1 && is_plain(state)) {
-    state->stack_offset = (gint64)TIFFGetStrileOffset(state->tiff, 0);
-    state->stack_shape = page->shape;
-    state->n_stacked = n_promised;
-  }
-  return TRUE;
+  reader->facts.interval = state->meaning.interval;
+  reader->facts.scale = state->meaning.scale;
+  reader->facts.offset = state->meaning.offset;
+  if (page->photometric == PHOTOMETRIC_RGB && !has_channels)
+    reader->facts.channel_names = gst_cuda_matrix_colour_names(TRUE);
+  return gst_cuda_matrix_gdal_state_facts(reader, state->places.file, error);
 }
 
 /* ImageJ and tifffile write a plain stack as the first page's tags, all frames, and then the other
  * pages' tags. Those are left out past 4 GiB, and a cut file has lost them; the frames remain. */
-static gboolean end_pages(GstCudaMatrixReader *reader, gboolean damaged, GError **error) {
+static gboolean choose_storage(GstCudaMatrixReader *reader, GstCudaMatrixTiffSeries *series,
+                               GError **error) {
   State *state = reader->state;
-  const GstCudaMatrixShape *shape = &state->stack_shape;
-  gint64 frame_bytes = (gint64)gst_cuda_matrix_shape_bytes(shape), end;
-  /* A page that an editor saved from a stack may still carry the stack's description. */
-  gboolean is_alone = !damaged && gst_cuda_matrix_input_size(&reader->input) <=
-                                      state->stack_offset + frame_bytes + 1;
-  if (reader->first_frame >= state->n_stacked || reader->first_frame > 1 || is_alone)
-    return !damaged || fail_in_library(reader, error);
-  GstCudaMatrixArrayLayout layout = {.offset = state->stack_offset + frame_bytes,
-                                     .type = shape->type,
-                                     .rank = 3,
-                                     .sizes = {state->n_stacked - 1, shape->height, shape->width},
-                                     .big_endian = TIFFIsBigEndian(state->tiff)};
-  state->finished = TRUE;
-  return gst_cuda_matrix_begin_array(reader, &layout, &end, error);
+  GstCudaMatrixTiffPlaces *places = &state->places;
+  const GstCudaMatrixTiffPage *page = &places->page;
+  gdouble n_pages = gst_cuda_matrix_tiff_series_count(series);
+  gint64 link = n_pages > 1 ? gst_cuda_matrix_tiff_link(&places->own) : 0;
+  gint64 page_bytes = page->plane_bytes * page->n_planes;
+  if (n_pages > G_MAXUINT32 || n_pages * (gdouble)page_bytes > (gdouble)(G_MAXINT64 / 4))
+    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "it promises more pages than any file holds");
+  if (series->has_one_directory && !page->raster)
+    return GST_CUDA_MATRIX_READER_FAIL(
+        reader, error, "it is a compressed stack with the tags of one page; save it as plain TIFF");
+  gboolean tags_lead = (gint64)TIFFCurrentDirOffset(places->own.tiff) < page->raster;
+  gboolean has_more = gst_cuda_matrix_input_size(&reader->input) > page->raster + page_bytes + 1;
+  places->is_contiguous =
+      n_pages > 1 &&
+      (series->has_one_directory ||
+       (tags_lead && (link == 0 ? has_more : link >= page->raster + (gint64)n_pages * page_bytes)));
+  /* A page that an editor saved from a stack may still carry the stack's description; and one axis
+   * says nothing that the pages themselves do not. */
+  if (!places->is_contiguous && ((link == 0 && state->meaning.n_channels < 2) ||
+                                 (series->n_axes < 2 && page->n_planes == 1 &&
+                                  !gst_cuda_matrix_tiff_series_has_channels(series))))
+    series->n_axes = 0;
+  state->n_pages = places->is_contiguous && (series->has_one_directory || link == 0)
+                       ? 1
+                       : (gint64)gst_cuda_matrix_tiff_series_count(series);
+  return TRUE;
 }
 
-/* libtiff takes a page for the last one if the link to the next, after its tags, is cut off. */
-static gboolean check_link(GstCudaMatrixReader *reader, GError **error) {
-  TIFF *tiff = ((State *)reader->state)->tiff;
-  gint64 tags = (gint64)TIFFCurrentDirOffset(tiff);
-  gboolean big = TIFFIsBigTIFF(tiff), big_endian = TIFFIsBigEndian(tiff);
-  guint8 bytes[8];
-  if (!gst_cuda_matrix_input_read(&reader->input, tags + (big && big_endian ? 6 : 0), bytes, 2,
-                                  error))
+/* GDAL puts a page's mask after it, or after its thumbnails. */
+static gint64 find_mask(GstCudaMatrixTiff *file) {
+  if (!gst_cuda_matrix_tiff_next_is_special(file))
+    return 0;
+  while (gst_cuda_matrix_tiff_go(file, file->index + 1, NULL) == GST_FLOW_OK &&
+         kind_of_page(file)) {
+    if (kind_of_page(file) == FILETYPE_MASK)
+      return file->index;
+  }
+  return 0;
+}
+
+static gboolean next_pages(GstCudaMatrixReader *reader, GError **error) {
+  State *state = reader->state;
+  GstCudaMatrixTiffPlaces *places = &state->places;
+  GstCudaMatrixTiff *file = &places->own;
+  GstCudaMatrixTiffSeries series;
+  GstFlowReturn flow;
+  gint64 index = places->first + state->n_pages;
+  while ((flow = gst_cuda_matrix_tiff_go(file, index, error)) == GST_FLOW_OK && kind_of_page(file))
+    index++;
+  if (flow == GST_FLOW_EOS && reader->n_runs == 0) /* a mask or a thumbnail that was saved alone */
+    flow = gst_cuda_matrix_tiff_go(file, index = 0, error);
+  if (flow != GST_FLOW_OK)
+    return flow == GST_FLOW_EOS;
+  places->first = index;
+  places->is_contiguous = FALSE;
+  if (!gst_cuda_matrix_tiff_locate(reader, places, 0, error) ||
+      !gst_cuda_matrix_tiff_series_find(reader, file, &places->page, &series, &state->meaning,
+                                        error) ||
+      !choose_storage(reader, &series, error) || !begin_pages(reader, &series, error))
     return FALSE;
-  gint64 count = big_endian ? GST_READ_UINT16_BE(bytes) : GST_READ_UINT16_LE(bytes);
-  return gst_cuda_matrix_input_read(&reader->input, tags + (big ? 8 + 20 * count : 2 + 12 * count),
-                                    bytes, big ? 8 : 4, error);
+  state->mask_page = series.n_axes == 0 ? find_mask(file) : 0;
+  return TRUE;
+}
+
+static gboolean add_parts(GstCudaMatrixReader *reader, const GstCudaMatrixOmeImage *image,
+                          GError **error) {
+  g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+  for (guint i = 0; i < image->ranges->len; i++) {
+    const gchar *name = g_array_index(image->ranges, GstCudaMatrixOmeRange, i).file;
+    if (!name || !g_hash_table_add(seen, (gpointer)name))
+      continue;
+    g_autofree gchar *path = gst_cuda_matrix_input_sibling(&reader->input, name, NULL);
+    if (path && !gst_cuda_matrix_add_part(reader, path, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean next_image(GstCudaMatrixReader *reader, GError **error) {
+  State *state = reader->state;
+  if (reader->n_runs == state->ome.images->len)
+    return TRUE;
+  const GstCudaMatrixOmeImage *image = state->places.image =
+      &g_array_index(state->ome.images, GstCudaMatrixOmeImage, reader->n_runs);
+  state->meaning =
+      (GstCudaMatrixTiffMeaning){.interval = image->interval, .scale = 1, .ignores_palette = TRUE};
+  if (!add_parts(reader, image, error) ||
+      !gst_cuda_matrix_tiff_locate(reader, &state->places, 0, error) ||
+      !begin_pages(reader, &image->series, error))
+    return FALSE;
+  if (!reader->facts.channel_names) {
+    reader->facts.channel_names = g_new0(gchar *, image->channel_names->len + 1);
+    for (guint i = 0; i < image->channel_names->len; i++)
+      reader->facts.channel_names[i] = g_strdup(image->channel_names->pdata[i]);
+  }
+  return TRUE;
+}
+
+/* A header that points to no page is a recording without frames. */
+static gboolean has_no_page(GstCudaMatrixReader *reader) {
+  gsize size;
+  const guint8 *head = gst_cuda_matrix_input_peek(&reader->input, 0, 8, &size, NULL);
+  return head && size >= 8 && memcmp(head, "II*\0\0\0\0\0", 8) == 0;
+}
+
+static gboolean open_file(GstCudaMatrixReader *reader, GError **error) {
+  State *state = reader->state;
+  GstCudaMatrixTiff *file = &state->places.own;
+  if (!gst_cuda_matrix_tiff_open(file, &reader->input, error) ||
+      !gst_cuda_matrix_ome_read(&state->ome, reader, file, error))
+    return FALSE;
+  /* An editor that cropped a page may have kept its description. */
+  const GstCudaMatrixOmeImage *image =
+      state->ome.images ? &g_array_index(state->ome.images, GstCudaMatrixOmeImage, 0) : NULL;
+  if (image && TIFFLastDirectory(file->tiff) &&
+      (image->width != gst_cuda_matrix_tiff_long(file, TIFFTAG_IMAGEWIDTH) ||
+       image->height != gst_cuda_matrix_tiff_long(file, TIFFTAG_IMAGELENGTH)))
+    gst_cuda_matrix_ome_clear(&state->ome);
+  return TRUE;
 }
 
 static gboolean next(GstCudaMatrixReader *reader, GError **error) {
   State *state = reader->state;
-  if (!state->tiff)
-    return open_file(reader, error) && begin_page(reader, error);
-  if (state->finished)
+  if (!state->places.own.tiff && has_no_page(reader))
     return TRUE;
-  while (!TIFFLastDirectory(state->tiff)) {
-    state->message[0] = '\0';
-    if (!TIFFReadDirectory(state->tiff))
-      return end_pages(reader, TRUE, error);
-    if (!(get_long(state->tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE))
-      return begin_page(reader, error);
-  }
-  return check_link(reader, error) && end_pages(reader, FALSE, error);
-}
-
-/* Samples that are not whole bytes are packed from the highest bit. */
-static void unpack_row(const Page *page, const guint8 *from, guint8 *to, gint64 count) {
-  guint32 held = 0;
-  for (gint64 x = 0, n_held = 0; x < count; x++) {
-    for (; n_held < page->bits; n_held += 8)
-      held = held << 8 | *from++;
-    n_held -= page->bits;
-    guint32 value = (held >> n_held) & ((1U << page->bits) - 1);
-    if (page->bits < 8)
-      to[x] = (guint8)value;
-    else
-      ((guint16 *)to)[x] = (guint16)value;
-  }
-}
-
-static gboolean read_block(State *state, guint32 x, guint32 y, guint16 plane, guint8 *frame) {
-  const Page *page = &state->page;
-  TIFF *tiff = state->tiff;
-  gint64 size = cm_type_size(page->shape.type), stride = page->shape.width * size;
-  gint64 width = MIN(page->block_width, page->shape.width - x);
-  gint64 height = MIN(page->block_height, page->shape.height - y);
-  guint8 *corner = frame + y * stride + x * size, *block = state->block ? state->block : corner;
-  gint64 bytes = TIFFIsTiled(tiff) ? page->block_bytes : height * page->block_stride;
-  if ((TIFFIsTiled(tiff)
-           ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, x, y, 0, plane), block, bytes)
-           : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, plane), block, bytes)) != bytes)
+  if (!state->places.own.tiff && !open_file(reader, error))
     return FALSE;
-  for (gint64 row = 0; state->block && row < height; row++) {
-    if (page->bits % 8 == 0)
-      memcpy(corner + row * stride, block + row * page->block_stride, (gsize)(width * size));
-    else
-      unpack_row(page, block + row * page->block_stride, corner + row * stride, width);
+  return state->ome.images ? next_image(reader, error) : next_pages(reader, error);
+}
+
+/* Goes to the page of a plane, and gives the plane's number from there. */
+static gboolean go_to_plane(GstCudaMatrixReader *reader, gint64 *plane, GError **error) {
+  State *state = reader->state;
+  GstCudaMatrixTiffPlaces *places = &state->places;
+  const GstCudaMatrixTiffPage *page = &places->page;
+  gint64 index = *plane / state->per_page, n_planes = state->has_palette ? 1 : state->per_page;
+  if (!gst_cuda_matrix_tiff_locate(reader, places, index, error))
+    return FALSE;
+  if (!gst_cuda_matrix_shape_equal(&page->shape, &reader->shape) ||
+      page->n_samples != reader->planes.n_samples || page->n_planes != n_planes)
+    return gst_cuda_matrix_input_fail(places->file->input, error,
+                                      "page %" G_GINT64_FORMAT
+                                      " differs in size or type from the first of its series",
+                                      places->file->index);
+  *plane = *plane % n_planes + (places->is_contiguous ? index * n_planes : 0);
+  return !page->raster ||
+         page->raster + (*plane + 1) * page->plane_bytes <=
+             gst_cuda_matrix_input_size(places->file->input) ||
+         gst_cuda_matrix_input_fail(
+             places->file->input, error,
+             "it is truncated: it does not hold all of frame %" G_GINT64_FORMAT,
+             reader->first_frame + reader->found);
+}
+
+static gboolean find(GstCudaMatrixReader *reader, gint64 plane, GstCudaMatrixStamp *stamp,
+                     GError **error) {
+  const GstCudaMatrixTiffPlaces *places = &((State *)reader->state)->places;
+  guint32 size;
+  if (!go_to_plane(reader, &plane, error))
+    return FALSE;
+  if (places->image || places->is_contiguous)
+    return TRUE;
+  g_autofree gchar *description = gst_cuda_matrix_tiff_text(places->file, TIFFTAG_IMAGEDESCRIPTION);
+  const guint8 *mask = gst_cuda_matrix_tiff_private(places->file, GST_CUDA_MATRIX_TIFF_MASK_TAG,
+                                                    TIFF_UNDEFINED, &size);
+  return gst_cuda_matrix_tiff_stamp_parse(reader, description, mask, size, stamp, error);
+}
+
+/* Entries have 16 bits, though some old programs wrote 8. */
+static void apply_palette(GstCudaMatrixReader *reader, gpointer data) {
+  const GstCudaMatrixTiffPlaces *places = &((State *)reader->state)->places;
+  GstCudaMatrixPalette palette = {.size = (gsize)1 << places->page.bits};
+  if (!TIFFGetField(places->file->tiff, TIFFTAG_COLORMAP, &palette.colours[0], &palette.colours[1],
+                    &palette.colours[2]))
+    return;
+  for (gsize i = 0; reader->shape.type == CM_UINT8 && i < palette.size; i++) {
+    if ((palette.colours[0][i] | palette.colours[1][i] | palette.colours[2][i]) > G_MAXUINT8)
+      palette.shift = 8;
   }
+  gst_cuda_matrix_palette_apply(reader, &palette, data);
+}
+
+static gboolean read_mask(GstCudaMatrixReader *reader, GError **error) {
+  State *state = reader->state;
+  GstCudaMatrixTiff *file = &state->places.own;
+  GstCudaMatrixShape shape = {CM_UINT8, reader->shape.width, reader->shape.height};
+  GstCudaMatrixTiffPage page;
+  g_autofree guint8 *valid = NULL;
+  if (gst_cuda_matrix_tiff_go(file, state->mask_page, error) != GST_FLOW_OK ||
+      !gst_cuda_matrix_tiff_page_describe(file, &page, error))
+    return FALSE;
+  if (!gst_cuda_matrix_shape_equal(&page.shape, &shape) || page.n_samples * page.n_planes > 1)
+    return GST_CUDA_MATRIX_READER_FAIL(
+        reader, error, "its mask, page %" G_GINT64_FORMAT ", does not fit its image",
+        state->mask_page);
+  guint8 *mask = gst_cuda_matrix_frame_mask(reader, error);
+  if (!mask ||
+      !gst_cuda_matrix_input_allocate(&reader->input, &valid, (gsize)page.plane_bytes, error) ||
+      !gst_cuda_matrix_tiff_page_read(reader, file, &page, 0, valid, error))
+    return FALSE;
+  for (gint64 i = 0; i < page.plane_bytes; i++)
+    mask[i] |= !valid[i];
   return TRUE;
 }
 
-static gboolean read_frame(GstCudaMatrixReader *reader, gint64 index, gpointer data,
+static gboolean read_plane(GstCudaMatrixReader *reader, gint64 plane, gpointer data,
                            GError **error) {
   State *state = reader->state;
-  const Page *page = &state->page;
-  if (!TIFFIsTiled(state->tiff) && page->bits % 8 == 0)
-    g_clear_pointer(&state->block, g_free); /* such strips decode straight into the frame */
-  else if (!gst_cuda_matrix_input_allocate(&reader->input, &state->block, (gsize)page->block_bytes,
-                                           error))
+  GstCudaMatrixTiffPlaces *places = &state->places;
+  if (!go_to_plane(reader, &plane, error) ||
+      !gst_cuda_matrix_tiff_page_read(reader, places->file, &places->page, plane, data, error))
     return FALSE;
-  state->message[0] = '\0';
-  for (gint64 y = 0; y < page->shape.height; y += page->block_height) {
-    for (gint64 x = 0; x < page->shape.width; x += page->block_width) {
-      if (!read_block(state, (guint32)x, (guint32)y, (guint16)index, data))
-        return fail_in_library(reader, error);
-    }
-  }
-  return TRUE;
+  if (state->has_palette)
+    apply_palette(reader, data);
+  return !state->mask_page || read_mask(reader, error);
 }
 
 static void clear(gpointer data) {
   State *state = data;
-  if (state->tiff)
-    TIFFClose(state->tiff);
-  g_free(state->block);
+  gst_cuda_matrix_tiff_places_clear(&state->places);
+  gst_cuda_matrix_ome_clear(&state->ome);
 }
 #endif
 
@@ -319,7 +311,8 @@ const GstCudaMatrixFileFormat gst_cuda_matrix_tiff_format = {
 #ifdef HAVE_TIFF
     .state_size = sizeof(State),
     .next = next,
-    .read = read_frame,
+    .read = read_plane,
+    .find = find,
     .clear = clear,
 #endif
 };
