@@ -118,7 +118,8 @@ static void stored_matrix(const Trial *trial) {
   g_autofree gchar *path = scratch_path("reference.txt");
   g_assert_true(g_file_set_contents(path, table->str, -1, NULL));
   g_autofree gchar *description = g_strdup_printf("cudablockdist reference=\"%s\"", path);
-  const Stage stage = {description, "valid-max", {"60000"}, .agrees = agrees_with_reference};
+  const Stage stage = {
+      "reference", description, "valid-max", {"60000"}, .agrees = agrees_with_reference};
   const Subject subject = {"reference", .stages = {&stage}};
   fail_every_call(&(Trial){trial->backend, &subject, trial->depth}, WAY_POOL);
 }

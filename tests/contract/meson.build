@@ -1,5 +1,6 @@
 contract_library = static_library('contract',
   'endurance.c', 'files.c', 'flow.c', 'frames.c', 'lifetime.c', 'order.c', 'pipelines.c',
+  'ops/blockdist.c', 'ops/map.c', 'ops/pairdist.c', 'ops/reduce.c', 'ops/transpose.c',
   'rig.c', 'subjects.c', 'suite.c', 'witness.c',
   dependencies: [gstreamer, plain])
 contract = declare_dependency(link_with: [contract_library, plugin_library],

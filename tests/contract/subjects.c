@@ -1,14 +1,10 @@
 #include "tests/contract/subjects.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "caps/ops/list.h"
 #include "plugin/results/message.h"
-
-/* The two settings of `valid-max`, `upper-cutoff` and `modulus`. */
-static const gint valid_max[] = {60000, 100}, modulus[] = {97, 11};
-static const gdouble upper_cutoff[] = {1e9, 330.5};
 
 gint64 int_field(const GstStructure *record, const gchar *field) {
   gint64 value = -1;
@@ -16,133 +12,50 @@ gint64 int_field(const GstStructure *record, const gchar *field) {
   return value;
 }
 
-static gboolean has_about(const GstStructure *record, const gchar *field, gdouble expected) {
+gboolean has_about(const GstStructure *record, const gchar *field, gdouble expected) {
   gdouble value;
   return gst_structure_get_double(record, field, &value) &&
          fabs(value - expected) <= 1e-9 * fabs(expected);
 }
 
-static gboolean sums_agree(const GstStructure *record, const Matrix *frame, const Matrix *earlier,
-                           gint setting) {
-  gint64 count = 0, sum = 0;
-  gint greatest = -1, at = 0;
-  for (gint i = 0; i < frame->width * frame->height; i++) {
-    if (frame->cells[i] > valid_max[setting])
-      continue;
-    count++;
-    sum += frame->cells[i];
-    at = frame->cells[i] > greatest ? i : at;
-    greatest = MAX(greatest, frame->cells[i]);
+#define DECLARE(name, Job) extern const Stage name##_stages[];
+#define LIST(name, Job) name##_stages,
+CM_OPERATIONS(DECLARE)
+
+enum { MOST_SUBJECTS = 64 };
+static Subject subjects[MOST_SUBJECTS + 1];
+
+static const Stage *stage_named(const gchar *name) {
+  return subject_named(name)->stages[0];
+}
+
+const Subject *all_subjects(void) {
+  static const Stage *const operations[] = {CM_OPERATIONS(LIST)};
+  if (subjects[0].name)
+    return subjects;
+  Subject *next = subjects;
+  for (gsize i = 0; i < G_N_ELEMENTS(operations); i++) {
+    for (const Stage *stage = operations[i]; stage->name; stage++)
+      *next++ = (Subject){stage->name, .stages = {stage}};
   }
-  return int_field(record, "count") == count && int_field(record, "sum") == sum &&
-         int_field(record, "max_y") * frame->width + int_field(record, "max_x") == at;
+  const Stage *reduce = stage_named("cudareduce");
+  const Subject longer[] = {
+      {"chain", .stages = {reduce, stage_named("cudatranspose-in-place"),
+                           stage_named("cudablockdist-previous"), stage_named("cudamap"),
+                           stage_named("cudapairdist")}},
+      {"metricsgate", {reduce}, "metricsgate field=count min=1 pre-frames=2", OUTPUT_FRAMES},
+      {"metricsenc", {reduce}, "metricsenc", OUTPUT_TEXT},
+      {"matrixview", {reduce}, "matrixview", OUTPUT_PICTURES},
+  };
+  g_assert_true(next + G_N_ELEMENTS(longer) <= subjects + MOST_SUBJECTS);
+  memcpy(next, longer, sizeof longer);
+  return subjects;
 }
-
-static gboolean mean_difference_agrees(const GstStructure *record, const gint *a, const gint *b,
-                                       gint count, gint setting) {
-  enum { VALUES = 256 };
-  gint64 in_a[VALUES] = {0}, in_b[VALUES] = {0}, pairs = 0, sum = 0;
-  for (gint i = 0; i < count; i++) {
-    in_a[a[i]]++;
-    in_b[b[i]]++;
-  }
-  for (gint x = 0; x < VALUES && x <= valid_max[setting]; x++) {
-    for (gint y = 0; in_a[x] && y < VALUES && y <= valid_max[setting]; y++) {
-      pairs += in_a[x] * in_b[y];
-      sum += in_a[x] * in_b[y] * abs(x - y);
-    }
-  }
-  return int_field(record, "count_a") * int_field(record, "count_b") == pairs &&
-         has_about(record, "mean_abs_diff", (gdouble)sum / (gdouble)pairs);
-}
-
-static gboolean halves_agree(const GstStructure *record, const Matrix *frame, const Matrix *earlier,
-                             gint setting) {
-  gint half = frame->width * frame->height / 2;
-  return mean_difference_agrees(record, frame->cells, frame->cells + half, half, setting);
-}
-
-static gboolean change_agrees(const GstStructure *record, const Matrix *frame,
-                              const Matrix *earlier, gint setting) {
-  return mean_difference_agrees(record, frame->cells, earlier->cells, frame->width * frame->height,
-                                setting);
-}
-
-static gdouble distance(const Matrix *points, gint i, gint j) {
-  gint64 squares = 0;
-  for (gint x = 0; x < points->width; x++) {
-    gint64 difference = CELL(points, x, i) - CELL(points, x, j);
-    squares += difference * difference;
-  }
-  return sqrt((gdouble)squares);
-}
-
-static gboolean distances_agree(const GstStructure *record, const Matrix *frame,
-                                const Matrix *earlier, gint setting) {
-  gint64 pairs = 0;
-  gdouble sum = 0;
-  for (gint i = 0; i < frame->height; i++) {
-    for (gint j = i + 1; j < frame->height; j++) {
-      gdouble before = distance(earlier, i, j), change = distance(frame, i, j) - before;
-      pairs += before < upper_cutoff[setting];
-      sum += before < upper_cutoff[setting] ? change * change : 0;
-    }
-  }
-  return int_field(record, "pairs") == pairs && has_about(record, "sum_sq_diff", sum);
-}
-
-static Matrix *turn(const Matrix *input, gint setting) {
-  Matrix *output = matrix_new(input->height, input->width);
-  for (gint y = 0; y < input->height; y++) {
-    for (gint x = 0; x < input->width; x++)
-      CELL(output, setting ? input->height - 1 - y : y, x) = CELL(input, x, y);
-  }
-  return output;
-}
-
-static Matrix *take_remainder(const Matrix *input, gint setting) {
-  Matrix *output = matrix_new(input->width, input->height);
-  for (gint i = 0; i < input->width * input->height; i++)
-    output->cells[i] = input->cells[i] % modulus[setting];
-  return output;
-}
-
-#define VALID_MAX .property = "valid-max", .settings = {"60000", "100"}
-#define TURN                                                                                       \
-  .property = "video-direction", .settings = {"ul-lr", "90r"}, .make = turn, .swaps_axes = TRUE
-
-static const Stage reduce = {"cudareduce", VALID_MAX, .agrees = sums_agree};
-static const Stage halves = {"cudablockdist regions=\"half,columns=1,rows=2\"", VALID_MAX,
-                             .agrees = halves_agree};
-static const Stage change = {"cudablockdist compare=previous", VALID_MAX, .agrees = change_agrees,
-                             .needs_earlier = TRUE};
-static const Stage pairdist = {"cudapairdist compare=previous", .property = "upper-cutoff",
-                               .settings = {"1e9", "330.5"}, .agrees = distances_agree,
-                               .needs_earlier = TRUE};
-static const Stage transpose = {"cudatranspose", TURN};
-static const Stage in_place = {"cudatranspose in-place=true", TURN};
-static const Stage map = {"cudamap", .property = "modulus", .settings = {"97", "11"},
-                          .make = take_remainder};
-
-const Subject subjects[] = {
-    {"cudareduce", .stages = {&reduce}},
-    {"cudablockdist-regions", .stages = {&halves}},
-    {"cudablockdist-previous", .stages = {&change}},
-    {"cudapairdist", .stages = {&pairdist}},
-    {"cudatranspose", .stages = {&transpose}},
-    {"cudatranspose-in-place", .stages = {&in_place}},
-    {"cudamap", .stages = {&map}},
-    {"chain", .stages = {&reduce, &in_place, &change, &map, &pairdist}},
-    {"metricsgate", {&reduce}, "metricsgate field=count min=1 pre-frames=2", OUTPUT_FRAMES},
-    {"metricsenc", {&reduce}, "metricsenc", OUTPUT_TEXT},
-    {"matrixview", {&reduce}, "matrixview", OUTPUT_PICTURES},
-};
-const guint n_subjects = G_N_ELEMENTS(subjects);
 
 const Subject *subject_named(const gchar *name) {
   const Subject *subject = subjects;
   while (!g_str_equal(subject->name, name))
-    g_assert_true(++subject < subjects + n_subjects);
+    g_assert_nonnull((++subject)->name);
   return subject;
 }
 
@@ -194,7 +107,9 @@ guint64 subject_number_of(const Subject *subject, GstBuffer *output) {
 static Verdict judge_sums(const GstStructure *record, const Expectation *expected) {
   Shape shape = {(gint)int_field(record, "width"), (gint)int_field(record, "height"), 2};
   g_autoptr(Matrix) frame = matrix_of_frame(expected->number, shape);
-  return sums_agree(record, frame, NULL, expected->setting) ? VERDICT_RIGHT : VERDICT_WRONG;
+  return subject_named("cudareduce")->stages[0]->agrees(record, frame, NULL, expected->setting)
+             ? VERDICT_RIGHT
+             : VERDICT_WRONG;
 }
 
 static gboolean belongs_to(const GstStructure *record, GstBuffer *buffer, guint64 number) {

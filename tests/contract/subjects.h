@@ -3,9 +3,10 @@
 
 #include "tests/contract/frames.h"
 
-/* One compute element. It has a property that the cases change while it plays. */
+/* One compute element. It has a property that the cases change while it plays. Each operation
+ * defines NAME_stages in ops/NAME.c, an array that ends with an empty one. */
 typedef struct {
-  const gchar *description;
+  const gchar *name, *description;
   const gchar *property, *settings[2];
   /* A transform: the output for the setting with that index. */
   Matrix *(*make)(const Matrix *input, gint setting);
@@ -26,9 +27,9 @@ typedef struct {
   Output output;
 } Subject;
 
-extern const Subject subjects[];
-extern const guint n_subjects;
-
+/* Every operation's stages, each alone, and some chains. It ends with an empty one. */
+const Subject *all_subjects(void);
+/* After that has been called. */
 const Subject *subject_named(const gchar *name);
 guint subject_length(const Subject *subject);
 
@@ -50,3 +51,4 @@ Verdict subject_judge(const Subject *subject, GstBuffer *output, const Expectati
 /* The rows of all tables on a buffer, as GstStructures. */
 GPtrArray *records_on(GstBuffer *buffer);
 gint64 int_field(const GstStructure *record, const gchar *field);
+gboolean has_about(const GstStructure *record, const gchar *field, gdouble expected);

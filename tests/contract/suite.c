@@ -74,7 +74,7 @@ static void add_case(const Scenario *scenario, Trial trial) {
 
 static gboolean is_in_scope(Scope scope, const Subject *subject, guint depth) {
   if (scope >= ONCE)
-    return subject == subjects && depth == 2;
+    return subject == subject_named("cudareduce") && depth == 2;
   if (scope == ONE_ELEMENT && subject_length(subject) > 1)
     return FALSE;
   return !subject->follower || (scope == EVERY_SUBJECT && depth == 2);
@@ -82,7 +82,7 @@ static gboolean is_in_scope(Scope scope, const Subject *subject, guint depth) {
 
 void suite_add(const Backend *backend, const Scenario *scenarios) {
   for (const Scenario *scenario = scenarios; scenario->name; scenario++) {
-    for (const Subject *subject = subjects; subject < subjects + n_subjects; subject++) {
+    for (const Subject *subject = all_subjects(); subject->name; subject++) {
       for (guint depth = 1; depth <= 4; depth *= 2) {
         if (is_in_scope(scenario->scope, subject, depth))
           add_case(scenario, (Trial){backend, subject, depth});
