@@ -50,11 +50,9 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
-def test_the_tables_of_properties_are_the_plugin_s():
+def test_the_tables_of_properties_and_fields_are_the_plugin_s():
     pytest.importorskip("gi")
-    tool = [sys.executable, ROOT / "tools" / "element-tables", "--print"]
-    page = run_program(tool, timeout=TIMEOUT).stdout
-    assert (ROOT / "docs" / "elements.md").read_text() == page, "run tools/element-tables"
+    run_program([sys.executable, ROOT / "tools" / "element-tables", "--check"], timeout=TIMEOUT)
 
 
 def inspect(name):

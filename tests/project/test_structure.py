@@ -1,5 +1,6 @@
 """Includes point one way, headers stand alone, and the plugin loads without CUDA."""
 
+import graphlib
 import json
 import re
 import shlex
@@ -19,7 +20,10 @@ MAY_INCLUDE = {
     "caps": {"plain", "caps", "GLib"},
     "plugin": {"plain", "caps", "cpu", "gpu", "plugin", "GLib"},
 }
-CAPS_WITH_GSTREAMER = {"fail", "format", "frame"}
+CAPS_WITH_GSTREAMER = {"fail", "format", "frame", "stride"}
+# The lowest first.
+PLUGIN_FOLDERS = ["common", "device", "memory", "results", "files", "base", "regions"]
+PLUGIN_FOLDERS += ["transforms", "view", "elements"]
 SOURCES = sorted(
     path.relative_to(ROOT)
     for folder in ("caps", "cpu", "gpu", "plugin")
@@ -51,6 +55,55 @@ def test_includes_point_one_way():
     ]
     assert len(SOURCES) > 100
     assert not wrong
+
+
+def project_includes(path):
+    return [Path(name) for name in re.findall(r'#\s*include\s*"(.+?)"', (ROOT / path).read_text())]
+
+
+def cycle_among(node_of):
+    """A cycle of includes between the groups that files fall into; else None."""
+    graph = {}
+    for path in SOURCES:
+        included = {node_of(each) for each in project_includes(path)}
+        graph.setdefault(node_of(path), set()).update(included - {node_of(path)})
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return " <- ".join(map(str, error.args[1]))
+    return None
+
+
+def test_no_modules_include_each_other():
+    assert cycle_among(lambda path: path.with_suffix("")) is None
+
+
+def test_the_folders_of_the_plugin_include_only_those_below_them():
+    def rank(path):
+        in_folder = path.parts[0] == "plugin" and len(path.parts) > 2
+        return PLUGIN_FOLDERS.index(path.parts[1]) if in_folder else None
+
+    wrong = [
+        f"{path} includes {included}"
+        for path in SOURCES
+        for included in project_includes(path)
+        if None not in (rank(path), rank(included)) and rank(included) > rank(path)
+    ]
+    assert not wrong
+
+
+def test_a_function_of_the_plugin_is_declared_by_its_own_module():
+    """Otherwise modules could call each other with no include to show it."""
+    strays = [
+        f"{name} of {path}"
+        for path in SOURCES
+        if path.parts[0] == "plugin" and path.suffix == ".c" and path.stem != "stub"
+        for name in re.findall(
+            r"^(?!static)(?:\w[\w *]*[ *])?(gst_cuda_matrix_\w+)\(", (ROOT / path).read_text(), re.M
+        )
+        if not (header := ROOT / path.with_suffix(".h")).exists() or name not in header.read_text()
+    ]
+    assert not strays
 
 
 def needs(program):
