@@ -6,5 +6,5 @@ if cairo.found()
     'outline.c', 'overlay.c', 'palette.c', 'panels.c', 'pen.c', 'picture.c', 'raster.c', 'scale.c',
     'style.c', 'subject.c')
 else
-  plugin_sources += files('stub.c')
+  plugin_sources += files('../elements/matrixview_stub.c')
 endif
