@@ -29,6 +29,7 @@ struct _GstMetricsSink {
 
   /* The streaming thread's. */
   GstCudaMatrixRecordWriter *writer;
+  GstCudaMatrixErrorWatch *errors;
   gboolean failed;
   gboolean cut_short; /* a pipe's reader has not had all the rows */
 };
@@ -76,16 +77,11 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *frame) {
              : fail(self, error);
 }
 
-/* A source also ends its stream after an error, so EOS alone is no reason to replace a file. */
+/* A source also ends its stream after an error, which is no reason to replace a file. */
 static void finish(GstMetricsSink *self) {
-  if (gst_cuda_matrix_record_writer_has_begun(self->writer) ||
+  if (!gst_cuda_matrix_error_watch_saw_error(self->errors) ||
       !gst_cuda_matrix_destination_replaces(destination_of(self)))
     deliver(self, gst_cuda_matrix_record_writer_finish);
-  else
-    GST_ELEMENT_WARNING(self, RESOURCE, WRITE,
-                        ("No frame came, so \"%s\" is left as it was",
-                         gst_cuda_matrix_destination_path(destination_of(self))),
-                        (NULL));
 }
 
 static gboolean take_event(GstBaseSink *sink, GstEvent *event) {
@@ -121,7 +117,13 @@ static gboolean unlock_stop(GstBaseSink *sink) {
   return interrupt(sink, FALSE);
 }
 
+static gboolean start(GstBaseSink *sink) {
+  GST_METRICS_SINK(sink)->errors = gst_cuda_matrix_error_watch_new(sink);
+  return TRUE;
+}
+
 static gboolean stop(GstBaseSink *sink) {
+  g_clear_pointer(&GST_METRICS_SINK(sink)->errors, gst_cuda_matrix_error_watch_free);
   g_clear_pointer(&GST_METRICS_SINK(sink)->writer, gst_cuda_matrix_record_writer_free);
   return TRUE;
 }
@@ -138,7 +140,7 @@ static gboolean open_writer(GstMetricsSink *self) {
   self->changed = self->failed = FALSE;
   GST_OBJECT_UNLOCK(self);
   if (anew) {
-    stop(GST_BASE_SINK(self));
+    g_clear_pointer(&self->writer, gst_cuda_matrix_record_writer_free);
     GST_DEBUG_OBJECT(self, "Opening \"%s\" for the fields: %s", GST_STR_NULL(location),
                      fields ? fields : "all");
     self->writer = gst_cuda_matrix_record_writer_new(&settings, &error);
@@ -238,6 +240,7 @@ static void gst_metrics_sink_class_init(GstMetricsSinkClass *klass) {
 
   GstBaseSinkClass *sink_class = GST_BASE_SINK_CLASS(klass);
   gst_cuda_matrix_sink_class_init(sink_class);
+  sink_class->start = start;
   sink_class->stop = stop;
   sink_class->propose_allocation = propose_allocation;
   sink_class->render = render;

@@ -1,6 +1,7 @@
 #include "plugin/files/writers/records.h"
 
 #include "plugin/common/error.h"
+#include "plugin/files/writers/hdf5_tables.h"
 #include "plugin/results/declarations.h"
 #include "plugin/results/wall_time.h"
 
@@ -12,6 +13,8 @@ struct GstCudaMatrixRecordWriter {
   /* Either text, */
   GstCudaMatrixEncoder *encoder;
   GString *unsent;
+  /* or HDF5. */
+  GstCudaMatrixHdf5Tables *tables;
 };
 
 /* Leaves a name without an extension automatic, and so a device or a pipe with any name. */
@@ -46,8 +49,8 @@ static gboolean choose_by_extension(const gchar *location, gint *format, GError 
 
 static GstCudaMatrixDestination *open_destination(const GstCudaMatrixRecordSettings *settings,
                                                   gboolean hdf5, GError **error) {
-  if (hdf5) {
-    (void)GST_CUDA_MATRIX_REFUSE(error, "Cannot write \"%s\": this build writes no records in HDF5",
+  if (hdf5 && settings->append) {
+    (void)GST_CUDA_MATRIX_REFUSE(error, "\"append\" needs a text format, and \"%s\" is HDF5",
                                  settings->location);
     return NULL;
   }
@@ -76,11 +79,15 @@ gst_cuda_matrix_record_writer_new(const GstCudaMatrixRecordSettings *settings, G
   writer->destination = destination;
   writer->projection = gst_cuda_matrix_projection_new(&settings->projection);
   writer->unsent = g_string_new(NULL);
-  writer->encoder = gst_cuda_matrix_encoder_new(format, &writer->projection);
+  if (hdf5)
+    writer->tables = gst_cuda_matrix_hdf5_tables_new(destination);
+  else
+    writer->encoder = gst_cuda_matrix_encoder_new(format, &writer->projection);
   return writer;
 }
 
 void gst_cuda_matrix_record_writer_free(GstCudaMatrixRecordWriter *writer) {
+  g_clear_pointer(&writer->tables, gst_cuda_matrix_hdf5_tables_free);
   g_clear_pointer(&writer->encoder, gst_cuda_matrix_encoder_free);
   gst_cuda_matrix_destination_free(writer->destination);
   gst_cuda_matrix_projection_clear(&writer->projection);
@@ -131,16 +138,57 @@ static gboolean begin_text(GstCudaMatrixRecordWriter *writer, const GValue *decl
   return TRUE;
 }
 
+/* `table` has no rows where only the datasets are to be made. */
+static gboolean add_datasets(GstCudaMatrixRecordWriter *writer, const GstStructure *declaration,
+                             const CudaMatrixTable *table, gint64 time, GError **error) {
+  const GValue *declared = gst_structure_get_value(declaration, "fields");
+  GStrv chosen = writer->projection.fields;
+  guint most = chosen ? g_strv_length(chosen) : gst_cuda_matrix_array_size(declared), count = 0;
+  g_autofree const gchar **names = g_new(const gchar *, most + 1);
+  g_autofree CudaMatrixColumn *columns = g_new0(CudaMatrixColumn, most + 1);
+  for (guint i = 0; i < most; i++) {
+    names[count] = chosen ? chosen[i] : gst_cuda_matrix_array_string(declared, i);
+    gint index = gst_cuda_matrix_declaration_find(declaration, names[count], &columns[count].type);
+    if (index >= 0 && table->n_rows > 0)
+      columns[count] = cuda_matrix_table_nth_column(table, (guint)index);
+    count += index >= 0;
+  }
+  g_autofree gint64 *times = NULL;
+  if (writer->projection.wall_clock) {
+    times = g_new(gint64, table->n_rows);
+    for (gint64 row = 0; row < table->n_rows; row++)
+      times[row] = time;
+    names[count] = GST_CUDA_MATRIX_TIME_FIELD;
+    columns[count++] = (CudaMatrixColumn){CUDA_MATRIX_INT64, table->n_rows, .values = times};
+  }
+  return count == 0 ||
+         gst_cuda_matrix_hdf5_tables_add(
+             writer->tables, GST_STR_NULL(gst_structure_get_string(declaration, "element")),
+             table->n_rows, count, names, columns, error);
+}
+
+/* `frame` is NULL for a gap. */
+static gboolean add_groups(GstCudaMatrixRecordWriter *writer, const GValue *declarations,
+                           GstBuffer *frame, GError **error) {
+  gint64 time = frame ? gst_cuda_matrix_wall_time(frame) : 0;
+  for (guint i = 0; i < gst_cuda_matrix_array_size(declarations); i++) {
+    g_auto(CudaMatrixTable) table = {0};
+    if (frame && !gst_cuda_matrix_require_table(&table, frame, i, error))
+      return FALSE;
+    if (!add_datasets(writer, gst_cuda_matrix_array_structure(declarations, i), &table, time,
+                      error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 gboolean gst_cuda_matrix_record_writer_declare(GstCudaMatrixRecordWriter *writer,
                                                const GValue *declarations, GError **error) {
   if (writer->begun || !declarations)
     return TRUE;
   writer->begun = gst_cuda_matrix_projection_check(&writer->projection, declarations, error) &&
-                  (begin_text(writer, declarations, error));
-  return writer->begun;
-}
-
-gboolean gst_cuda_matrix_record_writer_has_begun(const GstCudaMatrixRecordWriter *writer) {
+                  (writer->tables ? add_groups(writer, declarations, NULL, error)
+                                  : begin_text(writer, declarations, error));
   return writer->begun;
 }
 
@@ -149,7 +197,9 @@ gboolean gst_cuda_matrix_record_writer_add(GstCudaMatrixRecordWriter *writer, Gs
   const GValue *declarations = gst_cuda_matrix_declarations_of(frame);
   return gst_cuda_matrix_projection_check_frame(&writer->projection, frame, error) &&
          gst_cuda_matrix_record_writer_declare(writer, declarations, error) &&
-         (gst_cuda_matrix_encoder_append_records(writer->encoder, frame, writer->unsent, error));
+         (writer->tables ? add_groups(writer, declarations, frame, error)
+                         : gst_cuda_matrix_encoder_append_records(writer->encoder, frame,
+                                                                  writer->unsent, error));
 }
 
 static gboolean send_text(GstCudaMatrixRecordWriter *writer, GError **error) {
@@ -161,10 +211,13 @@ static gboolean send_text(GstCudaMatrixRecordWriter *writer, GError **error) {
 }
 
 gboolean gst_cuda_matrix_record_writer_send(GstCudaMatrixRecordWriter *writer, GError **error) {
+  if (writer->tables)
+    return !writer->begun || gst_cuda_matrix_hdf5_tables_commit(writer->tables, error);
   return writer->unsent->len == 0 || send_text(writer, error);
 }
 
 gboolean gst_cuda_matrix_record_writer_finish(GstCudaMatrixRecordWriter *writer, GError **error) {
-  return (send_text(writer, error)) &&
+  return (writer->tables ? gst_cuda_matrix_hdf5_tables_finish(writer->tables, error)
+                         : send_text(writer, error)) &&
          gst_cuda_matrix_destination_check(writer->destination, error);
 }

@@ -30,9 +30,6 @@ gst_cuda_matrix_record_writer_destination(const GstCudaMatrixRecordWriter *write
 gboolean gst_cuda_matrix_record_writer_declare(GstCudaMatrixRecordWriter *writer,
                                                const GValue *declarations, GError **error);
 
-/* Whether a frame or a gap has brought declarations. */
-gboolean gst_cuda_matrix_record_writer_has_begun(const GstCudaMatrixRecordWriter *writer);
-
 gboolean gst_cuda_matrix_record_writer_add(GstCudaMatrixRecordWriter *writer, GstBuffer *frame,
                                            GError **error);
 
