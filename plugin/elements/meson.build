@@ -9,5 +9,7 @@ plugin_sources += files(
   'metricsenc.c',
   'metricsgate.c',
   'metricssink.c',
+  '../common/headroom.c',
+  '../memory/unchanged.c',
   '../files/writers/records.c',
 )

@@ -1,35 +1,29 @@
 /**
  * SECTION:element-metricsgate
  *
- * Passes only the hits: frames with a record whose `field` lies within `min` and `max`, or with
- * `invert` outside them. An absent value is no hit either way, and an array is one if any of its
- * values is. `pre-frames` before each hit and `post-frames` after it pass too, in order and each
- * once. Every other frame becomes a gap event, and is never read, so it stays where it lies.
+ * Passes only the hits: frames with a record that meets `condition`, or whose `field` lies within
+ * `min` and `max`. An absent value is never a hit, and an array is one if any of its values is.
+ * `pre-frames` before each hit and `post-frames` after it pass too, in order and each once. Every
+ * other frame becomes a gap event, and is never read, so it stays where it lies.
  *
  *   gst-launch-1.0 matrixfilesrc location=scan.npy ! cudareduce ! \
- *     metricsgate field=max min=4000 pre-frames=2 post-frames=5 ! matrixfilesink location=hits.npy
+ *     metricsgate condition="max > 4000 and mean < 10" pre-frames=2 ! \
+ *     matrixfilesink location=hits.npy
  */
-#include <math.h>
-
 #include "caps/frame.h"
 #include "plugin/common/error.h"
 #include "plugin/common/followers.h"
 #include "plugin/common/pad.h"
 #include "plugin/common/property.h"
+#include "plugin/common/warning.h"
 #include "plugin/elements/elements.h"
 #include "plugin/memory/buffer.h"
-#include "plugin/results/condition.h"
+#include "plugin/results/backlog.h"
 #include "plugin/results/gap.h"
-#include "plugin/results/reading.h"
+#include "plugin/results/trigger.h"
+#include "plugin/results/wall_time.h"
 
 enum { MOST_PRE_FRAMES = 100000 };
-
-/* A frame that a later hit may call for, with the gap that stands for it otherwise; or, with no
- * frame, an event that waits its turn behind such frames. */
-typedef struct {
-  GstBuffer *frame;
-  GstEvent *event;
-} Held;
 
 G_DECLARE_FINAL_TYPE(GstMetricsGate, gst_metrics_gate, GST, METRICS_GATE, GstElement)
 
@@ -37,110 +31,47 @@ struct _GstMetricsGate {
   GstElement parent;
   GstPad *sink, *source;
 
+  GstCudaMatrixTrigger trigger;
+  GstCudaMatrixBacklog backlog;
+
   /* Guarded by the object lock. */
-  GstCudaMatrixCondition condition;
   guint pre_frames, post_frames;
-  guint64 passed, dropped;
   GstClockTime frame_duration;
 
   /* The streaming thread's. */
   GstSegment segment;
-  GQueue held;
-  guint held_frames; /* a gap from upstream counts as the frame that it stands for */
-  guint frames_due;  /* after the last hit */
-  gboolean prerolled, discontinuous, region_checked;
+  guint frames_due; /* after the last hit */
+  gboolean playing, prerolled;
 };
 
 G_DEFINE_TYPE(GstMetricsGate, gst_metrics_gate, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE(metricsgate, "metricsgate", GST_RANK_NONE, gst_metrics_gate_get_type())
 
 enum {
-  PROP_FIELD = 1,
-  PROP_MIN,
-  PROP_MAX,
-  PROP_INVERT,
-  PROP_ELEMENT,
-  PROP_REGION,
-  PROP_PRE_FRAMES,
+  PROP_PRE_FRAMES = GST_CUDA_MATRIX_TRIGGER_PROPERTIES + 1,
   PROP_POST_FRAMES,
   PROP_PASSED,
   PROP_DROPPED,
 };
 
-static void count(GstMetricsGate *self, guint64 *counter) {
-  GST_OBJECT_LOCK(self);
-  ++*counter;
-  GST_OBJECT_UNLOCK(self);
-}
-
-static GstFlowReturn pass(GstMetricsGate *self, GstBuffer *frame) {
-  if (self->discontinuous) {
-    frame = gst_buffer_make_writable(frame);
-    GST_BUFFER_FLAG_SET(frame, GST_BUFFER_FLAG_DISCONT);
-  }
-  self->discontinuous = FALSE;
-  count(self, &self->passed);
-  return gst_pad_push(self->source, frame);
-}
-
-static gboolean stands_for_frame(const Held *held) {
-  return held->frame || GST_EVENT_TYPE(held->event) == GST_EVENT_GAP;
-}
-
-static void hold(GstMetricsGate *self, GstBuffer *frame, GstEvent *event) {
-  Held *held = g_new(Held, 1);
-  *held = (Held){frame, event};
-  self->held_frames += stands_for_frame(held);
-  g_queue_push_tail(&self->held, held);
-}
-
-static Held take_oldest(GstMetricsGate *self) {
-  g_autofree Held *held = g_queue_pop_head(&self->held);
-  self->held_frames -= stands_for_frame(held);
-  return *held;
-}
-
-/* Leaves at most `kept` frames, and no event that has no frame to wait for. */
-static void drop_oldest(GstMetricsGate *self, guint kept) {
-  while (self->held.head && (self->held_frames > kept || !((Held *)self->held.head->data)->frame)) {
-    Held held = take_oldest(self);
-    if (held.frame) {
-      gst_buffer_unref(held.frame);
-      count(self, &self->dropped);
-      self->discontinuous = TRUE;
-    }
-    if (held.event)
-      gst_pad_push_event(self->source, held.event);
-  }
-}
-
-static GstFlowReturn pass_held(GstMetricsGate *self) {
-  GstFlowReturn flow = GST_FLOW_OK;
-  while (self->held.head && flow == GST_FLOW_OK) {
-    Held held = take_oldest(self);
-    if (held.frame) {
-      gst_clear_event(&held.event);
-      flow = pass(self, held.frame);
-    } else {
-      gst_pad_push_event(self->source, held.event);
-    }
-  }
-  return flow;
-}
-
-/* Held caps and tags still describe the frames that follow a flush, so the pad keeps them. */
-static void forget_held(GstMetricsGate *self) {
-  while (self->held.head) {
-    Held held = take_oldest(self);
-    if (held.event && GST_EVENT_IS_STICKY(held.event) &&
-        GST_EVENT_TYPE(held.event) != GST_EVENT_SEGMENT)
-      gst_pad_store_sticky_event(self->source, held.event);
-    gst_clear_buffer(&held.frame);
-    gst_clear_event(&held.event);
-  }
+static void forget_frames(GstMetricsGate *self) {
+  gst_cuda_matrix_backlog_forget(&self->backlog);
   self->frames_due = 0;
-  self->prerolled = self->discontinuous = FALSE;
+  self->prerolled = FALSE;
   gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);
+}
+
+/* Too many are an error at the first frame, or when the frames grow, and else a warning. */
+static gboolean follow_pre_frames(GstMetricsGate *self, guint pre_frames, GstBuffer *frame,
+                                  GError **error) {
+  if (gst_cuda_matrix_backlog_reserve(&self->backlog, pre_frames, frame, error))
+    return TRUE;
+  if (!self->playing || pre_frames <= self->backlog.capacity)
+    return FALSE;
+  gst_cuda_matrix_warn(self, "%s The gate goes on as it was.", (*error)->message);
+  g_clear_error(error);
+  g_object_set(self, "pre-frames", self->backlog.capacity, NULL);
+  return TRUE;
 }
 
 /* A sink cannot wait for the first held frame's fate: behind a tee, the other branches would fill
@@ -151,31 +82,28 @@ static void preroll(GstMetricsGate *self, GstEvent *gap) {
   gst_pad_push_event(self->source, gst_event_new_gap(time, 0));
 }
 
-static GstFlowReturn reject(GstMetricsGate *self, GstBuffer *frame, guint pre_frames) {
+static GstFlowReturn reject(GstMetricsGate *self, GstBuffer *frame) {
   GstEvent *gap = gst_cuda_matrix_gap_new(frame, &self->segment);
-  hold(self, pre_frames ? gst_cuda_matrix_buffer_detach(frame) : frame, gap);
-  if (pre_frames && gap && !self->prerolled)
+  if (self->backlog.capacity > 0) {
+    frame = gst_buffer_make_writable(gst_cuda_matrix_buffer_detach(frame));
+    gst_cuda_matrix_wall_time_keep(frame);
+  }
+  gst_cuda_matrix_backlog_hold(&self->backlog, frame, gap);
+  if (self->backlog.capacity > 0 && gap && !self->prerolled)
     preroll(self, gap);
-  drop_oldest(self, pre_frames);
+  gst_cuda_matrix_backlog_drop_oldest(&self->backlog, self->backlog.capacity);
   return gst_cuda_matrix_pad_is_flushing(self->source) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
 }
 
-static GstFlowReturn admit(GstMetricsGate *self, GstBuffer *frame, guint pre_frames) {
-  drop_oldest(self, pre_frames);
-  GstFlowReturn flow = pass_held(self);
-  if (flow == GST_FLOW_OK)
-    return pass(self, frame);
-  gst_buffer_unref(frame);
-  return flow;
+static GstFlowReturn admit(GstMetricsGate *self, GstBuffer *frame) {
+  gst_cuda_matrix_backlog_drop_oldest(&self->backlog, self->backlog.capacity);
+  return gst_cuda_matrix_backlog_pass(&self->backlog, frame);
 }
 
 static gboolean hold_gap(GstMetricsGate *self, GstEvent *gap) {
-  GST_OBJECT_LOCK(self);
-  guint pre_frames = self->pre_frames;
-  GST_OBJECT_UNLOCK(self);
   self->frames_due -= self->frames_due > 0;
-  hold(self, NULL, gap);
-  drop_oldest(self, pre_frames);
+  gst_cuda_matrix_backlog_hold(&self->backlog, NULL, gap);
+  gst_cuda_matrix_backlog_drop_oldest(&self->backlog, self->backlog.capacity);
   return TRUE;
 }
 
@@ -191,22 +119,19 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
   GError *error = NULL;
   gboolean hit;
   GST_OBJECT_LOCK(self);
-  gboolean tested = gst_cuda_matrix_condition_test(&self->condition, frame, &hit, &error);
   guint pre_frames = self->pre_frames, post_frames = self->post_frames;
-  g_autofree gchar *region = self->region_checked ? NULL : g_strdup(self->condition.region);
   GST_OBJECT_UNLOCK(self);
-  if (!tested) {
+  if (!gst_cuda_matrix_trigger_test(&self->trigger, frame, &hit, &error) ||
+      !follow_pre_frames(self, pre_frames, frame, &error)) {
     gst_buffer_unref(frame);
     gst_cuda_matrix_post_error(self, error);
     return GST_FLOW_ERROR;
   }
-  gst_cuda_matrix_warn_of_unknown_region(self, frame, region);
-  self->region_checked = TRUE;
-
+  GST_LOG_OBJECT(self, "%s: %" GST_PTR_FORMAT, hit ? "A hit" : "No hit", frame);
   gboolean wanted = hit || self->frames_due > 0;
   self->frames_due = hit ? post_frames : self->frames_due - wanted;
-  GstFlowReturn flow = (wanted ? admit : reject)(self, frame, pre_frames);
-  self->prerolled = TRUE;
+  GstFlowReturn flow = (wanted ? admit : reject)(self, frame);
+  self->playing = self->prerolled = TRUE;
   return flow;
 }
 
@@ -225,13 +150,13 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   switch (GST_EVENT_TYPE(event)) {
   case GST_EVENT_FLUSH_STOP: {
     gboolean pushed = gst_pad_event_default(pad, parent, event);
-    forget_held(self);
+    forget_frames(self);
     return pushed;
   }
   case GST_EVENT_EOS:
   case GST_EVENT_SEGMENT_DONE:
   case GST_EVENT_STREAM_GROUP_DONE:
-    drop_oldest(self, 0);
+    gst_cuda_matrix_backlog_drop_oldest(&self->backlog, 0);
     break;
   case GST_EVENT_SEGMENT:
     gst_event_copy_segment(event, &self->segment);
@@ -244,9 +169,9 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   default:
     break;
   }
-  if (!GST_EVENT_IS_SERIALIZED(event) || !self->held.head)
+  if (!GST_EVENT_IS_SERIALIZED(event) || !self->backlog.items.head)
     return gst_pad_event_default(pad, parent, event);
-  hold(self, NULL, event);
+  gst_cuda_matrix_backlog_hold(&self->backlog, NULL, event);
   return TRUE;
 }
 
@@ -276,36 +201,35 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
   GstMetricsGate *self = GST_METRICS_GATE(element);
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
     GST_OBJECT_LOCK(self);
-    self->passed = self->dropped = 0;
+    self->backlog.passed = self->backlog.dropped = 0;
     GST_OBJECT_UNLOCK(self);
-    self->region_checked = FALSE;
   }
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS(gst_metrics_gate_parent_class)->change_state(element, transition);
-  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-    forget_held(self);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    forget_frames(self);
+    gst_cuda_matrix_trigger_stop(&self->trigger);
+    self->playing = FALSE;
+  }
   return result;
 }
 
 static gpointer member_of(GObject *object, guint id) {
   GstMetricsGate *self = GST_METRICS_GATE(object);
   gpointer members[] = {
-      [PROP_FIELD] = &self->condition.field,
-      [PROP_MIN] = &self->condition.min,
-      [PROP_MAX] = &self->condition.max,
-      [PROP_INVERT] = &self->condition.invert,
-      [PROP_ELEMENT] = &self->condition.element,
-      [PROP_REGION] = &self->condition.region,
       [PROP_PRE_FRAMES] = &self->pre_frames,
       [PROP_POST_FRAMES] = &self->post_frames,
-      [PROP_PASSED] = &self->passed,
-      [PROP_DROPPED] = &self->dropped,
+      [PROP_PASSED] = &self->backlog.passed,
+      [PROP_DROPPED] = &self->backlog.dropped,
   };
-  return members[id];
+  return id < PROP_PRE_FRAMES ? gst_cuda_matrix_trigger_member(&self->trigger, id) : members[id];
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_set(object, member_of(object, id), value);
+  GST_OBJECT_LOCK(object);
+  gst_cuda_matrix_member_store(member_of(object, id), value);
+  GST_METRICS_GATE(object)->trigger.changed |= id < PROP_PRE_FRAMES;
+  GST_OBJECT_UNLOCK(object);
   if (id == PROP_PRE_FRAMES)
     gst_element_post_message(GST_ELEMENT(object), gst_message_new_latency(GST_OBJECT(object)));
 }
@@ -315,10 +239,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 }
 
 static void finalize(GObject *object) {
-  GstMetricsGate *self = GST_METRICS_GATE(object);
-  g_free(self->condition.field);
-  g_free(self->condition.element);
-  g_free(self->condition.region);
+  gst_cuda_matrix_condition_settings_clear(&GST_METRICS_GATE(object)->trigger.settings);
   G_OBJECT_CLASS(gst_metrics_gate_parent_class)->finalize(object);
 }
 
@@ -326,24 +247,6 @@ static void install_properties(GObjectClass *klass) {
   const GParamFlags read_only = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
   const GParamFlags flags = GST_CUDA_MATRIX_PARAM_LIVE | G_PARAM_CONSTRUCT;
   GParamSpec *specs[] = {
-      [PROP_FIELD] = g_param_spec_string(
-          "field", "Field",
-          "The field of the records to test, as in max; an array is a hit if any of its values is",
-          NULL, flags),
-      [PROP_MIN] = g_param_spec_double("min", "Minimum", "The least value that is a hit", -INFINITY,
-                                       INFINITY, -INFINITY, flags),
-      [PROP_MAX] = g_param_spec_double("max", "Maximum", "The greatest value that is a hit",
-                                       -INFINITY, INFINITY, INFINITY, flags),
-      [PROP_INVERT] = g_param_spec_boolean(
-          "invert", "Invert",
-          "Take the values outside min and max as hits; an absent value still is none", FALSE,
-          flags),
-      [PROP_ELEMENT] = g_param_spec_string(
-          "element", "Element",
-          "Test only the records of the element with this name; unset tests all", NULL, flags),
-      [PROP_REGION] = g_param_spec_string(
-          "region", "Region", "Test only the records of the region with this name; unset tests all",
-          NULL, flags),
       [PROP_PRE_FRAMES] = g_param_spec_uint(
           "pre-frames", "Frames before",
           "How many frames before each hit pass too; that many are held in memory", 0,
@@ -356,7 +259,9 @@ static void install_properties(GObjectClass *klass) {
       [PROP_DROPPED] = g_param_spec_uint64("dropped", "Dropped", "How many frames have become gaps",
                                            0, G_MAXUINT64, 0, read_only),
   };
-  g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
+  gst_cuda_matrix_trigger_install(klass);
+  for (guint id = PROP_PRE_FRAMES; id < G_N_ELEMENTS(specs); id++)
+    g_object_class_install_property(klass, id, specs[id]);
 }
 
 static GstStaticPadTemplate sink_template =
@@ -395,5 +300,7 @@ static void gst_metrics_gate_init(GstMetricsGate *self) {
   gst_pad_set_query_function(self->source, source_query);
   GST_PAD_SET_PROXY_CAPS(self->source);
   gst_element_add_pad(GST_ELEMENT(self), self->source);
-  forget_held(self);
+  self->backlog.source = self->source;
+  self->trigger.element = GST_ELEMENT(self);
+  forget_frames(self);
 }

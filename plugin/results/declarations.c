@@ -67,11 +67,6 @@ gboolean gst_cuda_matrix_declaration_is_of(const GstStructure *declaration, cons
   return !element || !*element || g_str_equal(element_of(declaration), element);
 }
 
-gboolean gst_cuda_matrix_declaration_is_open(const GstStructure *declaration) {
-  gboolean open;
-  return gst_structure_get_boolean(declaration, "roi-meta", &open) && open;
-}
-
 static gint index_of(const GValue *strings, const gchar *text) {
   for (guint i = 0; i < gst_cuda_matrix_array_size(strings); i++)
     if (g_str_equal(gst_cuda_matrix_array_string(strings, i), text))
@@ -143,12 +138,14 @@ static gboolean refuse_name(const GValue *declarations, const gchar *element, co
   return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS, "%s", text->str);
 }
 
-static gboolean may_have_region(const GstStructure *declaration, const gchar *region) {
+gboolean gst_cuda_matrix_declaration_may_have_region(const GstStructure *declaration,
+                                                     const gchar *region) {
   const GValue *regions = gst_structure_get_value(declaration, "regions");
   for (guint i = 0; i < gst_cuda_matrix_array_size(regions); i++)
     if (g_str_equal(region_name(regions, i), region))
       return TRUE;
-  return gst_cuda_matrix_declaration_is_open(declaration);
+  gboolean open;
+  return gst_structure_get_boolean(declaration, "roi-meta", &open) && open;
 }
 
 gboolean gst_cuda_matrix_require_region(const GValue *declarations, const gchar *element,
@@ -158,7 +155,7 @@ gboolean gst_cuda_matrix_require_region(const GValue *declarations, const gchar 
   for (guint i = 0; i < gst_cuda_matrix_array_size(declarations); i++) {
     const GstStructure *declaration = gst_cuda_matrix_array_structure(declarations, i);
     if (gst_cuda_matrix_declaration_is_of(declaration, element) &&
-        may_have_region(declaration, region))
+        gst_cuda_matrix_declaration_may_have_region(declaration, region))
       return TRUE;
   }
   return refuse_name(declarations, element, "region", region, error);

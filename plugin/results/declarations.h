@@ -32,8 +32,9 @@ const gchar *gst_cuda_matrix_array_string(const GValue *array, guint index);
 /* Whether it is of the element with this name. NULL and "" stand for every one, here and below. */
 gboolean gst_cuda_matrix_declaration_is_of(const GstStructure *declaration, const gchar *element);
 
-/* Whether regions that it does not list may come on a later frame. */
-gboolean gst_cuda_matrix_declaration_is_open(const GstStructure *declaration);
+/* Whether it lists the region, or takes regions from metas, so that any may still come. */
+gboolean gst_cuda_matrix_declaration_may_have_region(const GstStructure *declaration,
+                                                     const gchar *region);
 
 /* A field's column in the element's tables, and unless NULL its type; -1 where there is none. */
 gint gst_cuda_matrix_declaration_find(const GstStructure *declaration, const gchar *field,

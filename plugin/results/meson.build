@@ -1,4 +1,5 @@
 plugin_sources += files(
+  'backlog.c',
   'condition.c',
   'declarations.c',
   'expression.c',
@@ -10,6 +11,7 @@ plugin_sources += files(
   'reading.c',
   'schema.c',
   'table.c',
+  'trigger.c',
   'wall_time.c',
 )
 subdir('text')
