@@ -1,12 +1,14 @@
 /* Each run of cells takes all its steps while it is in the first cache. */
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "caps/ops/arithmetic.h"
+#include "cpu/map_invalid.h"
 #include "cpu/operations.h"
 #include "cpu/row.h"
 
-enum { RUN = 256, PIECE_CELLS = 1 << 16, CELLS_AHEAD = 4 * RUN };
+enum { RUN = CM_MAP_RUN, PIECE_CELLS = 1 << 16, CELLS_AHEAD = 4 * RUN };
 
 typedef enum { COPIED, AS_DOUBLES, AS_INTEGERS } Route;
 
@@ -16,7 +18,20 @@ typedef struct {
   Route route;
   bool clamped, streamed;
   CmWholeBounds bounds;
+  CmInvalidReport *report; /* NULL where nothing can be reported */
 } Work;
+
+static void report(const Work *work, int64_t x, int64_t y, const CmValidity *validity) {
+  cm_invalid_report_add(work->report, validity, y * work->job.to.width + x);
+}
+
+static void report_unless_finite(const Work *work, int64_t x, int64_t y, int length,
+                                 const double *values) {
+  static const CmRange finite = {.low.f = -DBL_MAX, .high.f = DBL_MAX};
+  CmValidity validity;
+  if (cm_validity_find(&validity, work->routines, CM_FLOAT64, values, length, &finite))
+    report(work, x, y, &validity);
+}
 
 static const double *apply_steps(const Work *work, int64_t x, int64_t y, int length,
                                  double rooms[2][RUN]) {
@@ -43,6 +58,8 @@ static const double *apply_steps(const Work *work, int64_t x, int64_t y, int len
     routines->modulo(values, job->modulus, length, other);
     values = other;
   }
+  if (work->report && !cm_map_is_whole(job))
+    report_unless_finite(work, x, y, length, values);
   if (work->clamped) {
     routines->clamp(values, job->min, job->max, length, room);
     values = room;
@@ -126,6 +143,16 @@ static inline __attribute__((always_inline)) void fetch_ahead(const CmView *view
              length * view->step);
 }
 
+static bool find_outside(const Work *work, int64_t x, int64_t y, int length, double *room,
+                         CmValidity *validity) {
+  const CmView *from = &work->job.from;
+  bool half = from->type == CM_FLOAT16;
+  const void *cells = half ? cm_row_doubles(work->routines, from, x, y, length, room)
+                           : cm_row_cells(work->routines, from, x, y, length, room);
+  return cm_validity_find(validity, work->routines, half ? CM_FLOAT64 : from->type, cells, length,
+                          &work->job.valid);
+}
+
 static void write_run(const Work *work, int64_t x, int64_t y, int length) {
   const CmView *to = &work->job.to;
   _Alignas(64) double rooms[2][RUN], cells[RUN];
@@ -133,8 +160,16 @@ static void write_run(const Work *work, int64_t x, int64_t y, int length) {
   fetch_ahead(&work->job.from, x, y, length);
   fetch_ahead(&work->job.dark, x, y, length);
   fetch_ahead(&work->job.gain, x, y, length);
-  const void *results =
-      map_run(work, x, y, length, work->streamed || to->swapped ? cells : target, rooms);
+  CmValidity validity;
+  bool outside = work->job.has_valid && find_outside(work, x, y, length, rooms[0], &validity);
+  void *room = work->streamed || to->swapped ? cells : target;
+  const void *results = map_run(work, x, y, length, room, rooms);
+  if (outside) {
+    results = memmove(room, results, (size_t)length * (size_t)to->step);
+    cm_validity_erase(&validity, work->routines, to->type, room);
+    if (work->report)
+      report(work, x, y, &validity);
+  }
   if (to->swapped) {
     CmView native = cm_view_packed((void *)results, CM_UINT16, length, 1);
     native.swapped = true;
@@ -194,7 +229,7 @@ static void join_rows(CmMapJob *job) {
   }
 }
 
-bool cm_cpu_map(const CmExecutor *executor, const CmMapJob *job) {
+bool cm_cpu_map(const CmExecutor *executor, CmMapJob *job) {
   int64_t cells = job->to.width * job->to.height;
   Work work = {.routines = executor->routines,
                .job = *job,
@@ -202,11 +237,25 @@ bool cm_cpu_map(const CmExecutor *executor, const CmMapJob *job) {
                .clamped = job->min > -INFINITY || job->max < INFINITY,
                .streamed =
                    job->to.data != job->from.data && cm_worth_streaming(cells * job->to.step)};
+  CmInvalidReport invalid = {.width = job->to.width,
+                             .stride = cm_map_bitmap_stride(job),
+                             .height = job->to.height,
+                             .lock = PTHREAD_MUTEX_INITIALIZER};
+  if (cm_map_may_report(job)) {
+    invalid.bits =
+        cm_scratch(executor, CM_SCRATCH_RESULTS, (size_t)(invalid.stride * invalid.height));
+    if (!invalid.bits)
+      return false;
+    work.report = &invalid;
+  }
   work.route = choose_route(job, work.clamped);
   if (job->modulus_kind == CM_MODULUS_WHOLE)
     work.job.modulus = (double)job->whole_modulus;
   join_rows(&work.job);
   cm_parallel_for(executor, cells * (int64_t)sizeof(double), cm_divide_up(cells, PIECE_CELLS),
                   map_piece, &work);
+  if (job->mask.data)
+    cm_map_apply_mask(executor, job);
+  job->invalid = invalid.begun ? invalid.bits : NULL;
   return true;
 }

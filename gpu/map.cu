@@ -1,5 +1,6 @@
-// Element-wise arithmetic. Only the input's type is a template parameter: the steps and the
-// output's type are branches that every thread takes alike, once for all of its cells.
+// Element-wise arithmetic. The steps and the output's type are branches that every thread takes
+// alike, once for all of its cells. Only the input's type is a template parameter, and whether
+// cells are checked, since that takes registers which other jobs need for their speed.
 #include <algorithm>
 
 #include "caps/ops/arithmetic.h"
@@ -68,7 +69,15 @@ __device__ __noinline__ double mod_far(double x, double p) {
   return cm_mod_far(x, p);
 }
 
-template <typename T, typename S>
+template <typename T>
+__device__ bool is_outside(const CmRange &range, T cell) {
+  if constexpr (is_float<T>)
+    return !(static_cast<double>(cell) >= range.low.f && static_cast<double>(cell) <= range.high.f);
+  else
+    return cell < static_cast<T>(range.low.u) || cell > static_cast<T>(range.high.u);
+}
+
+template <typename T, typename S, bool checks>
 __global__ void __launch_bounds__(threads) map_real(const Plan plan) {
   S share(plan);
   if (share.empty())
@@ -81,6 +90,8 @@ __global__ void __launch_bounds__(threads) map_real(const Plan plan) {
   // Converting only here leaves the frame's loads in flight beside those of the dark frame.
   correct(share, plan.dark,
           [&](int i, double dark) { x[i] = static_cast<double>(cells[i]) - dark; });
+  if (checks && plan.has_valid)
+    S::for_each([&](int i) { x[i] = is_outside(plan.valid, cells[i]) ? NAN : x[i]; });
   correct(share, plan.gain, [&](int i, double gain) { x[i] = CM_PRODUCT(x[i], gain); });
   if (plan.has_scale)
     S::for_each([&](int i) { x[i] = CM_PRODUCT(x[i], plan.scale); });
@@ -92,17 +103,20 @@ __global__ void __launch_bounds__(threads) map_real(const Plan plan) {
                  ? cm_mod_near(x[i], plan.modulus, plan.reciprocal)
                  : mod_far(x[i], plan.modulus);
     });
+  if (checks && plan.report.words != nullptr)
+    share.report(plan, [&](int i) { return !isfinite(x[i]); });
   if (plan.clamps)
-    S::for_each([&](int i) { x[i] = cm_clamp(x[i], plan.min, plan.max); });
+    S::for_each([&](int i) { x[i] = cm_clamp_finite(x[i], plan.min, plan.max); });
   store_converted(
       share, plan.to,
       [&](int i, auto tag) { return static_cast<typename decltype(tag)::Type>(x[i]); },
       [&](int i, auto tag) { return round_to<typename decltype(tag)::Type>(plan, x[i]); });
 }
 
-// Clamps and converts integers that have been widened to `Wide`.
+// Clamps and converts integers that have been widened to `Wide`. `invalid` has a bit for each.
 template <typename S, typename Wide>
-__device__ void finish_whole(const Plan &plan, const S &share, const Wide (&x)[S::cells]) {
+__device__ void finish_whole(const Plan &plan, const S &share, const Wide (&x)[S::cells],
+                             unsigned invalid) {
   auto saturated = [&](int i, auto) -> uint64_t {
     if constexpr (std::is_signed_v<Wide>) {
       if (x[i] < 0)
@@ -111,7 +125,7 @@ __device__ void finish_whole(const Plan &plan, const S &share, const Wide (&x)[S
     return min(static_cast<uint64_t>(x[i]), plan.greatest);
   };
   auto real = [&](int i, auto tag) { return static_cast<typename decltype(tag)::Type>(x[i]); };
-  if (!plan.clamps)
+  if (!plan.clamps && invalid == 0)
     return store_converted(share, plan.to, real, saturated);
 
   auto clamped = [&](int i, auto inside, auto min, auto max) {
@@ -122,20 +136,28 @@ __device__ void finish_whole(const Plan &plan, const S &share, const Wide (&x)[S
       share, plan.to,
       [&](int i, auto tag) {
         using Real = typename decltype(tag)::Type;
-        return clamped(i, real(i, tag), static_cast<Real>(plan.min), static_cast<Real>(plan.max));
+        return invalid >> i & 1 ? static_cast<Real>(NAN)
+                                : clamped(i, real(i, tag), static_cast<Real>(plan.min),
+                                          static_cast<Real>(plan.max));
       },
       [&](int i, auto tag) {
-        return clamped(i, saturated(i, tag), plan.whole_min, plan.whole_max);
+        return invalid >> i & 1 ? 0 : clamped(i, saturated(i, tag), plan.whole_min, plan.whole_max);
       });
 }
 
-template <typename T, typename S>
+template <typename T, typename S, bool checks>
 __global__ void __launch_bounds__(threads) map_whole(const Plan plan) {
   S share(plan);
   if (share.empty())
     return;
   T cells[S::cells];
   share.load(plan.from, cells);
+  unsigned invalid = 0;
+  if constexpr (checks) {
+    S::for_each([&](int i) { invalid |= unsigned{is_outside(plan.valid, cells[i])} << i; });
+    if (plan.report.words != nullptr)
+      share.report(plan, [&](int i) { return (invalid >> i & 1) != 0; });
+  }
   if (plan.modulus_kind == CM_MODULUS_WHOLE) {
     uint64_t x[S::cells];
     S::for_each([&](int i) {
@@ -143,11 +165,11 @@ __global__ void __launch_bounds__(threads) map_whole(const Plan plan) {
                  ? cm_mod_signed(cells[i], plan.whole_modulus, plan.whole_reciprocal)
                  : cm_mod_unsigned(cells[i], plan.whole_modulus, plan.whole_reciprocal);
     });
-    finish_whole(plan, share, x);
+    finish_whole(plan, share, x, invalid);
   } else {
     std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t> x[S::cells];
     S::for_each([&](int i) { x[i] = cells[i]; });
-    finish_whole(plan, share, x);
+    finish_whole(plan, share, x, invalid);
   }
 }
 
@@ -186,12 +208,16 @@ void launch_columns(Lane &lane, Plan plan, int64_t x, int64_t width) {
   for_each_view(plan,
                 [&](CmView &view) { view.data = static_cast<char *>(view.data) + x * view.step; });
   plan.from.width = width;
+  plan.first_column = x;
   dim3 block = block_for_rows(threads, divide_up(width, S::cells));
   plan.blocks_across = divide_up(width, int64_t{block.x} * S::cells);
   int64_t blocks = plan.blocks_across * divide_up(plan.from.height, block.y);
-  auto kernel = map_real<T, S>;
-  if constexpr (!is_float<T>)
-    kernel = cm_map_is_whole(&plan) ? map_whole<T, S> : kernel;
+  bool checks = plan.has_valid || plan.report.words != nullptr;
+  auto kernel = checks ? map_real<T, S, true> : map_real<T, S, false>;
+  if constexpr (!is_float<T>) {
+    if (cm_map_is_whole(&plan))
+      kernel = plan.has_valid ? map_whole<T, S, true> : map_whole<T, S, false>;
+  }
   launch(lane, kernel, {blocks, block}, plan);
 }
 
@@ -214,6 +240,8 @@ Plan plan_for(const CmMapJob &job) {
 
 void launch_map(Lane &lane, CmMapJob &job) {
   Plan plan = plan_for(job);
+  if (cm_map_may_report(&job))
+    plan.report = lane.state<Reports>().begin(lane, job);
   with_type(job.from.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     using Grouped = std::conditional_t<sizeof(T) == 8, Share<2, 4>, Share<4, 8>>;
@@ -222,10 +250,21 @@ void launch_map(Lane &lane, CmMapJob &job) {
     launch_columns<T, Grouped>(lane, plan, 0, grouped);
     launch_columns<T, Share<1, 4>>(lane, plan, grouped, width - grouped);
   });
+  if (job.mask.data != nullptr) {
+    auto kernel = job.to.type == CM_FLOAT64   ? apply_mask<double>
+                  : job.to.type == CM_FLOAT32 ? apply_mask<float>
+                                              : apply_mask<__half>;
+    launch(lane, kernel, {divide_up(job.mask.width * job.mask.height, threads), threads}, job.mask,
+           job.to);
+  }
+}
+
+void collect_map(Lane &lane, CmMapJob &job) {
+  job.invalid = cm_map_may_report(&job) ? lane.state<Reports>().collect(lane, job) : nullptr;
 }
 
 } // namespace
 
-const CmKernel map_kernel = {entry<CmMapJob, launch_map>, nullptr};
+const CmKernel map_kernel = {entry<CmMapJob, launch_map>, entry<CmMapJob, collect_map>};
 
 } // namespace cm

@@ -54,6 +54,12 @@ CM_SHARED double cm_clamp(double x, double min, double max) {
   return raised > max ? max : raised;
 }
 
+/* An infinity is no measurement, and a bound would pass for one. */
+CM_SHARED double cm_clamp_finite(double x, double min, double max) {
+  double clamped = cm_clamp(x, min, max);
+  return fabs(x) < INFINITY ? clamped : NAN;
+}
+
 /* To the integer type of these limits: nearest even, saturated, and 0 for NaN. */
 CM_SHARED uint64_t cm_round_saturated(double x, int64_t least, uint64_t greatest) {
   if (x >= (double)greatest)

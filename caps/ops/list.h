@@ -20,4 +20,4 @@
   X(blockdist, CmBlockdistJob)                                                                     \
   X(pairdist, CmPairdistJob)                                                                       \
   X(transpose, const CmTransposeJob)                                                               \
-  X(map, const CmMapJob)
+  X(map, CmMapJob)

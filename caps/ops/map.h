@@ -16,7 +16,12 @@ typedef enum {
 /* An integer cell that meets no step in double (a whole modulus and the clamp are none) stays an
  * integer throughout, so 64-bit values lose no bits; a bound that it passes replaces it, and is
  * converted as a double. Conversion to an integer type rounds to nearest even and saturates, and
- * NaN becomes 0; conversion to a float type rounds once. */
+ * NaN becomes 0; conversion to a float type rounds once.
+ *
+ * A cell is invalid where its input is outside `valid`, or its value is not finite before the
+ * clamp. The first kind becomes NaN, and so does an infinity that meets a clamp. An integer type
+ * cannot show them, so there they are reported in a bitmap: rows of whole bytes, the leftmost cell
+ * in the lowest bit. */
 typedef struct {
   CmView from;
   CmView to; /* of the same size, and plain but perhaps `swapped`; may be `from` itself */
@@ -28,7 +33,22 @@ typedef struct {
   double modulus;         /* finite, above 0 */
   uint64_t whole_modulus; /* above 0 */
   double min, max;        /* as numpy.clip; the infinities where they are off */
+  bool has_valid;
+  CmRange valid; /* in the type of `from` */
+  /* Without data, or for a float `to` a packed bitmap, as uint8, of more cells that become NaN. Its
+   * spare bits are zero. */
+  CmView mask;
+
+  /* The result: the bitmap of an integer `to`, in host memory; NULL where no cell is invalid. */
+  const uint8_t *invalid;
 } CmMapJob;
+
+CM_SHARED int64_t cm_map_bitmap_stride(const CmMapJob *job) {
+  return (job->to.width + 7) / 8;
+}
+
+/* Whether any cell could be reported. Other jobs spend nothing on looking. */
+bool cm_map_may_report(const CmMapJob *job);
 
 extern const CmOperationInfo cm_map_operation;
 

@@ -21,7 +21,7 @@ static void scale_offset(const double *from, double scale, double offset, int le
 
 static void clamp(const double *from, double min, double max, int length, double *to) {
   for (int i = 0; i < length; i++)
-    to[i] = cm_clamp(from[i], min, max);
+    to[i] = cm_clamp_finite(from[i], min, max);
 }
 
 #ifdef CM_PLAIN

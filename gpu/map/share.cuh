@@ -5,6 +5,7 @@
 
 #include "caps/ops/arithmetic.h"
 #include "gpu/cell.cuh"
+#include "gpu/map/invalid.cuh"
 
 namespace cm::map {
 
@@ -18,6 +19,8 @@ struct Plan : CmMapJob {
   uint64_t greatest;
   uint64_t whole_min, whole_max; // `min` and `max`, converted to it
   unsigned blocks_across;
+  Report report;
+  int64_t first_column; // of the launch
 };
 
 // Neighbouring cells, moved by one access, or by several of 16 bytes.
@@ -70,6 +73,18 @@ public:
       }
       if (offset(g) < left_)
         *address<T>(view, g) = stored;
+    }
+  }
+
+  // Reports the cells for which `is_invalid(i)` holds.
+  template <typename Test>
+  __device__ void report(const Plan &plan, Test is_invalid) const {
+    unsigned invalid = 0;
+    for_each([&](int i) { invalid |= unsigned{is_invalid(i)} << i; });
+    for (int g = 0; invalid != 0 && offset(g) < left_; g++, invalid >>= group) {
+      if (unsigned in_group = invalid & ((1U << group) - 1))
+        report_cells(plan.report, y_ * plan.report.width + plan.first_column + x_ + offset(g),
+                     in_group);
     }
   }
 

@@ -33,16 +33,47 @@ static double real_steps(const CmMapJob *job, int64_t x, int64_t y, double value
   return value < 0 ? value + job->modulus : value == 0 ? 0 : value;
 }
 
-static CmValue expected_cell(const CmMapJob *job, int64_t x, int64_t y) {
+/* The bounds that the job's range was made of. */
+typedef struct {
+  double low, high;
+} Bounds;
+
+static bool has_bit(const uint8_t *bitmap, const CmMapJob *job, int64_t x, int64_t y) {
+  return bitmap && bitmap[y * ((job->to.width + 7) / 8) + x / 8] >> x % 8 & 1;
+}
+
+static long double before_clamp(const CmMapJob *job, Bounds valid, int64_t x, int64_t y) {
   long double value = cell_number(&job->from, x, y);
+  if (has_bit(job->mask.data, job, x, y) ||
+      (job->has_valid && !(isfinite(value) && value >= valid.low && value <= valid.high)))
+    return NAN;
   if (job->modulus_kind == CM_MODULUS_WHOLE) {
     CmInt128 remainder = (CmInt128)value % job->whole_modulus;
-    value = (long double)(remainder < 0 ? remainder + job->whole_modulus : remainder);
-  } else if (job->dark.data || job->gain.data || job->has_scale || job->has_offset ||
-             job->modulus_kind == CM_MODULUS_REAL) {
-    value = real_steps(job, x, y, (double)value);
+    return (long double)(remainder < 0 ? remainder + job->whole_modulus : remainder);
   }
+  bool real = job->dark.data || job->gain.data || job->has_scale || job->has_offset ||
+              job->modulus_kind == CM_MODULUS_REAL;
+  return real ? real_steps(job, x, y, (double)value) : value;
+}
+
+static CmValue expected_cell(const CmMapJob *job, long double value) {
+  bool clamps = job->min > -INFINITY || job->max < INFINITY;
+  if (isinf(value) && clamps)
+    value = NAN;
   return converted(job->to.type, value < job->min ? job->min : value > job->max ? job->max : value);
+}
+
+static void check_report(Trial *trial, const CmMapJob *job, const uint8_t *expected) {
+  int64_t stride = (job->to.width + 7) / 8;
+  if (!expect(trial, !job->invalid == !expected, "invalid cells were%s reported",
+              expected ? " not" : ""))
+    return;
+  for (int64_t i = 0; expected && i < stride * job->to.height; i++) {
+    if (!expect(trial, job->invalid[i] == expected[i],
+                "byte %" PRId64 " of row %" PRId64 " of the invalid cells is %#x, not %#x",
+                i % stride, i / stride, job->invalid[i], expected[i]))
+      return;
+  }
 }
 
 static Frame copy_of(const Frame *frame, const uint8_t *bytes) {
@@ -79,6 +110,8 @@ static Frame random_correction(Trial *trial, const char *name, Size size) {
   CmType type = one_in(trial, 2) ? CM_FLOAT32 : CM_FLOAT64;
   Frame frame = random_frame(trial, name, type, size, LAYOUT_PACKED);
   fill_frame(trial, &frame, 60);
+  if (one_in(trial, 4))
+    spoil_frame(trial, &frame);
   return frame;
 }
 
@@ -121,7 +154,7 @@ static void fill_multiples(Trial *trial, const CmView *view, double modulus) {
 }
 
 static void choose_steps(Trial *trial, CmMapJob *job, Frame *dark, Frame *gain) {
-  static const double numbers[] = {0, 0.5, -0.5, 1, -1, 257, 1.0 / 3, 1e-9, 1e10, -32768.5};
+  static const double numbers[] = {0, 0.5, -0.5, 1, -1, 257, 1.0 / 3, 1e-9, 1e10, -32768.5, 1e300};
   Size size = {job->from.width, job->from.height};
   bool real = one_in(trial, 2);
   if (real && one_in(trial, 2))
@@ -145,6 +178,31 @@ static void choose_steps(Trial *trial, CmMapJob *job, Frame *dark, Frame *gain) 
   random_bounds(trial, "clamp", &job->from, &job->min, &job->max);
 }
 
+static Frame random_mask(Trial *trial, Size size) {
+  Size bytes = {(size.width + 7) / 8, size.height};
+  Frame mask = random_frame(trial, "mask", CM_UINT8, bytes, LAYOUT_PACKED);
+  uint8_t *bits = mask.view.data;
+  for (int64_t i = 0; i < bytes.width * bytes.height; i++) {
+    int64_t left = size.width - i % bytes.width * 8;
+    bits[i] &= one_in(trial, 3) ? 0xff >> (left < 8 ? 8 - left : 0) : 0;
+  }
+  return mask;
+}
+
+static Bounds choose_invalid(Trial *trial, CmMapJob *job, const Frame *from, Frame *mask) {
+  Bounds valid = {-INFINITY, INFINITY};
+  if (one_in(trial, 4))
+    spoil_frame(trial, from);
+  job->has_valid = one_in(trial, 3);
+  if (job->has_valid)
+    random_bounds(trial, "valid", &job->from, &valid.low, &valid.high);
+  job->valid = cm_range_new(job->from.type, valid.low, valid.high);
+  if (cm_type_is_float(job->to.type) && one_in(trial, 3))
+    *mask = random_mask(trial, (Size){job->to.width, job->to.height});
+  job->mask = mask->view;
+  return valid;
+}
+
 void check_map(Trial *trial) {
   Size size = random_size(trial);
   bool in_place = one_in(trial, 4);
@@ -154,7 +212,7 @@ void check_map(Trial *trial) {
   bool swapped = one_in(trial, 4);
   from.view.swapped |= in_place && swapped && type == CM_UINT16;
   fill_frame(trial, &from, 1023);
-  Frame to = from, dark = {0}, gain = {0};
+  Frame to = from, dark = {0}, gain = {0}, mask = {0};
   if (!in_place) {
     type = one_in(trial, 3) ? type : random_type(trial);
     to = random_frame(trial, "to", type, size, LAYOUT_PADDED);
@@ -163,10 +221,19 @@ void check_map(Trial *trial) {
   describe(trial, " to.swapped=%d", to.view.swapped);
   CmMapJob asked = {.from = from.view, .to = to.view};
   choose_steps(trial, &asked, &dark, &gain);
+  Bounds valid = choose_invalid(trial, &asked, &from, &mask);
   Frame expected = copy_of(&to, to.bytes);
+  int64_t stride = (size.width + 7) / 8;
+  uint8_t *invalid = NULL;
   for (int64_t y = 0; y < size.height; y++) {
-    for (int64_t x = 0; x < size.width; x++)
-      set_cell(&expected.view, x, y, expected_cell(&asked, x, y));
+    for (int64_t x = 0; x < size.width; x++) {
+      long double value = before_clamp(&asked, valid, x, y);
+      set_cell(&expected.view, x, y, expected_cell(&asked, value));
+      if (!isfinite(value) && !cm_type_is_float(to.view.type)) {
+        invalid = invalid ? invalid : borrow(stride * size.height, 1);
+        invalid[y * stride + x / 8] |= 1 << x % 8;
+      }
+    }
   }
   while (next_target(trial)) {
     CmMapJob job = asked;
@@ -174,7 +241,10 @@ void check_map(Trial *trial) {
     job.to = in_place ? job.from : upload(trial, &to);
     job.dark = upload(trial, &dark);
     job.gain = upload(trial, &gain);
-    if (launch(trial, &job))
+    job.mask = upload(trial, &mask);
+    if (launch(trial, &job)) {
+      check_report(trial, &job, invalid);
       check_output(trial, &asked, &expected, download(trial, &to, &job.to));
+    }
   }
 }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from ctypes import c_bool, c_double, c_int, c_uint64
+from ctypes import Structure, c_bool, c_double, c_int, c_uint64, c_void_p
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,12 @@ SHAPE = (8192, 8192)
 REAL, WHOLE = 1, 2  # CmModulusKind
 
 
+class WholeRange(Structure):
+    """CmRange, of an unsigned type."""
+
+    _fields_ = (("low", c_uint64), ("high", c_uint64), ("everything", c_bool))
+
+
 class MapJob(Job):
     """CmMapJob."""
 
@@ -44,6 +50,10 @@ class MapJob(Job):
         ("whole_modulus", c_uint64),
         ("min", c_double),
         ("max", c_double),
+        ("has_valid", c_bool),
+        ("valid", WholeRange),
+        ("mask", View),
+        ("invalid", c_void_p),
     )
 
 
