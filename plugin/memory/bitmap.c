@@ -15,7 +15,9 @@ static G_DEFINE_QUARK(GstCudaMatrixBitmap, own);
 
 void gst_cuda_matrix_bitmap_add_bits(GstCudaMatrixBitmap *bitmap, guint8 *bits, gint width,
                                      gint height) {
-  gsize size = size_of(width, height);
+  gsize size = size_of(width, height), stride = gst_cuda_matrix_bitmap_stride(width);
+  for (gsize end = stride; width % 8 != 0 && end <= size; end += stride)
+    bits[end - 1] &= (1 << width % 8) - 1;
   if (!bits[0] && memcmp(bits, bits + 1, size - 1) == 0) {
     g_free(bits);
     return;

@@ -30,8 +30,8 @@ static inline void gst_cuda_matrix_bits_set(guint8 *bits, gint64 width, gint64 x
   bits[(gsize)y * gst_cuda_matrix_bitmap_stride(width) + (gsize)x / 8] |= (guint8)(1 << (x % 8));
 }
 
-/* Takes the bytes, and replaces `bitmap`, which is empty or has this size, by the union. The union
- * of nothing is empty. */
+/* Takes the bytes, whose spare bits may be anything, and replaces `bitmap`, which is empty or has
+ * this size, by the union. The union of nothing is empty. */
 void gst_cuda_matrix_bitmap_add_bits(GstCudaMatrixBitmap *bitmap, guint8 *bits, gint width,
                                      gint height);
 

@@ -171,15 +171,50 @@ void gst_cuda_matrix_invalid_add_range(GstCudaMatrixInvalid *invalid, gdouble va
   invalid->valid_max = fmin(invalid->valid_max, valid_max);
 }
 
+enum { RUN = 512 }; /* cells */
+
+#define MATCH(Cell)                                                                                \
+  for (gint i = 0; i < length; i++)                                                                \
+  flags[i] = ((const Cell *)first)[i] == (Cell)value.u
+
+/* Sets a flag to whether each cell of a run has a value, which their type can hold. */
+static void match_run(const CmView *cells, gint64 x, gint64 y, gint length, CmValue value,
+                      guint8 *restrict flags) {
+  gconstpointer first = (const guint8 *)cells->data + y * cells->stride + x * cells->step;
+  if (!cm_view_is_plain(cells) || cm_type_is_float(cells->type)) {
+    for (gint i = 0; i < length; i++) {
+      CmValue cell = cm_view_get(cells, x + i, y);
+      flags[i] = cm_type_is_float(cells->type) ? cell.f == value.f : cell.u == value.u;
+    }
+  } else if (cells->step == 1) {
+    MATCH(guint8);
+  } else if (cells->step == 2) {
+    MATCH(guint16);
+  } else if (cells->step == 4) {
+    MATCH(guint32);
+  } else {
+    MATCH(guint64);
+  }
+}
+
+/* The product gathers the lowest bit of each of eight bytes in its highest byte. */
+static guint8 pack_flags(const guint8 *flags) {
+  guint64 word;
+  memcpy(&word, flags, sizeof word);
+  return (guint8)(GUINT64_FROM_LE(word) * 0x0102040810204080U >> 56);
+}
+
 /* The cells that have a value, or those that have another. */
 static void add_cells(GstCudaMatrixInvalid *invalid, const CmView *cells, CmValue value,
                       gboolean equal) {
-  guint8 *bits = gst_cuda_matrix_bits_new(cells->width, cells->height);
+  guint8 *bits = gst_cuda_matrix_bits_new(cells->width, cells->height), *next = bits;
+  guint8 flags[RUN] = {0};
   for (gint64 y = 0; y < cells->height; y++) {
-    for (gint64 x = 0; x < cells->width; x++) {
-      CmValue cell = cm_view_get(cells, x, y);
-      if ((cm_type_is_float(cells->type) ? cell.f == value.f : cell.u == value.u) == equal)
-        gst_cuda_matrix_bits_set(bits, cells->width, x, y);
+    for (gint64 x = 0; x < cells->width; x += RUN) {
+      gint length = (gint)MIN(RUN, cells->width - x);
+      match_run(cells, x, y, length, value, flags);
+      for (gint i = 0; i < length; i += 8)
+        *next++ = pack_flags(flags + i) ^ (equal ? 0 : 0xff);
     }
   }
   gst_cuda_matrix_bitmap_add_bits(&invalid->mask, bits, (gint)cells->width, (gint)cells->height);
@@ -209,21 +244,37 @@ void gst_cuda_matrix_invalid_add_value(GstCudaMatrixInvalid *invalid, const CmVi
     add_cells(invalid, cells, value, TRUE);
 }
 
+static inline void put_nan(const CmView *cells, guint8 *row, gint64 x) {
+  gpointer cell = row + x * cells->step;
+  if (cells->type == CM_FLOAT64)
+    *(gdouble *)cell = NAN;
+  else if (cells->type == CM_FLOAT32)
+    *(gfloat *)cell = NAN;
+  else
+    *(guint16 *)cell = cm_half_from_double(NAN);
+}
+
+static inline gdouble get_real(const CmView *cells, const guint8 *row, gint64 x) {
+  gconstpointer cell = row + x * cells->step;
+  if (cells->type == CM_FLOAT16)
+    return cm_half_to_double(*(const guint16 *)cell);
+  return cells->type == CM_FLOAT64 ? *(const gdouble *)cell : *(const gfloat *)cell;
+}
+
 void gst_cuda_matrix_invalid_stamp(const GstCudaMatrixInvalid *invalid, const CmView *cells) {
-  const union {
-    guint16 half;
-    gfloat single;
-    gdouble wide;
-  } nans[] = {{.half = 0x7e00}, {.single = NAN}, {.wide = NAN}};
-  gboolean bounded = invalid->valid_min != -INFINITY || invalid->valid_max != INFINITY;
-  for (gint64 y = 0; (bounded || invalid->mask.bits) && y < cells->height; y++) {
-    guint8 *row = (guint8 *)cells->data + y * cells->stride;
-    for (gint64 x = 0; x < cells->width; x++) {
-      gdouble value = bounded ? cm_view_get(cells, x, y).f : 0;
-      if (value < invalid->valid_min || value > invalid->valid_max ||
-          gst_cuda_matrix_bitmap_has(&invalid->mask, x, y))
-        memcpy(row + x * cells->step, &nans[cells->type - CM_FLOAT16],
-               (gsize)cm_type_size(cells->type));
+  const CmView view = *cells; /* which no store below can change */
+  const gdouble low = invalid->valid_min, high = invalid->valid_max;
+  const guint8 *mask = invalid->mask.bits;
+  for (gint64 y = 0; y < view.height; y++) {
+    guint8 *row = (guint8 *)view.data + y * view.stride;
+    for (gint64 x = 0; (low != -INFINITY || high != INFINITY) && x < view.width; x++) {
+      gdouble value = get_real(&view, row, x);
+      if (value < low || value > high)
+        put_nan(&view, row, x);
+    }
+    for (gint64 x = 0; mask && x < view.width; x += 8) {
+      for (guint bits = *mask++; bits; bits &= bits - 1)
+        put_nan(&view, row, x + __builtin_ctz(bits));
     }
   }
 }

@@ -84,7 +84,8 @@ void gst_cuda_matrix_invalid_add_nonzero(GstCudaMatrixInvalid *invalid, const Cm
 gboolean gst_cuda_matrix_invalid_add_extreme(GstCudaMatrixInvalid *invalid, CmType type,
                                              CmValue value);
 
-/* The cells of one frame that have this value: by the above if possible, else by a mask. */
+/* The cells of one frame that have this value, which their type can hold: by the above if possible,
+ * else by a mask. */
 void gst_cuda_matrix_invalid_add_value(GstCudaMatrixInvalid *invalid, const CmView *cells,
                                        CmValue value);
 
