@@ -10,6 +10,5 @@ plugin_sources += files(
   'metricsgate.c',
   'metricssink.c',
   '../common/headroom.c',
-  '../memory/unchanged.c',
   '../files/writers/records.c',
 )

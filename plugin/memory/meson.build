@@ -7,4 +7,5 @@ plugin_sources += files(
   'metas.c',
   'pin.c',
   'pool.c',
+  'unchanged.c',
 )

@@ -2,6 +2,7 @@
 
 #include "plugin/memory/analytics.h"
 #include "plugin/memory/invalid.h"
+#include "plugin/memory/unchanged.h"
 
 static gboolean is_region(const GstMeta *meta) {
   return meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE;
@@ -11,7 +12,8 @@ static gboolean outlasts_pixels(const GstMeta *meta) {
   if (gst_cuda_matrix_invalid_owns_meta(meta))
     return FALSE;
   const gchar *const *tags = gst_meta_api_type_get_tags(meta->info->api);
-  return is_region(meta) || gst_cuda_matrix_is_analytics_meta(meta) || !tags || !tags[0] ||
+  return is_region(meta) || gst_cuda_matrix_is_analytics_meta(meta) ||
+         gst_cuda_matrix_unchanged_is_places(meta) || !tags || !tags[0] ||
          (!tags[1] && g_str_equal(tags[0], GST_META_TAG_VIDEO_STR));
 }
 
@@ -63,6 +65,7 @@ static void store_span(gint64 start, gint64 length, guint *to_start, guint *to_l
 }
 
 void gst_cuda_matrix_move_boxes(GstBuffer *buffer, GstCudaMatrixMoveBox move, gconstpointer data) {
+  gst_cuda_matrix_unchanged_forget_places(buffer);
   GstMeta *analytics = NULL; /* a buffer has one at most */
   gpointer position = NULL;
   for (GstMeta *meta; (meta = gst_buffer_iterate_meta(buffer, &position));) {

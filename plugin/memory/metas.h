@@ -18,8 +18,8 @@ void gst_cuda_matrix_drop_outdated_metas(GstBuffer *buffer);
  * of GstAnalytics, in the buffer's order. A detection's id is that of its entry. */
 void gst_cuda_matrix_list_boxes(GstBuffer *buffer, GArray *boxes);
 
-/* Moves those of a writable buffer. A region of interest loses what would lie before the first row
- * or column, since its meta is unsigned. */
+/* Moves those of a writable buffer, which is due whenever its pixels move. A region of interest
+ * loses what would lie before the first row or column, since its meta is unsigned. */
 void gst_cuda_matrix_move_boxes(GstBuffer *buffer, GstCudaMatrixMoveBox move, gconstpointer data);
 
 G_END_DECLS
