@@ -77,12 +77,20 @@ GstObject *gst_cuda_matrix_interop_context_of(GstBuffer *buffer) {
   return cuda ? ((CudaMemory *)memory)->context : NULL;
 }
 
+static gboolean await_stream(CmLane *lane, gpointer stream, GError **error) {
+  CmStatus status;
+  return lane->device->backend->await_stream(lane, stream, &status) ||
+         gst_cuda_matrix_fail(error, &status);
+}
+
 gboolean gst_cuda_matrix_interop_await(GstMemory *memory, CmLane *lane, GError **error) {
   gpointer stream = library()->memory_stream ? library()->memory_stream(memory) : NULL;
-  CmStatus status;
-  return !stream ||
-         lane->device->backend->await_stream(lane, library()->stream_handle(stream), &status) ||
-         gst_cuda_matrix_fail(error, &status);
+  return !stream || await_stream(lane, library()->stream_handle(stream), error);
+}
+
+/* GStreamer's streams are blocking ones, and a point in the default stream follows all of those. */
+gboolean gst_cuda_matrix_interop_await_readers(CmLane *lane, GError **error) {
+  return !library()->memory_stream || await_stream(lane, NULL, error);
 }
 
 GstBufferPool *gst_cuda_matrix_interop_pool_new(GstObject *context) {

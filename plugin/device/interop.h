@@ -23,6 +23,11 @@ GstObject *gst_cuda_matrix_interop_context_of(GstBuffer *buffer);
 /* Makes a lane wait for what is queued on a CUDA memory. Mapping can queue more, so map first. */
 gboolean gst_cuda_matrix_interop_await(GstMemory *memory, CmLane *lane, GError **error);
 
+/* Makes a lane that is to write to CUDA memory wait for all that GStreamer's elements have queued
+ * in its context. From 1.24 they let go of a buffer while a kernel has yet to read it, and that
+ * kernel is on the stream of their own output, which the buffer does not name. */
+gboolean gst_cuda_matrix_interop_await_readers(CmLane *lane, GError **error);
+
 GstBufferPool *gst_cuda_matrix_interop_pool_new(GstObject *context);
 
 G_END_DECLS

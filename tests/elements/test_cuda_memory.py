@@ -17,6 +17,7 @@ pytestmark = [
 
 IN_CUDA = "video/x-raw(memory:CUDAMemory)"
 DOWNLOAD = "cudadownload ! video/x-raw"
+SIZE_OF_MEMORY = 112  # a GstMemory, which a GstCudaMemory follows with its context
 METRICS = "metrics=stats+profiles+histogram"
 
 
@@ -161,3 +162,35 @@ def test_work_that_is_still_queued_on_the_memory_is_waited_for(elements):
             call("gst_buffer_unmap", "v:pp", buffer, c.byref(mapped))
             call("gst_app_src_push_buffer", "i:pp", pipeline.element("source"), buffer)
             assert pipeline.pull().records[0]["sum"] == level * 64 * 48
+
+
+@pytest.mark.skipif(support.version() < (1, 24), reason="readers wait for their work before 1.24")
+def test_an_output_is_not_written_again_while_it_is_still_being_read():
+    """As cudaconvert does, the reader lets go of each frame once its work is queued."""
+    driver, library = c.CDLL("libcuda.so.1"), c.CDLL("libgstcuda-1.0.so.0")
+    library.gst_cuda_stream_new.restype = library.gst_cuda_stream_get_handle.restype = c.c_void_p
+    library.gst_cuda_context_get_handle.restype = c.c_void_p
+    levels, addresses, stream, seen = [10, 20, 30, 40], [], None, c.c_void_p()
+    with Pipeline.around(f"cudaupload ! {IN_CUDA} ! cudatranspose ! {IN_CUDA}") as pipeline:
+        for index, level in enumerate(levels):
+            pipeline.push(bytes([level]) * (64 * 48 * 4), video_caps("RGBA", 64, 48))
+            sample = call("gst_app_sink_try_pull_sample", "p:pQ", pipeline.element("sink"), 10**10)
+            buffer, mapped = call("gst_sample_get_buffer", "p:p", sample), GstMapInfo()
+            assert call("gst_buffer_map", "i:ppu", buffer, c.byref(mapped), 1 | 1 << 17)
+            context = c.c_void_p.from_address(mapped.memory + SIZE_OF_MEMORY)
+            handle = c.c_void_p(library.gst_cuda_context_get_handle(context))
+            assert driver.cuCtxPushCurrent_v2(handle) == 0
+            if not stream:
+                owner = c.c_void_p(library.gst_cuda_stream_new(context))
+                stream = c.c_void_p(library.gst_cuda_stream_get_handle(owner))
+                assert driver.cuMemAllocHost_v2(c.byref(seen), c.c_size_t(len(levels))) == 0
+            copy = (c.c_void_p(seen.value + index), c.c_void_p(mapped.data), c.c_size_t(1))
+            assert driver.cuLaunchHostFunc(stream, c.CDLL(None).usleep, c.c_void_p(100_000)) == 0
+            assert driver.cuMemcpyDtoHAsync_v2(*copy, stream) == 0
+            assert driver.cuCtxPopCurrent_v2(c.byref(c.c_void_p())) == 0
+            addresses.append(mapped.data)
+            call("gst_buffer_unmap", "v:pp", buffer, c.byref(mapped))
+            unref(sample)
+        assert driver.cuStreamSynchronize(stream) == 0
+        assert list(c.string_at(seen, len(levels))) == levels
+    assert len(set(addresses)) < len(levels)
