@@ -28,17 +28,8 @@ from support.layouts import (
     video_info,
 )
 from support.native import call
+from support.turns import TURNS
 
-TURNS = {
-    "identity": lambda a: a,
-    "90r": lambda a: np.rot90(a, -1),
-    "180": lambda a: np.rot90(a, 2),
-    "90l": np.rot90,
-    "horiz": np.fliplr,
-    "vert": np.flipud,
-    "ul-lr": np.transpose,
-    "ur-ll": lambda a: np.rot90(a, 2).T,
-}
 SWAPPING = ("90r", "90l", "ul-lr", "ur-ll")
 TAGS = {
     "rotate-0": "identity",
@@ -301,7 +292,9 @@ def test_a_fixed_direction_leaves_the_tag_alone(element):
 def test_caps_follow_the_pixels(element, direction, given, expected):
     caps = f"video/x-raw,format=I420,framerate=25/1,{given}"
     size = {key: int(value) for key, value in (each.split("=") for each in given.split(",")[:2])}
-    data = bytes(ceiling(size["width"], 8) * 8 * size["height"] * 7 // 4)
+    chroma_rows = 2 * ceiling(size["height"], 4) if "interleaved" in given else size["height"] // 2
+    luma = 4 * ceiling(size["width"], 4) * size["height"]
+    data = bytes(luma + 8 * ceiling(size["width"], 8) * chroma_rows)
     [frame] = process(element(direction), [data], caps)
     assert (frame.caps["width"], frame.caps["height"]) == size_after(direction, **size)
     assert {field: frame.caps[field] for field in expected} == expected
