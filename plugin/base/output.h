@@ -2,7 +2,7 @@
  * from. */
 #pragma once
 
-#include "plugin/base/base.h"
+#include "plugin/base/class.h"
 
 G_BEGIN_DECLS
 

@@ -154,10 +154,21 @@ static gboolean make(GstCudaMatrixTransform *self, GstCudaMatrixFlight *flight,
               : !prepare_copy(flight, output_of(self), plan->planes, &to, error))
     return FALSE;
   GstBuffer *buffer = rewrite ? flight->slot.input : flight->output;
+  if (plan->output->cuda_memory &&
+      !gst_cuda_matrix_interop_await_readers(gst_cuda_matrix_flight_lane(flight), error))
+    return FALSE;
+  gst_cuda_matrix_invalid_attach(buffer, plan->output, &plan->invalid);
   if (CLASS(self)->move_regions)
     CLASS(self)->move_regions(self, &flight->slot.frame, buffer);
   return CLASS(self)->submit(self, &flight->slot, &to, error) &&
          (!flight->result || deliver(gst_cuda_matrix_base_state(self), flight, buffer, error));
+}
+
+static void pass(GstCudaMatrixSlot *slot, const GstCudaMatrixPlan *plan) {
+  if (gst_cuda_matrix_invalid_is_empty(&plan->invalid))
+    return;
+  slot->input = gst_buffer_make_writable(slot->input);
+  gst_cuda_matrix_invalid_attach(slot->input, plan->output, &plan->invalid);
 }
 
 static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
@@ -166,17 +177,26 @@ static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slo
   GstCudaMatrixPlan plan = {.output = &output_of(self)->format,
                             .cannot_pass = why_not_pass(flight, output_of(self)),
                             .copy_is_faster = lies_in_pageable_memory(flight),
-                            .planes = GST_CUDA_MATRIX_ALL_PLANES};
+                            .planes = GST_CUDA_MATRIX_ALL_PLANES,
+                            .invalid = GST_CUDA_MATRIX_ALL_VALID};
   plan.cannot_rewrite = plan.cannot_pass ? plan.cannot_pass : why_not_rewrite(flight);
-  gboolean begun = CLASS(self)->plan(self, slot, &plan, error) &&
-                   (plan.mode == GST_CUDA_MATRIX_PASS || make(self, flight, &plan, error));
+  gboolean begun = CLASS(self)->plan(self, slot, &plan, error);
+  if (begun && plan.mode == GST_CUDA_MATRIX_PASS)
+    pass(slot, &plan);
+  else if (begun)
+    begun = make(self, flight, &plan, error);
+  gst_cuda_matrix_invalid_clear(&plan.invalid);
   return begun ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
 static GstBuffer *end_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
   gst_cuda_matrix_flight_unmap(flight);
-  return flight->output ? g_steal_pointer(&flight->output) : g_steal_pointer(&slot->input);
+  GstBuffer *output =
+      flight->output ? g_steal_pointer(&flight->output) : g_steal_pointer(&slot->input);
+  if (flight->launched && CLASS(base)->finish)
+    CLASS(base)->finish((GstCudaMatrixTransform *)base, slot, &output_of(base)->format, output);
+  return output;
 }
 
 static void stop(GstCudaMatrixBase *base) {

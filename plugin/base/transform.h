@@ -21,6 +21,8 @@ typedef struct {
 
   GstCudaMatrixMode mode; /* the element's choice; it starts as COPY */
   guint planes;           /* the mask of input planes that it reads; it starts as all */
+  /* What the output is to say of its invalid cells; it starts empty, and the input's is dropped. */
+  GstCudaMatrixInvalid invalid;
 } GstCudaMatrixPlan;
 
 #define GST_TYPE_CUDA_MATRIX_TRANSFORM (gst_cuda_matrix_transform_get_type())
@@ -28,9 +30,10 @@ G_DECLARE_DERIVABLE_TYPE(GstCudaMatrixTransform, gst_cuda_matrix_transform, GST,
                          CUDA_MATRIX_TRANSFORM, GstCudaMatrixBase)
 
 /* An element also sets the base's `other_caps`, which answers caps queries on any thread from the
- * properties as they are set. The functions here run on the streaming thread, after `configure`,
- * and go by what that took over, so a frame never disagrees with its caps. None of them deals with
- * CUDA memory: they see and give system-memory caps, and this class adds the feature. */
+ * properties as they are set. The functions here but `finish` run on the streaming thread, after
+ * `configure`, and go by what that took over, so a frame never disagrees with its caps. None of
+ * them deals with CUDA memory: they see and give system-memory caps, and this class adds the
+ * feature. */
 struct _GstCudaMatrixTransformClass {
   GstCudaMatrixBaseClass parent_class;
 
@@ -45,10 +48,13 @@ struct _GstCudaMatrixTransformClass {
    * end's memory, and are the same ones in a rewrite. */
   gboolean (*submit)(GstCudaMatrixTransform *self, GstCudaMatrixSlot *slot,
                      const GstCudaMatrixFrame *to, GError **error);
-  /* Optional, before `submit`: makes the region-of-interest metas follow the pixels. They are on
-   * the writable `output` already, in the coordinates of the cropped input. */
+  /* Optional, before `submit`: makes regions of interest and detections follow the pixels. They are
+   * on the writable `output` already, in the coordinates of the cropped input. */
   void (*move_regions)(GstCudaMatrixTransform *self, const GstCudaMatrixFrame *from,
                        GstBuffer *output);
+  /* Optional, on the pushing thread, once a job has finished: completes the writable output. */
+  void (*finish)(GstCudaMatrixTransform *self, GstCudaMatrixSlot *slot,
+                 const GstCudaMatrixFormat *format, GstBuffer *output);
 };
 
 G_END_DECLS

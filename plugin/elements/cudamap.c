@@ -3,40 +3,49 @@
  *
  * Element-wise arithmetic in one pass: subtracts `dark`, multiplies by `gain` and `scale`, adds
  * `offset`, reduces modulo `modulus`, clamps to `min` and `max`, and converts to `type`. Each step
- * is off by default, and equals NumPy's on the value as a float64.
+ * is off by default, and equals NumPy's on the value as a float64. Invalid cells stay invalid.
  *
  * Downstream chooses a matrix, grey video or a tensor, so this is also the bridge between them.
  *
  *   gst-launch-1.0 matrixfilesrc location=scan.npy ! cudamap dark=dark.npy gain=gain.npy ! \
- *     cudareduce ! metricsenc ! fdsink
+ *     cudareduce ! metricssink
  */
 #include <math.h>
 
 #include "plugin/base/operand.h"
 #include "plugin/base/transform.h"
+#include "plugin/common/component.h"
 #include "plugin/elements/elements.h"
 #include "plugin/transforms/choices.h"
 #include "plugin/transforms/component_caps.h"
 #include "plugin/transforms/steps.h"
+#include "plugin/transforms/validity.h"
 
 G_DECLARE_FINAL_TYPE(GstCudaMap, gst_cuda_map, GST, CUDA_MAP, GstCudaMatrixTransform)
 
 typedef struct {
   GstCudaMatrixSteps steps;
-  guint component;
+  gint component;
 } Settings;
+
+typedef struct {
+  CmMapJob map;
+  GstCudaMatrixBitmap mask; /* the cells that are invalid whatever their value */
+} Job;
 
 struct _GstCudaMap {
   GstCudaMatrixTransform parent;
   GstCudaMatrixOperand dark, gain;
+  GstCudaMatrixValidity validity;
 
   /* Under the object lock. */
   Settings requested;
   gchar *modulus;
 
   /* The streaming thread's. */
-  Settings active;
-  CmMapJob job; /* without its views */
+  GstCudaMatrixSteps steps;
+  guint component;
+  CmMapJob job; /* without its views and its invalid cells */
 };
 
 enum {
@@ -48,7 +57,8 @@ enum {
   PROP_MIN,
   PROP_MAX,
   PROP_TYPE,
-  PROP_COMPONENT
+  PROP_COMPONENT,
+  PROP_VALIDITY
 };
 
 G_DEFINE_TYPE(GstCudaMap, gst_cuda_map, GST_TYPE_CUDA_MATRIX_TRANSFORM)
@@ -73,7 +83,9 @@ static gpointer member_of(GObject *object, guint id) {
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GstCudaMap *self = GST_CUDA_MAP(object);
   GST_OBJECT_LOCK(object);
-  if (id == PROP_DARK || id == PROP_GAIN)
+  if (id >= PROP_VALIDITY)
+    gst_cuda_matrix_validity_set(&self->validity, id - PROP_VALIDITY, value);
+  else if (id == PROP_DARK || id == PROP_GAIN)
     gst_cuda_matrix_operand_set_path(id == PROP_DARK ? &self->dark : &self->gain, value);
   else
     gst_cuda_matrix_member_store(member_of(object, id), value);
@@ -85,7 +97,12 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_get(object, member_of(object, id), value);
+  GST_OBJECT_LOCK(object);
+  if (id >= PROP_VALIDITY)
+    gst_cuda_matrix_validity_get(&GST_CUDA_MAP(object)->validity, id - PROP_VALIDITY, value);
+  else
+    gst_cuda_matrix_member_load(member_of(object, id), value);
+  GST_OBJECT_UNLOCK(object);
 }
 
 /* The types that can stand opposite these, which are those of `pad`. */
@@ -104,7 +121,7 @@ static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps
   Settings settings = self->requested;
   GST_OBJECT_UNLOCK(self);
   g_autoptr(GstCaps) possible =
-      pad == GST_PAD_SINK ? gst_cuda_matrix_caps_single() : gst_cuda_matrix_caps_all(FALSE);
+      pad == GST_PAD_SINK ? gst_cuda_matrix_caps_single() : gst_cuda_matrix_caps_with_rgb_last();
   if (gst_caps_is_any(caps))
     return g_steal_pointer(&possible);
 
@@ -114,7 +131,7 @@ static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps
     guint types = other_types(&settings.steps, pad, gst_cuda_matrix_caps_types(one));
     GstCaps *typed = gst_cuda_matrix_caps_select_types(gst_caps_ref(possible), types);
     other = gst_caps_merge(other, gst_cuda_matrix_caps_alike(typed, gst_caps_get_structure(one, 0),
-                                                             settings.component == 0));
+                                                             settings.component <= 0));
   }
   return other;
 }
@@ -123,62 +140,120 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
                           GError **error) {
   GstCudaMap *self = GST_CUDA_MAP(base);
   GST_OBJECT_LOCK(self);
-  self->active = self->requested;
+  Settings settings = self->requested;
   g_autofree gchar *modulus = g_strdup(self->modulus);
   GST_OBJECT_UNLOCK(self);
-  if (!gst_cuda_matrix_planes_of(format, self->active.component, error) ||
-      !gst_cuda_matrix_operand_load(&self->dark, self, error) ||
-      !gst_cuda_matrix_operand_load(&self->gain, self, error))
+  if (!gst_cuda_matrix_choose_component(format, settings.component, &self->component, error))
     return FALSE;
+  GstVideoRectangle size = gst_cuda_matrix_component_size(format, self->component);
+  if (!gst_cuda_matrix_operand_update(&self->dark, self, size.w, size.h, error) ||
+      !gst_cuda_matrix_operand_update(&self->gain, self, size.w, size.h, error) ||
+      !gst_cuda_matrix_validity_configure(&self->validity, self, size.w, size.h, error))
+    return FALSE;
+  self->steps = settings.steps;
   /* Of what was loaded: the paths may have changed since the lock was held. */
-  self->active.steps.corrects = self->dark.stored || self->gain.stored;
-  return gst_cuda_matrix_steps_compile(&self->active.steps, modulus, format->type, &self->job,
-                                       error);
+  self->steps.corrects = self->dark.stored || self->gain.stored;
+  return gst_cuda_matrix_steps_compile(&self->steps, modulus, format->type, &self->job, error);
 }
 
 static GstCaps *output_caps(GstCudaMatrixTransform *transform, GstCaps *caps,
                             const GstCudaMatrixFormat *format, GError **error) {
-  const Settings *active = &GST_CUDA_MAP(transform)->active;
+  const GstCudaMap *self = GST_CUDA_MAP(transform);
   return gst_cuda_matrix_caps_of_component(
-      caps, format, active->component, gst_cuda_matrix_steps_result(&active->steps, format->type));
+      caps, format, self->component, gst_cuda_matrix_steps_result(&self->steps, format->type));
+}
+
+/* Divides the input's invalid cells between the job and the output's meta. A float output gets NaN.
+ * An integer one keeps the mask, and the range as long as no value changes. */
+static void divide_invalid(const GstCudaMap *self, CmType input, GstCudaMatrixPlan *plan,
+                           Job *job) {
+  GstCudaMatrixInvalid *invalid = &plan->invalid;
+  CmType output = plan->output->type;
+  gst_cuda_matrix_bitmap_clear(&job->mask);
+  job->mask = gst_cuda_matrix_bitmap_ref(&invalid->mask);
+  job->map = self->job;
+  if (cm_type_is_float(output))
+    gst_cuda_matrix_bitmap_clear(&invalid->mask);
+  else if (input == output && gst_cuda_matrix_steps_are_idle(&self->steps))
+    return;
+  if (invalid->valid_min != -INFINITY || invalid->valid_max != INFINITY) {
+    job->map.valid = gst_cuda_matrix_invalid_range(invalid, input);
+    job->map.has_valid = !job->map.valid.everything;
+  }
+  invalid->valid_min = -INFINITY;
+  invalid->valid_max = INFINITY;
+}
+
+static gboolean needs_mask(const Job *job, CmType output) {
+  return job->mask.buffer && cm_type_is_float(output);
 }
 
 static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                             GstCudaMatrixPlan *plan, GError **error) {
-  const Settings *active = &((GstCudaMap *)transform)->active;
+  GstCudaMap *self = (GstCudaMap *)transform;
   const GstCudaMatrixFormat *input = slot->frame.format;
+  Job *job = slot->job;
+  if (!gst_cuda_matrix_validity_of_input(&self->validity, slot, self->component, &plan->invalid,
+                                         error))
+    return FALSE;
+  divide_invalid(self, input->type, plan, job);
   gboolean same_cells = input->n_components == 1 && input->type == plan->output->type &&
                         input->swapped == plan->output->swapped;
-  if (same_cells && gst_cuda_matrix_steps_are_idle(&active->steps) && !plan->cannot_pass)
+  gboolean idle = gst_cuda_matrix_steps_are_idle(&self->steps) && !job->map.has_valid &&
+                  !needs_mask(job, plan->output->type);
+  if (same_cells && idle && !plan->cannot_pass)
     plan->mode = GST_CUDA_MATRIX_PASS;
   else if (same_cells && !plan->cannot_rewrite && !plan->copy_is_faster)
     plan->mode = GST_CUDA_MATRIX_REWRITE;
-  plan->planes = gst_cuda_matrix_planes_of(slot->frame.format, active->component, error);
+  plan->planes = gst_cuda_matrix_planes_of(input, self->component, error);
   return plan->planes != 0;
+}
+
+static gboolean place(const GstCudaMatrixOperand *operand, GstCudaMatrixSlot *slot, CmView *view,
+                      GError **error) {
+  return !operand->stored || gst_cuda_matrix_slot_place(slot, operand->stored, view, error);
 }
 
 static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                        const GstCudaMatrixFrame *to, GError **error) {
   GstCudaMap *self = (GstCudaMap *)transform;
-  CmMapJob *job = slot->job;
-  *job = self->job;
-  job->from = gst_cuda_matrix_frame_view(&slot->frame, self->active.component);
-  job->to = gst_cuda_matrix_frame_view(to, 0);
-  return gst_cuda_matrix_operand_place(&self->dark, slot, &job->from, &job->dark, error) &&
-         gst_cuda_matrix_operand_place(&self->gain, slot, &job->from, &job->gain, error) &&
+  Job *job = slot->job;
+  CmMapJob *map = &job->map;
+  map->from = gst_cuda_matrix_frame_view(&slot->frame, self->component);
+  map->to = gst_cuda_matrix_frame_view(to, 0);
+  return place(&self->dark, slot, &map->dark, error) &&
+         place(&self->gain, slot, &map->gain, error) &&
+         (!needs_mask(job, map->to.type) ||
+          gst_cuda_matrix_validity_place(&self->validity, slot, &job->mask, &map->mask, error)) &&
          gst_cuda_matrix_slot_launch(slot, error);
 }
 
 static void move_regions(GstCudaMatrixTransform *transform, const GstCudaMatrixFrame *from,
                          GstBuffer *output) {
-  guint component = ((GstCudaMap *)transform)->active.component;
-  gst_cuda_matrix_regions_to_component(from->format, component, output);
+  gst_cuda_matrix_regions_to_component(from->format, ((GstCudaMap *)transform)->component, output);
+}
+
+static void finish(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
+                   const GstCudaMatrixFormat *format, GstBuffer *output) {
+  const Job *job = slot->job;
+  if (!job->map.invalid)
+    return;
+  g_auto(GstCudaMatrixInvalid) invalid = GST_CUDA_MATRIX_ALL_VALID;
+  invalid.mask = gst_cuda_matrix_bitmap_ref(&job->mask);
+  gst_cuda_matrix_validity_add_found(&((GstCudaMap *)transform)->validity, &invalid.mask,
+                                     job->map.invalid, format->width, format->height);
+  gst_cuda_matrix_invalid_attach(output, format, &invalid);
+}
+
+static void clear_job(gpointer job) {
+  gst_cuda_matrix_bitmap_clear(&((Job *)job)->mask);
 }
 
 static void stop(GstCudaMatrixBase *base) {
   GstCudaMap *self = GST_CUDA_MAP(base);
   gst_cuda_matrix_operand_unload(&self->dark, self);
   gst_cuda_matrix_operand_unload(&self->gain, self);
+  gst_cuda_matrix_validity_stop(&self->validity);
   GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_map_parent_class)->stop(base);
 }
 
@@ -187,12 +262,15 @@ static void finalize(GObject *object) {
   g_free(self->dark.path);
   g_free(self->gain.path);
   g_free(self->modulus);
+  gst_cuda_matrix_validity_finalize(&self->validity);
   G_OBJECT_CLASS(gst_cuda_map_parent_class)->finalize(object);
 }
 
 static void gst_cuda_map_init(GstCudaMap *self) {
-  self->dark = (GstCudaMatrixOperand){.role = "The dark frame", .load = gst_cuda_matrix_load_dark};
-  self->gain = (GstCudaMatrixOperand){.role = "The gain frame", .load = gst_cuda_matrix_load_gain};
+  self->dark = (GstCudaMatrixOperand){.role = "The dark frame", .use = GST_CUDA_MATRIX_USE_DARK};
+  self->gain = (GstCudaMatrixOperand){.role = "The gain frame", .use = GST_CUDA_MATRIX_USE_GAIN};
+  gst_cuda_matrix_validity_init(&self->validity);
+  self->requested.component = GST_CUDA_MATRIX_COMPONENT_AUTO;
   self->requested.steps = (GstCudaMatrixSteps){
       .scale = 1, .min = -INFINITY, .max = INFINITY, .type = GST_CUDA_MATRIX_TYPE_AUTO};
 }
@@ -200,7 +278,7 @@ static void gst_cuda_map_init(GstCudaMap *self) {
 static void install_properties(GObjectClass *klass) {
   const GParamFlags live = GST_CUDA_MATRIX_PARAM_LIVE, controlled = live | GST_PARAM_CONTROLLABLE;
   GType types = gst_cuda_matrix_register_cell_types(
-      "GstCudaMatrixMapType", "The input's, or a float type where a step needs one");
+      "GstCudaMatrixMapType", "The input's, or another where that cannot hold the results");
   GParamSpec *specs[] = {
       [PROP_DARK] = g_param_spec_string("dark", "Dark frame",
                                         "A file that matrixfilesrc reads: its frame, or the mean "
@@ -228,13 +306,14 @@ static void install_properties(GObjectClass *klass) {
                                        -INFINITY, INFINITY, INFINITY, controlled),
       [PROP_TYPE] = g_param_spec_enum("type", "Type",
                                       "The output's type. An integer type rounds to nearest even "
-                                      "and saturates, and NaN becomes 0",
+                                      "and saturates; NaN and the infinities become invalid cells",
                                       types, GST_CUDA_MATRIX_TYPE_AUTO, live),
-      [PROP_COMPONENT] =
-          g_param_spec_uint("component", "Component",
-                            "Which component of a colour frame is taken: Y, U, V or R, G, B, A", 0,
-                            GST_VIDEO_MAX_COMPONENTS - 1, 0, live)};
+      [PROP_COMPONENT] = gst_cuda_matrix_component_property(
+          "Which component of a colour frame is taken, from 0: Y, U, V or R, G, B, A. -1 is the "
+          "luma of YUV, and refuses RGB",
+          live)};
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
+  gst_cuda_matrix_validity_install(klass, PROP_VALIDITY);
 }
 
 static void gst_cuda_map_class_init(GstCudaMapClass *klass) {
@@ -251,8 +330,9 @@ static void gst_cuda_map_class_init(GstCudaMapClass *klass) {
 
   GstCudaMatrixBaseClass *base_class = GST_CUDA_MATRIX_BASE_CLASS(klass);
   gst_cuda_matrix_base_class_add_pads(base_class, gst_cuda_matrix_caps_single());
-  base_class->operation = CM_MAP;
-  base_class->job_size = sizeof(CmMapJob);
+  base_class->descriptor = &cm_map_operation;
+  base_class->job_size = sizeof(Job);
+  base_class->clear_job = clear_job;
   base_class->configure = configure;
   base_class->other_caps = other_caps;
   base_class->stop = stop;
@@ -262,4 +342,5 @@ static void gst_cuda_map_class_init(GstCudaMapClass *klass) {
   transform_class->plan = choose_mode;
   transform_class->submit = submit;
   transform_class->move_regions = move_regions;
+  transform_class->finish = finish;
 }

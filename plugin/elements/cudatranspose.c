@@ -2,8 +2,8 @@
  * SECTION:element-cudatranspose
  *
  * Transposes, turns or mirrors each frame. `video-direction` starts as `ul-lr`, the transpose, and
- * its other values do what videoflip's do. Caps and region-of-interest metas follow the pixels.
- * With `in-place=true` a writable frame is rewritten within its own memory.
+ * its other values do what videoflip's do. Caps, invalid cells, regions of interest and detections
+ * follow the pixels. With `in-place=true` a writable frame is rewritten within its own memory.
  *
  *   gst-launch-1.0 matrixfilesrc location=scan.npy ! cudatranspose ! matrixfilesink location=t.npy
  *   gst-launch-1.0 videotestsrc ! cudatranspose video-direction=90r ! autovideosink
@@ -154,6 +154,9 @@ static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot
                          slot->frame.height, why_not),
                         (NULL));
   }
+  if (!gst_cuda_matrix_invalid_get(slot->input, &slot->frame, 0, &plan->invalid, error))
+    return FALSE;
+  gst_cuda_matrix_turn_mask(self->turn, &plan->invalid.mask);
   return TRUE;
 }
 
@@ -221,7 +224,7 @@ static void gst_cuda_transpose_class_init(GstCudaTransposeClass *klass) {
 
   GstCudaMatrixBaseClass *base_class = GST_CUDA_MATRIX_BASE_CLASS(klass);
   gst_cuda_matrix_base_class_add_pads(base_class, NULL);
-  base_class->operation = CM_TRANSPOSE;
+  base_class->descriptor = &cm_transpose_operation;
   base_class->job_size = sizeof(CmTransposeJob);
   base_class->configure = configure;
   base_class->filter_event = filter_event;

@@ -7,8 +7,11 @@
 
 #define ASPECT "pixel-aspect-ratio"
 
-static guint samples_in(guint64 pixels, guint shift) {
-  return (guint)MIN((pixels + (1U << shift) - 1) >> shift, G_MAXUINT);
+GstVideoRectangle gst_cuda_matrix_component_size(const GstCudaMatrixFormat *format,
+                                                 guint component) {
+  GstCudaMatrixSubsampling subsampling = gst_cuda_matrix_subsampling_of(format, component);
+  return (GstVideoRectangle){.w = GST_VIDEO_SUB_SCALE(subsampling.x, format->width),
+                             .h = GST_VIDEO_SUB_SCALE(subsampling.y, format->height)};
 }
 
 static gboolean is_single(const GstCudaMatrixChoice *choice, gpointer unused) {
@@ -17,6 +20,16 @@ static gboolean is_single(const GstCudaMatrixChoice *choice, gpointer unused) {
 
 GstCaps *gst_cuda_matrix_caps_single(void) {
   return gst_cuda_matrix_caps_select(gst_caps_new_any(), is_single, NULL);
+}
+
+static gboolean is_rgb_as(const GstCudaMatrixChoice *choice, gpointer wanted) {
+  return (choice->video && GST_VIDEO_FORMAT_INFO_IS_RGB(choice->video)) == GPOINTER_TO_INT(wanted);
+}
+
+GstCaps *gst_cuda_matrix_caps_with_rgb_last(void) {
+  return gst_caps_merge(
+      gst_cuda_matrix_caps_select(gst_caps_new_any(), is_rgb_as, GINT_TO_POINTER(FALSE)),
+      gst_cuda_matrix_caps_select(gst_caps_new_any(), is_rgb_as, GINT_TO_POINTER(TRUE)));
 }
 
 static void keep_field(GstStructure *to, const GstStructure *from, const gchar *field) {
@@ -83,13 +96,12 @@ GstCaps *gst_cuda_matrix_caps_of_component(GstCaps *caps, const GstCudaMatrixFor
     gst_caps_append(offered, gst_caps_copy(caps));
 
   GstCudaMatrixSubsampling subsampling = gst_cuda_matrix_subsampling_of(format, component);
-  gint width = (gint)samples_in((guint)format->width, subsampling.x);
-  gint height = (gint)samples_in((guint)format->height, subsampling.y);
+  GstVideoRectangle size = gst_cuda_matrix_component_size(format, component);
   const GstCudaMatrixKind kinds[] = {format->kind, GST_CUDA_MATRIX_KIND_MATRIX,
                                      GST_CUDA_MATRIX_KIND_VIDEO, GST_CUDA_MATRIX_KIND_TENSOR};
   for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
     g_autoptr(GstCaps) plain =
-        gst_cuda_matrix_caps_new(kinds[i], type, width, height, format->fps_n, format->fps_d);
+        gst_cuda_matrix_caps_new(kinds[i], type, size.w, size.h, format->fps_n, format->fps_d);
     if (!plain || (i > 0 && kinds[i] == format->kind))
       continue;
     if (kinds[i] == GST_CUDA_MATRIX_KIND_TENSOR)

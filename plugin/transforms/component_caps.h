@@ -5,8 +5,15 @@
 
 G_BEGIN_DECLS
 
+/* In its own samples. */
+GstVideoRectangle gst_cuda_matrix_component_size(const GstCudaMatrixFormat *format,
+                                                 guint component);
+
 /* Every frame of one component. */
 GstCaps *gst_cuda_matrix_caps_single(void);
+
+/* Every frame. A source that has the choice takes one whose component need not be named. */
+GstCaps *gst_cuda_matrix_caps_with_rgb_last(void);
 
 /* Those of `candidates`, which are taken, with the rate in `like` and perhaps its size. */
 GstCaps *gst_cuda_matrix_caps_alike(GstCaps *candidates, const GstStructure *like,

@@ -4,4 +4,5 @@ plugin_sources += files(
   'orientation.c',
   'steps.c',
   'turn.c',
+  'validity.c',
 )

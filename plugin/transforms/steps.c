@@ -1,11 +1,12 @@
 #include "plugin/transforms/steps.h"
 
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
+#include "caps/ops/arithmetic.h"
 #include "plugin/common/error.h"
-#include "plugin/files/load.h"
 
 /* Digits, perhaps with a point and zeros, never pass through a double. */
 static gboolean parse_digits(const gchar *text, guint64 *whole) {
@@ -44,12 +45,63 @@ static gboolean works_in_double(const GstCudaMatrixSteps *steps) {
          steps->modulus.kind == GST_CUDA_MATRIX_MODULUS_FRACTIONAL;
 }
 
+/* The narrowest float type, from `least` on, that has room for what the settings bring: every whole
+ * number up to the modulus, and a bound that all values are moved to. */
+static CmType float_with_room(const GstCudaMatrixSteps *steps, CmType least) {
+  gdouble moved_to = fmax(fmax(steps->min, -steps->max), 0), modulus = steps->modulus.real;
+  if (least == CM_FLOAT16 && modulus <= 0x1p11 && moved_to <= cm_type_greatest(CM_FLOAT16).f)
+    return CM_FLOAT16;
+  return least != CM_FLOAT64 && modulus <= 0x1p24 && moved_to <= FLT_MAX ? CM_FLOAT32 : CM_FLOAT64;
+}
+
+/* Whether float32 would overflow or vanish, or the offset would swallow an integer's last digit. */
+static gboolean outgrows_float32(const GstCudaMatrixSteps *steps, CmType input) {
+  gdouble scale = fabs(steps->scale), offset = fabs(steps->offset);
+  gdouble cells = input == CM_FLOAT32 ? 1 : cm_value_to_double(input, cm_type_greatest(input));
+  return cells * scale + offset > FLT_MAX ||
+         (scale != 0 && (scale < FLT_MIN || (!cm_type_is_float(input) && offset > 0x1p22 * scale)));
+}
+
+static CmType real_result(const GstCudaMatrixSteps *steps, CmType input) {
+  gboolean narrow = cm_type_size(input) <= 2 || input == CM_FLOAT32;
+  return float_with_room(steps,
+                         narrow && !outgrows_float32(steps, input) ? CM_FLOAT32 : CM_FLOAT64);
+}
+
+static gboolean holds(CmType type, CmInt128 low, CmInt128 high) {
+  return low >= cm_type_least(type).i && high <= cm_type_greatest(type).u;
+}
+
+/* Of integers that meet only a whole modulus and the clamp. */
+static CmType whole_result(const GstCudaMatrixSteps *steps, CmType input) {
+  CmInt128 low = cm_type_least(input).i, high = cm_type_greatest(input).u;
+  if (steps->modulus.kind == GST_CUDA_MATRIX_MODULUS_WHOLE) {
+    high = low < 0 || high >= steps->modulus.whole ? steps->modulus.whole - 1 : high;
+    low = 0;
+  }
+  CmWholeBounds bounds = cm_whole_bounds(&(CmMapJob){.min = steps->min, .max = steps->max});
+  gboolean fractions = (low < bounds.first && steps->min != floor(steps->min)) ||
+                       (high > bounds.last && steps->max != floor(steps->max));
+  low = MIN(MAX(low, bounds.first), bounds.last);
+  high = MIN(MAX(high, bounds.first), bounds.last);
+  /* Where no float type has every integer, the bound is rounded rather than the cells. */
+  if (fractions && low >= -(INT64_C(1) << 53) && high <= INT64_C(1) << 53)
+    return low < -(1 << 22) || high > 1 << 22 ? CM_FLOAT64 : real_result(steps, input);
+  if (holds(input, low, high))
+    return input;
+  for (CmType type = CM_UINT8; type <= CM_INT64; type++) {
+    if (cm_type_size(type) >= cm_type_size(input) && holds(type, low, high))
+      return type;
+  }
+  return CM_FLOAT64;
+}
+
 CmType gst_cuda_matrix_steps_result(const GstCudaMatrixSteps *steps, CmType input) {
   if (steps->type != GST_CUDA_MATRIX_TYPE_AUTO)
     return (CmType)steps->type;
-  if (!works_in_double(steps))
-    return input;
-  return cm_type_size(input) <= 2 || input == CM_FLOAT32 ? CM_FLOAT32 : CM_FLOAT64;
+  if (works_in_double(steps))
+    return real_result(steps, input);
+  return cm_type_is_float(input) ? float_with_room(steps, input) : whole_result(steps, input);
 }
 
 gboolean gst_cuda_matrix_steps_are_idle(const GstCudaMatrixSteps *steps) {
@@ -81,41 +133,4 @@ gboolean gst_cuda_matrix_steps_compile(const GstCudaMatrixSteps *steps, const gc
   if (kind != GST_CUDA_MATRIX_MODULUS_OFF)
     job->modulus_kind = exact ? CM_MODULUS_WHOLE : CM_MODULUS_REAL;
   return TRUE;
-}
-
-static gdouble value_at(const CmView *matrix, gsize index) {
-  return cm_value_to_double(matrix->type, cm_view_get(matrix, (gint64)index, 0));
-}
-
-static gboolean make_real(const gchar *path, CmView *matrix, GError **error) {
-  gsize count = (gsize)(matrix->width * matrix->height);
-  CmType type = CM_FLOAT32;
-  for (gsize i = 0; i < count && type == CM_FLOAT32; i++) {
-    gdouble value = value_at(matrix, i);
-    if ((gfloat)value != value && !isnan(value))
-      type = CM_FLOAT64;
-  }
-  if (type == matrix->type)
-    return TRUE;
-  gpointer cells = g_try_malloc_n(count, (gsize)cm_type_size(type));
-  for (gsize i = 0; cells && i < count; i++) {
-    if (type == CM_FLOAT32)
-      ((gfloat *)cells)[i] = (gfloat)value_at(matrix, i);
-    else
-      ((gdouble *)cells)[i] = value_at(matrix, i);
-  }
-  g_free(matrix->data);
-  *matrix = cm_view_packed(cells, type, matrix->width, matrix->height);
-  if (!cells)
-    g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT,
-                "Out of memory for the frame in %s", path);
-  return cells != NULL;
-}
-
-gboolean gst_cuda_matrix_load_dark(const gchar *path, CmView *matrix, GError **error) {
-  return gst_cuda_matrix_load_mean(path, matrix, error) && make_real(path, matrix, error);
-}
-
-gboolean gst_cuda_matrix_load_gain(const gchar *path, CmView *matrix, GError **error) {
-  return gst_cuda_matrix_load_only(path, matrix, error) && make_real(path, matrix, error);
 }

@@ -33,6 +33,7 @@ typedef struct {
 /* No text, an empty one and 0 are off. */
 GstCudaMatrixModulus gst_cuda_matrix_modulus_parse(const gchar *text);
 
+/* The type that was asked for, or else one that holds whatever the steps can make of `input`. */
 CmType gst_cuda_matrix_steps_result(const GstCudaMatrixSteps *steps, CmType input);
 
 /* Whether no step is on but, perhaps, the conversion. */
@@ -41,10 +42,5 @@ gboolean gst_cuda_matrix_steps_are_idle(const GstCudaMatrixSteps *steps);
 /* A job without its views, for cells of this type. `modulus` is the property's text, for errors. */
 gboolean gst_cuda_matrix_steps_compile(const GstCudaMatrixSteps *steps, const gchar *modulus,
                                        CmType input, CmMapJob *job, GError **error);
-
-/* Loaders of the dark and the gain frame. Each gives float32 where that holds every value, which
- * halves the bytes that are read for each frame, and float64 otherwise. */
-gboolean gst_cuda_matrix_load_dark(const gchar *path, CmView *matrix, GError **error);
-gboolean gst_cuda_matrix_load_gain(const gchar *path, CmView *matrix, GError **error);
 
 G_END_DECLS

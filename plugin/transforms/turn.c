@@ -179,6 +179,18 @@ void gst_cuda_matrix_turn_buffer(GstCudaMatrixTurn turn, gint width, gint height
     GST_BUFFER_FLAGS(buffer) ^= GST_VIDEO_BUFFER_FLAG_TFF;
 }
 
+void gst_cuda_matrix_turn_mask(GstCudaMatrixTurn turn, GstCudaMatrixBitmap *mask) {
+  g_auto(GstCudaMatrixBitmap) before = *mask;
+  GstCudaMatrixBitmapCut cut = {.width = before.width,
+                                .height = before.height,
+                                .window = {0, 0, before.width, before.height},
+                                .mirror_x = turn.mirror_x,
+                                .mirror_y = turn.mirror_y,
+                                .swap_axes = turn.swap_axes};
+  if (before.buffer) /* which is plain memory, and so can be mapped */
+    gst_cuda_matrix_bitmap_cut(before.buffer, &cut, mask);
+}
+
 void gst_cuda_matrix_turn_point_back(GstCudaMatrixTurn turn, gint width, gint height, gdouble *x,
                                      gdouble *y) {
   gdouble u = turn.swap_axes ? *y : *x, v = turn.swap_axes ? *x : *y;

@@ -1,7 +1,8 @@
-/* What each of the eight directions does to caps, regions and points. */
+/* What each of the eight directions does to caps, masks, regions and points. */
 #pragma once
 
 #include "caps/format.h"
+#include "plugin/memory/bitmap.h"
 
 G_BEGIN_DECLS
 
@@ -28,6 +29,9 @@ GstCaps *gst_cuda_matrix_turn_caps(GstCudaMatrixTurn turn, GstCaps *caps,
  * size. */
 void gst_cuda_matrix_turn_buffer(GstCudaMatrixTurn turn, gint width, gint height,
                                  GstBuffer *buffer);
+
+/* Frames that share a mask share the turned one. */
+void gst_cuda_matrix_turn_mask(GstCudaMatrixTurn turn, GstCudaMatrixBitmap *mask);
 
 /* Takes a point of the output back to the input, which has this size. */
 void gst_cuda_matrix_turn_point_back(GstCudaMatrixTurn turn, gint width, gint height, gdouble *x,

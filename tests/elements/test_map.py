@@ -76,7 +76,6 @@ def step_through(pipeline, frame, **properties):
         ("int64", 2**53 + 1, "1e3", 993),
         ("uint8", 13, "010", 3),
         ("int8", -7, 0, -7),
-        ("int8", -7, 200, 127),
     ],
 )
 def test_remainders_known_on_paper(mapped, dtype, value, modulus, expected):
@@ -119,7 +118,10 @@ def test_a_whole_modulus_is_exact(element, dtype):
             near = [k * modulus + d for k in (-3, -1, 1, 2, 1000) for d in (-1, 0, 1)]
             frame = np.hstack([any_bits(dtype, 700), converted(np.array([near], object), dtype)])
             expected = converted(frame.astype(object) % modulus, dtype)
-            assert_bits(step_through(pipeline, frame, modulus=modulus), expected, modulus)
+            found = step_through(pipeline, frame, modulus=modulus, type=dtype)
+            assert_bits(found, expected, modulus)
+            found = step_through(pipeline, frame, type="auto")
+            assert found.tolist() == (frame.astype(object) % modulus).tolist(), modulus
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -163,6 +165,37 @@ def test_the_automatic_type(element, save, dtype):
         assert step_through(pipeline, frame, **{**off, "modulus": 7}).dtype == dtype
 
 
+@pytest.mark.parametrize(
+    ("dtype", "values", "steps", "result", "expected"),
+    [
+        ("int8", [-7, 5], {"modulus": 251}, "uint8", [244, 5]),
+        ("int8", [-7, 5], {"modulus": 128}, "int8", [121, 5]),
+        ("int8", [-7, 5], {"modulus": 251, "max": 127}, "int8", [127, 5]),
+        ("int8", [-7, 5], {"modulus": 65537}, "uint32", [65530, 5]),
+        ("uint8", [7, 255], {"modulus": 65537}, "uint8", [7, 255]),
+        ("int64", [-1, 5], {"modulus": 2**64 - 1}, "uint64", [2**64 - 2, 5]),
+        ("float16", [-1, 5], {"modulus": 100000}, "float32", [99999, 5]),
+        ("float32", [-1, 5], {"modulus": 2**32}, "float64", [2**32 - 1, 5]),
+        ("uint8", [0, 6], {"offset": -1, "modulus": 2**32}, "float64", [2**32 - 1, 5]),
+        ("uint8", [1, 255], {"min": 300}, "uint16", [300, 300]),
+        ("uint16", [1, 255], {"max": -5}, "int16", [-5, -5]),
+        ("int32", [1, 255], {"min": 1e30}, "float64", [1e30, 1e30]),
+        ("uint8", [1, 255], {"min": -300, "max": 300.5}, "uint8", [1, 255]),
+        ("uint8", [1, 255], {"min": 2.5}, "float32", [2.5, 255]),
+        ("uint8", [1, 255], {"min": 2.25, "max": 2.75}, "float32", [2.25, 2.75]),
+        ("int32", [1 - 2**31, 9], {"max": 0.5}, "float64", [1 - 2**31, 0.5]),
+        ("int64", [-9, 9], {"min": 0, "max": 0.5}, "float64", [0, 0.5]),
+        ("float16", [1, 2], {"min": 1e5}, "float32", [1e5, 1e5]),
+        ("float32", [1, 2], {"max": -1e40}, "float64", [-1e40, -1e40]),
+        ("uint16", [1, 2], {"offset": 1e9}, "float64", [1e9 + 1, 1e9 + 2]),
+        ("uint16", [1, 2], {"scale": 1e39}, "float64", [1e39, 2e39]),
+        ("float32", [1, 2], {"scale": 1e-50}, "float64", [1e-50, 2e-50]),
+    ],
+)
+def test_the_automatic_type_holds_the_results(mapped, dtype, values, steps, result, expected):
+    assert_bits(mapped(np.array([values], dtype), **steps), np.array([expected], result))
+
+
 def test_a_clamp_leaves_64_bit_integers_whole(mapped):
     frame = np.array([[-(2**63), -5, 2**53 + 1, 2**62 - 1, 2**62 + 1]], np.int64)
     expected = np.array([[-2, -2, 2**53 + 1, 2**62 - 1, 2**62]], np.int64)
@@ -184,6 +217,26 @@ def test_each_component_of_every_format(element, name):
             for case, (buffer, picture, x, y) in enumerate(buffers):
                 found = step_through(pipeline, buffer, component=index)
                 assert_bits(found, picture.component(part, x, y), f"{part} of case {case}")
+
+
+@pytest.mark.parametrize("name", ["I420", "YUY2", "P010_10LE"])
+def test_the_automatic_component_is_the_luma(element, name):
+    buffer, picture, x, y = next(iter(cases(name)))
+    [frame] = process(f"{element()} ! application/x-matrix", [buffer])
+    assert_bits(frame.array, picture.component(LAYOUTS[name].components[0], x, y))
+
+
+@pytest.mark.parametrize("before", ["identity", "videoconvert"])
+def test_rgb_is_refused_until_a_component_is_named(element, before):
+    green = Buffer(bytes([0, 200, 0] * 4), video_caps("RGB", 4, 1))
+    with pytest.raises(PipelineError, match="set component to 0 for red, 1 for green"):
+        process(f"{before} ! {element()}", [green])
+    assert process(f"{before} ! {element(component=1)}", [green])[0].array.tolist() == [[200] * 4]
+
+
+@pytest.mark.parametrize("after", ["identity", "video/x-raw", "cudareduce"])
+def test_a_source_that_has_the_choice_sends_no_rgb(element, after):
+    assert len(run(f"videotestsrc num-buffers=1 ! {element()} ! {after} ! {SINK}").frames) == 1
 
 
 KINDS = [
@@ -300,9 +353,21 @@ def test_settings_that_cannot_be_met(mapped, properties, message):
         mapped(np.ones((2, 3), np.uint8), **properties)
 
 
+@pytest.mark.parametrize(
+    "slip", [{"modulus": "seven"}, {"min": 9}, {"valid_min": 9}, {"exclude": "absent.npy"}]
+)
+def test_a_slip_while_playing_changes_nothing(element, slip):
+    frame = np.array([[1, 4, 7, 9]], np.float32)
+    expected = np.array([[1, 3, 2, np.nan]], np.float32)
+    with Pipeline.around(element(modulus=5, max=3, valid_max=8)) as pipeline:
+        assert_bits(step_through(pipeline, frame), expected)
+        assert_bits(step_through(pipeline, frame, **slip), expected)
+        assert len(pipeline.messages_of("warning")) == 1
+
+
 @pytest.mark.parametrize("role", ["dark", "gain"])
 def test_a_correction_frame_of_another_size(mapped, save, role):
-    with pytest.raises(PipelineError, match=f"{role} frame is 2x3, but the frame is 3x2"):
+    with pytest.raises(PipelineError, match=f"{role} frame.*2x3.*3x2"):
         mapped(np.ones((2, 3)), **{role: save(np.ones((3, 2)))})
 
 
