@@ -21,7 +21,8 @@
 #include "plugin/transforms/steps.h"
 #include "plugin/transforms/validity.h"
 
-G_DECLARE_FINAL_TYPE(GstCudaMap, gst_cuda_map, GST, CUDA_MAP, GstCudaMatrixTransform)
+G_DECLARE_FINAL_TYPE(GstCudaMatrixMap, gst_cuda_matrix_map, GST, CUDA_MATRIX_MAP,
+                     GstCudaMatrixTransform)
 
 typedef struct {
   GstCudaMatrixSteps steps;
@@ -33,7 +34,7 @@ typedef struct {
   GstCudaMatrixBitmap mask; /* the cells that are invalid whatever their value */
 } Job;
 
-struct _GstCudaMap {
+struct _GstCudaMatrixMap {
   GstCudaMatrixTransform parent;
   GstCudaMatrixOperand dark, gain;
   GstCudaMatrixValidity validity;
@@ -61,11 +62,11 @@ enum {
   PROP_VALIDITY
 };
 
-G_DEFINE_TYPE(GstCudaMap, gst_cuda_map, GST_TYPE_CUDA_MATRIX_TRANSFORM)
-GST_ELEMENT_REGISTER_DEFINE(cudamap, "cudamap", GST_RANK_NONE, gst_cuda_map_get_type())
+G_DEFINE_TYPE(GstCudaMatrixMap, gst_cuda_matrix_map, GST_TYPE_CUDA_MATRIX_TRANSFORM)
+GST_ELEMENT_REGISTER_DEFINE(cudamap, "cudamap", GST_RANK_NONE, gst_cuda_matrix_map_get_type())
 
 static gpointer member_of(GObject *object, guint id) {
-  GstCudaMap *self = GST_CUDA_MAP(object);
+  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(object);
   gpointer members[] = {
       [PROP_DARK] = &self->dark.path,
       [PROP_GAIN] = &self->gain.path,
@@ -81,7 +82,7 @@ static gpointer member_of(GObject *object, guint id) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstCudaMap *self = GST_CUDA_MAP(object);
+  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(object);
   GST_OBJECT_LOCK(object);
   if (id >= PROP_VALIDITY)
     gst_cuda_matrix_validity_set(&self->validity, id - PROP_VALIDITY, value);
@@ -99,7 +100,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
   GST_OBJECT_LOCK(object);
   if (id >= PROP_VALIDITY)
-    gst_cuda_matrix_validity_get(&GST_CUDA_MAP(object)->validity, id - PROP_VALIDITY, value);
+    gst_cuda_matrix_validity_get(&GST_CUDA_MATRIX_MAP(object)->validity, id - PROP_VALIDITY, value);
   else
     gst_cuda_matrix_member_load(member_of(object, id), value);
   GST_OBJECT_UNLOCK(object);
@@ -116,7 +117,7 @@ static guint other_types(const GstCudaMatrixSteps *steps, GstPadDirection pad, g
 }
 
 static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps *caps) {
-  GstCudaMap *self = GST_CUDA_MAP(base);
+  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(base);
   GST_OBJECT_LOCK(self);
   Settings settings = self->requested;
   GST_OBJECT_UNLOCK(self);
@@ -138,7 +139,7 @@ static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaMap *self = GST_CUDA_MAP(base);
+  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(base);
   GST_OBJECT_LOCK(self);
   Settings settings = self->requested;
   g_autofree gchar *modulus = g_strdup(self->modulus);
@@ -158,14 +159,14 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
 
 static GstCaps *output_caps(GstCudaMatrixTransform *transform, GstCaps *caps,
                             const GstCudaMatrixFormat *format, GError **error) {
-  const GstCudaMap *self = GST_CUDA_MAP(transform);
+  const GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(transform);
   return gst_cuda_matrix_caps_of_component(
       caps, format, self->component, gst_cuda_matrix_steps_result(&self->steps, format->type));
 }
 
 /* Divides the input's invalid cells between the job and the output's meta. A float output gets NaN.
  * An integer one keeps the mask, and the range as long as no value changes. */
-static void divide_invalid(const GstCudaMap *self, CmType input, GstCudaMatrixPlan *plan,
+static void divide_invalid(const GstCudaMatrixMap *self, CmType input, GstCudaMatrixPlan *plan,
                            Job *job) {
   GstCudaMatrixInvalid *invalid = &plan->invalid;
   CmType output = plan->output->type;
@@ -190,7 +191,7 @@ static gboolean needs_mask(const Job *job, CmType output) {
 
 static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                             GstCudaMatrixPlan *plan, GError **error) {
-  GstCudaMap *self = (GstCudaMap *)transform;
+  GstCudaMatrixMap *self = (GstCudaMatrixMap *)transform;
   const GstCudaMatrixFormat *input = slot->frame.format;
   Job *job = slot->job;
   if (!gst_cuda_matrix_validity_of_input(&self->validity, slot, self->component, &plan->invalid,
@@ -216,7 +217,7 @@ static gboolean place(const GstCudaMatrixOperand *operand, GstCudaMatrixSlot *sl
 
 static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                        const GstCudaMatrixFrame *to, GError **error) {
-  GstCudaMap *self = (GstCudaMap *)transform;
+  GstCudaMatrixMap *self = (GstCudaMatrixMap *)transform;
   Job *job = slot->job;
   CmMapJob *map = &job->map;
   map->from = gst_cuda_matrix_frame_view(&slot->frame, self->component);
@@ -230,7 +231,8 @@ static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slo
 
 static void move_regions(GstCudaMatrixTransform *transform, const GstCudaMatrixFrame *from,
                          GstBuffer *output) {
-  gst_cuda_matrix_regions_to_component(from->format, ((GstCudaMap *)transform)->component, output);
+  gst_cuda_matrix_regions_to_component(from->format, ((GstCudaMatrixMap *)transform)->component,
+                                       output);
 }
 
 static void finish(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
@@ -240,7 +242,7 @@ static void finish(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
     return;
   g_auto(GstCudaMatrixInvalid) invalid = GST_CUDA_MATRIX_ALL_VALID;
   invalid.mask = gst_cuda_matrix_bitmap_ref(&job->mask);
-  gst_cuda_matrix_validity_add_found(&((GstCudaMap *)transform)->validity, &invalid.mask,
+  gst_cuda_matrix_validity_add_found(&((GstCudaMatrixMap *)transform)->validity, &invalid.mask,
                                      job->map.invalid, format->width, format->height);
   gst_cuda_matrix_invalid_attach(output, format, &invalid);
 }
@@ -250,23 +252,23 @@ static void clear_job(gpointer job) {
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  GstCudaMap *self = GST_CUDA_MAP(base);
+  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(base);
   gst_cuda_matrix_operand_unload(&self->dark, self);
   gst_cuda_matrix_operand_unload(&self->gain, self);
   gst_cuda_matrix_validity_stop(&self->validity);
-  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_map_parent_class)->stop(base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_map_parent_class)->stop(base);
 }
 
 static void finalize(GObject *object) {
-  GstCudaMap *self = GST_CUDA_MAP(object);
+  GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(object);
   g_free(self->dark.path);
   g_free(self->gain.path);
   g_free(self->modulus);
   gst_cuda_matrix_validity_finalize(&self->validity);
-  G_OBJECT_CLASS(gst_cuda_map_parent_class)->finalize(object);
+  G_OBJECT_CLASS(gst_cuda_matrix_map_parent_class)->finalize(object);
 }
 
-static void gst_cuda_map_init(GstCudaMap *self) {
+static void gst_cuda_matrix_map_init(GstCudaMatrixMap *self) {
   self->dark = (GstCudaMatrixOperand){.role = "The dark frame", .use = GST_CUDA_MATRIX_USE_DARK};
   self->gain = (GstCudaMatrixOperand){.role = "The gain frame", .use = GST_CUDA_MATRIX_USE_GAIN};
   gst_cuda_matrix_validity_init(&self->validity);
@@ -316,7 +318,7 @@ static void install_properties(GObjectClass *klass) {
   gst_cuda_matrix_validity_install(klass, PROP_VALIDITY);
 }
 
-static void gst_cuda_map_class_init(GstCudaMapClass *klass) {
+static void gst_cuda_matrix_map_class_init(GstCudaMatrixMapClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->set_property = set_property;
   object_class->get_property = get_property;

@@ -14,10 +14,10 @@
 #include "plugin/transforms/orientation.h"
 #include "plugin/transforms/turn.h"
 
-G_DECLARE_FINAL_TYPE(GstCudaTranspose, gst_cuda_transpose, GST, CUDA_TRANSPOSE,
+G_DECLARE_FINAL_TYPE(GstCudaMatrixTranspose, gst_cuda_matrix_transpose, GST, CUDA_MATRIX_TRANSPOSE,
                      GstCudaMatrixTransform)
 
-struct _GstCudaTranspose {
+struct _GstCudaMatrixTranspose {
   GstCudaMatrixTransform parent;
 
   /* Under the object lock. */
@@ -34,13 +34,14 @@ struct _GstCudaTranspose {
 
 enum { PROP_DIRECTION = 1, PROP_IN_PLACE };
 
-G_DEFINE_TYPE_WITH_CODE(GstCudaTranspose, gst_cuda_transpose, GST_TYPE_CUDA_MATRIX_TRANSFORM,
+G_DEFINE_TYPE_WITH_CODE(GstCudaMatrixTranspose, gst_cuda_matrix_transpose,
+                        GST_TYPE_CUDA_MATRIX_TRANSFORM,
                         G_IMPLEMENT_INTERFACE(GST_TYPE_VIDEO_DIRECTION, NULL))
 GST_ELEMENT_REGISTER_DEFINE(cudatranspose, "cudatranspose", GST_RANK_NONE,
-                            gst_cuda_transpose_get_type())
+                            gst_cuda_matrix_transpose_get_type())
 
 static gpointer member_of(GObject *object, guint id) {
-  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(object);
+  GstCudaMatrixTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(object);
   return id == PROP_DIRECTION ? (gpointer)&self->direction : (gpointer)&self->in_place;
 }
 
@@ -57,7 +58,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   gst_cuda_matrix_member_get(object, member_of(object, id), value);
 }
 
-static GstVideoOrientationMethod get_direction(GstCudaTranspose *self) {
+static GstVideoOrientationMethod get_direction(GstCudaMatrixTranspose *self) {
   GST_OBJECT_LOCK(self);
   GstVideoOrientationMethod direction = self->direction;
   GST_OBJECT_UNLOCK(self);
@@ -66,7 +67,7 @@ static GstVideoOrientationMethod get_direction(GstCudaTranspose *self) {
 
 /* Tags come after caps, so `auto` offers the axes both ways. */
 static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps *caps) {
-  GstVideoOrientationMethod direction = get_direction(GST_CUDA_TRANSPOSE(base));
+  GstVideoOrientationMethod direction = get_direction(GST_CUDA_MATRIX_TRANSPOSE(base));
   if (direction != GST_VIDEO_ORIENTATION_AUTO)
     return gst_cuda_matrix_turn_other_caps(gst_cuda_matrix_turn_of(direction), caps);
   return gst_caps_merge(
@@ -75,7 +76,7 @@ static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps
 }
 
 static GstEvent *filter_event(GstCudaMatrixBase *base, GstEvent *event) {
-  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(base);
+  GstCudaMatrixTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
   GstVideoOrientationMethod before = gst_cuda_matrix_orientation_get(&self->tagged);
   gboolean orients = gst_cuda_matrix_orientation_see(&self->tagged, event);
   if (gst_cuda_matrix_orientation_get(&self->tagged) != before)
@@ -85,7 +86,7 @@ static GstEvent *filter_event(GstCudaMatrixBase *base, GstEvent *event) {
 }
 
 static GstPadProbeReturn turn_pointer_back(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
-  GstCudaTranspose *self = data;
+  GstCudaMatrixTranspose *self = data;
   GstEvent *event = gst_pad_probe_info_get_event(info);
   gdouble x, y;
   if (GST_EVENT_TYPE(event) == GST_EVENT_NAVIGATION &&
@@ -101,7 +102,7 @@ static GstPadProbeReturn turn_pointer_back(GstPad *pad, GstPadProbeInfo *info, g
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
-  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(base);
+  GstCudaMatrixTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
   GST_OBJECT_LOCK(self);
   self->turn = gst_cuda_matrix_turn_of(self->direction == GST_VIDEO_ORIENTATION_AUTO
                                            ? gst_cuda_matrix_orientation_get(&self->tagged)
@@ -115,7 +116,7 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
 
 static GstCaps *output_caps(GstCudaMatrixTransform *transform, GstCaps *caps,
                             const GstCudaMatrixFormat *format, GError **error) {
-  return gst_cuda_matrix_turn_caps(GST_CUDA_TRANSPOSE(transform)->turn, caps, format, error);
+  return gst_cuda_matrix_turn_caps(GST_CUDA_MATRIX_TRANSPOSE(transform)->turn, caps, format, error);
 }
 
 static CmLumaPair luma_pair_of(const GstCudaMatrixFormat *format) {
@@ -141,7 +142,7 @@ static const gchar *why_not_in_place(GstCudaMatrixTurn turn, const GstCudaMatrix
 
 static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                             GstCudaMatrixPlan *plan, GError **error) {
-  GstCudaTranspose *self = (GstCudaTranspose *)transform;
+  GstCudaMatrixTranspose *self = (GstCudaMatrixTranspose *)transform;
   const gchar *why_not = why_not_in_place(self->turn, &slot->frame, plan);
   if (gst_cuda_matrix_turn_is_identity(self->turn) && !plan->cannot_pass) {
     plan->mode = GST_CUDA_MATRIX_PASS;
@@ -162,7 +163,7 @@ static gboolean choose_mode(GstCudaMatrixTransform *transform, GstCudaMatrixSlot
 
 static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
                        const GstCudaMatrixFrame *to, GError **error) {
-  GstCudaMatrixTurn turn = ((GstCudaTranspose *)transform)->turn;
+  GstCudaMatrixTurn turn = ((GstCudaMatrixTranspose *)transform)->turn;
   const GstCudaMatrixFrame *from = &slot->frame;
   CmTransposeJob *job = slot->job;
   *job = (CmTransposeJob){.n_planes = (int)from->format->n_planes,
@@ -178,28 +179,28 @@ static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slo
 
 static void move_regions(GstCudaMatrixTransform *transform, const GstCudaMatrixFrame *from,
                          GstBuffer *output) {
-  gst_cuda_matrix_turn_buffer(((GstCudaTranspose *)transform)->turn, from->width, from->height,
-                              output);
+  gst_cuda_matrix_turn_buffer(((GstCudaMatrixTranspose *)transform)->turn, from->width,
+                              from->height, output);
 }
 
 static void stop(GstCudaMatrixBase *base) {
-  GstCudaTranspose *self = GST_CUDA_TRANSPOSE(base);
+  GstCudaMatrixTranspose *self = GST_CUDA_MATRIX_TRANSPOSE(base);
   gst_cuda_matrix_orientation_clear(&self->tagged);
   self->said_why_not = FALSE;
-  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_transpose_parent_class)->stop(base);
+  GST_CUDA_MATRIX_BASE_CLASS(gst_cuda_matrix_transpose_parent_class)->stop(base);
 }
 
 static void constructed(GObject *object) {
-  G_OBJECT_CLASS(gst_cuda_transpose_parent_class)->constructed(object);
+  G_OBJECT_CLASS(gst_cuda_matrix_transpose_parent_class)->constructed(object);
   g_autoptr(GstPad) source = gst_element_get_static_pad(GST_ELEMENT(object), "src");
   gst_pad_add_probe(source, GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, turn_pointer_back, object, NULL);
 }
 
-static void gst_cuda_transpose_init(GstCudaTranspose *self) {
+static void gst_cuda_matrix_transpose_init(GstCudaMatrixTranspose *self) {
   self->direction = GST_VIDEO_ORIENTATION_UL_LR;
 }
 
-static void gst_cuda_transpose_class_init(GstCudaTransposeClass *klass) {
+static void gst_cuda_matrix_transpose_class_init(GstCudaMatrixTransposeClass *klass) {
   GObjectClass *object_class = G_OBJECT_CLASS(klass);
   object_class->constructed = constructed;
   object_class->set_property = set_property;
