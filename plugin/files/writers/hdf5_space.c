@@ -83,10 +83,10 @@ gint64 gst_cuda_matrix_hdf5_place(GstCudaMatrixHdf5Space *space, gconstpointer d
 }
 
 void gst_cuda_matrix_hdf5_set_root(GstCudaMatrixHdf5Space *space, gint64 root) {
-  if (space->error)
-    return;
+  gint64 old = space->root;
   space->root = root;
-  write_superblock(space, &space->error);
+  if (space->error || !write_superblock(space, &space->error))
+    space->root = old;
 }
 
 gboolean gst_cuda_matrix_hdf5_trim(GstCudaMatrixHdf5Space *space, GError **error) {
