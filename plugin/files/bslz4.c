@@ -9,54 +9,67 @@
 
 enum { HEADER_SIZE = 12, LENGTH_SIZE = 4, BLOCK_SIZE = 8192, MOST_GROWTH = 255 };
 
-/* Mirrors a matrix of 8 x 8 bits, a row to a byte, by swapping ever larger squares. */
-static inline guint64 transpose_bits(guint64 x) {
-  guint64 swapped = (x ^ x >> 7) & 0x00AA00AA00AA00AA;
-  x ^= swapped ^ swapped << 7;
-  swapped = (x ^ x >> 14) & 0x0000CCCC0000CCCC;
-  x ^= swapped ^ swapped << 14;
-  swapped = (x ^ x >> 28) & 0x00000000F0F0F0F0;
-  return x ^ swapped ^ swapped << 28;
-}
-
-/* Takes 8 bytes at `from_step` from each other, and leaves their mirror at `to_step`. */
-static inline void move_square(const guint8 *from, gsize from_step, guint8 *to, gsize to_step) {
-  guint64 square = 0;
-  for (gsize i = 0; i < 8; i++)
-    square |= (guint64)from[i * from_step] << (8 * i);
-  square = transpose_bits(square);
-  for (gsize i = 0; i < 8; i++)
-    to[i * to_step] = (guint8)(square >> (8 * i));
-}
-
-static inline void shuffle_cells_of(gsize cell_size, const guint8 *restrict cells, gsize size,
-                                    guint8 *restrict planes) {
-  gsize plane = size / cell_size / 8;
-  for (gsize byte = 0; byte < cell_size; byte++) {
-    for (gsize i = 0; i < plane; i++)
-      move_square(cells + 8 * i * cell_size + byte, cell_size, planes + 8 * byte * plane + i,
-                  plane);
+/* Mirrors each 8 bytes as a matrix of 8 x 8 bits, by swapping ever larger squares. */
+static void transpose_bits(guint8 *bytes, gsize size) {
+  for (gsize i = 0; i < size; i += 8) {
+    guint64 x;
+    memcpy(&x, bytes + i, sizeof x);
+    x = GUINT64_FROM_LE(x);
+    guint64 swapped = (x ^ x >> 7) & 0x00AA00AA00AA00AA;
+    x ^= swapped ^ swapped << 7;
+    swapped = (x ^ x >> 14) & 0x0000CCCC0000CCCC;
+    x ^= swapped ^ swapped << 14;
+    swapped = (x ^ x >> 28) & 0x00000000F0F0F0F0;
+    x = GUINT64_TO_LE(x ^ swapped ^ swapped << 28);
+    memcpy(bytes + i, &x, sizeof x);
   }
 }
 
-/* A constant size lets the compiler use vectors. */
-static void shuffle(const guint8 *cells, gsize size, gsize cell_size, guint8 *planes) {
-  if (cell_size == 1)
-    shuffle_cells_of(1, cells, size, planes);
-  else if (cell_size == 2)
-    shuffle_cells_of(2, cells, size, planes);
+static inline void regroup_by(gsize group, gboolean back, const guint8 *restrict from, gsize size,
+                              guint8 *restrict to) {
+  gsize count = size / group;
+  for (gsize i = 0; !back && i < count; i++) {
+    for (gsize j = 0; j < group; j++)
+      to[j * count + i] = from[i * group + j];
+  }
+  for (gsize i = 0; back && i < count; i++) {
+    for (gsize j = 0; j < group; j++)
+      to[i * group + j] = from[j * count + i];
+  }
+}
+
+/* Puts the first byte of every group together, then the second, and so on; or undoes that. Constant
+ * sizes let the compiler use vectors. */
+static void regroup(gsize group, gboolean back, const guint8 *from, gsize size, guint8 *to) {
+  if (group == 1)
+    memcpy(to, from, size);
+  else if (group == 2)
+    regroup_by(2, back, from, size, to);
+  else if (group == 4)
+    regroup_by(4, back, from, size, to);
+  else if (group == 8)
+    regroup_by(8, back, from, size, to);
   else
-    shuffle_cells_of(cell_size, cells, size, planes);
+    regroup_by(group, back, from, size, to);
 }
 
-static void unshuffle(const guint8 *restrict planes, gsize size, gsize cell_size,
-                      guint8 *restrict cells) {
-  gsize plane = size / cell_size / 8;
-  for (gsize byte = 0; byte < cell_size; byte++) {
-    for (gsize i = 0; i < plane; i++)
-      move_square(planes + 8 * byte * plane + i, plane, cells + 8 * i * cell_size + byte,
-                  cell_size);
-  }
+static void shuffle(const guint8 *cells, gsize size, gsize cell_size, guint8 *planes) {
+  guint8 bytes[BLOCK_SIZE];
+  gsize count = size / cell_size;
+  regroup(cell_size, FALSE, cells, size, bytes);
+  transpose_bits(bytes, size);
+  for (gsize at = 0; at < size; at += count)
+    regroup(8, FALSE, bytes + at, count, planes + at);
+}
+
+/* Overwrites the planes. */
+static void unshuffle(guint8 *planes, gsize size, gsize cell_size, guint8 *cells) {
+  gsize count = size / cell_size;
+  for (gsize at = 0; at < size; at += count)
+    regroup(8, TRUE, planes + at, count, cells + at);
+  transpose_bits(cells, size);
+  memcpy(planes, cells, size);
+  regroup(cell_size, TRUE, planes, size, cells);
 }
 
 gsize gst_cuda_matrix_bslz4_encode(const guint8 *cells, gsize size, gsize cell_size,
