@@ -94,7 +94,9 @@ def test_a_file_that_the_pipeline_reads_survives(tmp_path, reading, link):
 
 def test_the_standard_input_survives(tmp_path):
     path = saved(tmp_path, STACK, "s.npy")
-    line = 'gst-launch-1.0 -q matrixfilesrc location=- ! cudatranspose ! matrixfilesink "location=$0"'
+    line = (
+        'gst-launch-1.0 -q matrixfilesrc location=- ! cudatranspose ! matrixfilesink "location=$0"'
+    )
     done = run_program(["sh", "-c", f'{line} < "$0"', path], check=False)
     assert done.returncode != 0
     assert "reads that file" in done.stderr
@@ -103,7 +105,9 @@ def test_the_standard_input_survives(tmp_path):
 
 def test_a_file_that_uridecodebin_reads_survives(tmp_path):
     path = tmp_path / "picture"
-    run(f"videotestsrc num-buffers=1 ! video/x-raw,format=GRAY8 ! pngenc ! filesink location={path}")
+    run(
+        f"videotestsrc num-buffers=1 ! video/x-raw,format=GRAY8 ! pngenc ! filesink location={path}"
+    )
     before = path.read_bytes()
     with pytest.raises(PipelineError, match="reads that file"):
         run(f"uridecodebin uri={path.as_uri()} ! {sink(path)}")

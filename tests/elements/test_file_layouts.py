@@ -76,7 +76,10 @@ def test_recordings_of_the_first_release(tmp_path):
     assert_frames(read(first_release(text, STACK.tobytes())), STACK)
     assert_frames(read(first_release(text, STACK.tobytes() + b"a frame torn by a kill")), STACK)
     assert read(first_release(text.replace(b"40", b"0"), b"")) == []
-    assert read(first_release(b"{'descr': '|u1', 'fortran_order': False, 'shape': (0, 0, 0), }", b"")) == []
+    assert (
+        read(first_release(b"{'descr': '|u1', 'fortran_order': False, 'shape': (0, 0, 0), }", b""))
+        == []
+    )
     narrow = first_release(text.replace(b"40, 5, 11", b"2, 5, 3"), STACK.tobytes()[:60])
     assert_frames(read(narrow, "frame-axis=0"), STACK.ravel()[:30].reshape(2, 5, 3))
 
@@ -124,7 +127,9 @@ def test_invalid_cells_outlast_a_full_disk(tmp_path, suffix):
     stack, path = sample((30, 100, 100)), tmp_path / f"b{suffix}"
     invalids = [Invalid(9, 60000, frame % 5 == 0) for frame in stack]
     words = f"matrixfilesrc location={build(tmp_path / 'a.npy', stack, invalids)}"
-    done = launch_limited(f"{words} ! matrixfilesink location={path}", resource.RLIMIT_FSIZE, 450_000)
+    done = launch_limited(
+        f"{words} ! matrixfilesink location={path}", resource.RLIMIT_FSIZE, 450_000
+    )
     count = len(load(path))
     assert f"({count} frames are saved)" in done.stderr
     assert count > 10
@@ -204,7 +209,9 @@ def test_tifffile_sees_one_stack(tmp_path):
     assert_frames(tifffile.imread(path), STACK)
 
 
-@pytest.mark.skipif(not (IMAGEJ.exists() and shutil.which("javac")), reason="there is no ImageJ or no JDK")
+@pytest.mark.skipif(
+    not (IMAGEJ.exists() and shutil.which("javac")), reason="there is no ImageJ or no JDK"
+)
 def test_imagej_sees_one_stack(tmp_path):
     stack = STACK.view("u2")
     path = copy(build(tmp_path / "a.npy", stack, INVALIDS), tmp_path / "b.tif")

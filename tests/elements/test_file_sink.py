@@ -34,7 +34,7 @@ def feed(child, first, count):
 
 
 def assert_counts(stack):
-    assert (stack.reshape(len(stack), 128).T == np.arange(len(stack)) + 1).all()
+    assert (np.arange(len(stack)) + 1 == stack.reshape(len(stack), 128).T).all()
 
 
 @pytest.mark.parametrize("dtype", TYPES)

@@ -25,47 +25,47 @@ GstCudaMatrixDestination *gst_cuda_matrix_destination_open(const gchar *path,
                                                            GError **error);
 
 /* A draft that was never published leaves no trace. */
-void gst_cuda_matrix_destination_free(GstCudaMatrixDestination *destination);
+void gst_cuda_matrix_destination_free(GstCudaMatrixDestination *self);
 
-const gchar *gst_cuda_matrix_destination_path(const GstCudaMatrixDestination *destination);
-gboolean gst_cuda_matrix_destination_is_terminal(const GstCudaMatrixDestination *destination);
+const gchar *gst_cuda_matrix_destination_path(const GstCudaMatrixDestination *self);
+gboolean gst_cuda_matrix_destination_is_terminal(const GstCudaMatrixDestination *self);
 
 /* Whether there is an older file that publishing would replace. */
-gboolean gst_cuda_matrix_destination_replaces(const GstCudaMatrixDestination *destination);
+gboolean gst_cuda_matrix_destination_replaces(const GstCudaMatrixDestination *self);
 
 /* Gives the draft its name, unless that is done. */
-gboolean gst_cuda_matrix_destination_publish(GstCudaMatrixDestination *destination, GError **error);
+gboolean gst_cuda_matrix_destination_publish(GstCudaMatrixDestination *self, GError **error);
 
 /* Reports what a network file system tells only when the file is closed. For EOS. */
-gboolean gst_cuda_matrix_destination_check(GstCudaMatrixDestination *destination, GError **error);
+gboolean gst_cuda_matrix_destination_check(GstCudaMatrixDestination *self, GError **error);
 
 /* Adds bytes at the end, and publishes. After a failure a file holds none of them. Waits for the
  * reader of a pipe; if interrupted, fails with GST_CUDA_MATRIX_DESTINATION_INTERRUPTED, and calling
  * it again with the same bytes sends the rest. */
-gboolean gst_cuda_matrix_destination_write(GstCudaMatrixDestination *destination,
+gboolean gst_cuda_matrix_destination_write(GstCudaMatrixDestination *self,
                                            gconstpointer data, gsize size, GError **error);
 
 /* For g_error_matches(). */
 #define GST_CUDA_MATRIX_DESTINATION_INTERRUPTED G_FILE_ERROR, G_FILE_ERROR_INTR
 
 /* For a sink's unlock() and unlock_stop(), from any thread. */
-void gst_cuda_matrix_destination_interrupt(GstCudaMatrixDestination *destination,
+void gst_cuda_matrix_destination_interrupt(GstCudaMatrixDestination *self,
                                            gboolean interrupted);
 
 /* The size of the draft, or of the file that is added to, which the standard output may be. 0 for a
  * pipe or a device. */
-gint64 gst_cuda_matrix_destination_size(const GstCudaMatrixDestination *destination);
+gint64 gst_cuda_matrix_destination_size(const GstCudaMatrixDestination *self);
 
 /* Exactly `size` bytes of the same, such as the header of a table that is added to. A device
  * gives zeros. */
-gboolean gst_cuda_matrix_destination_read_at(GstCudaMatrixDestination *destination, gint64 offset,
+gboolean gst_cuda_matrix_destination_read_at(GstCudaMatrixDestination *self, gint64 offset,
                                              gpointer data, gsize size, GError **error);
 
 /* For GST_CUDA_MATRIX_DESTINATION_SEEKS; neither publishes. A write that lies within one page of
  * 4096 bytes is whole or absent after a kill. */
-gboolean gst_cuda_matrix_destination_write_at(GstCudaMatrixDestination *destination, gint64 offset,
+gboolean gst_cuda_matrix_destination_write_at(GstCudaMatrixDestination *self, gint64 offset,
                                               gconstpointer data, gsize size, GError **error);
-gboolean gst_cuda_matrix_destination_resize(GstCudaMatrixDestination *destination, gint64 size,
+gboolean gst_cuda_matrix_destination_resize(GstCudaMatrixDestination *self, gint64 size,
                                             GError **error);
 
 G_END_DECLS

@@ -244,8 +244,7 @@ gboolean gst_cuda_matrix_hdf5_tables_add(GstCudaMatrixHdf5Tables *self, const gc
   if (!group && !check_name(self, element, error))
     return FALSE;
   group = group ? group : gst_cuda_matrix_hdf5_add(root, element, NULL);
-  const Object *any = group->members->len ? group->members->pdata[0] : NULL;
-  gint64 first_row = any ? any->chunks.n_rows : 0;
+  gint64 first_row = group->members->len ? ((Object *)group->members->pdata[0])->chunks.n_rows : 0;
   for (guint i = 0; i < n_columns; i++) {
     if (!add_column(self, group, first_row, n_rows, names[i], &columns[i], error))
       return FALSE;

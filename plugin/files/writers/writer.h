@@ -13,18 +13,18 @@ typedef struct GstCudaMatrixWriter GstCudaMatrixWriter;
 /* Changes nothing on the disk yet. */
 GstCudaMatrixWriter *
 gst_cuda_matrix_writer_new(const gchar *path, GstCudaMatrixCompression compression, GError **error);
-void gst_cuda_matrix_writer_free(GstCudaMatrixWriter *writer);
+void gst_cuda_matrix_writer_free(GstCudaMatrixWriter *self);
 
 /* Gives a recording that is still empty the shape of the frames to come. It appears at once, unless
  * it would replace a file. */
-gboolean gst_cuda_matrix_writer_expect(GstCudaMatrixWriter *writer, const GstCudaMatrixShape *shape,
+gboolean gst_cuda_matrix_writer_expect(GstCudaMatrixWriter *self, const GstCudaMatrixShape *shape,
                                        GError **error);
 
 /* A frame of another shape than the first is an error. */
-gboolean gst_cuda_matrix_writer_append(GstCudaMatrixWriter *writer, const CmView *frame,
+gboolean gst_cuda_matrix_writer_append(GstCudaMatrixWriter *self, const CmView *frame,
                                        const GstCudaMatrixStamp *stamp, GError **error);
 
 /* For the end of the stream; even an empty recording then takes the name. */
-gboolean gst_cuda_matrix_writer_finish(GstCudaMatrixWriter *writer, GError **error);
+gboolean gst_cuda_matrix_writer_finish(GstCudaMatrixWriter *self, GError **error);
 
 G_END_DECLS

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from rig import Bench, Case, Row, Skip, bandwidth, in_turns, require, share
 
-STREAM_BYTES = 256 << 20
+STREAM_BYTES, MOST_FRAMES = 256 << 20, 5000
 MEAN_COUNT = 1.0
 
 
@@ -22,10 +22,10 @@ def seconds_to_record(bench: Bench, frame: Path, count: int, path: Path, options
     return float(re.findall(r"ended after 0:00:([\d.]+)", printed)[0])
 
 
-def last_frame(bench: Bench, path: Path, count: int) -> np.ndarray:
+def frame_at(bench: Bench, path: Path, index: int) -> np.ndarray:
     """Through the format's usual reader, or through matrixfilesrc for bslz4."""
     if path.stem == "bslz4":
-        copy, words = path.with_name("last.npy"), [f"location={path}", f"first-frame={count - 1}"]
+        copy, words = path.with_name("last.npy"), [f"location={path}", f"first-frame={index}"]
         sink = ["matrixfilesink", f"location={copy}"]
         bench.command("gst-launch-1.0", "matrixfilesrc", *words, "!", *sink)
         return np.asarray(np.load(copy)[0])
@@ -34,24 +34,42 @@ def last_frame(bench: Bench, path: Path, count: int) -> np.ndarray:
     except ImportError as error:
         raise Skip(str(error)) from error
     if path.suffix == ".tif":
-        return np.asarray(library.imread(path, key=count - 1))
+        return np.asarray(library.imread(path, key=index))
     with library.File(path) as file:
-        return np.asarray(file["entry/data/data"][count - 1])
+        return np.asarray(file["entry/data/data"][index])
+
+
+def save_frame(folder: Path, width: int, height: int) -> np.ndarray:
+    """A frame of photon counts, as frame.npy."""
+    frame = np.random.default_rng(0).poisson(MEAN_COUNT, (height, width)).astype(np.uint16)
+    np.save(folder / "frame.npy", frame)
+    return frame
 
 
 def record(bench: Bench, width: int, height: int, suffix: str, compression: str) -> Iterator[Row]:
-    """Frames of photon counts."""
+    """The two formats take turns."""
     folder = bench.folder()
-    frame = np.random.default_rng(0).poisson(MEAN_COUNT, (height, width)).astype(np.uint16)
-    np.save(folder / "frame.npy", frame)
-    count, path = STREAM_BYTES // frame.nbytes, folder / f"{compression}{suffix}"
+    frame = save_frame(folder, width, height)
+    count = min(STREAM_BYTES // frame.nbytes, MOST_FRAMES)
+    path = folder / f"{compression}{suffix}"
     timed = functools.partial(seconds_to_record, bench, folder / "frame.npy", count)
     ours = functools.partial(timed, path, f"compression={compression}")
     ours()
-    require(np.array_equal(last_frame(bench, path, count), frame), "the last frame differs")
+    require(np.array_equal(frame_at(bench, path, count - 1), frame), "the last frame differs")
     seconds = in_turns(ours, functools.partial(timed, folder / "stack.npy", ""))
     figure, npy = (bandwidth(count * frame.nbytes, each) for each in seconds)
     yield Row(figure, ".npy", npy, share(0.7) if compression == "none" else None)
+
+
+def record_big_tiff(bench: Bench) -> Iterator[Row]:
+    """One run, in which the file turns from TIFF into BigTIFF."""
+    folder, count = bench.folder(), 8300
+    frame, path = save_frame(folder, 512, 512), folder / "big.tif"
+    seconds = seconds_to_record(bench, folder / "frame.npy", count, path, "")
+    require(path.stat().st_size > 1 << 32, "the file is under 4 GiB")
+    for index in (0, count // 2, count - 1):
+        require(np.array_equal(frame_at(bench, path, index), frame), f"frame {index} differs")
+    yield Row(bandwidth(count * frame.nbytes, seconds))
 
 
 def cases() -> Iterator[Case]:
@@ -63,3 +81,4 @@ def cases() -> Iterator[Case]:
     for compression in ("bslz4", "gzip"):
         title = f"matrixfilesink to HDF5 with {compression}, 3840×2160 uint16"
         yield Case(title, record, 3840, 2160, ".h5", compression)
+    yield Case("matrixfilesink to TIFF past 4 GiB, 512×512 uint16", record_big_tiff)
