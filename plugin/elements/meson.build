@@ -10,5 +10,4 @@ plugin_sources += files(
   'metricsgate.c',
   'metricssink.c',
   '../common/headroom.c',
-  '../files/writers/records.c',
 )

@@ -42,15 +42,14 @@ gboolean gst_cuda_matrix_destination_check(GstCudaMatrixDestination *self, GErro
 /* Adds bytes at the end, and publishes. After a failure a file holds none of them. Waits for the
  * reader of a pipe; if interrupted, fails with GST_CUDA_MATRIX_DESTINATION_INTERRUPTED, and calling
  * it again with the same bytes sends the rest. */
-gboolean gst_cuda_matrix_destination_write(GstCudaMatrixDestination *self,
-                                           gconstpointer data, gsize size, GError **error);
+gboolean gst_cuda_matrix_destination_write(GstCudaMatrixDestination *self, gconstpointer data,
+                                           gsize size, GError **error);
 
 /* For g_error_matches(). */
 #define GST_CUDA_MATRIX_DESTINATION_INTERRUPTED G_FILE_ERROR, G_FILE_ERROR_INTR
 
 /* For a sink's unlock() and unlock_stop(), from any thread. */
-void gst_cuda_matrix_destination_interrupt(GstCudaMatrixDestination *self,
-                                           gboolean interrupted);
+void gst_cuda_matrix_destination_interrupt(GstCudaMatrixDestination *self, gboolean interrupted);
 
 /* The size of the draft, or of the file that is added to, which the standard output may be. 0 for a
  * pipe or a device. */

@@ -9,6 +9,7 @@ plugin_sources += files(
   'hdf5_tables.c',
   'nexus_writer.c',
   'npy_writer.c',
+  'records.c',
   'sink.c',
   'tiff_writer.c',
   'writer.c',
