@@ -115,8 +115,14 @@ typedef struct {
 static void copy_rows(gconstpointer rows, gint64 count, gpointer data) {
   const Copy *copy = data;
   g_autofree Sequence *sequences = g_new(Sequence, count);
-  for (gint64 row = 0; row < count; row++)
-    sequences[row] = (Sequence){(const CmValue *)rows + row * copy->length, (gsize)copy->length};
+  CmValue absent = absent_value(copy->ragged->rows.type);
+  for (gint64 row = 0; row < count; row++) {
+    const CmValue *values = (const CmValue *)rows + row * copy->length;
+    gint64 n_absent = 0;
+    while (n_absent < copy->length && values[n_absent].u == absent.u)
+      n_absent++;
+    sequences[row] = (Sequence){values, n_absent < copy->length ? (gsize)copy->length : 0};
+  }
   append_sequences(copy->ragged, sequences, count);
 }
 
