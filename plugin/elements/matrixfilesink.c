@@ -26,6 +26,7 @@ struct _GstMatrixFileSink {
   gchar *location;
   gint component;
   GstCudaMatrixCompression compression;
+  gboolean file_changed;
 
   /* The streaming thread's. */
   GstCudaMatrixWriter *writer;
@@ -49,23 +50,37 @@ static gboolean succeed_or_post(GstBaseSink *sink, GError *error) {
   return error == NULL;
 }
 
-static gboolean start(GstBaseSink *sink) {
-  GstMatrixFileSink *self = SELF(sink);
-  GError *error = NULL;
-  g_autofree gchar *location = NULL;
-  GstCudaMatrixCompression compression;
-  g_object_get(sink, "location", &location, "compression", &compression, NULL);
-  self->format = (GstCudaMatrixFormat){0};
-  self->n_frames = 0;
-  self->writer = gst_cuda_matrix_writer_new(location, compression, &error);
-  self->errors = self->writer ? gst_cuda_matrix_error_watch_new(sink) : NULL;
-  return succeed_or_post(sink, error);
-}
-
 static gboolean stop(GstBaseSink *sink) {
   g_clear_pointer(&SELF(sink)->writer, gst_cuda_matrix_writer_free);
   g_clear_pointer(&SELF(sink)->errors, gst_cuda_matrix_error_watch_free);
   return TRUE;
+}
+
+/* Not start(), which comes before READY, where the properties may still change. Unless the file's
+ * have, a stream that follows another adds to its recording. */
+static gboolean open_writer(GstBaseSink *sink) {
+  GstMatrixFileSink *self = SELF(sink);
+  GError *error = NULL;
+  GST_OBJECT_LOCK(self);
+  g_autofree gchar *location = g_strdup(self->location);
+  GstCudaMatrixCompression compression = self->compression;
+  gboolean anew = self->file_changed || self->n_frames == 0 || !self->writer;
+  self->file_changed = FALSE;
+  GST_OBJECT_UNLOCK(self);
+  if (!anew)
+    return TRUE;
+  stop(sink);
+  self->format = (GstCudaMatrixFormat){0};
+  self->n_frames = 0;
+  self->errors = gst_cuda_matrix_error_watch_new(sink);
+  self->writer = gst_cuda_matrix_writer_new(location, compression, &error);
+  return succeed_or_post(sink, error);
+}
+
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !open_writer(GST_BASE_SINK(element)))
+    return GST_STATE_CHANGE_FAILURE;
+  return GST_ELEMENT_CLASS(PARENT)->change_state(element, transition);
 }
 
 static gboolean choose_component(GstMatrixFileSink *self, guint *component, GError **error) {
@@ -149,7 +164,10 @@ static gpointer member_of(GObject *object, guint id) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_set(object, member_of(object, id), value);
+  GST_OBJECT_LOCK(object);
+  gst_cuda_matrix_member_store(member_of(object, id), value);
+  SELF(object)->file_changed |= id != PROP_COMPONENT;
+  GST_OBJECT_UNLOCK(object);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
@@ -173,7 +191,7 @@ static void gst_matrix_file_sink_class_init(GstMatrixFileSinkClass *klass) {
   GstBaseSinkClass *sink_class = GST_BASE_SINK_CLASS(klass);
   g_autoptr(GstCaps) caps = gst_cuda_matrix_caps_all(FALSE);
 
-  sink_class->start = start;
+  element_class->change_state = change_state;
   sink_class->stop = stop;
   sink_class->set_caps = set_caps;
   sink_class->propose_allocation = propose_allocation;

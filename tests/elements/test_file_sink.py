@@ -202,6 +202,20 @@ def test_on_a_full_disk_the_file_holds_every_whole_frame(tmp_path, path):
     assert_frames(load(path), stack[:count])
 
 
+def test_after_ready_a_stream_adds_to_the_recording_or_goes_to_a_new_location(tmp_path, path):
+    other = path.with_stem("other")
+    recorder = f"{source(saved(tmp_path, STACK))} ! matrixfilesink name=recorder"
+    with Pipeline(recorder, state="ready") as pipeline:
+        for location in (path, None, other):
+            if location:
+                pipeline.set("recorder", location=str(location))
+            pipeline.set_state("playing")
+            pipeline.finish()
+            pipeline.set_state("ready")
+    assert_frames(load(path), [*STACK, *STACK])
+    assert_frames(load(other), STACK)
+
+
 def test_the_null_device_takes_every_format(tmp_path, path):
     path.symlink_to("/dev/null")
     gst_launch(f"matrixfilesrc location={saved(tmp_path, STACK)} ! matrixfilesink location={path}")

@@ -18,7 +18,7 @@ typedef enum {
 
 typedef struct GstCudaMatrixDestination GstCudaMatrixDestination;
 
-/* For an element's start(): reports all that can be known in advance, changes nothing on the disk,
+/* For an element's start: reports all that can be known in advance, changes nothing on the disk,
  * and never waits. */
 GstCudaMatrixDestination *gst_cuda_matrix_destination_open(const gchar *path,
                                                            GstCudaMatrixDestinationMode mode,

@@ -10,7 +10,7 @@ G_BEGIN_DECLS
 void gst_cuda_matrix_sink_class_init(GstBaseSinkClass *klass);
 void gst_cuda_matrix_sink_init(GstBaseSink *sink);
 
-/* Notes errors anywhere in a sink's pipeline, from its start() to its stop(). A source sends EOS
+/* Notes errors anywhere in a sink's pipeline. A source sends EOS
  * after an error too, and nothing in the stream tells that from a run that has found nothing. Only
  * the latter may replace a file by an empty one. */
 typedef struct GstCudaMatrixErrorWatch GstCudaMatrixErrorWatch;
