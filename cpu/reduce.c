@@ -181,11 +181,13 @@ static CmProfiles profiles_of(const CmProfiles *all, const CmRegion *region) {
 /* The short way for a small rectangle, on the guess that every cell is valid. */
 static bool measure_box(const Reduction *reduction, const CmRoutines *routines,
                         const CmRegion *region, CmTotals *totals) {
+  /* Beyond these, sweeping whole rows is faster, and several threads should share the region. */
+  enum { WIDEST_OF_BYTES = 192, WIDEST_OF_SHORTS = 384, MOST_CELLS = 1 << 18 };
   const CmView *view = &reduction->job->view;
   return reduction->takes_boxes && region->form == CM_REGION_RECTANGLE &&
-         region->width <= CM_BOX_WIDTH && region->height <= CM_BOX_HEIGHT &&
-         routines->box_stats(view, region, totals) && totals->min.i >= reduction->range.low.i &&
-         totals->max.i <= reduction->range.high.i;
+         region->width <= (view->step == 1 ? WIDEST_OF_BYTES : WIDEST_OF_SHORTS) &&
+         region->n_cells <= MOST_CELLS && routines->box_stats(view, region, totals) &&
+         totals->min.i >= reduction->range.low.i && totals->max.i <= reduction->range.high.i;
 }
 
 static bool reduce_region(void *data, int64_t index, const CmExecutor *executor) {

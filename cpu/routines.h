@@ -11,8 +11,7 @@ enum {
   CM_BATCH = 4096,      /* the most cells in one call; the narrow sums rely on it */
   CM_COLUMN_ROWS = 256, /* the most rows that `profile` may add to the same columns */
   CM_SWEEP_ROWS = 4,
-  CM_BOX_WIDTH = 128, /* the largest rectangle that `box_stats` takes */
-  CM_BOX_HEIGHT = 256,
+  CM_BOX_WIDTH = 512,   /* the widest rectangle that `box_stats` takes */
   CM_MOMENT_RUN = 1024, /* the most cells in a call of `moments` */
   CM_POINT_RUN = 1024,  /* the most pairs in a call of `float_pairs` */
   CM_MAX_CELL_SIZE = 8,

@@ -1,16 +1,19 @@
 /* The stats of a small rectangle of 8-bit or 16-bit cells, in one pass and where they lie. It is
- * read in strips of one vector's width, from the top down. */
+ * cut into bands of rows, and those are read in strips of one vector's width. */
 #pragma once
 
 #include "cpu/routines/narrow.h"
+#include "cpu/row.h"
 
 #if VECTOR_BYTES > 8
+
+enum { BAND_ROWS = 32, BYTES_AHEAD = 2 * CM_CACHE_LINE };
 
 typedef VECTOR_OF(int16_t, VECTOR_BYTES) SignedShorts;
 typedef VECTOR_OF(int32_t, VECTOR_BYTES) SignedInts;
 
-/* A cell's place is its row times CM_BOX_WIDTH, plus its column. A key has a value in its high half
- * and a place in its low one, so the least is the first of the least values. */
+/* A cell's place is its row in the band times CM_BOX_WIDTH, plus its column. A key has a value in
+ * its high half and a place in its low one, so the least is the first of the least values. */
 typedef struct {
   SignedInts min_keys, max_keys; /* the second of inverted values */
   Ints sums;
@@ -39,10 +42,9 @@ SPECIALIZED void add_keys(SignedInts *keys, Shorts values, Shorts places, Signed
 
 SPECIALIZED void add_strip(BoxLanes *lanes, CmType type, const char *cells, int64_t stride,
                            int rows, Shorts places, SignedShorts inside) {
-  enum { BYTES_AHEAD = 2 * CM_CACHE_LINE };
   Shorts min = (Shorts){0} + INT16_MAX, max = ~min, min_places = places, max_places = places;
   for (int row = 0; row < rows; row++, cells += stride, places += CM_BOX_WIDTH) {
-    cm_fetch(cells + BYTES_AHEAD, 1); /* the next boxes of a grid */
+    cm_fetch(cells + BYTES_AHEAD, 1);
     Bytes loaded = cm_type_size(type) == 1 ? load_widened(cells, type) : *(const Bytes *)cells;
     Shorts values = (Shorts)loaded ^ (uint16_t)box_bias(type);
     min_places = choose((SignedShorts)values < (SignedShorts)min, places, min_places);
@@ -67,33 +69,48 @@ SPECIALIZED int32_t least_key(SignedInts keys) {
   return least;
 }
 
-SPECIALIZED CmCell cell_of_key(const CmRegion *box, int32_t key) {
-  return (CmCell){box->x + (uint16_t)key % CM_BOX_WIDTH, box->y + (uint16_t)key / CM_BOX_WIDTH};
-}
-
-SPECIALIZED void box_stats_of(CmType type, const CmView *view, const CmRegion *box,
-                              CmTotals *totals) {
-  const int64_t size = cm_type_size(type), bias = box_bias(type), count = box->n_cells;
-  const char *cells = (const char *)view->data + box->y * view->stride + box->x * size;
+SPECIALIZED BoxLanes read_band(CmType type, const char *cells, int64_t stride, int width,
+                               int rows) {
   BoxLanes lanes = {.min_keys = (SignedInts){0} + INT32_MAX,
                     .max_keys = (SignedInts){0} + INT32_MAX};
   Shorts columns;
   for (int lane = 0; lane < SHORTS; lane++)
     columns[lane] = (uint16_t)lane;
-  for (int x = 0; x < box->width; x += SHORTS, columns += SHORTS) {
-    add_strip(&lanes, type, cells + x * size, view->stride, box->height, columns,
-              (SignedShorts)columns < (int16_t)box->width);
+  for (int64_t x = 0; x < width; x += SHORTS, columns += SHORTS) {
+    add_strip(&lanes, type, cells + x * cm_type_size(type), stride, rows, columns,
+              (SignedShorts)columns < (int16_t)width);
   }
-  int32_t min = least_key(lanes.min_keys), max = least_key(lanes.max_keys);
-  int64_t sum = sum_of_ints(lanes.sums) + count * bias;
+  return lanes;
+}
+
+SPECIALIZED CmCell cell_of_key(int32_t x, int32_t y, int32_t key) {
+  return (CmCell){x + (uint16_t)key % CM_BOX_WIDTH, y + (uint16_t)key / CM_BOX_WIDTH};
+}
+
+SPECIALIZED void box_stats_of(CmType type, const CmView *view, const CmRegion *box,
+                              CmTotals *totals) {
+  const int64_t bias = box_bias(type), count = box->n_cells, bottom = (int64_t)box->y + box->height;
+  int64_t sum = count * bias, squares = 0, min = INT64_MAX, inverted_max = INT64_MAX;
+  for (int64_t y = box->y; y < bottom; y += BAND_ROWS) {
+    BoxLanes lanes = read_band(type, cm_row_address(view, box->x, y), view->stride, box->width,
+                               (int)cm_min(BAND_ROWS, bottom - y));
+    int32_t min_key = least_key(lanes.min_keys), max_key = least_key(lanes.max_keys);
+    if (min_key >> 16 < min) {
+      min = min_key >> 16;
+      totals->min_at = cell_of_key(box->x, (int32_t)y, min_key);
+    }
+    if (max_key >> 16 < inverted_max) {
+      inverted_max = max_key >> 16;
+      totals->max_at = cell_of_key(box->x, (int32_t)y, max_key);
+    }
+    sum += sum_of_ints(lanes.sums);
+    squares += sum_of_squares(lanes.squares, lanes.upper_squares);
+  }
   totals->count = count;
-  totals->min.i = (min >> 16) + bias;
-  totals->max.i = ~(max >> 16) + bias;
-  totals->min_at = cell_of_key(box, min);
-  totals->max_at = cell_of_key(box, max);
+  totals->min.i = min + bias;
+  totals->max.i = ~inverted_max + bias;
   totals->exact_sum = sum;
-  totals->exact_squares =
-      sum_of_squares(lanes.squares, lanes.upper_squares) + bias * (2 * sum - count * bias);
+  totals->exact_squares = squares + bias * (2 * sum - count * bias);
 }
 
 static bool box_stats(const CmView *view, const CmRegion *box, CmTotals *totals) {
