@@ -47,16 +47,6 @@ typedef struct {
 
 typedef enum { CM_REDUCE, CM_BLOCKDIST, CM_PAIRDIST, CM_TRANSPOSE, CM_MAP } CmOperation;
 
-enum { CM_OPERATION_COUNT = CM_MAP + 1 };
-
-/* One operation. `job` is the struct in its header, and its views are in the back end's memory. */
-typedef struct {
-  /* Queues the job; the CPU runs it here. Scratch grows to the job's needs and is then reused. */
-  bool (*launch)(CmLane *lane, void *job, CmStatus *status);
-  /* Optional. After `wait`: completes the results, which last until the lane's next launch. */
-  bool (*collect)(CmLane *lane, void *job, CmStatus *status);
-} CmKernel;
-
 struct CmBackend {
   const char *name;
 
@@ -78,8 +68,6 @@ struct CmBackend {
   bool (*launch)(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status);
   /* After `wait`: completes the job's results, which last until the lane's next launch. */
   bool (*collect)(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status);
-
-  const CmKernel *kernels[CM_OPERATION_COUNT];
 
   /* The rest is set only where the device lies across a link; the CPU reads frames in place. */
   bool discrete;

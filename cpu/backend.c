@@ -109,12 +109,6 @@ static bool collect(CmLane *lane, const CmOperationInfo *operation, void *job, C
   return true;
 }
 
-#define OLD(name, Job)                                                                             \
-  static bool name(CmLane *lane, void *job, CmStatus *status) {                                    \
-    return launch(lane, &cm_##name##_operation, job, status);                                      \
-  }
-CM_OPERATIONS(OLD)
-
 const CmBackend cm_cpu_backend = {
     .name = "cpu",
     .open = open_device,
@@ -127,9 +121,4 @@ const CmBackend cm_cpu_backend = {
     .wait = wait_for_lane,
     .launch = launch,
     .collect = collect,
-    .kernels = {[CM_REDUCE] = &(const CmKernel){.launch = reduce},
-                [CM_BLOCKDIST] = &(const CmKernel){.launch = blockdist},
-                [CM_PAIRDIST] = &(const CmKernel){.launch = pairdist},
-                [CM_TRANSPOSE] = &(const CmKernel){.launch = transpose},
-                [CM_MAP] = &(const CmKernel){.launch = map}},
 };

@@ -82,6 +82,12 @@ bool guarded(const CmDevice *device, CmStatus *status, Body body) {
   }
 }
 
+// One operation's part of CmBackend's entries of these names. `collect` may be null.
+struct CmKernel {
+  bool (*launch)(CmLane *lane, void *job, CmStatus *status);
+  bool (*collect)(CmLane *lane, void *job, CmStatus *status);
+};
+
 // Adapts `void step(Lane &, Job &)` to an entry of a CmKernel.
 template <typename Job, void (*step)(Lane &, Job &)>
 bool entry(CmLane *lane, void *job, CmStatus *status) {

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "caps/ops/list.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
 
@@ -303,21 +302,6 @@ static bool collect(CmLane *lane, const CmOperationInfo *operation, void *job, C
          cm_cpu_backend.collect(((Lane *)lane)->cpu, operation, job, status);
 }
 
-#define KERNEL(name, operation)                                                                    \
-  static bool launch_##name(CmLane *lane, void *job, CmStatus *status) {                           \
-    return launch(lane, operation, job, status);                                                   \
-  }                                                                                                \
-  static bool collect_##name(CmLane *lane, void *job, CmStatus *status) {                          \
-    return collect(lane, operation, job, status);                                                  \
-  }                                                                                                \
-  static const CmKernel name = {launch_##name, collect_##name}
-
-KERNEL(reduce, &cm_reduce_operation);
-KERNEL(blockdist, &cm_blockdist_operation);
-KERNEL(pairdist, &cm_pairdist_operation);
-KERNEL(transpose, &cm_transpose_operation);
-KERNEL(map, &cm_map_operation);
-
 const CmBackend cm_gpu_backend = {
     .name = "cuda",
     .open = open_device,
@@ -330,7 +314,6 @@ const CmBackend cm_gpu_backend = {
     .wait = wait_for,
     .launch = launch,
     .collect = collect,
-    .kernels = {&reduce, &blockdist, &pairdist, &transpose, &map},
     .discrete = true,
     .pin = pin,
     .unpin = unpin,
