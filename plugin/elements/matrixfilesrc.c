@@ -1,10 +1,11 @@
 /**
  * SECTION:element-matrixfilesrc
  *
- * Reads frames from a file or a pipe, whose content says what format it has. docs/files.md lists
- * the formats.
+ * Reads frames from a file, a pipe, a folder or a glob. The content says what format they have;
+ * docs/files.md lists the formats.
  *
- *   gst-launch-1.0 -q matrixfilesrc location=scan.npy ! cudareduce ! metricsenc ! fdsink
+ *   gst-launch-1.0 -q matrixfilesrc location=scan.npy ! cudareduce ! metricssink
+ *   gst-launch-1.0 -q matrixfilesrc location='run/img_*.tif' follow=true ! cudareduce ! metricssink
  */
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 #include "plugin/common/pad.h"
 #include "plugin/elements/elements.h"
 #include "plugin/files/buffers.h"
-#include "plugin/files/settings.h"
+#include "plugin/files/timeline.h"
 
 G_DECLARE_FINAL_TYPE(GstMatrixFileSrc, gst_matrix_file_src, GST, MATRIX_FILE_SRC, GstBaseSrc)
 
@@ -24,13 +25,12 @@ struct _GstMatrixFileSrc {
 
   /* Under the object lock. */
   GstCudaMatrixSourceSettings properties;
-  GstCudaMatrixSourceSettings settings; /* the properties as they were at the start */
-  GstCudaMatrixShape shape;             /* of the present frame; its width is 0 before the first */
-  gboolean seekable;
-  gint64 length; /* in frames; -1 until someone asks */
-  gint64 limit;  /* the position at which `num-buffers` ends the stream */
+  GstCudaMatrixShape shape;        /* of the present frame; its width is 0 before the first */
+  GstCudaMatrixTimeline *timeline; /* NULL until the first frame is found */
 
   /* The streaming thread's. */
+  GstCudaMatrixSourceSettings settings; /* the properties as they were at the start */
+  gint64 limit;                         /* the position at which `num-buffers` ends the stream */
   GstCudaMatrixReader *reader;
   GstCudaMatrixFormat format;
   gint64 position;
@@ -45,113 +45,69 @@ GST_ELEMENT_REGISTER_DEFINE(matrixfilesrc, "matrixfilesrc", GST_RANK_NONE,
 #define SELF(object) GST_MATRIX_FILE_SRC(object)
 #define PARENT GST_BASE_SRC_CLASS(gst_matrix_file_src_parent_class)
 
-static GstClockTime time_of(const GstCudaMatrixSourceSettings *settings, gint64 position) {
-  if (settings->fps_n == 0)
-    return position == 0 ? 0 : GST_CLOCK_TIME_NONE;
-  return gst_util_uint64_scale((guint64)position, (guint64)settings->fps_d * GST_SECOND,
-                               (guint64)settings->fps_n);
-}
-
-/* The last frame whose time, rounded down as it is, is not after `time`. */
-static gint64 position_at(const GstCudaMatrixSourceSettings *settings, GstClockTime time) {
-  if (settings->fps_n == 0)
-    return 0;
-  guint64 begun = gst_util_uint64_scale_ceil(time + 1, (guint64)settings->fps_n,
-                                             (guint64)settings->fps_d * GST_SECOND);
-  return (gint64)MIN(begun - 1, G_MAXINT64 / 4);
-}
-
-/* Counting may walk the whole file, so it waits until it is asked for, and has its own reader. */
-static gint64 get_length(GstMatrixFileSrc *self) {
-  g_autoptr(GstCudaMatrixReader) counter = NULL;
-  GST_OBJECT_LOCK(self);
-  gint64 length = self->length, first = self->settings.first_frame, limit = self->limit;
-  if (length < 0 && self->seekable)
-    counter =
-        gst_cuda_matrix_reader_new(self->settings.location, &self->settings.options, -1, NULL);
-  GST_OBJECT_UNLOCK(self);
-  if (!counter)
-    return length;
-  length = gst_cuda_matrix_reader_count(counter);
-  length = CLAMP(length - first, 0, limit);
-  GST_OBJECT_LOCK(self);
-  self->length = length;
-  GST_OBJECT_UNLOCK(self);
-  return length;
-}
-
-static gboolean convert(GstMatrixFileSrc *self, GstFormat from, gint64 value, GstFormat to,
-                        gint64 *result) {
-  gboolean known = TRUE;
-  GST_OBJECT_LOCK(self);
-  gboolean timed = self->settings.fps_n > 0;
-  if (from == to || value < 0)
-    *result = value;
-  else if (timed && from == GST_FORMAT_DEFAULT && to == GST_FORMAT_TIME)
-    *result = (gint64)time_of(&self->settings, value);
-  else if (timed && from == GST_FORMAT_TIME && to == GST_FORMAT_DEFAULT)
-    *result = position_at(&self->settings, (GstClockTime)value);
-  else
-    known = FALSE;
-  GST_OBJECT_UNLOCK(self);
-  return known;
+static GstCudaMatrixTimeline *ref_timeline(GstBaseSrc *source) {
+  GST_OBJECT_LOCK(source);
+  GstCudaMatrixTimeline *timeline = SELF(source)->timeline;
+  timeline = timeline ? gst_cuda_matrix_timeline_ref(timeline) : NULL;
+  GST_OBJECT_UNLOCK(source);
+  return timeline;
 }
 
 static gboolean query(GstBaseSrc *source, GstQuery *query) {
+  if (GST_QUERY_TYPE(query) != GST_QUERY_CONVERT && GST_QUERY_TYPE(query) != GST_QUERY_DURATION)
+    return PARENT->query(source, query);
+  g_autoptr(GstCudaMatrixTimeline) timeline = ref_timeline(source);
   GstFormat from, to;
   gint64 value, result;
+  if (!timeline)
+    return FALSE;
   if (GST_QUERY_TYPE(query) == GST_QUERY_CONVERT) {
     gst_query_parse_convert(query, &from, &value, &to, NULL);
-    if (!convert(SELF(source), from, value, to, &result))
+    if (!gst_cuda_matrix_timeline_convert(timeline, from, value, to, &result))
       return FALSE;
     gst_query_set_convert(query, from, value, to, result);
     return TRUE;
   }
-  if (GST_QUERY_TYPE(query) == GST_QUERY_DURATION) {
-    gst_query_parse_duration(query, &to, NULL);
-    value = get_length(SELF(source));
-    if (value < 0 || !convert(SELF(source), GST_FORMAT_DEFAULT, value, to, &result))
-      return FALSE;
-    gst_query_set_duration(query, to, result);
-    return TRUE;
-  }
-  return PARENT->query(source, query);
+  gst_query_parse_duration(query, &to, NULL);
+  value = gst_cuda_matrix_timeline_length(timeline);
+  if (value < 0 ||
+      !gst_cuda_matrix_timeline_convert(timeline, GST_FORMAT_DEFAULT, value, to, &result))
+    return FALSE;
+  gst_query_set_duration(query, to, result);
+  return TRUE;
 }
 
 static gboolean is_seekable(GstBaseSrc *source) {
-  GST_OBJECT_LOCK(source);
-  gboolean seekable = SELF(source)->seekable;
-  GST_OBJECT_UNLOCK(source);
-  return seekable;
+  g_autoptr(GstCudaMatrixTimeline) timeline = ref_timeline(source);
+  return timeline && gst_cuda_matrix_timeline_is_seekable(timeline);
 }
 
 static gboolean do_seek(GstBaseSrc *source, GstSegment *segment) {
   GstMatrixFileSrc *self = SELF(source);
-  if (self->settings.fps_n == 0 && (segment->rate < 0 || segment->start > 0))
+  if (!self->timeline) /* the parent's own seek at the start */
+    return segment->rate > 0 && segment->start == 0;
+  if (!gst_cuda_matrix_timeline_seek(self->timeline, segment, &self->position))
     return FALSE;
-  segment->time = segment->start;
   self->reverse = segment->rate < 0;
-  if (!self->reverse) {
-    self->position = position_at(&self->settings, segment->position);
-    return TRUE;
-  }
-  GstClockTime end = time_of(&self->settings, get_length(self));
-  segment->position = segment->stop = MAX(segment->start, MIN(segment->stop, end));
-  self->position = segment->stop > 0 ? position_at(&self->settings, segment->stop - 1) : -1;
   return TRUE;
 }
 
 static GstCaps *get_caps(GstBaseSrc *source, GstCaps *filter) {
   GstMatrixFileSrc *self = SELF(source);
+  gint fps_n = 0, fps_d = 1;
   GST_OBJECT_LOCK(self);
-  g_autoptr(GstCaps) caps = gst_cuda_matrix_source_caps(self->shape.width ? &self->shape : NULL,
-                                                        self->settings.fps_n, self->settings.fps_d);
+  if (self->timeline)
+    gst_cuda_matrix_timeline_rate(self->timeline, &fps_n, &fps_d);
+  g_autoptr(GstCaps) caps =
+      gst_cuda_matrix_source_caps(self->shape.width ? &self->shape : NULL, fps_n, fps_d);
   GST_OBJECT_UNLOCK(self);
   return filter ? gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST)
                 : g_steal_pointer(&caps);
 }
 
 static void refuse_downstream(const GstMatrixFileSrc *self, GError **error) {
+  gint fps_n, fps_d;
+  gst_cuda_matrix_timeline_rate(self->timeline, &fps_n, &fps_d);
   g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
               "Downstream does not take the frames in \"%s\", which are %s, %dx%d, at %d/%d frames "
               "a second. Caps change none of these: "
@@ -159,7 +115,7 @@ static void refuse_downstream(const GstMatrixFileSrc *self, GError **error) {
               "uint8 or uint16), "
               "and matrixview makes a picture of any frame",
               self->settings.location, cm_type_name(self->shape.type), (gint)self->shape.width,
-              (gint)self->shape.height, self->settings.fps_n, self->settings.fps_d);
+              (gint)self->shape.height, fps_n, fps_d);
 }
 
 /* In our order of preference, not downstream's. Until the first frame there is nothing to say. */
@@ -190,6 +146,8 @@ static gboolean decide_allocation(GstBaseSrc *source, GstQuery *query) {
 static void set_shape(GstMatrixFileSrc *self, GstCudaMatrixShape shape) {
   GST_OBJECT_LOCK(self);
   self->shape = shape;
+  if (!self->timeline)
+    self->timeline = gst_cuda_matrix_timeline_new(&self->settings, self->reader, self->limit);
   GST_OBJECT_UNLOCK(self);
 }
 
@@ -244,17 +202,13 @@ static GstFlowReturn create(GstBaseSrc *source, guint64 offset, guint size, GstB
   GError *error = NULL;
   if (self->position < 0 || self->position >= self->limit)
     return GST_FLOW_EOS;
-  gint64 frame = self->settings.first_frame + self->position;
   GstFlowReturn flow = read_frame(self, &buffer, &error);
   if (flow != GST_FLOW_OK)
     return error ? fail_after_draining(self, error) : flow;
 
-  GST_BUFFER_OFFSET(buffer) = (guint64)frame;
-  GST_BUFFER_OFFSET_END(buffer) = (guint64)frame + 1;
-  GST_BUFFER_PTS(buffer) = time_of(&self->settings, self->position);
-  if (self->settings.fps_n > 0)
-    GST_BUFFER_DURATION(buffer) =
-        time_of(&self->settings, self->position + 1) - GST_BUFFER_PTS(buffer);
+  gst_cuda_matrix_timeline_stamp(self->timeline, self->position,
+                                 gst_cuda_matrix_reader_stamp(self->reader), buffer);
+  GST_LOG_OBJECT(self, "read %" GST_PTR_FORMAT, buffer);
   self->position += self->reverse ? -1 : 1;
   *result = buffer;
   return GST_FLOW_OK;
@@ -278,13 +232,13 @@ static gboolean stop(GstBaseSrc *source) {
   g_clear_pointer(&self->reader, gst_cuda_matrix_reader_free);
   GST_OBJECT_LOCK(self);
   self->shape = (GstCudaMatrixShape){0};
-  self->seekable = FALSE;
-  self->length = -1;
+  g_clear_pointer(&self->timeline, gst_cuda_matrix_timeline_unref);
   GST_OBJECT_UNLOCK(self);
   return TRUE;
 }
 
-/* A bad file fails the change of state. A pipe may be silent, so it is left to the task. */
+/* A bad file fails the change of state. A pipe or a followed run may be silent, so it is left to
+ * the task. */
 static gboolean open_reader(GstMatrixFileSrc *self, GError **error) {
   const GstCudaMatrixSourceSettings *settings = &self->settings;
   gboolean changed;
@@ -292,8 +246,9 @@ static gboolean open_reader(GstMatrixFileSrc *self, GError **error) {
     return GST_CUDA_MATRIX_FAIL(error, RESOURCE, NOT_FOUND, "No file to read: set location");
   self->reader =
       gst_cuda_matrix_reader_new(settings->location, &settings->options, self->cancel_fd, error);
-  return self->reader && (gst_cuda_matrix_reader_input(self->reader)->is_pipe ||
-                          find_frame(self, &changed, error) != GST_FLOW_ERROR);
+  return self->reader &&
+         (gst_cuda_matrix_reader_input(self->reader)->is_pipe || settings->options.follow ||
+          find_frame(self, &changed, error) != GST_FLOW_ERROR);
 }
 
 static gboolean start(GstBaseSrc *source) {
@@ -308,15 +263,14 @@ static gboolean start(GstBaseSrc *source) {
   GST_OBJECT_UNLOCK(self);
   self->format = (GstCudaMatrixFormat){0};
   self->position = 0;
+  self->reverse = FALSE;
+  unlock_stop(source);
   if (!open_reader(self, &error)) {
     stop(source);
     gst_cuda_matrix_post_error(self, error);
     return FALSE;
   }
-  GST_OBJECT_LOCK(self);
-  self->seekable = !gst_cuda_matrix_reader_input(self->reader)->is_pipe;
-  GST_OBJECT_UNLOCK(self);
-  return unlock_stop(source);
+  return TRUE;
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
@@ -341,7 +295,6 @@ static void finalize(GObject *object) {
 
 static void gst_matrix_file_src_init(GstMatrixFileSrc *self) {
   self->cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-  self->length = -1;
   self->properties.fps_n = GST_CUDA_MATRIX_DEFAULT_FRAMERATE;
   self->properties.fps_d = 1;
   gst_base_src_set_format(GST_BASE_SRC(self), GST_FORMAT_TIME);
@@ -358,10 +311,10 @@ static void gst_matrix_file_src_class_init(GstMatrixFileSrcClass *klass) {
   object_class->finalize = finalize;
   gst_cuda_matrix_source_settings_install(object_class);
 
-  gst_element_class_set_static_metadata(
-      element_class, "Matrix file source", "Source/File",
-      "Reads frames from .npy, TIFF, HDF5, PNG, PGM, text tables, XYZ, PDB or headerless bytes",
-      GST_CUDA_MATRIX_AUTHOR);
+  gst_element_class_set_static_metadata(element_class, "Matrix file source", "Source/File",
+                                        "Reads frames from a file or a run of files: .npy, TIFF, "
+                                        "HDF5, FITS, pictures, tables and more",
+                                        GST_CUDA_MATRIX_AUTHOR);
   gst_element_class_add_pad_template(
       element_class, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
 

@@ -110,6 +110,7 @@ struct GstCudaMatrixReader {
 
   /* With the option `follow`. */
   gboolean is_unsettled; /* someone may have been writing the file when it was opened */
+  gboolean is_last;      /* no file followed it then */
   gboolean may_come;     /* set with an error that says that the frame is not there */
 
   /* Among several files. */

@@ -113,10 +113,10 @@ static gchar *find_within(const gchar *folder, const gchar *name, gboolean *esca
              : NULL;
 }
 
-gchar *gst_cuda_matrix_input_sibling(const GstCudaMatrixInput *input, const gchar *name,
-                                     GError **error) {
-  g_autofree gchar *real = realpath(input->path, NULL);
-  const gchar *holders[] = {input->path, real}; /* they differ behind a symbolic link */
+gchar *gst_cuda_matrix_input_sibling_of(const GstCudaMatrixInput *input, const gchar *holder,
+                                        const gchar *name, GError **error) {
+  g_autofree gchar *real = realpath(holder, NULL);
+  const gchar *holders[] = {holder, real}; /* they differ behind a symbolic link */
   gboolean escapes = FALSE;
   for (gsize i = 0; i < G_N_ELEMENTS(holders) && holders[i]; i++) {
     g_autofree gchar *folder = g_path_get_dirname(holders[i]);
@@ -128,6 +128,11 @@ gchar *gst_cuda_matrix_input_sibling(const GstCudaMatrixInput *input, const gcha
                              escapes ? "outside its own folder; move that file beside it"
                                      : "missing");
   return NULL;
+}
+
+gchar *gst_cuda_matrix_input_sibling(const GstCudaMatrixInput *input, const gchar *name,
+                                     GError **error) {
+  return gst_cuda_matrix_input_sibling_of(input, input->path, name, error);
 }
 
 gpointer gst_cuda_matrix_file_identity(const gchar *path) {

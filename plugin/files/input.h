@@ -31,6 +31,10 @@ void gst_cuda_matrix_input_clear(GstCudaMatrixInput *input);
 gchar *gst_cuda_matrix_input_sibling(const GstCudaMatrixInput *input, const gchar *name,
                                      GError **error);
 
+/* The same for a file that one of its parts, `holder`, names. */
+gchar *gst_cuda_matrix_input_sibling_of(const GstCudaMatrixInput *input, const gchar *holder,
+                                        const gchar *name, GError **error);
+
 /* A key that is the same for every name of a file; NULL where there is no such file. */
 gpointer gst_cuda_matrix_file_identity(const gchar *path);
 

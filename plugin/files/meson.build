@@ -16,6 +16,6 @@ reader_sources = files(
 )
 subdir('text')
 subdir('formats')
-subdir('hdf5')
 subdir('writers')
-plugin_sources += reader_sources + files('buffers.c', 'settings.c')
+subdir('hdf5')
+plugin_sources += reader_sources + files('buffers.c', 'settings.c', 'timeline.c')

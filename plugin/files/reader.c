@@ -44,6 +44,7 @@ static gboolean open_file(GstCudaMatrixReader *reader, GError **error) {
                                                cancel_fd, error);
   input->n_threads = reader->options.n_threads;
   input->workers = workers;
+  reader->is_last = is_last(series);
   reader->is_unsettled =
       series->is_open && follows(reader) &&
       gst_cuda_matrix_file_activity(&series->sighting, input->fd) == GST_CUDA_MATRIX_FILE_BUSY;

@@ -99,7 +99,8 @@ static gint64 size_of(const GstCudaMatrixDimensions *array, gint axis) {
 gboolean gst_cuda_matrix_begin_stack(GstCudaMatrixReader *reader,
                                      const GstCudaMatrixDimensions *dimensions,
                                      GstCudaMatrixStack *stack, GError **error) {
-  gint channel = named_channel(dimensions);
+  gboolean all_are_frames = has_frame_axis(&reader->options) && !reader->options.has_channel;
+  gint channel = all_are_frames ? -1 : named_channel(dimensions);
   if (channel < 0 && !find_colours(reader, dimensions, &channel, error))
     return FALSE;
   Axes list = axes_that_count(dimensions, channel);

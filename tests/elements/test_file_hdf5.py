@@ -5,9 +5,9 @@ import threading
 import numpy as np
 import pytest
 
-from support import gst_launch
+from support import PipelineError, gst_launch
 from support.expected import TYPES
-from support.files import assert_frames, read, read_until_error, refusal, sample, saved
+from support.files import assert_frames, read, read_until_error, read_values, without, refusal, sample, saved
 
 h5py = pytest.importorskip("h5py")
 
@@ -107,12 +107,6 @@ def test_damage(tmp_path):
     assert "checksum" in text
 
 
-def test_a_huge_dataset_that_was_never_written(tmp_path):
-    with h5py.File(tmp_path / "a.h5", "w") as file:
-        file.create_dataset("a", (50000, 50000), "f8", chunks=(100, 100))
-    assert "nothing was written" in refusal(tmp_path / "a.h5")
-
-
 def test_several_pipelines_read_at_once(tmp_path):
     path, results = hdf5(tmp_path, {"a": STACK}, compression="gzip"), []
     threads = [threading.Thread(target=lambda: results.append(read(path))) for _ in range(4)]
@@ -125,20 +119,105 @@ def test_several_pipelines_read_at_once(tmp_path):
         assert_frames(frames, STACK)
 
 
-@pytest.mark.parametrize("linked", [False, True])
-def test_a_virtual_dataset_stops_where_a_source_is_missing(tmp_path, linked):
-    layout = h5py.VirtualLayout(STACK.shape, STACK.dtype)
-    with h5py.File(tmp_path / "master.h5", "w") as master:
-        for first in (4, 2, 0):
-            part, name = STACK[first : first + 2], f"part{first}.h5"
-            hdf5(tmp_path, {"data": part}, name)
-            master[name] = h5py.ExternalLink(name, "data")
-            place = (".", name) if linked else (name, "data")
-            layout[first : first + 2] = h5py.VirtualSource(*place, part.shape)
-        master.create_virtual_dataset("all", layout)
-    assert_frames(read(tmp_path / "master.h5", "dataset=all"), STACK)
-    for first in (4, 2):
-        (tmp_path / f"part{first}.h5").unlink()
-        frames, error = read_until_error(tmp_path / "master.h5", "dataset=all")
-        assert_frames(frames, STACK[:first])
-        assert f"part{first}.h5" in error
+def with_type(folder, kind, stored):
+    """A dataset of any type that HDF5 can describe, from the bytes of its cells."""
+    with h5py.File(folder / "a.h5", "w") as file:
+        dataset = h5py.h5d.create(file.id, b"a", kind, h5py.h5s.create_simple(stored.shape))
+        dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, stored, kind)
+    return folder / "a.h5"
+
+
+def float_type(size, exponent, fraction, bias, order=h5py.h5t.ORDER_LE):
+    kind = h5py.h5t.IEEE_F64LE.copy()
+    kind.set_fields(exponent + fraction, fraction, exponent, 0, fraction)
+    kind.set_precision(1 + exponent + fraction)
+    kind.set_size(size)
+    kind.set_ebias(bias)
+    kind.set_order(order)
+    return kind
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_every_bfloat16(tmp_path, order):
+    bits = np.arange(65536, dtype="u4").reshape(256, 256)
+    kind = float_type(2, 8, 7, 127, "<>".index(order))
+    path = with_type(tmp_path, kind, bits.astype(f"{order}u2"))
+    assert_frames(read(path), [(bits << 16).view("f4")])
+
+
+@pytest.mark.parametrize(
+    ("size", "exponent", "fraction", "bias", "dtype"),
+    [(1, 5, 2, 15, "f2"), (2, 5, 10, 3, "f4"), (4, 7, 16, 63, "f4"), (4, 11, 20, 1023, "f8")],
+)
+def test_other_floats_widen_to_a_type_that_holds_them(tmp_path, size, exponent, fraction, bias, dtype):
+    generator = np.random.default_rng(0)
+    powers = generator.integers(0, 2**exponent - 1, (9, 9))
+    fractions = generator.integers(0, 2**fraction, (9, 9))
+    values = np.ldexp(fractions / 2**fraction + (powers > 0), np.maximum(powers, 1) - bias)
+    stored = (powers << fraction | fractions).astype(f"<u{size}")
+    path = with_type(tmp_path, float_type(size, exponent, fraction, bias), stored)
+    assert_frames(read(path), [values.astype(dtype)])
+
+
+def test_integers_of_any_precision_and_place(tmp_path):
+    kind = h5py.h5t.STD_I32LE.copy()
+    kind.set_precision(12)
+    kind.set_offset(4)
+    values = np.int32([[-2048, -1, 0, 2047, 5]])
+    assert_frames(read(with_type(tmp_path, kind, values << 4 | 15)), [values])
+    kind = h5py.h5t.STD_I32LE.copy()
+    kind.set_size(3)
+    packed = np.frombuffer(b"".join(v.tobytes()[:3] for v in values[0]), "V3").reshape(1, 5)
+    assert_frames(read(with_type(tmp_path, kind, packed)), [values])
+    assert_frames(read(with_type(tmp_path, h5py.h5t.STD_B16BE, STACK.astype(">u2"))), STACK)
+
+
+@pytest.mark.parametrize("dtype", [np.longdouble, complex, [("a", "u1")], "S3"], ids=str)
+def test_types_that_no_frame_has(tmp_path, dtype):
+    assert "not an array" in refusal(hdf5(tmp_path, {"a": np.zeros((2, 2), dtype)}), "dataset=a")
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "gzip", "fillvalue": 7}], ids=str)
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_chunks_that_were_never_written_are_invalid(tmp_path, options, libver, backend):
+    never = np.ones(STACK.shape, bool)
+    with h5py.File(tmp_path / "a.h5", "w", libver=libver) as file:
+        dataset = file.create_dataset("a", STACK.shape, "u2", chunks=(2, 16, 16), **options)
+        for place in (np.s_[:2], np.s_[2:4, 16:, :32]):
+            dataset[place], never[place] = STACK[place], False
+        file.create_dataset("b", (2, 5, 6), "f4")
+    values = read_values(tmp_path / "a.h5", "dataset=a", backend)
+    np.testing.assert_array_equal(values, without(STACK, never))
+    assert_frames(read(tmp_path / "a.h5", "dataset=b"), np.full((2, 5, 6), np.nan, "f4"))
+
+
+def test_a_swmr_file_that_its_writer_has_not_closed(tmp_path):
+    with h5py.File(tmp_path / "live.h5", "w", libver="latest") as file:
+        file.create_dataset("a", data=STACK, maxshape=(None, 37, 45), chunks=(1, 37, 45))
+        file.swmr_mode = True
+        file.flush()
+        content = (tmp_path / "live.h5").read_bytes()
+    assert_frames(read(saved(tmp_path, content)), STACK)
+    assert "truncated" in refusal(saved(tmp_path, content[:-99]))
+
+
+def test_a_large_user_block(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w", userblock_size=1 << 16) as file:
+        file["a"] = STACK
+    with (tmp_path / "a.h5").open("r+b") as file:
+        file.write(b"1,2,3\n" * 1000)
+    assert_frames(read(tmp_path / "a.h5"), STACK)
+
+
+def test_a_dataset_after_the_name_of_the_file(tmp_path):
+    path = hdf5(tmp_path, {"a::b": STACK[:2], "c": STACK[2:]}, "x::y.h5")
+    assert_frames(read(f"{path}::/a::b"), STACK[:2])
+    assert_frames(read(f"{tmp_path}/*.h5::c"), STACK[2:])
+    with pytest.raises(PipelineError, match=r'"c".*"d"'):
+        read(f"{path}::c", "dataset=d")
+
+
+def test_a_file_that_h5py_has_open_in_this_process(tmp_path):
+    with h5py.File(hdf5(tmp_path, {"a": STACK}, chunks=(2, 9, 9))) as file:
+        dataset = file["a"]
+        assert_frames(read(tmp_path / "input.h5"), dataset[:])

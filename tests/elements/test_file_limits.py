@@ -68,6 +68,39 @@ def test_a_tiff_that_lies_allocates_nothing(tmp_path, compression):
     assert "truncated" in capped_refusal(tmp_path / "a.tif")
 
 
+@pytest.mark.parametrize(
+    ("shape", "chunks", "cause"),
+    [
+        ((50000, 50000), None, "nothing was written"),
+        ((50000, 50000), (100, 100), "next to nothing was written"),
+        ((2**40, 5, 5), (1, 5, 5), "next to nothing was written"),
+        ((2**40, 2**40, 5, 5), (1, 1, 5, 5), "more bytes than any file"),
+        ((5000, 5000), (1, 1), "limit of 1048576 chunks"),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("is_virtual", [False, True])
+def test_an_hdf5_file_that_lies_allocates_nothing(tmp_path, shape, chunks, cause, is_virtual):
+    h5py = pytest.importorskip("h5py")
+    if is_virtual and len(shape) > 2:
+        shape, chunks, cause = (2**31, 20000, 20000), (1, 5, 5), "next to nothing was written"
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        dataset = file.create_dataset("a", shape, "u2", chunks=chunks)
+        if chunks:
+            dataset[(0,) * len(shape)] = 1
+        if is_virtual:
+            layout = h5py.VirtualLayout(shape, "u2")
+            layout[:2000] = h5py.VirtualSource(dataset)[:2000]
+            file.create_virtual_dataset("b", layout)
+    assert cause in capped_refusal(tmp_path / "a.h5", f"dataset={'ab'[is_virtual]}")
+
+
+def test_hdf5_groups_may_not_be_nested_deeper_than_stated(tmp_path):
+    with pytest.importorskip("h5py").File(tmp_path / "a.h5", "w") as file:
+        file.create_group("a/" * 2000)
+    assert "limit of 64 levels" in capped_refusal(tmp_path / "a.h5")
+
+
 @pytest.mark.parametrize("side", [20000, 50000])
 def test_a_true_frame_that_memory_cannot_hold_is_an_error_and_no_abort(tmp_path, side):
     assert "no memory" in capped_refusal(sparse(tmp_path, (side, side)))

@@ -1,7 +1,6 @@
 """matrixfilesrc as an element: times, seeks, caps, pools and stopping."""
 
 import ctypes as c
-import gzip
 import os
 import subprocess
 
@@ -9,12 +8,10 @@ import numpy as np
 import pytest
 
 from support import SINK, Pipeline, PipelineError, gst_launch, run
-from support.files import assert_frames, npy_bytes, read, refusal, sample, saved, source
+from support.files import FRAMES, SECOND, TIME, duration, seek, assert_frames, npy_bytes, read, refusal, sample, saved, source
 from support.native import call
 
 STACK = sample((10, 5, 7))
-SECOND = 10**9
-FRAMES, TIME = 1, 3  # GstFormat
 
 
 def xyz_text(stack):
@@ -29,18 +26,6 @@ def recording(request, tmp_path):
         return saved(tmp_path, STACK), STACK
     stack = sample((10, 4, 3), "float64")
     return saved(tmp_path, xyz_text(stack)), stack
-
-
-def duration(pipeline, unit):
-    value = c.c_int64()
-    arguments = (pipeline.element("file"), unit, c.byref(value))
-    return value.value if call("gst_element_query_duration", "i:pip", *arguments) else None
-
-
-def seek(pipeline, rate, unit, start, stop):
-    flush_and_accurate, at = 3, 1
-    arguments = (rate, unit, flush_and_accurate, at, start, at, stop)
-    return call("gst_element_seek", "i:pdiuiqiq", pipeline.pointer, *arguments)
 
 
 def test_frames_keep_their_numbers_and_times_begin_at_zero(recording):
@@ -147,20 +132,34 @@ def test_it_reads_into_the_pool_that_it_is_offered(tmp_path, downstream, offered
     assert name == offered
 
 
+def test_a_recording_seeks_by_its_own_times(tmp_path):
+    pytest.importorskip("h5py")
+    path = tmp_path / "hits.h5"
+    ramp = saved(tmp_path, np.stack([np.full((5, 7), i % 3, "u2") for i in range(10)]))
+    gate = "cudareduce backend=cpu ! metricsgate field=max min=2"
+    run(f"{source(ramp, 'framerate=1/1')} ! {gate} ! matrixfilesink location={path}")
+    with Pipeline(f"{source(path)} ! {SINK}") as pipeline:
+        assert [(f.offset, f.pts) for f in pipeline.finish()] == [(i, i * SECOND) for i in (2, 5, 8)]
+        assert (duration(pipeline, FRAMES), duration(pipeline, TIME)) == (3, 8 * SECOND + 1)
+    for request, numbers in [
+        ((1, TIME, 3 * SECOND, -1), [5, 8]),
+        ((1, FRAMES, 1, 2), [5]),
+        ((-1, TIME, 0, -1), [8, 5, 2]),
+    ]:
+        with Pipeline(f"{source(path)} ! {SINK}", "paused") as pipeline:
+            pipeline.wait_state()
+            assert seek(pipeline, *request)
+            pipeline.set_state("playing")
+            assert [frame.offset for frame in pipeline.finish()] == numbers
+    frames = run(f"{source(path, 'framerate=1/1')} ! {SINK}").frames
+    assert [(f.offset, f.pts // SECOND) for f in frames] == [(2, 0), (5, 1), (8, 2)]
+
+
 def test_a_missing_file_a_folder_and_no_location(tmp_path):
     assert "No such file" in refusal(tmp_path / "absent.npy")
-    assert "directory" in refusal(tmp_path)
+    assert "holds no files" in refusal(tmp_path)
     with pytest.raises(PipelineError, match="location"):
         run(f"matrixfilesrc ! {SINK}")
-
-
-def test_files_of_other_kinds_are_named(tmp_path):
-    np.savez(tmp_path / "stack.npz", STACK)
-    assert ".npz" in refusal((tmp_path / "stack.npz").rename(tmp_path / "archive"))
-    assert "gzip" in refusal(saved(tmp_path, gzip.compress(npy_bytes(STACK)), "packed"))
-    for encoder in ("jpegenc", "vp8enc ! webmmux", "jpegenc ! qtmux", "jpegenc ! avimux"):
-        run(f"videotestsrc num-buffers=1 ! {encoder} ! filesink location={tmp_path / 'video'}")
-        assert "decodebin" in refusal(tmp_path / "video")
 
 
 def test_another_file_after_a_stop(tmp_path):

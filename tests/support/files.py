@@ -1,5 +1,6 @@
 """Reading files through matrixfilesrc, in this process or in a child."""
 
+import ctypes as c
 import io
 import os
 import resource
@@ -9,7 +10,11 @@ import numpy as np
 import pytest
 
 from .command import gst_launch
+from .native import call
 from .pipeline import SINK, TIMEOUT, Pipeline, PipelineError, quote, run
+
+SECOND = 10**9
+FRAMES, TIME = 1, 3  # GstFormat
 
 
 def sample(shape, dtype="uint16", seed=0):
@@ -68,6 +73,34 @@ def source(path, options=""):
 def read(path, options=""):
     """The frames of a file, as arrays."""
     return [frame.array for frame in run(f"{source(path, options)} ! {SINK}").frames]
+
+
+def read_values(path, options="", backend="cpu"):
+    """The frames as float64, with NaN where the file says that a cell is invalid."""
+    widened = f"{source(path, options)} ! cudamap backend={backend} type=float64 ! {SINK}"
+    return np.array([frame.array for frame in run(widened).frames])
+
+
+def without(array, invalid):
+    """An array as read_values() gives it."""
+    return np.where(invalid, np.nan, array.astype("f8"))
+
+
+def read_records(path, options=""):
+    frames = run(f"{source(path, options)} ! cudareduce backend=cpu ! {SINK}").frames
+    return [record for frame in frames for record in frame.records]
+
+
+def duration(pipeline, unit):
+    value = c.c_int64()
+    arguments = (pipeline.element("file"), unit, c.byref(value))
+    return value.value if call("gst_element_query_duration", "i:pip", *arguments) else None
+
+
+def seek(pipeline, rate, unit, start, stop):
+    flush_and_accurate, at = 3, 1
+    arguments = (rate, unit, flush_and_accurate, at, start, at, stop)
+    return call("gst_element_seek", "i:pdiuiqiq", pipeline.pointer, *arguments)
 
 
 def read_until_error(path, options=""):

@@ -1,349 +1,259 @@
-/* A dataset of an HDF5 file, through libhdf5; so also NeXus, NetCDF-4 and MATLAB 7.3. */
-#include <limits.h>
+/* HDF5 through libhdf5; so also NeXus, an Eiger's runs, NetCDF-4 and MATLAB 7.3. */
+#include "plugin/files/format.h"
+#include "plugin/files/hdf5/superblock.h"
+
+static gboolean recognises_file(GstCudaMatrixInput *input) {
+  return gst_cuda_matrix_h5_find_superblock(input, &(GstCudaMatrixSuperblock){0});
+}
+
+#ifdef HAVE_HDF5
 #include <string.h>
 
-#include "plugin/files/array.h"
+#include "plugin/common/error.h"
+#include "plugin/files/hdf5/conventions.h"
+#include "plugin/files/hdf5/detector.h"
+#include "plugin/files/hdf5/links.h"
+#include "plugin/files/hdf5/recording.h"
+#include "plugin/files/hdf5/types.h"
 
-enum { LEAST_USER_BLOCK = 512 };
+/* Past this size, a frame or a dataset must be on the disk in some proportion. */
+enum { TRUSTED_BYTES = 256 << 20, MOST_FRAME_RATIO = 1 << 12, MOST_DATASET_RATIO = 1 << 24 };
 
-static gboolean recognises(const guint8 *head, gsize size) {
-  for (gsize at = 0; at + 6 <= size; at = MAX(LEAST_USER_BLOCK, 2 * at)) {
-    if (memcmp(head + at, "\x89HDF\r\n", 6) == 0)
+enum { LOOK_AHEAD = 64 };
+
+typedef struct {
+  H5Choice choice;
+  H5Detector detector;
+  gdouble last_image; /* the number that an Eiger gave the last frame of the last part */
+
+  /* The present run. */
+  H5Dataset *dataset;
+  H5Recording *recording;
+  H5Handle memory_type;
+  GstCudaMatrixDimensions dimensions;
+  GstCudaMatrixStack stack;
+  guint8 *columns; /* a plane of MATLAB's */
+} State;
+
+static void end_dataset(State *state) {
+  g_clear_pointer(&state->dataset, gst_cuda_matrix_h5_dataset_free);
+  g_clear_pointer(&state->recording, gst_cuda_matrix_h5_recording_free);
+  g_clear_pointer(&state->columns, g_free);
+  gst_cuda_matrix_h5_release(&state->memory_type);
+}
+
+static gboolean begin_planes(GstCudaMatrixReader *reader, hid_t object, CmType type,
+                             GError **error) {
+  State *state = reader->state;
+  GstCudaMatrixDimensions *dimensions = &state->dimensions;
+  const hsize_t *sizes;
+  *dimensions = (GstCudaMatrixDimensions){
+      .type = type, .rank = gst_cuda_matrix_h5_dataset_sizes(state->dataset, &sizes)};
+  for (gint axis = 0; axis < dimensions->rank; axis++)
+    dimensions->sizes[axis] = (gint64)MIN(sizes[axis], G_MAXINT64 - 1);
+  if (!cm_type_is_float(type) && gst_cuda_matrix_h5_says(object, "_Unsigned", "true"))
+    gst_cuda_matrix_find_type(FALSE, FALSE, cm_type_size(type), &dimensions->type);
+  gst_cuda_matrix_h5_name_axes(state->choice.group, object, dimensions);
+  gst_cuda_matrix_h5_detector_find(reader, &state->detector, &state->choice, object, dimensions);
+  dimensions->is_frames |= state->recording != NULL;
+  return gst_cuda_matrix_begin_stack(reader, dimensions, &state->stack, error);
+}
+
+static gdouble plane_bytes(const GstCudaMatrixReader *reader) {
+  return (gdouble)gst_cuda_matrix_shape_bytes(&reader->shape) * reader->planes.n_samples;
+}
+
+static gboolean check_stored(GstCudaMatrixReader *reader, gdouble stored, gdouble promised,
+                             gdouble most_ratio, GError **error) {
+  reader->may_come = stored * most_ratio < promised;
+  return !reader->may_come ||
+         GST_CUDA_MATRIX_READER_FAIL(reader, error,
+                                     "%s was written of the %.0f bytes that it promises",
+                                     stored > 0 ? "next to nothing" : "nothing", promised);
+}
+
+/* An Eiger numbers the frames of its parts, which shows one that is short or from another run. */
+static gboolean check_sequence(GstCudaMatrixReader *reader, hid_t object, GError **error) {
+  State *state = reader->state;
+  gdouble first = gst_cuda_matrix_h5_number(object, "image_nr_low"), due = state->last_image + 1;
+  state->last_image = first + (gdouble)reader->n_frames - 1;
+  if (reader->n_runs == 1 || isnan(first - due) || first == due)
+    return TRUE;
+  g_autofree gchar *file = gst_cuda_matrix_h5_file_name(object);
+  return GST_CUDA_MATRIX_READER_FAIL(
+      reader, error, "its part \"%s\" begins with image %.0f, so that image %.0f is missing", file,
+      first, due);
+}
+
+static gboolean begin_dataset(GstCudaMatrixReader *reader, hid_t object, const gchar *name,
+                              GError **error) {
+  State *state = reader->state;
+  const hsize_t *sizes;
+  CmType type;
+  gboolean is_numeric =
+      H5Iget_type(object) == H5I_DATASET && gst_cuda_matrix_h5_find_type(object, &type);
+  if (is_numeric && !(state->dataset = gst_cuda_matrix_h5_dataset_new(reader, object, error)))
+    return FALSE;
+  if (!is_numeric || gst_cuda_matrix_h5_dataset_sizes(state->dataset, &sizes) < 1)
+    return GST_CUDA_MATRIX_READER_REFUSE(
+        reader, error, "its dataset %s is not an array of integers or of floats of up to 64 bits",
+        name);
+  state->memory_type = gst_cuda_matrix_h5_memory_type(object, type);
+  if (!gst_cuda_matrix_h5_recording_open(reader, object, &state->recording, error) ||
+      !begin_planes(reader, object, type, error))
+    return FALSE;
+  GST_DEBUG("%s has %" G_GINT64_FORMAT " frames", name, reader->n_frames);
+  reader->facts.is_live = TRUE; /* a file that is not so does not open while it is written */
+  if (reader->n_frames == 0)
+    return TRUE;
+  gdouble bytes = plane_bytes(reader) * (gdouble)reader->n_frames;
+  return (bytes <= TRUSTED_BYTES ||
+          check_stored(reader, gst_cuda_matrix_h5_dataset_bytes(state->dataset), bytes,
+                       MOST_DATASET_RATIO, error)) &&
+         check_sequence(reader, object, error) &&
+         gst_cuda_matrix_h5_apply_cf(reader, object, type, error) &&
+         gst_cuda_matrix_h5_detector_describe(reader, &state->detector, &state->choice, object,
+                                              state->dataset, error);
+}
+
+static gboolean next(GstCudaMatrixReader *reader, GError **error) {
+  State *state = reader->state;
+  G_GNUC_UNUSED g_auto(H5Session) session = gst_cuda_matrix_h5_enter();
+  if (reader->n_runs == 0) {
+    g_auto(H5Handle) root = gst_cuda_matrix_h5_open_file(reader, reader->input.path, error);
+    if (root < 0 || !gst_cuda_matrix_h5_choose(reader, root, &state->choice, error))
+      return FALSE;
+  }
+  end_dataset(state);
+  if (reader->n_runs == state->choice.names->len)
+    return TRUE;
+  const gchar *name = state->choice.names->pdata[reader->n_runs];
+  g_autoptr(GError) cause = NULL;
+  g_auto(H5Handle) object = gst_cuda_matrix_h5_open(reader, state->choice.group, name, &cause);
+  if (object > 0)
+    return begin_dataset(reader, object, name, error);
+  gdouble planned = gst_cuda_matrix_h5_detector_planned(reader, &state->detector);
+  if (planned > 0 && (gdouble)reader->first_frame >= planned) /* a link to spare */
+    return TRUE;
+  if (!cause)
+    return gst_cuda_matrix_h5_fail_to_find(reader, name, error);
+  g_propagate_error(error, g_steal_pointer(&cause));
+  return FALSE;
+}
+
+static gboolean transfer_plane(gint64 plane, H5Transfer *transfer, GError **error) {
+  const State *state = transfer->reader->state;
+  gint64 starts[GST_CUDA_MATRIX_MAX_RANK], counts[GST_CUDA_MATRIX_MAX_RANK];
+  hsize_t stored_starts[H5S_MAX_RANK], stored_counts[H5S_MAX_RANK];
+  gint rank = state->dimensions.rank;
+  gst_cuda_matrix_stack_box(transfer->reader, &state->dimensions, &state->stack, plane, starts,
+                            counts);
+  for (gint i = 0; i < rank; i++) {
+    gint axis = state->dimensions.fortran_order ? rank - 1 - i : i;
+    stored_starts[i] = (hsize_t)starts[axis];
+    stored_counts[i] = (hsize_t)counts[axis];
+  }
+  transfer->type = state->memory_type;
+  return gst_cuda_matrix_h5_dataset_read(state->dataset, transfer, stored_starts, stored_counts,
+                                         error);
+}
+
+/* Whether a writer that has closed the file went on past the found frame, and so left it out. */
+static gboolean was_passed_over(GstCudaMatrixReader *reader) {
+  gint64 end = MIN(reader->n_frames, reader->found + LOOK_AHEAD);
+  for (gint64 frame = reader->found + 1; !reader->is_unsettled && frame < end; frame++) {
+    H5Transfer look = {.reader = reader};
+    if (transfer_plane(gst_cuda_matrix_plane_of(&reader->planes, frame, 0), &look, NULL) &&
+        !look.lacks_cells)
       return TRUE;
   }
   return FALSE;
 }
 
-#ifdef HAVE_HDF5
-#include <hdf5.h>
-
-#include "plugin/files/hdf5/lzf.h"
-
-enum { MAX_CHUNK_CACHE = 256 << 20, CHUNK_SLOTS = 10007, MAX_LISTED = 20 };
-
-/* libhdf5 is often built without locks of its own. */
-G_LOCK_DEFINE_STATIC(library);
-
-typedef hid_t Handle;
-
-static void release(Handle *handle) {
-  if (*handle > 0)
-    H5Idec_ref(*handle);
-  *handle = 0;
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Handle, release)
-
-typedef struct {
-  Handle file, dataset, space, memory_type;
-  gint rank;
-  hsize_t sizes[H5S_MAX_RANK];
-  GstCudaMatrixDimensions dimensions;
-  GstCudaMatrixStack stack;
-  gint frame_axis;
-  gchar *lost_source; /* of a virtual dataset: the earliest that is missing, or NULL */
-  hsize_t lost_frame; /* the first that needs it */
-} State;
-
-/* The names of the datasets of numbers. */
-typedef struct {
-  GPtrArray *stacks; /* of two axes or more */
-  GPtrArray *others;
-  GHashTable *seen; /* the addresses of hard links, as GBytes: NeXus gives its data two names */
-} Candidates;
-
-typedef struct {
-  H5E_auto2_t print;
-  void *data;
-} Printer;
-
-/* Takes the library, and keeps it from printing errors meanwhile. */
-static Printer enter(void) {
-  Printer printer = {0};
-  G_LOCK(library);
-  H5Eget_auto2(H5E_DEFAULT, &printer.print, &printer.data);
-  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-  return printer;
-}
-
-static void leave(Printer *printer) {
-  H5Eclear2(H5E_DEFAULT);
-  H5Eset_auto2(H5E_DEFAULT, printer->print, printer->data);
-  G_UNLOCK(library);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Printer, leave)
-
-static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *text) {
-  if (depth == 0 && entry->desc)
-    g_string_assign(text, entry->desc);
-  return 0;
-}
-
-static gboolean fail_in_library(GstCudaMatrixReader *reader, GError **error) {
-  g_autoptr(GString) text = g_string_new("it is damaged");
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, text);
-  return GST_CUDA_MATRIX_READER_FAIL(reader, error, "libhdf5 says: %.300s", text->str);
-}
-
-/* h5py stores bool as an enumeration of int8. */
-static gboolean is_bool(hid_t stored) {
-  return H5Tget_class(stored) == H5T_ENUM && H5Tget_nmembers(stored) == 2 &&
-         H5Tget_member_index(stored, "TRUE") >= 0;
-}
-
-static gboolean find_type(hid_t stored, CmType *type) {
-  H5T_class_t kind = H5Tget_class(stored);
-  if (kind != H5T_FLOAT && kind != H5T_INTEGER && kind != H5T_ENUM)
+/* A dataset is often longer than what has been written of it so far. */
+static gboolean check_arrived(GstCudaMatrixReader *reader, gint64 plane, GError **error) {
+  H5Transfer look = {.reader = reader};
+  if (!transfer_plane(plane, &look, error))
     return FALSE;
-  gboolean is_signed = kind == H5T_FLOAT || (H5Tget_sign(stored) == H5T_SGN_2 && !is_bool(stored));
-  return gst_cuda_matrix_find_type(kind == H5T_FLOAT, is_signed, (gint64)H5Tget_size(stored), type);
+  if (!look.lacks_cells || (!reader->is_unsettled && !reader->is_last) || was_passed_over(reader))
+    return TRUE;
+  reader->may_come = TRUE;
+  return GST_CUDA_MATRIX_READER_FAIL(reader, error, "frame %" G_GINT64_FORMAT " is not written yet",
+                                     reader->first_frame + reader->found);
 }
 
-static hid_t new_memory_type(hid_t stored, CmType type) {
-  if (type != CM_FLOAT16)
-    return H5Tget_native_type(stored, H5T_DIR_ASCEND);
-  hid_t half = H5Tcopy(H5T_NATIVE_FLOAT); /* older libraries have no name for binary16 */
-  H5Tset_fields(half, 15, 10, 5, 0, 10);
-  H5Tset_size(half, 2);
-  H5Tset_ebias(half, 15);
-  return half;
+static gboolean find(GstCudaMatrixReader *reader, gint64 plane, GstCudaMatrixStamp *stamp,
+                     GError **error) {
+  const State *state = reader->state;
+  G_GNUC_UNUSED g_auto(H5Session) session = gst_cuda_matrix_h5_enter();
+  H5Transfer scales = {.reader = reader, .weighs = TRUE};
+  if (plane_bytes(reader) > TRUSTED_BYTES &&
+      !(transfer_plane(plane, &scales, error) &&
+        check_stored(reader, scales.stored, plane_bytes(reader), MOST_FRAME_RATIO, error)))
+    return FALSE;
+  if (reader->options.follow && !check_arrived(reader, plane, error))
+    return FALSE;
+  return !state->recording || reader->options.frame_axis != 0 ||
+         gst_cuda_matrix_h5_recording_stamp(reader, state->recording, plane, stamp, error);
 }
 
-/* Links are visited rather than objects, as detectors keep their frames behind external ones. */
-static herr_t consider(hid_t root, const char *name, const H5L_info_t *link, void *data) {
-  Candidates *candidates = data;
-  if (link->type == H5L_TYPE_SOFT ||
-      (link->type == H5L_TYPE_HARD &&
-       !g_hash_table_add(candidates->seen, g_bytes_new(&link->u, sizeof(haddr_t)))))
-    return 0;
-  g_auto(Handle) dataset = H5Dopen2(root, name, H5P_DEFAULT);
-  if (dataset < 0)
-    return 0;
-  g_auto(Handle) stored = H5Dget_type(dataset), space = H5Dget_space(dataset);
-  hsize_t sizes[H5S_MAX_RANK];
-  gint rank = H5Sget_simple_extent_dims(space, sizes, NULL), n_long = 0;
-  CmType type;
-  if (rank < 1 || !find_type(stored, &type))
-    return 0;
-  for (gint axis = 0; axis < rank; axis++)
-    n_long += sizes[axis] != 1;
-  g_ptr_array_add(rank >= 2 && n_long > 0 ? candidates->stacks : candidates->others,
-                  g_strconcat("/", name, NULL));
-  return 0;
-}
-
-/* Those of two axes or more; the rows only where there is nothing else. */
-static GPtrArray *list_candidates(hid_t file) {
-  g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func(g_free);
-  g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
-  g_autoptr(GHashTable) seen =
-      g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-  H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, consider, &(Candidates){stacks, others, seen});
-  return g_ptr_array_ref(stacks->len > 0 ? stacks : others);
-}
-
-static gchar *join_names(const GPtrArray *names) {
-  GString *text = g_string_new(names->len ? "" : "none");
-  for (guint i = 0; i < MIN(names->len, MAX_LISTED); i++)
-    g_string_append_printf(text, "%s%s", i ? ", " : "", (const gchar *)names->pdata[i]);
-  if (names->len > MAX_LISTED)
-    g_string_append_printf(text, " and %u more", names->len - MAX_LISTED);
-  return g_string_free(text, FALSE);
-}
-
-/* Opens the dataset and returns its name. */
-static gchar *choose_dataset(GstCudaMatrixReader *reader, GError **error) {
-  State *state = reader->state;
-  const gchar *name = reader->options.dataset;
-  if (name && (state->dataset = H5Dopen2(state->file, name, H5P_DEFAULT)) >= 0)
-    return g_strdup(name);
-  g_autoptr(GPtrArray) names = list_candidates(state->file);
-  if (!name && names->len == 1 &&
-      (state->dataset = H5Dopen2(state->file, names->pdata[0], H5P_DEFAULT)) >= 0)
-    return g_strdup(names->pdata[0]);
-  g_autofree gchar *list = join_names(names);
-  if (name)
-    gst_cuda_matrix_input_fail(&reader->input, error,
-                               "it has no dataset \"%s\"; its arrays of numbers are: %s", name,
-                               list);
-  else
-    gst_cuda_matrix_input_fail(&reader->input, error,
-                               "choose one of its arrays of numbers with dataset: %s", list);
-  return NULL;
-}
-
-static gboolean check_filters(GstCudaMatrixReader *reader, hid_t creation, GError **error) {
-  for (gint i = 0; i < H5Pget_nfilters(creation); i++) {
-    gchar name[64] = "";
-    H5Z_filter_t filter =
-        H5Pget_filter2(creation, (guint)i, NULL, NULL, NULL, sizeof name, name, NULL);
-    if (g_str_equal(name, "lzf"))
-      gst_cuda_matrix_lzf_register();
-    if (H5Zfilter_avail(filter) <= 0)
-      return GST_CUDA_MATRIX_READER_FAIL(
-          reader, error,
-          "it needs the HDF5 filter %d (%s); install its plugin, or set HDF5_PLUGIN_PATH", filter,
-          name);
-  }
-  return TRUE;
-}
-
-/* Where a chunk spans several frames, a cache of the chunks under one frame spares unpacking each
- * of them again for every frame. 0 where none is needed. */
-static gsize chunk_cache_size(const State *state, hid_t creation, CmType type) {
-  hsize_t chunk[H5S_MAX_RANK];
-  gint frames = state->frame_axis;
-  if (frames < 0 || H5Pget_layout(creation) != H5D_CHUNKED ||
-      H5Pget_chunk(creation, H5S_MAX_RANK, chunk) != state->rank || chunk[frames] < 2)
-    return 0;
-  gdouble bytes = cm_type_size(type);
-  for (gint axis = 0; axis < state->rank; axis++)
-    bytes *= (gdouble)chunk[axis] + (axis == frames ? 0 : (gdouble)state->sizes[axis]);
-  return (gsize)MIN(bytes, MAX_CHUNK_CACHE);
-}
-
-/* Where libhdf5 looks: at the path, or under its last part beside the file that names it. */
-static gboolean source_file_exists(hid_t dataset, const gchar *path) {
-  gchar holder[PATH_MAX] = "";
-  H5Fget_name(dataset, holder, sizeof holder);
-  g_autofree gchar *folder = g_path_get_dirname(holder), *base = g_path_get_basename(path);
-  const gchar *relative = g_path_is_absolute(path) ? base : path;
-  g_autofree gchar *beside = g_build_filename(folder, relative, NULL);
-  return g_file_test(beside, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_EXISTS) ||
-         g_file_test(relative, G_FILE_TEST_EXISTS);
-}
-
-/* The name of a source of a virtual dataset, if it is missing. */
-static gchar *missing_source(hid_t dataset, hid_t creation, gsize index) {
-  gchar path[PATH_MAX] = "", name[PATH_MAX] = "";
-  H5Pget_virtual_filename(creation, index, path, sizeof path);
-  H5Pget_virtual_dsetname(creation, index, name, sizeof name);
-  if (strchr(path, '%') || strchr(name, '%')) /* a series, which ends with its last member */
-    return NULL;
-  if (!g_str_equal(path, "."))
-    return g_getenv("HDF5_VDS_PREFIX") || source_file_exists(dataset, path) ? NULL : g_strdup(path);
-  g_auto(Handle) file = H5Iget_file_id(dataset), source = H5Dopen2(file, name, H5P_DEFAULT);
-  return source < 0 ? g_strdup(name) : NULL;
-}
-
-/* libhdf5 gives the fill value for the frames of a missing source, and no error. */
-static void find_lost_frames(State *state, hid_t creation) {
-  gsize count = 0;
-  if (H5Pget_layout(creation) == H5D_VIRTUAL)
-    H5Pget_virtual_count(creation, &count);
-  for (gsize i = 0; i < count; i++) {
-    g_autofree gchar *source = missing_source(state->dataset, creation, i);
-    if (!source)
-      continue;
-    g_auto(Handle) cells = H5Pget_virtual_vspace(creation, i);
-    hsize_t start[H5S_MAX_RANK], end[H5S_MAX_RANK];
-    if (H5Sget_select_bounds(cells, start, end) < 0)
-      continue;
-    hsize_t frame = state->frame_axis < 0 ? 0 : start[state->frame_axis];
-    if (!state->lost_source || frame < state->lost_frame) {
-      g_free(state->lost_source);
-      state->lost_source = g_steal_pointer(&source);
-      state->lost_frame = frame;
+/* A cell is invalid where any of its samples was never written. */
+static gboolean mark_gaps(GstCudaMatrixReader *reader, const H5Transfer *transfer, GError **error) {
+  if (!transfer->gaps || !memchr(transfer->gaps, 1, transfer->n_values))
+    return TRUE;
+  guint8 *mask = gst_cuda_matrix_frame_mask(reader, error);
+  gboolean by_columns = ((const State *)reader->state)->dimensions.fortran_order;
+  gint64 width = reader->shape.width, height = reader->shape.height;
+  gint64 n_samples = reader->planes.n_samples;
+  for (gint64 y = 0; mask && y < height; y++) {
+    for (gint64 x = 0; x < width; x++) {
+      const guint8 *gaps =
+          transfer->gaps + (by_columns ? x * height + y : y * width + x) * n_samples;
+      for (gint64 sample = 0; sample < n_samples; sample++)
+        mask[y * width + x] |= gaps[sample];
     }
   }
+  return mask != NULL;
 }
 
-static gboolean tune_dataset(GstCudaMatrixReader *reader, const gchar *name, GError **error) {
-  State *state = reader->state;
-  g_auto(Handle) creation = H5Dget_create_plist(state->dataset);
-  if (!check_filters(reader, creation, error))
-    return FALSE;
-  if (H5Pget_layout(creation) != H5D_VIRTUAL && H5Pget_external_count(creation) == 0 &&
-      H5Dget_storage_size(state->dataset) == 0 &&
-      gst_cuda_matrix_shape_bytes(&reader->shape) > MAX_CHUNK_CACHE && reader->n_frames > 0)
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "nothing was written to its dataset %s",
-                                       name);
-  find_lost_frames(state, creation);
-  gsize cache = chunk_cache_size(state, creation, reader->shape.type);
-  if (cache == 0)
-    return TRUE;
-  g_auto(Handle) access = H5Pcreate(H5P_DATASET_ACCESS);
-  H5Pset_chunk_cache(access, CHUNK_SLOTS, cache, 1);
-  release(&state->dataset);
-  state->dataset = H5Dopen2(state->file, name, access);
-  return state->dataset >= 0 || fail_in_library(reader, error);
-}
-
-static gboolean begin_dataset(GstCudaMatrixReader *reader, const gchar *name, GError **error) {
-  State *state = reader->state;
-  g_auto(Handle) stored = H5Dget_type(state->dataset);
-  CmType type;
-  state->space = H5Dget_space(state->dataset);
-  state->rank = H5Sget_simple_extent_dims(state->space, state->sizes, NULL);
-  if (state->rank < 1 || !find_type(stored, &type))
-    return GST_CUDA_MATRIX_READER_FAIL(
-        reader, error, "its dataset %s is not an array of integers or of floats of up to 64 bits",
-        name);
-  state->memory_type = new_memory_type(stored, type);
-  if (H5Tget_size(state->memory_type) != (gsize)cm_type_size(type))
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "its dataset %s has padded cells", name);
-  for (gint axis = 0; axis < state->rank; axis++)
-    state->dimensions.sizes[axis] = (gint64)MIN(state->sizes[axis], G_MAXINT64);
-  state->dimensions.type = type;
-  state->dimensions.rank = state->rank;
-  if (!gst_cuda_matrix_begin_stack(reader, &state->dimensions, &state->stack, error))
-    return FALSE;
-  state->frame_axis = reader->planes.n_axes ? state->stack.axes[0] : -1;
-  return tune_dataset(reader, name, error);
-}
-
-static gboolean next(GstCudaMatrixReader *reader, GError **error) {
-  State *state = reader->state;
-  if (reader->n_runs > 0)
-    return TRUE;
-  G_GNUC_UNUSED g_auto(Printer) printer = enter();
-  const gchar *path = g_str_equal(reader->input.path, "-") ? "/dev/stdin" : reader->input.path;
-  state->file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-  if (state->file < 0)
-    return fail_in_library(reader, error);
-  g_autofree gchar *name = choose_dataset(reader, error);
-  return name && begin_dataset(reader, name, error);
-}
-
-static gboolean read_frame(GstCudaMatrixReader *reader, gint64 index, gpointer data,
+static gboolean read_plane(GstCudaMatrixReader *reader, gint64 plane, gpointer data,
                            GError **error) {
-  const State *state = reader->state;
-  if (state->lost_source && (hsize_t)index >= state->lost_frame)
-    return GST_CUDA_MATRIX_READER_FAIL(
-        reader, error, "its frames from %" G_GUINT64_FORMAT " on need \"%s\", which is missing",
-        (guint64)state->lost_frame, state->lost_source);
-  G_GNUC_UNUSED g_auto(Printer) printer = enter();
-  hsize_t start[H5S_MAX_RANK], counts[H5S_MAX_RANK];
-  gst_cuda_matrix_stack_box(reader, &state->dimensions, &state->stack, index, (gint64 *)start,
-                            (gint64 *)counts);
-  /* Of the same rank as the file's, or the library maps each cell on its own. */
-  g_auto(Handle) frame = H5Screate_simple(state->rank, counts, NULL);
-  if (H5Sselect_hyperslab(state->space, H5S_SELECT_SET, start, NULL, counts, NULL) < 0 ||
-      H5Dread(state->dataset, state->memory_type, frame, state->space, H5P_DEFAULT, data) < 0)
-    return fail_in_library(reader, error);
-  return TRUE;
+  State *state = reader->state;
+  G_GNUC_UNUSED g_auto(H5Session) session = gst_cuda_matrix_h5_enter();
+  if (state->dimensions.fortran_order &&
+      !gst_cuda_matrix_input_allocate(&reader->input, &state->columns, (gsize)plane_bytes(reader),
+                                      error))
+    return FALSE;
+  H5Transfer transfer = {.reader = reader, .data = state->columns ? state->columns : data};
+  gboolean ok = transfer_plane(plane, &transfer, error) && mark_gaps(reader, &transfer, error) &&
+                gst_cuda_matrix_h5_detector_mask(reader, &state->detector, error);
+  if (ok && state->columns)
+    gst_cuda_matrix_columns_to_rows(&reader->shape, state->columns, data);
+  g_free(transfer.gaps);
+  return ok;
 }
 
 static void clear(gpointer data) {
   State *state = data;
-  G_GNUC_UNUSED g_auto(Printer) printer = enter();
-  release(&state->memory_type);
-  release(&state->space);
-  release(&state->dataset);
-  release(&state->file);
-  g_free(state->lost_source);
+  G_GNUC_UNUSED g_auto(H5Session) session = gst_cuda_matrix_h5_enter();
+  end_dataset(state);
+  gst_cuda_matrix_h5_detector_clear(&state->detector);
+  gst_cuda_matrix_h5_choice_clear(&state->choice);
 }
 #endif
 
 const GstCudaMatrixFileFormat gst_cuda_matrix_hdf5_format = {
     .name = "HDF5",
-    .recognises = recognises,
+    .recognises = gst_cuda_matrix_h5_has_signature,
+    .recognises_file = recognises_file,
     .has_signature = TRUE,
     .has_axes = TRUE,
     .has_datasets = TRUE,
 #ifdef HAVE_HDF5
     .state_size = sizeof(State),
     .next = next,
-    .read = read_frame,
+    .find = find,
+    .read = read_plane,
     .clear = clear,
 #endif
 };
