@@ -1,6 +1,5 @@
 #include "plugin/base/backend_choice.h"
 
-#include "caps/ops/list.h" /* old */
 #include "plugin/device/context.h"
 #include "plugin/device/interop.h"
 
@@ -12,10 +11,7 @@ static gboolean start_engine(GstCudaMatrixBase *self, GstCudaMatrixDevice *devic
                                     .stats = state->stats,
                                     .depth = state->chosen.depth,
                                     .threads = (gint)state->chosen.threads,
-                                    .operation = klass->descriptor ? klass->descriptor
-                                                 : klass->operation == CM_MAP
-                                                     ? &cm_map_operation
-                                                     : &cm_transpose_operation, /* old */
+                                    .operation = klass->descriptor,
                                     .job_size = klass->job_size,
                                     .clear_job = klass->clear_job};
   g_clear_pointer(&state->engine, gst_cuda_matrix_engine_free);

@@ -20,7 +20,6 @@ typedef struct {
   GstElementClass parent_class;
 
   /* An element sets these. The functions are optional, and run on the streaming thread. */
-  CmOperation operation; /* old */
   const CmOperationInfo *descriptor;
   gsize job_size;
   /* Releases what a job holds, when its slot is freed. */

@@ -105,7 +105,7 @@ GstBuffer *gst_cuda_matrix_flight_withdraw(GstCudaMatrixFlight *flight) {
   CmStatus ignored;
   if (flight->queued)
     flight->engine->backend->wait(flight->lane, &ignored);
-  flight->queued = flight->has_effects = FALSE;
+  flight->queued = flight->has_effects = flight->has_no_output = FALSE;
   flight->launched = 0;
   flight->running = NULL;
   gst_cuda_matrix_flight_choose_job(flight, 0);

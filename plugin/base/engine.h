@@ -37,6 +37,7 @@ typedef struct {
   GPtrArray *blocks;            /* all that the lane's work reads or writes */
   GPtrArray *modified;          /* those that hold state, until the job is queued */
   gboolean has_effects;         /* on later frames, so it cannot be begun again */
+  gboolean has_no_output;
   GstBuffer *output;
   GstCudaMatrixSchema *schema;
   gint64 number;

@@ -27,7 +27,7 @@ static void outdate(GstCudaMatrixOperand *operand, gpointer element) {
 gboolean gst_cuda_matrix_operand_update(GstCudaMatrixOperand *operand, gpointer element,
                                         gint64 width, gint64 height, GError **error) {
   const CmView *shape = operand->stored ? gst_cuda_matrix_persistent_shape(operand->stored) : NULL;
-  gboolean fits = !shape || !width /* old */ || (shape->width == width && shape->height == height);
+  gboolean fits = !shape || (shape->width == width && shape->height == height);
   GST_OBJECT_LOCK(element);
   gboolean current = operand->current && fits;
   g_autofree gchar *path = current ? NULL : g_strdup(operand->path);
@@ -64,22 +64,3 @@ void gst_cuda_matrix_operand_unload(GstCudaMatrixOperand *operand, gpointer elem
   forget(operand);
   outdate(operand, element);
 }
-
-/* BEGIN old */
-gboolean gst_cuda_matrix_operand_load(GstCudaMatrixOperand *operand, gpointer element,
-                                      GError **error) {
-  operand->use = operand->role[4] == 'd' ? GST_CUDA_MATRIX_USE_DARK : GST_CUDA_MATRIX_USE_GAIN;
-  return gst_cuda_matrix_operand_update(operand, element, 0, 0, error);
-}
-gboolean gst_cuda_matrix_operand_place(const GstCudaMatrixOperand *operand, GstCudaMatrixSlot *slot,
-                                       const CmView *like, CmView *view, GError **error) {
-  if (!operand->stored)
-    return TRUE;
-  const CmView *shape = gst_cuda_matrix_persistent_shape(operand->stored);
-  if (shape->width == like->width && shape->height == like->height)
-    return gst_cuda_matrix_slot_place(slot, operand->stored, view, error);
-  return GST_CUDA_MATRIX_FAIL(
-      error, STREAM, FORMAT, "%s is %dx%d, but the frame is %dx%d (width x height)", operand->role,
-      (gint)shape->width, (gint)shape->height, (gint)like->width, (gint)like->height);
-}
-/* END old */

@@ -11,7 +11,6 @@ G_BEGIN_DECLS
 typedef struct {
   const gchar *role; /* begins its errors: "The dark frame" */
   GstCudaMatrixUse use;
-  gboolean (*load)(const gchar *path, CmView *matrix, GError **error); /* old */
   gchar *path; /* this and `current` are under the element's object lock */
   gboolean current;
 
@@ -32,12 +31,5 @@ gboolean gst_cuda_matrix_operand_update(GstCudaMatrixOperand *operand, gpointer 
 
 /* Without the lock: frees the matrix and keeps the path. */
 void gst_cuda_matrix_operand_unload(GstCudaMatrixOperand *operand, gpointer element);
-
-/* BEGIN old */
-gboolean gst_cuda_matrix_operand_load(GstCudaMatrixOperand *operand, gpointer element,
-                                      GError **error);
-gboolean gst_cuda_matrix_operand_place(const GstCudaMatrixOperand *operand, GstCudaMatrixSlot *slot,
-                                       const CmView *like, CmView *view, GError **error);
-/* END old */
 
 G_END_DECLS

@@ -8,15 +8,22 @@
 #include "plugin/memory/memory.h"
 #include "plugin/memory/metas.h"
 
-typedef GstCudaMatrixOutput GstCudaMatrixTransformPrivate;
+typedef struct {
+  GstCudaMatrixOutput output;
+  GstBuffer *last_gathered; /* its times and metas, without its memory */
+} GstCudaMatrixTransformPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(GstCudaMatrixTransform, gst_cuda_matrix_transform,
                                     GST_TYPE_CUDA_MATRIX_BASE)
 
 #define CLASS(self) GST_CUDA_MATRIX_TRANSFORM_GET_CLASS(self)
 
-static GstCudaMatrixOutput *output_of(gpointer self) {
+static GstCudaMatrixTransformPrivate *private_of(gpointer self) {
   return gst_cuda_matrix_transform_get_instance_private(self);
+}
+
+static GstCudaMatrixOutput *output_of(gpointer self) {
+  return &private_of(self)->output;
 }
 
 static GstFlowReturn negotiate(GstCudaMatrixBase *base, gboolean forced, GError **error) {
@@ -106,13 +113,15 @@ static gboolean prepare_rewrite(GstCudaMatrixFlight *flight, GstCudaMatrixFrame 
   *to = flight->slot.frame;
   to->format = format;
   flight->result = flight->uploaded;
+  flight->has_effects = TRUE; /* on the input's metas */
   gst_cuda_matrix_drop_outdated_metas(flight->slot.input);
   return TRUE;
 }
 
 static gboolean prepare_copy(GstCudaMatrixFlight *flight, GstCudaMatrixOutput *output, guint planes,
                              GstCudaMatrixFrame *to, GError **error) {
-  if (!gst_cuda_matrix_flight_upload(flight, planes, GST_CUDA_MATRIX_READ, error))
+  if (!flight->slot.is_rest &&
+      !gst_cuda_matrix_flight_upload(flight, planes, GST_CUDA_MATRIX_READ, error))
     return FALSE;
   GstBuffer *buffer = flight->output = gst_cuda_matrix_output_new_buffer(output, error);
   if (!buffer || !gst_cuda_matrix_frame_locate(to, &output->format, buffer, error))
@@ -171,20 +180,37 @@ static void pass(GstCudaMatrixSlot *slot, const GstCudaMatrixPlan *plan) {
   gst_cuda_matrix_invalid_attach(slot->input, plan->output, &plan->invalid);
 }
 
+static gboolean gather(GstCudaMatrixTransform *self, GstCudaMatrixFlight *flight,
+                       const GstCudaMatrixPlan *plan, GError **error) {
+  GstBuffer *shell = gst_buffer_new();
+  gst_cuda_matrix_copy_metas(shell, flight->slot.input);
+  gst_mini_object_take((GstMiniObject **)&private_of(self)->last_gathered, GST_MINI_OBJECT(shell));
+  flight->has_no_output = TRUE;
+  return gst_cuda_matrix_flight_upload(flight, plan->planes, GST_CUDA_MATRIX_READ, error) &&
+         CLASS(self)->submit(self, &flight->slot, NULL, error);
+}
+
+static GstBuffer *take_rest(GstCudaMatrixBase *base) {
+  g_autoptr(GstBuffer) last = g_steal_pointer(&private_of(base)->last_gathered);
+  gboolean owed =
+      last && CLASS(base)->owes_frame && CLASS(base)->owes_frame((GstCudaMatrixTransform *)base);
+  return owed ? g_steal_pointer(&last) : NULL;
+}
+
 static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
   GstCudaMatrixTransform *self = (GstCudaMatrixTransform *)base;
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
   GstCudaMatrixPlan plan = {.output = &output_of(self)->format,
-                            .cannot_pass = why_not_pass(flight, output_of(self)),
-                            .copy_is_faster = lies_in_pageable_memory(flight),
                             .planes = GST_CUDA_MATRIX_ALL_PLANES,
                             .invalid = GST_CUDA_MATRIX_ALL_VALID};
+  plan.cannot_pass = slot->is_rest ? "there is no input" : why_not_pass(flight, output_of(self));
   plan.cannot_rewrite = plan.cannot_pass ? plan.cannot_pass : why_not_rewrite(flight);
+  plan.copy_is_faster = lies_in_pageable_memory(flight);
   gboolean begun = CLASS(self)->plan(self, slot, &plan, error);
   if (begun && plan.mode == GST_CUDA_MATRIX_PASS)
     pass(slot, &plan);
   else if (begun)
-    begun = make(self, flight, &plan, error);
+    begun = (plan.mode == GST_CUDA_MATRIX_GATHER ? gather : make)(self, flight, &plan, error);
   gst_cuda_matrix_invalid_clear(&plan.invalid);
   return begun ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
@@ -192,6 +218,8 @@ static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slo
 static GstBuffer *end_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
   gst_cuda_matrix_flight_unmap(flight);
+  if (flight->has_no_output)
+    return NULL;
   GstBuffer *output =
       flight->output ? g_steal_pointer(&flight->output) : g_steal_pointer(&slot->input);
   if (flight->launched && CLASS(base)->finish)
@@ -201,12 +229,14 @@ static GstBuffer *end_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GE
 
 static void stop(GstCudaMatrixBase *base) {
   gst_cuda_matrix_output_clear(output_of(base));
+  gst_clear_buffer(&private_of(base)->last_gathered);
 }
 
 static void gst_cuda_matrix_transform_class_init(GstCudaMatrixTransformClass *klass) {
   klass->parent_class.negotiate = negotiate;
   klass->parent_class.begin_frame = begin_frame;
   klass->parent_class.end_frame = end_frame;
+  klass->parent_class.take_rest = take_rest;
   klass->parent_class.stop = stop;
 }
 

@@ -1,4 +1,4 @@
-/* The base of the elements that make a new frame of each. It negotiates the source caps, owns the
+/* The base of the elements that make new frames. It negotiates the source caps, owns the
  * output pool, and copies timestamps, flags and the metas that no change of the pixels outdates. */
 #pragma once
 
@@ -10,6 +10,7 @@ typedef enum {
   GST_CUDA_MATRIX_COPY,    /* into a new buffer */
   GST_CUDA_MATRIX_REWRITE, /* within the input's memory, and its planes */
   GST_CUDA_MATRIX_PASS,    /* the input is the output already; nothing is submitted */
+  GST_CUDA_MATRIX_GATHER,  /* the job only adds to the element's state, and a gap goes on */
 } GstCudaMatrixMode;
 
 typedef struct {
@@ -45,13 +46,17 @@ struct _GstCudaMatrixTransformClass {
   gboolean (*plan)(GstCudaMatrixTransform *self, GstCudaMatrixSlot *slot, GstCudaMatrixPlan *plan,
                    GError **error);
   /* Fills the slot's job and launches it. The planes of `slot->frame` and of `to` are in the back
-   * end's memory, and are the same ones in a rewrite. */
+   * end's memory, and are the same ones in a rewrite. `to` is NULL when gathering, and the former
+   * have no data in a slot that `is_rest`. */
   gboolean (*submit)(GstCudaMatrixTransform *self, GstCudaMatrixSlot *slot,
                      const GstCudaMatrixFrame *to, GError **error);
   /* Optional, before `submit`: makes regions of interest and detections follow the pixels. They are
    * on the writable `output` already, in the coordinates of the cropped input. */
   void (*move_regions)(GstCudaMatrixTransform *self, const GstCudaMatrixFrame *from,
                        GstBuffer *output);
+  /* Optional, at the end of the stream and before a new shape: whether gathered frames are still to
+   * come out. If so, `plan` and `submit` get a slot that `is_rest`, with the last one's times. */
+  gboolean (*owes_frame)(GstCudaMatrixTransform *self);
   /* Optional, on the pushing thread, once a job has finished: completes the writable output. */
   void (*finish)(GstCudaMatrixTransform *self, GstCudaMatrixSlot *slot,
                  const GstCudaMatrixFormat *format, GstBuffer *output);

@@ -2,6 +2,7 @@ plugin_sources += files(
   'component.c',
   'error.c',
   'followers.c',
+  'headroom.c',
   'loan.c',
   'pad.c',
   'property.c',

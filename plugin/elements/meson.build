@@ -9,5 +9,4 @@ plugin_sources += files(
   'metricsenc.c',
   'metricsgate.c',
   'metricssink.c',
-  '../common/headroom.c',
 )

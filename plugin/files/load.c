@@ -45,7 +45,7 @@ static gboolean read_first(Loading *loading, gint64 width, gint64 height, GError
   if (flow != GST_FLOW_OK)
     return flow == GST_FLOW_EOS &&
            gst_cuda_matrix_input_fail(loading->input, error, "it holds no frame");
-  if (width /* old */ && (shape.width != width || shape.height != height))
+  if (shape.width != width || shape.height != height)
     return gst_cuda_matrix_input_fail(
         loading->input, error, "it is %dx%d, but the frame is %dx%d (width x height)",
         (gint)shape.width, (gint)shape.height, (gint)width, (gint)height);
@@ -175,18 +175,3 @@ gboolean gst_cuda_matrix_load(const gchar *path, GstCudaMatrixUse use, gint64 wi
   loading.frame = (GstCudaMatrixLoaded){.invalid = GST_CUDA_MATRIX_ALL_VALID};
   return TRUE;
 }
-
-/* BEGIN old */
-gboolean gst_cuda_matrix_load_only(const gchar *path, CmView *matrix, GError **error) {
-  GstCudaMatrixLoaded l = {0};
-  gboolean done = gst_cuda_matrix_load(path, GST_CUDA_MATRIX_USE_GAIN, 0, 0, &l, error);
-  *matrix = l.matrix;
-  return done;
-}
-gboolean gst_cuda_matrix_load_mean(const gchar *path, CmView *matrix, GError **error) {
-  GstCudaMatrixLoaded l = {0};
-  gboolean done = gst_cuda_matrix_load(path, GST_CUDA_MATRIX_USE_DARK, 0, 0, &l, error);
-  *matrix = l.matrix;
-  return done;
-}
-/* END old */

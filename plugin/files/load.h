@@ -28,12 +28,4 @@ typedef struct {
 gboolean gst_cuda_matrix_load(const gchar *path, GstCudaMatrixUse use, gint64 width, gint64 height,
                               GstCudaMatrixLoaded *loaded, GError **error);
 
-/* BEGIN old */
-#include "caps/region.h"
-gboolean gst_cuda_matrix_load_only(const gchar *path, CmView *matrix, GError **error);
-gboolean gst_cuda_matrix_load_mean(const gchar *path, CmView *matrix, GError **error);
-GArray *gst_cuda_matrix_load_cells(const gchar *path, gboolean rows_first, gint base,
-                                   GError **error);
-/* END old */
-
 G_END_DECLS

@@ -1,5 +1,6 @@
 #include "plugin/results/meta.h"
 
+#include "plugin/memory/unchanged.h"
 #include "plugin/results/message.h"
 #include "plugin/results/origin.h"
 
@@ -35,6 +36,7 @@ void gst_cuda_matrix_meta_append(GstBuffer *buffer, GstCaps *declaration, GstBuf
   if (!meta)
     meta = gst_buffer_add_custom_meta(buffer, CUDA_MATRIX_META_NAME);
   GstStructure *structure = gst_custom_meta_get_structure(meta);
+  gst_cuda_matrix_unchanged_mark(buffer, cuda_matrix_table_count(buffer));
   append_boxed(structure, "tables", GST_TYPE_BUFFER, table);
   append_boxed(structure, "declarations", GST_TYPE_CAPS, gst_caps_ref(declaration));
   /* BEGIN records */

@@ -1,10 +1,12 @@
+gstreamer_app = dependency('gstreamer-app-1.0', include_type: 'system')
 contract_library = static_library('contract',
-  'endurance.c', 'files.c', 'flow.c', 'frames.c', 'lifetime.c', 'order.c', 'pipelines.c',
+  'endurance.c', 'files.c', 'flow.c', 'frames.c', 'gathering.c',
+  'lifetime.c', 'order.c', 'pipelines.c',
   'ops/blockdist.c', 'ops/map.c', 'ops/pairdist.c', 'ops/reduce.c', 'ops/transpose.c',
   'rig.c', 'subjects.c', 'suite.c', 'witness.c',
-  dependencies: [gstreamer, plain])
+  dependencies: [gstreamer, gstreamer_app, plain])
 contract = declare_dependency(link_with: [contract_library, plugin_library],
-  dependencies: [plugin_dependencies, libm])
+  dependencies: [plugin_dependencies, gstreamer_app, libm])
 
 executable('contract-test', 'device.c', 'faults.c', 'simulated.c',
   get_option('b_sanitize') == 'thread' ? 'annotations.c' : [],

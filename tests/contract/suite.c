@@ -93,7 +93,8 @@ void suite_add(const Backend *backend, const Scenario *scenarios) {
 
 void suite_add_contract(const Backend *backend) {
   const Scenario *tables[] = {order_scenarios,    flow_scenarios, lifetime_scenarios,
-                              pipeline_scenarios, file_scenarios, endurance_scenarios};
+                              pipeline_scenarios, file_scenarios, endurance_scenarios,
+                              gathering_scenarios};
   for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
     suite_add(backend, tables[i]);
 }

@@ -51,8 +51,6 @@ class Buffer:
     size: tuple | None = None  # that meta's width and height, where not those of the caps
     crop: tuple | None = None  # adds a crop meta: x, y, width, height
     rois: tuple = ()
-    valid: tuple | None = None  # adds the meta of invalid cells, with this range
-    mask: object = None  # the same, with this array of the picture's invalid cells
     splits: tuple = ()  # the byte offsets at which a new memory begins
     misalign: int = 0  # bytes before the data in each memory
 
@@ -97,28 +95,10 @@ class Buffer:
             address = call("gst_buffer_add_meta", "p:ppp", buffer, info, None)
             meta = native.GstVideoCropMeta.from_address(address)
             meta.x, meta.y, meta.width, meta.height = self.crop
-        if self.valid or self.mask is not None:
-            self._add_invalid_meta(buffer)
         for kind, number, *box in self.rois:
             adder = "gst_buffer_add_video_region_of_interest_meta"
             address = call(adder, "p:psuuuu", buffer, kind, *box)
             native.GstVideoRegionOfInterestMeta.from_address(address).id = number
-
-    def _add_invalid_meta(self, buffer):
-        meta = call("gst_buffer_add_custom_meta", "p:ps", buffer, "GstMatrixInvalidMeta")
-        structure = call("gst_custom_meta_get_structure", "p:p", meta)
-        fields = {}
-        if self.valid:
-            fields |= {f"valid-{end}": f"(double){v}" for end, v in zip(("min", "max"), self.valid)}
-        if self.mask is not None:
-            bits = np.packbits(self.mask, axis=1, bitorder="little").tobytes().hex()
-            fields |= dict(zip(("height", "width"), self.mask.shape), mask=f"(buffer){bits}")
-        text = ",".join(["fields", *(f"{name}={value}" for name, value in fields.items())])
-        parsed = call("gst_structure_new_from_string", "p:s", text)
-        for name in fields:
-            value = call("gst_structure_get_value", "p:ps", parsed, name)
-            call("gst_structure_set_value", "v:psp", structure, name, value)
-        call("gst_structure_free", "v:p", parsed)
 
     def _add_video_meta(self, buffer, caps):
         name = caps["format"] if caps.name == "video/x-raw" else "GRAY8"
