@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from support import SINK, Buffer, run, run_program
+from support import SINK, SOURCE, Buffer, Pipeline, run, run_program
 from support.files import (
     assert_frames,
     launch_limited,
@@ -21,6 +21,7 @@ from support.files import (
     saved,
     source,
 )
+from support.invalid import MarkedBuffer, mask_fields
 from support.recordings import (
     SUFFIXES,
     Invalid,
@@ -31,6 +32,7 @@ from support.recordings import (
     load_invalid,
     load_stamps,
     record,
+    wait_until,
 )
 
 SHAPE = (5, 11)
@@ -111,6 +113,38 @@ def test_invalid_cells_are_saved_beside_the_values(tmp_path, suffix, backend):
     for frame, found, expected in zip(STACK, load_invalid(path), INVALIDS, strict=True):
         np.testing.assert_array_equal(found.of(frame), expected.of(frame))
     assert_measured(path, backend)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_invalid_cells_of_floats_are_saved_as_nan(tmp_path, suffix):
+    frame = STACK[0].astype("f4")
+    marked = MarkedBuffer(frame, invalid={"valid-max": 100.0, **mask_fields(MASKS[0])})
+    expected = np.where(MASKS[0] | (frame > 100), np.nan, frame)
+    assert_frames(record(tmp_path / f"a{suffix}", [marked]), [expected])
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_mask_is_cropped_with_its_frame(tmp_path, suffix):
+    path = tmp_path / f"a{suffix}"
+    record(path, [MarkedBuffer(STACK[0], crop=(2, 1, 9, 3), invalid=mask_fields(MASKS[0]))])
+    np.testing.assert_array_equal(load_invalid(path)[0].mask, MASKS[0, 1:4, 2:])
+
+
+def test_a_reader_of_npy_finds_the_invalid_cells_that_the_writer_has_moved(tmp_path):
+    path = tmp_path / "a.npy"
+    frames = [MarkedBuffer(f, invalid=mask_fields(m)) for f, m in zip(STACK, MASKS, strict=True)]
+    with Pipeline(f"{SOURCE} ! matrixfilesink location={path}") as writer:
+        for frame in frames[:20]:
+            writer.push(frame)
+        wait_until(lambda: path.exists() and len(load(path)) == 20)
+        with Pipeline(f"{source(path)} ! cudareduce backend=cpu ! {SINK}", "paused") as reader:
+            reader.wait_state()
+            for frame in frames[20:]:
+                writer.push(frame)
+            writer.finish()
+            reader.set_state("playing")
+            reader.finish()
+    assert [record["count"] for record in reader.records] == (~MASKS[:20]).sum((1, 2)).tolist()
 
 
 @pytest.mark.parametrize("count", [1, 2, 40])

@@ -146,6 +146,42 @@ def test_compression(tmp_path, compression, shape, dtype):
     assert stack[1].size < 100 or len(chunk) < stack[1].nbytes / 2
 
 
+def compressed(tmp_path, stack):
+    path = tmp_path / "a.h5"
+    run(f"{source(saved(tmp_path, stack))} ! matrixfilesink location={path} compression=bslz4")
+    return path
+
+
+def copy_without_plugins(path):
+    """In a child, whose libhdf5 finds no filter but ours."""
+    copy = f"matrixfilesrc location={path} ! matrixfilesink location={path.with_suffix('.npy')}"
+    return gst_launch(copy, env={"HDF5_PLUGIN_PATH": str(path.parent / "none")}, check=False)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32", "int64"])
+def test_bslz4_is_read_without_its_plugin(tmp_path, dtype):
+    stack = sample((2, 101, 103), dtype)
+    assert copy_without_plugins(compressed(tmp_path, stack)).stderr == ""
+    assert_frames(np.load(tmp_path / "a.npy"), stack)
+
+
+@pytest.mark.parametrize(
+    ("start", "wrong"),
+    [(0, b"\1"), (6, b"\0\x10"), (8, bytes(4)), (11, b"\1"), (12, b"\x7f"), (16, b"\0\xff\xff")],
+    ids=["huge", "short", "no block", "odd block", "length", "lz4"],
+)
+def test_a_damaged_bslz4_chunk_is_an_error(tmp_path, start, wrong):
+    path = compressed(tmp_path, sample((1, 101, 103)))
+    with h5py.File(path) as file:
+        chunk = file["entry/data/data"].id.get_chunk_info(0).byte_offset
+    with path.open("r+b") as file:
+        file.seek(chunk + start)
+        file.write(wrong)
+    done = copy_without_plugins(path)
+    assert done.returncode > 0
+    assert "Cannot read" in done.stderr
+
+
 def test_compression_is_refused_where_it_would_be_ignored(tmp_path):
     for name in ("a.npy", "a.tif"):
         with pytest.raises(PipelineError, match="compression is for HDF5"):
