@@ -117,7 +117,7 @@ gboolean gst_cuda_matrix_bslz4_decode(const guint8 *chunk, gsize chunk_size, gsi
     unshuffle(planes, (gsize)block, cell_size, cells + done);
     used += length;
   }
-  if (chunk_size - used < rest)
+  if (chunk_size - used != rest)
     return FALSE;
   memcpy(cells + size - rest, chunk + used, rest);
   return TRUE;

@@ -167,7 +167,7 @@ def test_bslz4_is_read_without_its_plugin(tmp_path, dtype):
 
 @pytest.mark.parametrize(
     ("start", "wrong"),
-    [(0, b"\1"), (6, b"\0\x10"), (8, bytes(4)), (11, b"\1"), (12, b"\x7f"), (16, b"\0\xff\xff")],
+    [(0, b"\1"), (6, b"\x20\0"), (8, bytes(4)), (11, b"\1"), (12, b"\x7f"), (16, b"\0\xff\xff")],
     ids=["huge", "short", "no block", "odd block", "length", "lz4"],
 )
 def test_a_damaged_bslz4_chunk_is_an_error(tmp_path, start, wrong):
