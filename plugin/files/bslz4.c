@@ -3,11 +3,22 @@
  * each bit of a cell. The last 0 to 7 cells follow as they are. */
 #include "plugin/files/bslz4.h"
 
-#include <gst/gst.h>
 #include <lz4.h>
 #include <string.h>
 
 enum { HEADER_SIZE = 12, LENGTH_SIZE = 4, BLOCK_SIZE = 8192, MOST_GROWTH = 255 };
+
+static guint64 get_number(const guint8 *bytes, gsize size) {
+  guint64 number = 0;
+  for (gsize i = 0; i < size; i++)
+    number = number << 8 | bytes[i];
+  return number;
+}
+
+static void put_number(guint8 *bytes, gsize size, guint64 number) {
+  for (gsize i = size; i-- > 0; number >>= 8)
+    bytes[i] = (guint8)number;
+}
 
 /* Mirrors each 8 bytes as a matrix of 8 x 8 bits, by swapping ever larger squares. */
 static void transpose_bits(guint8 *bytes, gsize size) {
@@ -76,14 +87,14 @@ gsize gst_cuda_matrix_bslz4_encode(const guint8 *cells, gsize size, gsize cell_s
                                    guint8 *chunk) {
   gsize rest = size % (8 * cell_size), used = HEADER_SIZE;
   guint8 planes[BLOCK_SIZE];
-  GST_WRITE_UINT64_BE(chunk, size);
-  GST_WRITE_UINT32_BE(chunk + 8, BLOCK_SIZE);
+  put_number(chunk, 8, size);
+  put_number(chunk + 8, 4, BLOCK_SIZE);
   for (gsize done = 0; done < size - rest; done += BLOCK_SIZE) {
     gint block = (gint)MIN(BLOCK_SIZE, size - rest - done);
     shuffle(cells + done, (gsize)block, cell_size, planes);
     gint length = LZ4_compress_default((const gchar *)planes, (gchar *)chunk + used + LENGTH_SIZE,
                                        block, LZ4_COMPRESSBOUND(block));
-    GST_WRITE_UINT32_BE(chunk + used, length);
+    put_number(chunk + used, LENGTH_SIZE, (guint64)length);
     used += LENGTH_SIZE + (gsize)length;
   }
   memcpy(chunk + used, cells + size - rest, rest);
@@ -91,7 +102,7 @@ gsize gst_cuda_matrix_bslz4_encode(const guint8 *cells, gsize size, gsize cell_s
 }
 
 gsize gst_cuda_matrix_bslz4_size(const guint8 *chunk, gsize chunk_size) {
-  guint64 size = chunk_size < HEADER_SIZE ? 0 : GST_READ_UINT64_BE(chunk);
+  guint64 size = chunk_size < HEADER_SIZE ? 0 : get_number(chunk, 8);
   return size / MOST_GROWTH <= chunk_size ? size : 0;
 }
 
@@ -100,14 +111,14 @@ gboolean gst_cuda_matrix_bslz4_decode(const guint8 *chunk, gsize chunk_size, gsi
   gsize size = gst_cuda_matrix_bslz4_size(chunk, chunk_size), used = HEADER_SIZE;
   if (size == 0 || cell_size == 0 || size % cell_size != 0)
     return FALSE;
-  gsize block_size = GST_READ_UINT32_BE(chunk + 8), rest = size % (8 * cell_size);
+  gsize block_size = get_number(chunk + 8, 4), rest = size % (8 * cell_size);
   if (block_size == 0 || block_size > G_MAXINT || block_size % (8 * cell_size) != 0)
     return FALSE;
   g_autofree guint8 *planes = g_try_malloc(MIN(block_size, size));
   for (gsize done = 0; done < size - rest; done += block_size) {
     if (!planes || chunk_size - used < LENGTH_SIZE)
       return FALSE;
-    gsize length = GST_READ_UINT32_BE(chunk + used);
+    gsize length = get_number(chunk + used, LENGTH_SIZE);
     gint block = (gint)MIN(block_size, size - rest - done);
     used += LENGTH_SIZE;
     if (length > MIN(chunk_size - used, G_MAXINT) ||

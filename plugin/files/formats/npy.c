@@ -149,8 +149,9 @@ static gboolean measure(GstCudaMatrixReader *reader, const guint8 *bytes, gsize 
   if (*version < 1 || *version > 3)
     return GST_CUDA_MATRIX_READER_FAIL(reader, error, ".npy version %d is not one of 1 to 3",
                                        *version);
-  guint32 length =
-      *version == 1 ? GST_READ_UINT16_LE(version + 2) : GST_READ_UINT32_LE(version + 2);
+  guint32 length = 0;
+  memcpy(&length, version + 2, *version == 1 ? 2 : 4);
+  length = GUINT32_FROM_LE(length);
   *start = *version == 1 ? LONGEST_PREFIX - 2 : LONGEST_PREFIX;
   *end = *start + length;
   return *end <= GST_CUDA_MATRIX_NPY_MAX_HEADER ||

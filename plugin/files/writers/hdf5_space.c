@@ -125,8 +125,10 @@ static gsize store_some(GstCudaMatrixHdf5Space *space, const GstCudaMatrixHdf5Se
   GST_WRITE_UINT64_LE(heap->data + 8, size);
   gint64 address = gst_cuda_matrix_hdf5_allocate(space, size, 8);
   gst_cuda_matrix_hdf5_write(space, address, heap->data, heap->len);
-  for (gsize i = 0; i < taken; i++)
-    GST_WRITE_UINT64_LE(references[i].heap, references[i].length ? address : 0);
+  for (gsize i = 0; i < taken; i++) {
+    if (references[i].length)
+      memcpy(references[i].heap, &address, sizeof address);
+  }
   return taken;
 }
 

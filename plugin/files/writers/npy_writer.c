@@ -35,7 +35,7 @@ static gint64 size_of_changes(const GstCudaMatrixRecording *recording) {
 static gboolean write_header(const GstCudaMatrixRecording *recording, gint64 n_frames,
                              gint64 changes, GError **error) {
   const GstCudaMatrixShape *shape = &recording->shape;
-  gchar header[HEADER_SIZE] = GST_CUDA_MATRIX_NPY_MAGIC "\x01";
+  _Alignas(guint16) gchar header[HEADER_SIZE] = GST_CUDA_MATRIX_NPY_MAGIC "\x01";
   gint size = cm_type_size(shape->type), end = PREFIX_SIZE;
   GST_WRITE_UINT16_LE(header + PREFIX_SIZE - 2, HEADER_SIZE - PREFIX_SIZE);
   end += g_snprintf(header + end, (gsize)(HEADER_SIZE - end),

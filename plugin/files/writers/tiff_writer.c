@@ -27,7 +27,7 @@ typedef struct {
 
 static gboolean write_header(GstCudaMatrixDestination *file, gboolean is_big, gint64 first,
                              GError **error) {
-  guint8 header[HEADER_SIZE] = {'I', 'I', is_big ? 43 : 42, 0, is_big ? 8 : 0};
+  _Alignas(gint64) guint8 header[HEADER_SIZE] = {'I', 'I', is_big ? 43 : 42, 0, is_big ? 8 : 0};
   if (is_big)
     GST_WRITE_UINT64_LE(header + BIG_LINK, first);
   return gst_cuda_matrix_destination_write_at(file, 0, header, sizeof header, error);
@@ -64,7 +64,7 @@ static gboolean add_directory(GstCudaMatrixDestination *file, State *state, gint
 
 /* Moves `offset` on to the next directory. */
 static gboolean widen(GstCudaMatrixDestination *file, State *big, gint64 *offset, GError **error) {
-  guint8 bytes[MAX_ENTRIES * CLASSIC_ENTRY + 4];
+  _Alignas(guint32) guint8 bytes[MAX_ENTRIES * CLASSIC_ENTRY + 4];
   Entry entries[MAX_ENTRIES];
   if (!gst_cuda_matrix_destination_read_at(file, *offset, bytes, 2, error))
     return FALSE;
