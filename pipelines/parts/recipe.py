@@ -1,22 +1,57 @@
-"""What the recipes share: the command line, the source, and the call of gst-launch-1.0."""
+"""What the recipes share: the command line, the source, the table, and how they end."""
 
 import argparse
+import contextlib
 import os
+import re
 import shlex
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
-from parts.launch import LaunchError, setting
-from parts.source import open_source
+from parts.files import in_utf8, remove_temporaries, temporary
+from parts.launch import (
+    STOP_SIGNALS,
+    Interrupted,
+    LaunchError,
+    Words,
+    chain,
+    element,
+    interrupt,
+    into_table,
+    print_warnings,
+    running,
+)
+from parts.source import Source, open_source
 
-Words = list[str]
+
+def say(text: object) -> None:
+    print(text, file=sys.stderr, flush=True)
 
 
-def fail(reason: object) -> NoReturn:
-    sys.exit(f"{sys.argv[0]}: {reason}")
+def _die_of(number: int) -> NoReturn:
+    """A shell ends its loop only if the program died of the signal."""
+    remove_temporaries()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    sys.exit(128 + number)
+
+
+def run(main: Callable[[], None]) -> None:
+    """Runs a recipe, and turns whatever stops it into a message and a status."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, interrupt)
+    try:
+        main()
+    except BrokenPipeError:
+        _die_of(signal.SIGPIPE)
+    except (LaunchError, OSError) as error:
+        sys.exit(f"{sys.argv[0]}: {error}")
+    except Interrupted as stop:
+        say(f"{sys.argv[0]}: Interrupted before the end, so the results are not complete.")
+        _die_of(stop.number)
 
 
 def find_plugin() -> None:
@@ -32,18 +67,22 @@ class Parser(argparse.ArgumentParser):
         super().__init__(description=description)
         find_plugin()
 
-    def add_file(self, kind: str = "a video, or any file that matrixfilesrc reads") -> None:
+    def add_file(self, kind: str = "a video, or any file or run that matrixfilesrc reads") -> None:
+        self.add_argument("file", nargs="?", help=f"{kind}; without one, a generated one")
         self.add_argument(
-            "file", nargs="?", type=Path, help=f"{kind}; without one, a generated one"
-        )
-        self.add_argument(
-            "properties", nargs="*", metavar="NAME=VALUE", help="for matrixfilesrc: dataset=/a/b"
+            "properties", nargs="*", metavar="NAME=VALUE", help="for matrixfilesrc: first-frame=9"
         )
 
     def parse(self) -> argparse.Namespace:
         arguments = self.parse_intermixed_args()
-        if not all("=" in each for each in getattr(arguments, "properties", [])):
-            self.error("give one file; what follows it must be NAME=VALUE")
+        words, arguments.properties = getattr(arguments, "properties", []), {}
+        for word in words:
+            if not (found := re.fullmatch(r"([a-zA-Z][\w-]*)=(.*)", word, re.DOTALL)):
+                self.error("give one file, folder or 'pattern in quotes', and then NAME=VALUE")
+            name = found[1].replace("_", "-")
+            if name == "location" or name in arguments.properties:
+                self.error(f"{'the file' if name == 'location' else name} is given twice")
+            arguments.properties[name] = found[2]
         return arguments
 
 
@@ -54,45 +93,61 @@ def parser_for(description: str | None) -> Parser:
     return parser
 
 
-def temporary(write: Callable[[Path], None]) -> Path:
-    """A file in memory, which lasts until this process or the pipeline in its place has ended."""
-    path = Path(f"/proc/{os.getpid()}/fd/{os.memfd_create('generated', 0)}")
-    write(path)
-    return path
+def regions_text(text: str) -> str:
+    """The type of an option that gives regions, whose files may have any name."""
+    return re.sub(r"(?<==)[^,;\"]+", lambda value: in_utf8(value[0]), text)
 
 
-def source(arguments: argparse.Namespace, generate: Callable[[Path], None]) -> Words:
-    try:
-        return open_source(arguments.file or temporary(generate), arguments.properties)[0]
-    except LaunchError as error:
-        fail(error)
+def sample(name: str) -> str:
+    """The file that the function of that name in parts.samples generates."""
+    from parts import samples
+
+    return temporary(getattr(samples, name), name)
 
 
-def element(factory: str, **properties: object) -> Words:
-    """A property that is None keeps its default."""
-    chosen = {name.replace("_", "-"): v for name, v in properties.items() if v is not None}
-    return [factory, *(setting(name, value) for name, value in chosen.items())]
+def source(arguments: argparse.Namespace, sample_name: str, colour: bool = True) -> Source:
+    if arguments.file is None:
+        arguments.file = sample(sample_name)
+    return open_source(arguments.file, arguments.properties, colour)
 
 
-def csv_on_stdout(fields: str) -> Words:
-    encoder = element("metricsenc", format="csv", fields=fields)
-    return chain(encoder, ["fdsink", "sync=false"])
-
-
-def chain(first: Words, *others: Words) -> Words:
-    return [*first, *(word for each in others for word in ["!", *each])]
-
-
-def command(*elements: Words) -> Words:
-    return ["gst-launch-1.0", "--quiet", "--eos-on-shutdown", *chain(*elements)]
-
-
-def launch(arguments: argparse.Namespace, *elements: Words, **environment: str) -> NoReturn:
-    """Runs the elements in place of this process. Ctrl+C ends the stream, so files are whole."""
-    words = command(*elements)
+@contextlib.contextmanager
+def table_of(
+    arguments: argparse.Namespace,
+    frames: Source | None,
+    pipeline: Words,
+    environment: dict[str, str] | None = None,
+    **sink: object,
+) -> Iterator[IO[bytes]]:
+    """Runs a pipeline into a metricssink. A signal is how a live source ends, and no fault."""
+    environment = environment or {}
     if arguments.show:
         variables = (f"{name}={shlex.quote(value)}" for name, value in environment.items())
-        print(*variables, shlex.join(words), file=sys.stderr, flush=True)
-    # Python ignores this signal, and a pipeline that inherited that would fail behind `| head`.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execvpe(words[0], words, os.environ | environment)
+        words = ["gst-launch-1.0", "--quiet", *chain(pipeline, element("metricssink", **sink))]
+        say(" ".join([*variables, shlex.join(words)]))
+    with (
+        contextlib.suppress(*[Interrupted] if not frames or frames.follows else []),
+        running(into_table(pipeline, **sink), print_warnings, **environment) as table,
+    ):
+        yield table
+    if frames:
+        frames.check_whole()
+
+
+def print_csv(
+    arguments: argparse.Namespace,
+    frames: Source | None,
+    pipeline: Words,
+    fields: str,
+    **environment: str,
+) -> None:
+    fields = ",".join([fields, *(frames.labels if frames else [])])
+    with (
+        table_of(arguments, frames, pipeline, environment, format="csv", fields=fields) as table,
+        open(sys.stdout.fileno(), "wb", closefd=False) as output,
+    ):
+        rest = b""
+        while chunk := os.read(table.fileno(), 1 << 16):
+            rows, end, rest = (rest + chunk).rpartition(b"\n")
+            output.write(rows + end)
+            output.flush()

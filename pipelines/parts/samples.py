@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from parts.recipe import command, element, temporary
+from parts.files import temporary
+from parts.launch import chain, element
 from parts.scene import gaussian
+from parts.scene import write as scene  # noqa: F401
 
 SHAPE = (360, 480)
 
@@ -74,19 +76,19 @@ def video(path: Path) -> None:
         for i in range(15)
     ]
     stack = temporary(lambda file: save(file, np.array(frames, np.uint8)))
-    encode = command(
+    encode = chain(
         element("matrixfilesrc", location=stack),
         ["videoconvert"],
         ["vp8enc", "deadline=1", "target-bitrate=2000000"],
         ["webmmux"],
         element("filesink", location=path),
     )
-    subprocess.run(encode, check=True)
+    subprocess.run(["gst-launch-1.0", "--quiet", *encode], check=True)
 
 
 def trajectory(path: Path) -> None:
     """A chain of 200 atoms that drifts and slowly unfolds."""
     random = _random()
-    chain = random.normal(0, 1, (200, 3)).cumsum(axis=0)
-    frames = [chain * (1 + 0.01 * i) + i + random.normal(0, 0.05, chain.shape) for i in range(20)]
+    atoms = random.normal(0, 1, (200, 3)).cumsum(axis=0)
+    frames = [atoms * (1 + 0.01 * i) + i + random.normal(0, 0.05, atoms.shape) for i in range(20)]
     save(path, np.array(frames))

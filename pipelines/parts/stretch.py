@@ -2,7 +2,7 @@
 
 The cluster sends this file's text to its workers, which run it as a process of its own with the
 job, in JSON, as its argument. So it imports nothing from the checkout. A job without `stretch` only
-counts the frames.
+counts the frames, and finds their rate.
 """
 
 import json
@@ -39,36 +39,36 @@ def wait(pipeline: Gst.Pipeline, until: Gst.MessageType) -> None:
         raise message.parse_error()[0]
 
 
-def count_frames(pipeline: Gst.Pipeline, job: Job) -> int:
+def count_frames(pipeline: Gst.Pipeline, job: Job) -> list[int]:
+    """How many there are, and the numerator and denominator of their rate."""
     for element in parse(job["elements"]).children:
         if (name := element.get_factory().get_name()) not in SPLITTABLE:
             sys.exit(
                 f"A run with {name} cannot be split; these can: {' '.join(sorted(SPLITTABLE))}."
             )
     source = make(pipeline, *job["source"])
+    if source.props.follow:
+        sys.exit("A run that is still being written cannot be split.")
     source.link(make(pipeline, "fakesink"))
     pipeline.set_state(Gst.State.PAUSED)
     wait(pipeline, Gst.MessageType.ASYNC_DONE)
     counted, frames = source.query_duration(Gst.Format.DEFAULT)
-    if not counted or source.props.framerate.num == 0:
+    caps = source.get_static_pad("src").get_current_caps()
+    _, *rate = caps.get_structure(0).get_fraction("framerate") if caps else (False, 1, 1)
+    if not counted or rate[0] == 0:
         sys.exit("Only a regular file, at a frame rate above 0, can be split.")
-    return int(frames)
+    return [frames, *rate]
 
 
 def add_frames(pipeline: Gst.Pipeline, job: Job, start: int, stop: int) -> Gst.Element:
     """A source of these frames, with the times that they have in the whole recording."""
     source = make(pipeline, *job["source"])
     source.props.num_buffers = stop  # counted from first-frame, wherever a seek leads
-    rate = source.props.framerate
-    time = start * rate.denom * Gst.SECOND // rate.num
+    frames, seconds = job["rate"]
+    time = start * seconds * Gst.SECOND // frames
     source.seek_simple(Gst.Format.TIME, Gst.SeekFlags.ACCURATE, time)
     source.get_static_pad("src").set_offset(time)
     return source
-
-
-def compares_with_first(element: Gst.Element) -> bool:
-    compare = element.find_property("compare") and element.props.compare.value_nick
-    return bool(compare == "first" and not element.props.reference)
 
 
 def measure(pipeline: Gst.Pipeline, job: Job) -> None:
@@ -82,25 +82,11 @@ def measure(pipeline: Gst.Pipeline, job: Job) -> None:
         source = add_frames(pipeline, job, *frames)
         source.link(joined)
     gate = make(pipeline, "metricsgate", "field=frame", f"min={source.props.first_frame + start}")
-    Gst.Element.link_many(
-        joined,
-        elements,
-        gate,
-        make(pipeline, *job["encoder"]),
-        make(pipeline, "fdsink", "sync=false"),
-    )
-    shapes: set[str | None] = set()
-    pad = joined.get_static_pad("src")
-    pad.connect(
-        "notify::caps", lambda *_: shapes.add(pad.props.caps and pad.props.caps.to_string())
-    )
+    Gst.Element.link_many(joined, elements, gate, make(pipeline, *job["sink"]))
     pipeline.set_state(Gst.State.PLAYING)
     wait(pipeline, Gst.MessageType.EOS)
     if gate.props.passed + gate.props.dropped != sum(end - begin for begin, end in ranges):
         sys.exit(f"A worker's copy of the file ends before frame {stop - 1}.")
-    # At a new size, the frame that the others are compared with would be one of another stretch.
-    if len(shapes - {None}) > 1 and any(map(compares_with_first, elements.children)):
-        sys.exit("A run with compare=first cannot be split where the frames change size or type.")
 
 
 def main(job: Job) -> None:
@@ -112,7 +98,7 @@ def main(job: Job) -> None:
         if "stretch" in job:
             measure(pipeline, job)
         else:
-            print(count_frames(pipeline, job))
+            print(json.dumps(count_frames(pipeline, job)))
     except GLib.Error as error:
         sys.exit(error.message)
     finally:

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from support import ROOT, run_program
+from support import ROOT, gst_launch, run_program
 
 PIPELINES = ROOT / "pipelines"
 TIMEOUT = 180
@@ -31,11 +31,24 @@ def columns(text):
     """A CSV table by column, as numbers where they are."""
     header, *rows = csv.reader(text.splitlines())
     cells = np.array([cell or "nan" for row in rows for cell in row], str).reshape(-1, len(header))
-    return {n: c if n == "region" else c.astype(float) for n, c in zip(header, cells.T)}
+    return {
+        n: c if n in ("region", "component", "file") else c.astype(float)
+        for n, c in zip(header, cells.T)
+    }
 
 
 def table(name, *arguments, **options):
     return columns(run(name, *arguments, **options).stdout)
+
+
+def noise(*shape, dtype=np.uint16):
+    return np.random.default_rng(shape).integers(100, 4000, shape).astype(dtype)
+
+
+def film(path, encoder="vp8enc ! webmmux", frames=20, source="videotestsrc pattern=snow"):
+    caps = "video/x-raw,width=64,height=48"
+    gst_launch(f"{source} num-buffers={frames} ! {caps} ! {encoder} ! filesink location={path}")
+    return path
 
 
 def saved(path, array):

@@ -44,7 +44,7 @@ def scheduler():
 
 def single_run(path, elements, *properties, encoder="format=jsonl"):
     source = ["matrixfilesrc", f"location={path}", *properties]
-    rest = f"! {elements} ! metricsenc {encoder} ! fdsink sync=false"
+    rest = f"! {elements} ! metricssink {encoder}"
     return gst_launch(source + rest.split(), text=False).stdout
 
 
@@ -91,11 +91,28 @@ def test_a_failure_says_why_and_leaves_the_old_table(scheduler, recording, optio
     assert sorted(recording.parent.iterdir()) == [recording, table]
 
 
+@pytest.mark.parametrize("name", ["run/b.csv", "dark.csv", "part.h5"])
+def test_the_table_replaces_nothing_that_is_read(tmp_path, name):
+    (tmp_path / "run").mkdir()
+    (tmp_path / name).write_text("1,2")
+    options = ["--elements", "cudamap dark=dark.csv ! cudareduce", "--table", name]
+    assert "table" in refusal("cluster", "run", *options, cwd=tmp_path)
+    assert (tmp_path / name).read_text() == "1,2"
+
+
+def test_a_run_of_files(scheduler, tmp_path):
+    for number in range(5):
+        saved(tmp_path / f"a{number}.npy", np.arange(24).reshape(2, 2, 6) * number)
+    pattern = tmp_path / "a*.npy"
+    done = run("cluster", pattern, *scheduler, "--elements", ELEMENTS, "--stretch", 7)
+    assert done.stdout.encode() == single_run(pattern, ELEMENTS)
+
+
 def test_first_is_refused_where_the_size_changes(scheduler, tmp_path):
     path = tmp_path / "sizes.pgm"
     path.write_bytes(b"".join(b"P5 %d 1 255\n" % n + bytes(range(n)) for n in (2, 2, 3, 3, 3, 3)))
     options = [path, *scheduler, "--stretch", 4, "--elements"]
-    assert "change size" in refusal("cluster", *options, "cudablockdist compare=first")
+    assert "2x1" in refusal("cluster", *options, "cudablockdist compare=first")
     previous = "cudablockdist compare=previous"
     assert run("cluster", *options, previous).stdout.encode() == single_run(path, previous)
 
@@ -111,7 +128,9 @@ def busy_workers(script):
 def test_a_local_cluster_stays_on_loopback_and_outlives_a_killed_worker(recording, tmp_path):
     options = ["--elements", ELEMENTS, "--workers", 2, "--stretch", 4, "--table", tmp_path / "t"]
     words = command("cluster", recording, *options)
-    with psutil.Popen(words, stderr=subprocess.PIPE, text=True) as script:
+    for module in ("json", "pickle", "signal"):
+        (tmp_path / f"{module}.py").write_text("raise SystemExit('a stranger was run')")
+    with psutil.Popen(words, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as script:
         try:
             assert any("4 of 23 frames" in line for line in script.stderr)
             family = [script, *script.children()]
@@ -147,6 +166,6 @@ with script["local_cluster"](2) as cluster, script["Client"](cluster) as client:
 
 def test_a_stretch_that_the_file_does_not_fill_is_an_error(recording):
     source = ["matrixfilesrc", f"location={recording}"]
-    job = {"source": source, "elements": "cudareduce", "encoder": ["metricsenc"]}
+    job = {"source": source, "elements": "cudareduce", "sink": ["metricssink"], "rate": [30, 1]}
     said = refusal("parts/stretch.py", json.dumps(job | {"stretch": [20, 24]}))
     assert "ends before frame 23" in said

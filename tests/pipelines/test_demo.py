@@ -1,6 +1,7 @@
 """pipelines/demo, as a user runs it."""
 
 import csv
+import os
 
 import numpy as np
 import pytest
@@ -56,7 +57,9 @@ def test_a_video_is_decoded(tmp_path):
 def test_a_colour_picture_is_one_frame(tmp_path):
     source = "videotestsrc num-buffers=1 pattern=red ! video/x-raw,format=RGB,width=64,height=48"
     gst_launch(f"{source} ! pngenc ! filesink location={tmp_path}/red.png")
-    assert [row["mean"] for row in rows_of(demo("red.png", cwd=tmp_path))] == ["255"]
+    rows = rows_of(demo("red.png", "--picture", "a.png", cwd=tmp_path))
+    found = [(row["frame"], row["component"], row["mean"]) for row in rows]
+    assert found == [("0", "R", "255"), ("0", "G", "0"), ("0", "B", "0")]
 
 
 def test_properties_reach_the_reader(tmp_path):
@@ -70,12 +73,39 @@ def test_properties_reach_the_reader(tmp_path):
     [
         (["missing.npy"], "missing.npy"),
         (["cut.npy"], "cut.npy"),
-        (["scan.npy", "--table", "scan.npy"], "different files"),
-        (["scan.npy", "--picture", "a.png", "--frame", "5"], "no frame 5"),
+        (["scan.npy", "--table", "scan.npy"], "cannot write"),
+        (["scan.npy", "--table", "link.csv"], "different files"),
+        (["scan.npy", "--picture", "keep.png", "--frame", "5"], "no frame 5"),
+        (["cut.npy", "--picture", "keep.png"], "cut.npy"),
+        (["missing.npy", "--table", "keep.csv"], "missing.npy"),
+        (["k*.png", "--picture", "keep.png"], "different files"),
+        ([".", "--picture", "keep.png"], "different files"),
+        (["scan.npy", "--picture", "absent/a.png"], "absent/a.png"),
+        (["scan.npy", "--table", "cut.npy"], "cannot write a .npy"),
+        (["scan.npy", "--frame", "1"], "--frame needs"),
     ],
 )
-def test_a_fault_is_named(tmp_path, arguments, cause):
+def test_a_fault_is_named_and_changes_no_file(tmp_path, arguments, cause):
     np.save(tmp_path / "scan.npy", np.ones((3, 4, 4)))
     (tmp_path / "cut.npy").write_bytes((tmp_path / "scan.npy").read_bytes()[:-9])
+    (tmp_path / "link.csv").hardlink_to(tmp_path / "scan.npy")
+    for name in ("keep.png", "keep.csv"):
+        (tmp_path / name).write_text("old")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     done = demo(*arguments, cwd=tmp_path)
     assert done.returncode != 0 and cause in done.stderr and "Traceback" not in done.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_folder_beside_a_strangers_modules_and_with_latin_1_names(tmp_path):
+    (tmp_path / "json.py").write_text("open('ran', 'w')")
+    run, table, picture = (os.fsdecode(name) for name in (b"s\xe9rie", b"\xe9.csv", b"\xe9.png"))
+    (tmp_path / run).mkdir()
+    for number in (2, 10):
+        np.save(tmp_path / run / f"a{number}.npy", np.full((4, 6), number))
+    words = [PIPELINES / "demo", "--no-build", run, "first-frame=1"]
+    run_program([*words, "--table", table, "--picture", picture], cwd=tmp_path, text=False)
+    with open(tmp_path / table, newline="") as rows:
+        assert [row["mean"] for row in csv.DictReader(rows) if row["mean"]] == ["10.0"]
+    assert (tmp_path / picture).read_bytes().startswith(b"\x89PNG")
+    assert not (tmp_path / "ran").exists()

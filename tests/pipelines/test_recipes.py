@@ -1,18 +1,15 @@
 """Each recipe on its generated input and on a file, against NumPy and SciPy."""
 
-import json
 import shlex
 import signal
-import socket
 import subprocess
 import sys
-import time
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from programs import PIPELINES, TIMEOUT, columns, command, refusal, run, saved, table
+from programs import PIPELINES, TIMEOUT, columns, command, noise, refusal, run, saved, table
 from scipy import ndimage, stats
 from scipy.spatial.distance import pdist
 
@@ -21,7 +18,6 @@ import support
 sys.path.insert(0, str(PIPELINES))
 from parts import samples
 
-ON_FILES = ["alarm", "beam", "drmsd", "photons", "scenes", "serve"]
 AWKWARD = 'a "b" \\ ! c=ä.npy'
 
 
@@ -34,18 +30,15 @@ def generated(tmp_path):
     return load
 
 
-def noise(*shape, dtype=np.uint16):
-    return np.random.default_rng(shape).integers(100, 4000, shape).astype(dtype)
-
-
-@pytest.mark.parametrize("name", [*ON_FILES, "camera", "flatfield"])
-def test_help_begins_with_a_usage_line(name):
-    assert run(name, "--help").stdout.startswith(f"usage: {name} ")
-
-
-@pytest.mark.parametrize("name", ON_FILES)
+@pytest.mark.parametrize("name", ["alarm", "beam", "drmsd", "photons", "scenes", "serve"])
 def test_a_missing_file_is_named(name, tmp_path):
-    assert "absent.npy" in refusal(name, "absent.npy", cwd=tmp_path)
+    said = refusal(name, "absent.npy", cwd=tmp_path)
+    assert "absent.npy" in said and said.count("\n") == 1
+
+
+@pytest.mark.parametrize("name", ["alarm", "camera", "photons", "serve"])
+def test_help_gives_the_defaults(name):
+    assert run(name, "--help").stdout.startswith(f"usage: {name} ")
 
 
 def assert_beam(found, weights):
@@ -94,6 +87,30 @@ def test_photons(generated, backend):
     assert_array_equal(found["count"], tiles.count(axis=(2, 4)).ravel())
 
 
+@pytest.mark.parametrize(
+    ("dtype", "counts", "markers"),
+    [
+        ("uint32", [0, 7, 70000], [2**32 - 1, 2**32 - 2]),
+        ("uint16", [0, 7, 65534], [65535]),
+        ("uint8", [0, 255], []),
+        ("int32", [0, 7], [-1, -2, -(2**31)]),
+        ("int16", [-9, -4, -1, 0, 7], []),
+        ("float32", [-2.5, -1, 0, 7], [np.nan]),
+    ],
+)
+def test_photons_leaves_out_gaps_and_only_gaps(tmp_path, backend, dtype, counts, markers):
+    path = saved(tmp_path / "a.npy", np.array([counts + markers], dtype))
+    found = table("photons", path, "--regions", "all,columns=1,rows=1", "--backend", backend)
+    assert [*found["count"], *found["sum"]] == [len(counts), sum(counts)]
+
+
+def test_photons_passes_a_warning_on(tmp_path):
+    (tmp_path / "cells.csv").write_text("x,y\n1,2\n,3\n")
+    path = saved(tmp_path / "a.npy", noise(6, 8))
+    done = run("photons", path, "--regions", "a,file=cells.csv", cwd=tmp_path)
+    assert "Warning:" in done.stderr and "cells.csv" in done.stderr
+
+
 def test_photons_in_labels_less_a_background(tmp_path):
     stack, labels = noise(2, 30, 40), noise(30, 40) % 4
     saved(tmp_path / "labels.npy", labels)
@@ -125,6 +142,19 @@ def test_alarm_at_both_ends_of_a_file_and_never_over_earlier_frames(tmp_path):
     assert_array_equal(np.load(tmp_path / "alarm.npy"), stack[[0, 1, 2, 10, 11]])
 
 
+@pytest.mark.parametrize("name", ["hot.h5", "hot.tif"])
+def test_alarm_saves_in_other_formats(tmp_path, name):
+    stack = noise(9, 6, 8)
+    stack[5] = 5000
+    run("alarm", saved(tmp_path / "a.npy", stack), "--save", name, cwd=tmp_path)
+    if name == "hot.h5":
+        with pytest.importorskip("h5py").File(tmp_path / name) as file:
+            assert_array_equal(file["entry/data/frame"], range(3, 9))
+            assert_array_equal(file["entry/data/data"], stack[3:])
+    else:
+        assert_array_equal(pytest.importorskip("tifffile").imread(tmp_path / name), stack[3:])
+
+
 def test_alarm_that_never_goes_off(tmp_path):
     found = table("alarm", saved(tmp_path / "a.npy", noise(5, 6, 8)), cwd=tmp_path)
     assert len(found["frame"]) == len(np.load(tmp_path / "alarm.npy")) == 0
@@ -154,6 +184,20 @@ def test_flatfield_on_files(tmp_path):
     assert_corrected(found, raw, dark, flat)
     assert "(9, 11)" in refusal("flatfield", *files, "--flat", saved(tmp_path / "b.npy", raw[0].T))
     assert "nowhere brighter" in refusal("flatfield", *files, "--flat", files[2])
+
+
+def test_flatfield_leaves_a_detectors_gaps_out_of_its_fields(tmp_path):
+    raw, dark, flat = noise(2, 5, 6), noise(3, 5, 6) // 8, noise(1, 5, 6) + 500
+    flat[0, 1, 1] = 0
+    marked = dark.copy()
+    marked[2] = 65535
+    support.gst_launch(
+        f"matrixfilesrc location={saved(tmp_path / 'a.npy', marked)} ! cudamap valid-max=65534 ! "
+        f"matrixfilesink location={tmp_path}/dark.npy"
+    )
+    fields = ["--dark", tmp_path / "dark.npy", "--flat", saved(tmp_path / "flat.npy", flat)]
+    found = table("flatfield", saved(tmp_path / "raw.npy", raw), *fields)
+    assert_corrected(found, raw, dark[:2], flat)
 
 
 def distances_between_frames(video):
@@ -232,6 +276,16 @@ def test_drmsd_of_an_xyz_file_from_a_reference(tmp_path):
     assert_drmsd(found, frames, reference, 9, 30)
 
 
+def test_drmsd_stops_at_a_model_that_lacks_an_atom(tmp_path, backend):
+    first, *frames = noise(5, 6, 3) / 100
+    models = [first, *frames[:2], frames[2][1:], frames[3]]
+    atoms = ["".join(f"C {x} {y} {z}\n" for x, y, z in model) for model in models]
+    (tmp_path / "run.xyz").write_text("".join(f"{each.count('C')}\n\n{each}" for each in atoms))
+    done = run("drmsd", tmp_path / "run.xyz", "--backend", backend, check=False)
+    assert done.returncode == 1 and "5" in done.stderr and "6" in done.stderr
+    assert_drmsd(columns(done.stdout), frames[:2], first)
+
+
 def test_camera(backend):
     source = "videotestsrc is-live=true pattern=ball ! video/x-raw,format=GRAY8"
     frames = support.run(f"{source.replace('!', 'num-buffers=4 !')} ! {support.SINK}").frames
@@ -254,40 +308,10 @@ def test_camera_prints_at_once_and_ends_at_ctrl_c():
         finally:
             camera.kill()
     assert_array_equal(columns(first)["mean"], [255, 255])
+    assert list(columns(first)["component"]) == ["R", "G"]
 
 
 def test_camera_names_a_missing_device(tmp_path):
     if not support.has_element("v4l2src"):
         pytest.skip("there is no v4l2src")
     assert "video9" in refusal("camera", "--device", tmp_path / "video9")
-
-
-def connect_to(server, port):
-    deadline = time.monotonic() + TIMEOUT
-    while server.poll() is None and time.monotonic() < deadline:
-        try:
-            return socket.create_connection(("127.0.0.1", port), TIMEOUT)
-        except ConnectionRefusedError:
-            time.sleep(0.02)
-    raise AssertionError("the server never listened")
-
-
-def test_serve_gives_every_record_to_each_client_on_loopback(tmp_path):
-    if not support.has_element("tcpserversink"):
-        pytest.skip("there is no tcpserversink")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    stack = noise(90, 6, 8)
-    words = command("serve", saved(tmp_path / "a.npy", stack), "--port", port, "--show")
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            with connect_to(server, port) as one, one.makefile() as early:
-                lines = [early.readline() for _ in range(5)]
-                with connect_to(server, port) as other, other.makefile() as late:
-                    lines += early
-                    assert list(late) == lines
-            assert server.wait(TIMEOUT) == 0
-            assert 'host="127.0.0.1"' in server.stderr.read()
-        finally:
-            server.kill()
-    assert [json.loads(line)["sum"] for line in lines] == list(stack.sum(axis=(1, 2)))

@@ -1,0 +1,111 @@
+"""Files: temporary ones, those with names that GStreamer cannot take, and outputs."""
+
+import contextlib
+import functools
+import glob
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+_real_names: dict[str, str] = {}
+
+
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory:
+    return tempfile.TemporaryDirectory(prefix="cudamatrix-")
+
+
+def remove_temporaries() -> None:
+    if _scratch.cache_info().currsize:
+        _scratch().cleanup()
+
+
+def temporary(write: Callable[[Path], None], name: str = "generated.npy") -> str:
+    """A file that lasts as long as this program."""
+    path = Path(tempfile.mkdtemp(dir=_scratch().name), name)
+    write(path)
+    return str(path)
+
+
+def split_dataset(location: str) -> tuple[str, str]:
+    """FILE::/dataset as the file and the rest, unless a file has that very name."""
+    file, mark, dataset = location.partition("::")
+    return (location, "") if os.path.lexists(location) else (file, mark + dataset)
+
+
+def _as_text(name: str) -> str:
+    return "".join(f"%{ord(c) - 0xDC00:02X}" if "\udc80" <= c <= "\udcff" else c for c in name)
+
+
+@functools.cache
+def in_utf8(location: str) -> str:
+    """A name for the same file or run that is UTF-8, as gst-launch-1.0 demands.
+
+    It lies in a folder of links to all its neighbours, where a pattern still matches and a file
+    still finds its parts.
+    """
+    if _as_text(location) == location:
+        return location
+    file, dataset = split_dataset(location)
+    folder, name = os.path.split(os.path.abspath(file))
+    links = os.path.join(tempfile.mkdtemp(dir=_scratch().name), "links")
+    if _as_text(name) == name:
+        os.symlink(folder, links)
+    else:
+        os.mkdir(links)
+        neighbours = os.listdir(folder) if os.path.isdir(folder) else []
+        for each in neighbours if glob.has_magic(name) else {name, *neighbours}:
+            if each == name or each != _as_text(name):
+                with contextlib.suppress(FileExistsError):
+                    os.symlink(os.path.join(folder, each), os.path.join(links, _as_text(each)))
+    _real_names[os.path.join(links, "")] = os.path.join(os.path.dirname(file), "")
+    return os.path.join(links, _as_text(name)) + dataset
+
+
+def with_real_names(message: str) -> str:
+    for links, folder in _real_names.items():
+        message = message.replace(links, folder)
+    return message
+
+
+def _files_of(location: str) -> Iterable[str]:
+    file, _ = split_dataset(location)
+    if os.path.isdir(file):
+        return (entry.path for entry in os.scandir(file))
+    return [file] if os.path.exists(file) else glob.iglob(file)
+
+
+def is_among(path: Path, locations: Iterable[str]) -> bool:
+    """Whether a file, under any name, is one of those that the locations name."""
+    files = (file for each in locations for file in _files_of(each) if os.path.exists(file))
+    return path.is_file() and any(path.samefile(file) for file in files)
+
+
+def table_format(path: Path) -> str | None:
+    """What metricssink is to write under a name; None for the name of a file of frames."""
+    suffix = path.suffix.lower()
+    if suffix in (".npy", ".npz", ".tif", ".tiff", ".png", ".webm"):
+        return None
+    return {".csv": "csv", ".h5": "hdf5", ".hdf5": "hdf5", ".nxs": "hdf5"}.get(suffix, "jsonl")
+
+
+@contextlib.contextmanager
+def whole_or_nothing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the file's place only if nothing goes wrong."""
+    if path.exists() and not path.is_file():
+        yield path
+        return
+    target = path.resolve()
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise OSError(f"Cannot write {path}: it is read-only, or its folder is missing.")
+    draft = target.with_name(f".cudamatrix-{os.urandom(6).hex()}")
+    draft.touch(exist_ok=False)
+    try:
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,123 @@
+"""What a file that only a decoder reads is, and whether all of it is there.
+
+GStreamer's demuxers take the end of a file for the end of its film, wherever it comes. So the
+container's outermost parts are walked here: each states its size.
+"""
+
+import os
+import re
+import subprocess
+from collections.abc import Callable
+from typing import BinaryIO
+
+# H.263 is left out, since any bytes may pass for it.
+DECODED = re.compile(
+    r"video/(?!x-h263)|multipart/|image/(jpeg|gif|bmp|webp|jp2|x-portable-pixmap)"
+    r"|application/(ogg|mxf|x-3gp|x-yuv4mpeg|vnd\.rn-realmedia)"
+)
+
+
+def media_type(file: str) -> str:
+    """GStreamer's caps for a file, or nothing."""
+    words = ["gst-typefind-1.0", os.path.abspath(file)]
+    found = subprocess.run(words, capture_output=True, check=False)
+    return found.stdout.rpartition(b" - ")[2].decode(errors="replace").strip()
+
+
+def _number(file: BinaryIO, size: int) -> int:
+    if len(data := file.read(size)) < size:
+        raise EOFError
+    return int.from_bytes(data)
+
+
+def _ebml_number(file: BinaryIO) -> int | None:
+    """None where it has all its bits set, which stands for an unknown size."""
+    first = _number(file, 1)
+    more = 8 - first.bit_length()
+    if more == 8:
+        raise ValueError
+    ones = (1 << 7 * (more + 1)) - 1
+    value = (first << 8 * more | _number(file, more)) & ones
+    return None if value == ones else value
+
+
+# Each of these reads the head of a part, and returns how many bytes follow it.
+def _matroska(file: BinaryIO) -> int:
+    _ebml_number(file)
+    return _ebml_number(file) or 0  # a live recording's parts lie in one of unknown size
+
+
+def _quicktime(file: BinaryIO) -> int:
+    size, name = _number(file, 4), _number(file, 4).to_bytes(4)
+    if size == 0 or not name.isalnum():
+        raise ValueError
+    return _number(file, 8) - 16 if size == 1 else size - 8
+
+
+def _riff(file: BinaryIO) -> int:
+    if file.read(4) != b"RIFF":
+        raise ValueError
+    return int.from_bytes(_number(file, 4).to_bytes(4), "little")
+
+
+def _ogg(file: BinaryIO) -> int:
+    head = _number(file, 27).to_bytes(27)
+    if head[:4] != b"OggS":
+        raise ValueError
+    size = sum(_number(file, head[26]).to_bytes(head[26]))
+    ends_stream = head[5] & 4
+    return size if ends_stream or file.tell() + size < os.fstat(file.fileno()).st_size else size + 1
+
+
+def _flv(file: BinaryIO) -> int:
+    return 13 if file.tell() == 0 else (_number(file, 4) & 0xFFFFFF) + 11
+
+
+def _y4m(path: str) -> Callable[[BinaryIO], int]:
+    with open(path, "rb") as file:
+        head, mark = file.readline(1024), file.tell()
+        fields = {word[:1]: word[1:] for word in head.split()}
+    width, height = int(fields[b"W"]), int(fields[b"H"])
+    shares = {b"420": (2, 2), b"422": (2, 1), b"411": (4, 1), b"444": (1, 1)}
+    across, down = shares.get(fields.get(b"C", b"420")[:3], (1, 1))
+    size = width * height + 2 * -(-width // across) * -(-height // down)
+
+    def frame(file: BinaryIO) -> int:
+        if file.tell() == 0:
+            return mark
+        if not file.readline(1024).startswith(b"FRAME"):
+            raise ValueError
+        return size
+
+    return frame
+
+
+PARTS: dict[str, Callable[[BinaryIO], int]] = {
+    "video/webm": _matroska,
+    "video/x-matroska": _matroska,
+    "video/quicktime": _quicktime,
+    "application/x-3gp": _quicktime,
+    "video/x-msvideo": _riff,
+    "video/ogg": _ogg,
+    "application/ogg": _ogg,
+    "video/x-flv": _flv,
+}
+
+
+def is_cut_short(path: str, caps: str) -> bool:
+    size = os.path.getsize(path)
+    if packet := re.search(r"mpegts.*packetsize=\(int\)(\d+)", caps):
+        return size % int(packet[1]) != 0
+    name = caps.partition(",")[0]
+    read_head = _y4m(path) if name == "application/x-yuv4mpeg" else PARTS.get(name)
+    if not read_head:
+        return False
+    with open(path, "rb") as file:
+        try:
+            while file.tell() < size:
+                file.seek(max(0, read_head(file)), os.SEEK_CUR)
+        except EOFError:
+            return True
+        except ValueError:  # what follows is no part of the container
+            return False
+        return file.tell() > size
