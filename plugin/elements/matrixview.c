@@ -19,9 +19,10 @@
 #include "plugin/common/followers.h"
 #include "plugin/common/pad.h"
 #include "plugin/common/property.h"
+#include "plugin/common/warning.h"
 #include "plugin/elements/elements.h"
+#include "plugin/results/declarations.h"
 #include "plugin/results/gap.h"
-#include "plugin/results/reading.h"
 #include "plugin/view/picture.h"
 
 #if G_BYTE_ORDER == G_LITTLE_ENDIAN
@@ -48,15 +49,20 @@ G_DECLARE_FINAL_TYPE(GstMatrixView, gst_matrix_view, GST, MATRIX_VIEW, GstBaseTr
 
 struct _GstMatrixView {
   GstBaseTransform parent;
-  CmStyle style; /* guarded by the object lock */
+
+  /* Guarded by the object lock. */
+  CmStyle requested;
+  gboolean changed;
 
   /* The streaming thread's. */
+  CmStyle style; /* in force */
   GstCudaMatrixFormat input;
   GstVideoInfo output, canvas_info;
   GstVideoConverter *converter; /* with `canvas`, for the formats that cairo cannot draw */
   GstBuffer *canvas;
   double natural_width, natural_height;
   gint64 count;
+  gboolean has_style, has_checked_gap;
   CmPainter painter;
 };
 
@@ -65,11 +71,33 @@ GST_ELEMENT_REGISTER_DEFINE(matrixview, "matrixview", GST_RANK_NONE, gst_matrix_
 
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS(gst_matrix_view_parent_class)
 
-static CmStyle current_style(GstMatrixView *self) {
+/* A mistake is an error at the first frame. Later it is a warning, and the style stays as it
+ * was. Crossed bounds are left in the properties, since the other may be set next. */
+static gboolean follow_style(GstMatrixView *self, const GValue *declarations, GError **error) {
+  g_auto(CmStyle) style = {0};
   GST_OBJECT_LOCK(self);
-  CmStyle style = cm_style_copy(&self->style);
+  gboolean changed = self->changed || !self->has_style;
+  if (changed)
+    cm_style_assign(&style, &self->requested);
+  self->changed = FALSE;
   GST_OBJECT_UNLOCK(self);
-  return style;
+  if (!changed)
+    return TRUE;
+  gboolean named = cm_style_check_names(&style, &self->input, declarations, error);
+  if (named && cm_style_check_bounds(&style, error)) {
+    cm_style_assign(&self->style, &style);
+    self->has_style = TRUE;
+    return TRUE;
+  }
+  if (!self->has_style)
+    return FALSE;
+  GST_OBJECT_LOCK(self);
+  if (!named && !self->changed)
+    cm_style_assign(&self->requested, &self->style);
+  GST_OBJECT_UNLOCK(self);
+  gst_cuda_matrix_warn(self, "%s The picture goes on as it was.", (*error)->message);
+  g_clear_error(error);
+  return TRUE;
 }
 
 /* Only the frame rate ties a picture to its frame. */
@@ -110,14 +138,13 @@ static GstCaps *fixate_caps(GstBaseTransform *base, GstPadDirection direction, G
   GstCaps *chosen = gst_caps_make_writable(
       gst_caps_truncate(gst_caps_intersect_full(ours, offered, GST_CAPS_INTERSECT_FIRST)));
   GstStructure *fields = gst_caps_get_structure(chosen, 0);
-  g_auto(CmStyle) style = current_style(self);
+  gboolean even = self->style.margins;
   double aspect = self->natural_width / self->natural_height;
   gint height;
   double wanted = gst_structure_get_int(fields, "height", &height)
                       ? height * aspect
                       : fmin(self->natural_width, LONGEST_SIDE * aspect);
-  fixate_side(fields, "height", fixate_side(fields, "width", wanted, style.margins) / aspect,
-              style.margins);
+  fixate_side(fields, "height", fixate_side(fields, "width", wanted, even) / aspect, even);
   if (gst_structure_has_field(fields, "pixel-aspect-ratio"))
     gst_structure_fixate_field_nearest_fraction(fields, "pixel-aspect-ratio", 1, 1);
   else
@@ -184,21 +211,22 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discon
       gst_pad_push_event(base->srcpad, gap);
     return GST_FLOW_OK;
   }
-  if (!gst_pad_has_current_caps(base->sinkpad)) {
-    GError *error = NULL;
+  GError *error = NULL;
+  gboolean has_caps = gst_pad_has_current_caps(base->sinkpad);
+  if (!(has_caps ? follow_style(self, gst_cuda_matrix_declarations_of(frame), &error)
+                 : gst_cuda_matrix_fail_without_caps(&error))) {
     gst_buffer_unref(frame);
-    gst_cuda_matrix_fail_without_caps(&error);
     gst_cuda_matrix_post_error(self, error);
-    return GST_FLOW_NOT_NEGOTIATED;
+    return has_caps ? GST_FLOW_ERROR : GST_FLOW_NOT_NEGOTIATED;
   }
   if (self->count == 0) {
-    g_auto(CmStyle) style = current_style(self);
-    CmSubject subject;
-    if (cm_subject_init(&subject, &style, &self->input, frame, 0, NULL)) {
+    g_auto(CmSubject) subject = {0};
+    if (cm_subject_init(&subject, &self->style, &self->input, frame, 0, NULL)) {
       cm_layout_natural_size(&subject, &self->natural_width, &self->natural_height);
+      GST_DEBUG_OBJECT(self, "The first frame suits a picture of %gx%g", self->natural_width,
+                       self->natural_height);
       gst_base_transform_reconfigure_src(base);
     }
-    gst_cuda_matrix_warn_of_unknown_region(self, frame, style.region);
   }
   return PARENT_CLASS->submit_input_buffer(base, discontinuous, frame);
 }
@@ -212,19 +240,12 @@ static gboolean map_picture(GstVideoFrame *frame, const GstVideoInfo *info, GstB
 }
 
 static gboolean draw(GstMatrixView *self, GstBuffer *frame, GstVideoFrame *canvas, GError **error) {
-  g_auto(CmStyle) style = current_style(self);
-  CmSubject subject;
-  CmView view;
-  GstCudaMatrixMapping mapping;
-  if (!cm_subject_init(&subject, &style, &self->input, frame, self->count++, error) ||
-      !gst_cuda_matrix_map_component(&self->input, frame, subject.component, &view, &mapping,
-                                     error))
-    return FALSE;
+  g_auto(CmSubject) subject = {0};
   CmPlane pixels = {canvas->data[0], canvas->info.width, canvas->info.height,
                     canvas->info.stride[0], sizeof(guint32)};
-  gboolean drawn = cm_painter_draw(&self->painter, &subject, &view, &pixels, error);
-  gst_cuda_matrix_mapping_clear(&mapping);
-  return drawn;
+  GST_LOG_OBJECT(self, "Drawing %" GST_PTR_FORMAT, frame);
+  return cm_subject_init(&subject, &self->style, &self->input, frame, self->count++, error) &&
+         cm_painter_draw(&self->painter, &subject, &pixels, error);
 }
 
 static gboolean draw_and_convert(GstMatrixView *self, GstBuffer *frame, GstVideoFrame *picture,
@@ -263,6 +284,20 @@ static GstFlowReturn transform(GstBaseTransform *base, GstBuffer *frame, GstBuff
   return GST_FLOW_ERROR;
 }
 
+/* Behind a gate, a mistake is reported at the first gap, and not only at the first hit. */
+static gboolean sink_event(GstBaseTransform *base, GstEvent *event) {
+  GstMatrixView *self = GST_MATRIX_VIEW(base);
+  const GValue *declarations =
+      GST_EVENT_TYPE(event) == GST_EVENT_GAP ? gst_cuda_matrix_gap_get_declarations(event) : NULL;
+  GError *error = NULL;
+  if (declarations && !self->has_checked_gap && gst_pad_has_current_caps(base->sinkpad)) {
+    self->has_checked_gap = TRUE;
+    if (!follow_style(self, declarations, &error))
+      gst_cuda_matrix_post_error(self, error);
+  }
+  return PARENT_CLASS->sink_event(base, event);
+}
+
 /* The pictures are in no device's memory, so a survey of what reads the frames ends here. */
 static gboolean answer_query(GstBaseTransform *base, GstPadDirection direction, GstQuery *query) {
   return !gst_cuda_matrix_followers_answer(query, 0) && PARENT_CLASS->query(base, direction, query);
@@ -271,6 +306,7 @@ static gboolean answer_query(GstBaseTransform *base, GstPadDirection direction, 
 static gboolean start(GstBaseTransform *base) {
   GstMatrixView *self = GST_MATRIX_VIEW(base);
   self->count = 0;
+  self->has_style = self->has_checked_gap = FALSE;
   self->natural_width = 1280;
   self->natural_height = 720;
   return TRUE;
@@ -283,14 +319,20 @@ static gboolean stop(GstBaseTransform *base) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_set(object, cm_style_member(&GST_MATRIX_VIEW(object)->style, id), value);
+  GstMatrixView *self = GST_MATRIX_VIEW(object);
+  GST_OBJECT_LOCK(self);
+  gst_cuda_matrix_member_store(cm_style_member(&self->requested, id), value);
+  self->changed = TRUE;
+  GST_OBJECT_UNLOCK(self);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_get(object, cm_style_member(&GST_MATRIX_VIEW(object)->style, id), value);
+  gst_cuda_matrix_member_get(object, cm_style_member(&GST_MATRIX_VIEW(object)->requested, id),
+                             value);
 }
 
 static void finalize(GObject *object) {
+  cm_style_clear(&GST_MATRIX_VIEW(object)->requested);
   cm_style_clear(&GST_MATRIX_VIEW(object)->style);
   G_OBJECT_CLASS(gst_matrix_view_parent_class)->finalize(object);
 }
@@ -321,6 +363,7 @@ static void gst_matrix_view_class_init(GstMatrixViewClass *klass) {
   base_class->decide_allocation = decide_allocation;
   base_class->submit_input_buffer = submit_input_buffer;
   base_class->transform = transform;
+  base_class->sink_event = sink_event;
   base_class->query = answer_query;
   base_class->start = start;
   base_class->stop = stop;

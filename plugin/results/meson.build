@@ -8,7 +8,6 @@ plugin_sources += files(
   'meta.c',
   'origin.c',
   'projection.c',
-  'reading.c',
   'schema.c',
   'table.c',
   'trigger.c',

@@ -59,8 +59,7 @@ static void exclude(const uint8_t *bits, int64_t width, double *values) {
         values[x] = NAN;
 }
 
-void cm_cells_read_row(const CmCells *cells, int64_t y, double *values) {
-  const CmView *view = &cells->view;
+static void read_component(const CmCells *cells, const CmView *view, int64_t y, double *values) {
   if (!read_quickly(view, (const uint8_t *)view->data + y * view->stride, values)) {
     for (int64_t x = 0; x < view->width; x++) {
       CmValue value = cm_view_get(view, x, y);
@@ -74,6 +73,61 @@ void cm_cells_read_row(const CmCells *cells, int64_t y, double *values) {
     for (int64_t x = 0; x < view->width; x++)
       values[x] = (values[x] >= low) & (values[x] <= high) ? values[x] : NAN;
   }
-  if (cells->excluded)
-    exclude(cells->excluded + y * ((view->width + 7) / 8), view->width, values);
+}
+
+void cm_cells_read_row(const CmCells *cells, int64_t y, double *values) {
+  read_component(cells, &cells->views[0], y, values);
+  for (guint i = 1; i < cells->n_views; i++) {
+    read_component(cells, &cells->views[i], y, cells->row);
+    double divisor = i + 1 == cells->n_views ? cells->n_views : 1;
+    for (int64_t x = 0; x < cells->width; x++)
+      values[x] = (values[x] + cells->row[x]) / divisor;
+  }
+  if (cells->invalid.mask.bits)
+    exclude(cells->invalid.mask.bits + (gsize)y * gst_cuda_matrix_bitmap_stride(cells->width),
+            cells->width, values);
+}
+
+static void add_left_out(CmCells *cells, const CmResults *measuring) {
+  const GstStructure *declaration = measuring->table.declaration;
+  double low, high;
+  if (measuring->same_values && gst_structure_get_double(declaration, "valid-min", &low) &&
+      gst_structure_get_double(declaration, "valid-max", &high))
+    gst_cuda_matrix_invalid_add_range(&cells->invalid, low, high);
+  gint width = (gint)cells->width, height = (gint)cells->height;
+  GstBuffer *bits = cm_structure_bytes(declaration, "excluded",
+                                       gst_cuda_matrix_bitmap_stride(width) * (gsize)height);
+  GstCudaMatrixBitmapCut whole = {width, height, .window = {0, 0, width, height}};
+  g_auto(GstCudaMatrixBitmap) excluded = {0};
+  if (bits && gst_cuda_matrix_bitmap_cut(bits, &whole, &excluded))
+    gst_cuda_matrix_bitmap_add(&cells->invalid.mask, &excluded);
+}
+
+gboolean cm_cells_map(CmCells *cells, const CmSubject *subject, GError **error) {
+  GstCudaMatrixFrame frame = subject->frame;
+  GstCudaMatrixComponents components = subject->components;
+  *cells = (CmCells){subject->width, subject->height, frame.format->type,
+                     .n_views = components.count, .row = g_new(double, subject->width)};
+  guint planes = 0;
+  for (guint i = 0; i < components.count; i++)
+    planes |= gst_cuda_matrix_planes_of(frame.format, components.first + i, NULL);
+  if (!gst_cuda_matrix_invalid_get(subject->buffer, &frame, components.first, &cells->invalid,
+                                   error) ||
+      !gst_cuda_matrix_frame_map(&frame, subject->buffer, planes, GST_MAP_READ, &cells->mapping,
+                                 error))
+    return FALSE;
+  for (guint i = 0; i < components.count; i++)
+    cells->views[i] = gst_cuda_matrix_frame_view(&frame, components.first + i);
+  gst_cuda_matrix_invalid_add_range(&cells->invalid, subject->style->valid_min,
+                                    subject->style->valid_max);
+  if (subject->measuring)
+    add_left_out(cells, subject->measuring);
+  cells->valid = gst_cuda_matrix_invalid_range(&cells->invalid, cells->type);
+  return TRUE;
+}
+
+void cm_cells_clear(CmCells *cells) {
+  gst_cuda_matrix_mapping_clear(&cells->mapping);
+  gst_cuda_matrix_invalid_clear(&cells->invalid);
+  g_clear_pointer(&cells->row, g_free);
 }

@@ -2,10 +2,7 @@
 
 #include <math.h>
 
-#include "caps/fail.h"
-#include "plugin/results/reading.h"
 #include "plugin/view/curve.h"
-#include "plugin/view/panels.h"
 
 typedef struct {
   double frame, values[CM_MOST_TRACES];
@@ -26,18 +23,21 @@ void cm_chart_clear(CmChart *chart) {
 }
 
 /* -1 once the traces are all taken. */
-static int trace_of(CmChart *chart, const GstStructure *record) {
+static int trace_of(CmChart *chart, CmRecord record) {
   g_autofree gchar *name = cm_record_name(record);
-  const gchar *element = GST_STR_NULL(gst_structure_get_string(record, "element"));
+  const gchar *element = GST_STR_NULL(cm_record_text(record, "element"));
   g_autofree gchar *key = g_strdup_printf("%s: %s", element, name);
+  uint32_t ink = cm_record_ink(record, 0);
   bool name_taken = false;
   for (int i = 0; i < chart->traces; i++) {
     if (g_str_equal(chart->keys[i], key))
       return i;
     name_taken |= g_str_equal(chart->names[i], name);
+    ink = ink == chart->inks[i] ? 0 : ink;
   }
   if (chart->traces == CM_MOST_TRACES)
     return -1;
+  chart->inks[chart->traces] = ink ? ink : inks[chart->traces];
   chart->names[chart->traces] = g_strdup(name_taken ? key : name);
   chart->keys[chart->traces] = g_steal_pointer(&key);
   return chart->traces++;
@@ -70,32 +70,27 @@ static void append(CmChart *chart, const Sample *sample, guint history) {
   }
 }
 
-gboolean cm_chart_add(CmChart *chart, const CmSubject *subject, GError **error) {
+void cm_chart_add(CmChart *chart, const CmSubject *subject) {
   const CmStyle *style = subject->style;
   restart_if_needed(chart, subject);
   Sample sample = {.frame = (double)subject->number};
   for (int i = 0; i < CM_MOST_TRACES; i++)
     sample.values[i] = NAN;
-  gboolean found = FALSE;
-  for (guint i = 0; i < gst_cuda_matrix_array_size(subject->records); i++) {
-    const GstStructure *record = gst_cuda_matrix_array_structure(subject->records, i);
-    const GValue *value = gst_structure_get_value(record, style->field);
-    if (!value || !gst_cuda_matrix_record_is_of(record, style->element, style->region))
-      continue;
-    CmType type;
-    CmValue number;
-    if (!gst_cuda_matrix_value_number(value, &type, &number))
-      return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS,
-                                  "The field \"%s\" is not one number, so it cannot be charted.",
-                                  style->field);
-    found = TRUE;
-    int trace = trace_of(chart, record);
-    if (trace >= 0)
-      sample.values[trace] = cm_value_to_double(type, number);
+  int found = 0;
+  for (const CmResults *results = subject->results; results < subject->results + subject->n_results;
+       results++) {
+    CudaMatrixColumn column = cuda_matrix_table_column(&results->table, style->field);
+    for (CmRecords each = cm_records_begin(results, style->region);
+         found < CM_MOST_TRACES && cm_records_next(&each);) {
+      double value = cuda_matrix_column_get_double(&column, each.record.row);
+      int trace = isnan(value) ? -1 : trace_of(chart, each.record);
+      if (trace >= 0 && isnan(sample.values[trace])) {
+        sample.values[trace] = value;
+        found++;
+      }
+    }
   }
   append(chart, &sample, style->history);
-  return found || gst_cuda_matrix_require_field(subject->declarations, style->element, style->field,
-                                                NULL, error);
 }
 
 static CmScale value_scale(const CmChart *chart) {
@@ -114,7 +109,7 @@ static void draw_legend(const CmChart *chart, const CmPen *pen, CmRect box) {
   double unit = pen->unit, x = box.x + box.width + 14 * unit;
   for (int trace = 0; trace < chart->traces; trace++) {
     double y = box.y + (trace + 0.5) * box.height / CM_MOST_TRACES;
-    cm_pen_fill(pen, (CmRect){x, round(y - unit), 20 * unit, round(3 * unit)}, inks[trace]);
+    cm_pen_fill(pen, (CmRect){x, round(y - unit), 20 * unit, round(3 * unit)}, chart->inks[trace]);
     cm_pen_text(pen, chart->names[trace], (CmText){.x = x + 28 * unit, .y = y, .room = 280 * unit});
   }
 }
@@ -131,7 +126,7 @@ void cm_chart_draw(const CmChart *chart, const CmPen *pen, CmRect box, const cha
       points[i] = (CmPoint){
           box.x + box.width * cm_scale_position(&frames.scale, samples[i].frame),
           box.y + box.height * (1 - cm_scale_position(&values.scale, samples[i].values[trace]))};
-    cm_curve_draw(pen, box, points, count, false, inks[trace]);
+    cm_curve_draw(pen, box, points, count, false, chart->inks[trace]);
   }
   cm_pen_frame(pen, box);
   cm_pen_axis(pen, box, &frames);

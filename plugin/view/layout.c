@@ -34,7 +34,7 @@ static Margins margins_of(const CmSubject *subject) {
       .left = EDGE + LEFT_AXIS,
       .top = EDGE + TITLE,
       .right = profile + 2 * GAP + (subject->has_histogram ? HISTOGRAM : 0) + BAR + BAR_AXIS +
-               (subject->has_figures ? FIGURES : 0) + EDGE,
+               (subject->n_results > 0 ? FIGURES : 0) + EDGE,
       .bottom =
           profile + BOTTOM_AXIS + (subject->style->field ? GAP + CHART + BOTTOM_AXIS : 0) + EDGE,
   };
@@ -85,7 +85,7 @@ static void place_around_image(CmPictureLayout *layout, const CmSubject *subject
   if (subject->has_histogram)
     beside = layout->histogram = right_of(beside, 0, HISTOGRAM, unit);
   beside = layout->bar = right_of(beside, 0, BAR, unit);
-  if (subject->has_figures) {
+  if (subject->n_results > 0) {
     layout->figures = right_of(beside, BAR_AXIS + GAP, FIGURES - GAP, unit);
     layout->figures.height = under.y + under.height + BOTTOM_AXIS * unit - beside.y;
   }

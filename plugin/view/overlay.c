@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "plugin/results/reading.h"
+#include "plugin/results/declarations.h"
 #include "plugin/view/outline.h"
 
 enum { MOST_LABELS = 500, CROWD = 7 };
@@ -43,16 +43,16 @@ static bool is_rectangle(const GstStructure *region) {
   return !gst_structure_has_field(region, "bitmap") && !gst_structure_has_field(region, "cells");
 }
 
+static CmRect box_of(const GstStructure *region) {
+  return (CmRect){cm_structure_int(region, "x"), cm_structure_int(region, "y"),
+                  cm_structure_int(region, "width"), cm_structure_int(region, "height")};
+}
+
 /* False for a region that has no box inside the frame, or that simply is the frame. */
-static bool read_box(const CmSubject *subject, const GstStructure *region, CmRect *box) {
-  *box = (CmRect){gst_cuda_matrix_record_number(region, "x"),
-                  gst_cuda_matrix_record_number(region, "y"),
-                  gst_cuda_matrix_record_number(region, "width"),
-                  gst_cuda_matrix_record_number(region, "height")};
-  bool is_frame =
-      box->width == subject->width && box->height == subject->height && is_rectangle(region);
-  return !is_frame && box->x >= 0 && box->y >= 0 && box->width >= 1 && box->height >= 1 &&
-         box->x + box->width <= subject->width && box->y + box->height <= subject->height;
+static bool has_outline(const CmSubject *subject, CmRect box, bool rectangle) {
+  bool is_frame = box.width == subject->width && box.height == subject->height && rectangle;
+  return !is_frame && box.x >= 0 && box.y >= 0 && box.width >= 1 && box.height >= 1 &&
+         box.x + box.width <= subject->width && box.y + box.height <= subject->height;
 }
 
 static bool overlap(CmRect a, CmRect b) {
@@ -106,9 +106,13 @@ static void draw_name(Drawing *drawing, const char *name, CmRect cells, bool rec
   }
 }
 
+/* `region` is NULL for a bare box. */
 static void draw_outline(const Drawing *drawing, const GstStructure *region, CmRect box) {
   enter_frame(drawing);
-  cm_outline_trace(drawing->pen.cairo, region, box);
+  if (region)
+    cm_outline_trace(drawing->pen.cairo, region, box);
+  else
+    cairo_rectangle(drawing->pen.cairo, box.x, box.y, box.width, box.height);
   cairo_restore(drawing->pen.cairo);
   stroke_with_halo(&drawing->pen, CM_PAPER);
 }
@@ -116,20 +120,17 @@ static void draw_outline(const Drawing *drawing, const GstStructure *region, CmR
 /* Those that have an outline. A name that two elements declare is taken once. */
 static GPtrArray *declared_regions(const CmSubject *subject, GHashTable *names) {
   GPtrArray *found = g_ptr_array_new();
-  for (guint i = 0; i < gst_cuda_matrix_array_size(subject->declarations); i++) {
-    const GstStructure *declaration = gst_cuda_matrix_array_structure(subject->declarations, i);
-    const GValue *regions = gst_structure_get_value(declaration, "regions");
-    for (guint r = 0;
-         cm_subject_is_declared_by(subject, declaration) && r < gst_cuda_matrix_array_size(regions);
-         r++) {
+  for (guint i = 0; i < subject->n_results; i++) {
+    const CmResults *results = &subject->results[i];
+    const GValue *regions = gst_structure_get_value(results->table.declaration, "regions");
+    for (guint r = 0; results->in_place && r < gst_cuda_matrix_array_size(regions); r++) {
       const GstStructure *region = gst_cuda_matrix_array_structure(regions, r);
       const gchar *name = gst_structure_get_string(region, "name");
-      CmRect box;
       if (!name)
         continue;
       const GstStructure *namesake = g_hash_table_lookup(names, name);
       g_hash_table_insert(names, (gpointer)name, (gpointer)region);
-      if (read_box(subject, region, &box) &&
+      if (has_outline(subject, box_of(region), is_rectangle(region)) &&
           !(namesake && gst_structure_is_equal(namesake, region)))
         g_ptr_array_add(found, (gpointer)region);
     }
@@ -148,48 +149,51 @@ static void draw_declared(CmOverlay *overlay, const CmPictureLayout *layout,
       .pen = {cairo_create(overlay->surface), layout->unit}, .layout = layout, .subject = subject};
   drawing.crowded = regions->len >= CROWD;
   cairo_translate(drawing.pen.cairo, -layout->image.x, -layout->image.y);
-  CmRect box;
   for (guint i = 0; i < regions->len; i++)
-    if (read_box(subject, regions->pdata[i], &box))
-      draw_outline(&drawing, regions->pdata[i], box);
+    draw_outline(&drawing, regions->pdata[i], box_of(regions->pdata[i]));
   for (guint i = 0; i < regions->len; i++)
-    if (read_box(subject, regions->pdata[i], &box))
-      draw_name(&drawing, gst_structure_get_string(regions->pdata[i], "name"), box,
-                is_rectangle(regions->pdata[i]));
+    draw_name(&drawing, gst_structure_get_string(regions->pdata[i], "name"),
+              box_of(regions->pdata[i]), is_rectangle(regions->pdata[i]));
   cairo_destroy(drawing.pen.cairo);
 }
 
-void cm_overlay_clear(CmOverlay *overlay) {
+static void forget_drawing(CmOverlay *overlay) {
   g_clear_pointer(&overlay->surface, cairo_surface_destroy);
   g_clear_pointer(&overlay->names, g_hash_table_unref);
   g_clear_pointer(&overlay->key, g_free);
+}
+
+void cm_overlay_clear(CmOverlay *overlay) {
+  forget_drawing(overlay);
   g_value_unset(&overlay->declarations);
 }
 
+/* `names` points into the declarations, which the overlay keeps alive. */
 static void update(CmOverlay *overlay, const CmPictureLayout *layout, const CmSubject *subject) {
-  g_autofree gchar *key =
-      g_strdup_printf("%d %d %a %a %a %s", subject->width, subject->height, layout->image.width,
-                      layout->image.height, layout->unit, GST_STR_NULL(subject->style->element));
-  if (g_strcmp0(key, overlay->key) == 0 &&
-      gst_cuda_matrix_same_declarations(subject->declarations, &overlay->declarations))
+  g_autoptr(GString) key = g_string_new(NULL);
+  g_string_printf(key, "%d %d %a %a %a", subject->width, subject->height, layout->image.width,
+                  layout->image.height, layout->unit);
+  for (guint i = 0; i < subject->n_results; i++)
+    if (subject->results[i].in_place)
+      g_string_append_printf(key, " %p", (gpointer)subject->results[i].table.caps);
+  if (!gst_cuda_matrix_declarations_follow(&overlay->declarations,
+                                           gst_cuda_matrix_declarations_of(subject->buffer)) &&
+      g_strcmp0(key->str, overlay->key) == 0)
     return;
-  cm_overlay_clear(overlay);
-  overlay->key = g_steal_pointer(&key);
+  forget_drawing(overlay);
+  overlay->key = g_strdup(key->str);
   overlay->names = g_hash_table_new(g_str_hash, g_str_equal);
-  g_value_copy(subject->declarations, g_value_init(&overlay->declarations, GST_TYPE_ARRAY));
-  CmSubject kept = *subject; /* so that `names` points into what the overlay holds */
-  kept.declarations = &overlay->declarations;
-  draw_declared(overlay, layout, &kept);
+  draw_declared(overlay, layout, subject);
 }
 
 /* The ellipse lies at two sigma, which makes its axes a beam's D4σ widths. */
-static void draw_centroid(const Drawing *drawing, const GstStructure *record) {
+static void draw_centroid(const Drawing *drawing, CmRecord record) {
   cairo_t *cairo = drawing->pen.cairo;
-  double x = gst_cuda_matrix_record_number(record, "centroid_x");
-  double y = gst_cuda_matrix_record_number(record, "centroid_y");
-  double major = 2 * gst_cuda_matrix_record_number(record, "sigma_major");
-  double minor = 2 * gst_cuda_matrix_record_number(record, "sigma_minor");
-  double angle = gst_cuda_matrix_record_number(record, "angle") * G_PI / 180;
+  double x = cm_record_number(record, "centroid_x");
+  double y = cm_record_number(record, "centroid_y");
+  double major = 2 * cm_record_number(record, "sigma_major");
+  double minor = 2 * cm_record_number(record, "sigma_minor");
+  double angle = cm_record_number(record, "angle") * G_PI / 180;
   /* Negative weights can put either far outside, past cairo's fixed-point coordinates. */
   double width = drawing->subject->width, height = drawing->subject->height;
   if (!(x > -1 && x < width && y > -1 && y < height))
@@ -212,26 +216,42 @@ static void draw_centroid(const Drawing *drawing, const GstStructure *record) {
   cairo_line_to(cairo, x + arm, y);
   cairo_move_to(cairo, x, y - arm);
   cairo_line_to(cairo, x, y + arm);
+  uint32_t ink = drawing->subject->style->colours == CM_COLOURS_INFERNO ? 0x4de1ff : 0xff5c8a;
   stroke_with_halo(&drawing->pen,
-                   drawing->subject->style->colours == CM_COLOURS_INFERNO ? 0x4de1ff : 0xff5c8a);
+                   drawing->subject->components.count > 1 ? cm_record_ink(record, ink) : ink);
 }
 
-static void draw_record(Drawing *drawing, GHashTable *declared, const GstStructure *record) {
-  if (!cm_subject_is_measured_by(drawing->subject, record))
-    return;
-  /* A region from a region-of-interest meta is known by its record alone. */
-  const gchar *name = gst_structure_get_string(record, "region");
-  CmRect box;
-  if (name && !g_hash_table_contains(declared, name) && read_box(drawing->subject, record, &box)) {
-    draw_outline(drawing, record, box);
-    draw_name(drawing, name, box, true);
+/* A region from a region-of-interest meta is known by its records alone, one for each colour. */
+static void draw_undeclared(Drawing *drawing, GHashTable *declared, const CmResults *results) {
+  CudaMatrixColumn names = cuda_matrix_table_column(&results->table, "region");
+  const gchar *first_colour = NULL;
+  for (CmRecords each = cm_records_begin(results, NULL); cm_records_next(&each);) {
+    CmRecord record = each.record;
+    const gchar *name = cuda_matrix_column_get_string(&names, record.row);
+    const gchar *colour = cuda_matrix_column_get_string(&each.components, record.row);
+    first_colour = first_colour ? first_colour : colour;
+    if (!name || colour != first_colour || g_hash_table_contains(declared, name))
+      continue;
+    CmRect box = {cm_record_number(record, "x"), cm_record_number(record, "y"),
+                  cm_record_number(record, "width"), cm_record_number(record, "height")};
+    if (has_outline(drawing->subject, box, true)) {
+      draw_outline(drawing, NULL, box);
+      draw_name(drawing, name, box, true);
+    }
   }
-  draw_centroid(drawing, record);
+}
+
+static void draw_records(Drawing *drawing, GHashTable *declared, const CmResults *results) {
+  draw_undeclared(drawing, declared, results);
+  CudaMatrixColumn centroids = cuda_matrix_table_column(&results->table, "centroid_x");
+  for (CmRecords each = cm_records_begin(results, NULL); cm_records_next(&each);)
+    if (cuda_matrix_column_has(&centroids, each.record.row))
+      draw_centroid(drawing, each.record);
 }
 
 void cm_overlay_draw(CmOverlay *overlay, const CmPen *pen, const CmPictureLayout *layout,
                      const CmSubject *subject) {
-  if (!subject->declarations)
+  if (subject->n_results == 0)
     return;
   update(overlay, layout, subject);
   CmRect image = layout->image;
@@ -243,7 +263,8 @@ void cm_overlay_draw(CmOverlay *overlay, const CmPen *pen, const CmPictureLayout
     cairo_paint(pen->cairo);
   }
   Drawing drawing = {.pen = *pen, .layout = layout, .subject = subject};
-  for (guint i = 0; i < gst_cuda_matrix_array_size(subject->records); i++)
-    draw_record(&drawing, overlay->names, gst_cuda_matrix_array_structure(subject->records, i));
+  for (guint i = 0; i < subject->n_results; i++)
+    if (subject->results[i].in_place)
+      draw_records(&drawing, overlay->names, &subject->results[i]);
   cairo_restore(pen->cairo);
 }

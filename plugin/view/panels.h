@@ -1,4 +1,4 @@
-/* The parts of a picture that lie around the frame. */
+/* The axes and plots that lie around the frame. */
 #pragma once
 
 #include "plugin/view/layout.h"
@@ -6,18 +6,13 @@
 
 G_BEGIN_DECLS
 
-void cm_draw_title(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject);
 void cm_draw_axes(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject);
 void cm_draw_profiles(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject);
-void cm_draw_figures(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject);
 
 /* The histogram lies along the colour bar, and shares its axis. */
 void cm_draw_histogram(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject,
                        const CmScale *scale);
 void cm_draw_colour_bar(const CmPen *pen, const CmPictureLayout *layout, const CmStyle *style,
                         const CmScale *scale, bool any_invalid);
-
-/* A record's region, or its two; else its element. */
-gchar *cm_record_name(const GstStructure *record);
 
 G_END_DECLS

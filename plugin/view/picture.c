@@ -1,32 +1,8 @@
 #include "plugin/view/picture.h"
 
-#include <math.h>
-
 #include "caps/fail.h"
-#include "plugin/results/reading.h"
+#include "plugin/view/figures.h"
 #include "plugin/view/panels.h"
-
-/* A cell is invalid if the user says so, or the element that measured it did. */
-static gboolean read_cells(CmRaster *raster, const CmSubject *subject, const CmView *view,
-                           CmRect image) {
-  const CmStyle *style = subject->style;
-  const GstStructure *declaration = subject->declaration;
-  double low = style->valid_min, high = style->valid_max;
-  if (declaration) {
-    low = fmax(low, gst_cuda_matrix_record_number(declaration, "valid-min"));
-    high = fmin(high, gst_cuda_matrix_record_number(declaration, "valid-max"));
-  }
-  GstBuffer *excluded =
-      cm_structure_bytes(declaration, "excluded", (gsize)((view->width + 7) / 8 * view->height));
-  GstMapInfo map;
-  gboolean mapped = excluded && gst_buffer_map(excluded, &map, GST_MAP_READ);
-  CmCells cells = {*view, cm_range_new(view->type, low, high), mapped ? map.data : NULL};
-  gboolean read =
-      cm_raster_read(raster, &cells, (int)image.width, (int)image.height, style->shrink);
-  if (mapped)
-    gst_buffer_unmap(excluded, &map);
-  return read;
-}
 
 static void paint_image(const CmPainter *painter, const CmPen *pen, const CmPlane *canvas,
                         CmRect image) {
@@ -72,17 +48,17 @@ static gboolean fail(GError **error, const char *why) {
   return GST_CUDA_MATRIX_FAIL(error, RESOURCE, FAILED, "Cannot draw the picture: %s", why);
 }
 
-gboolean cm_painter_draw(CmPainter *painter, const CmSubject *subject, const CmView *view,
-                         const CmPlane *canvas, GError **error) {
+gboolean cm_painter_draw(CmPainter *painter, const CmSubject *subject, const CmPlane *canvas,
+                         GError **error) {
   const CmStyle *style = subject->style;
-  if (style->min >= style->max)
-    return GST_CUDA_MATRIX_FAIL(error, RESOURCE, SETTINGS,
-                                "\"min\" (%g) must lie below \"max\" (%g).", style->min,
-                                style->max);
-  if (style->field && !cm_chart_add(&painter->chart, subject, error))
+  g_auto(CmCells) cells = {0};
+  if (!cm_cells_map(&cells, subject, error))
     return FALSE;
+  if (style->field)
+    cm_chart_add(&painter->chart, subject);
   CmPictureLayout layout = cm_layout_new(subject, (int)canvas->width, (int)canvas->height);
-  if (!read_cells(&painter->raster, subject, view, layout.image))
+  if (!cm_raster_read(&painter->raster, &cells, (int)layout.image.width, (int)layout.image.height,
+                      style->shrink))
     return fail(error, "out of memory");
   CmScale scale = cm_raster_scale(&painter->raster, style);
   cm_palette_set(&painter->palette, style->colours, &scale);

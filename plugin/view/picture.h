@@ -15,9 +15,9 @@ typedef struct {
   CmChart chart;
 } CmPainter;
 
-/* Draws a subject, whose cells are `view`, over all of a plane of cairo's ARGB32 pixels. */
-gboolean cm_painter_draw(CmPainter *painter, const CmSubject *subject, const CmView *view,
-                         const CmPlane *canvas, GError **error);
+/* Draws a subject over all of a plane of cairo's ARGB32 pixels. */
+gboolean cm_painter_draw(CmPainter *painter, const CmSubject *subject, const CmPlane *canvas,
+                         GError **error);
 void cm_painter_clear(CmPainter *painter);
 
 G_END_DECLS

@@ -140,17 +140,16 @@ static bool resize(CmRaster *raster, int width, int height) {
 
 bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int height,
                     CmShrink shrink) {
-  const CmView *view = &cells->view;
-  g_autofree double *rows = g_try_new(double, 3 * (size_t)view->width);
-  if (!rows || !resize(raster, (int)MIN(width, view->width), (int)MIN(height, view->height)))
+  g_autofree double *rows = g_try_new(double, 3 * (size_t)cells->width);
+  if (!rows || !resize(raster, (int)MIN(width, cells->width), (int)MIN(height, cells->height)))
     return false;
   g_autofree int *edges = g_new(int, raster->width + 1);
   for (int i = 0; i <= raster->width; i++)
-    edges[i] = (int)((i * view->width + raster->width / 2) / raster->width);
-  Band band = {.width = view->width,
+    edges[i] = (int)((i * cells->width + raster->width / 2) / raster->width);
+  Band band = {.width = cells->width,
                .row = rows,
-               .totals = rows + view->width,
-               .counts = rows + 2 * view->width,
+               .totals = rows + cells->width,
+               .counts = rows + 2 * cells->width,
                .edges = edges,
                .maximum = shrink == CM_SHRINK_MAX};
 
@@ -158,8 +157,8 @@ bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int heigh
   int64_t top = 0;
   for (int y = 0; y < raster->height; y++) {
     double *values = raster->values + (size_t)y * (size_t)raster->width;
-    int64_t bottom = ((y + 1) * view->height + raster->height / 2) / raster->height;
-    if (bottom == top + 1 && raster->width == view->width)
+    int64_t bottom = ((y + 1) * cells->height + raster->height / 2) / raster->height;
+    if (bottom == top + 1 && raster->width == cells->width)
       cm_cells_read_row(cells, top, values);
     else
       shrink_band(&band, cells, top, bottom, raster->width, values);
@@ -167,7 +166,7 @@ bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int heigh
     top = bottom;
   }
   extremes_finish(&extremes, raster);
-  raster->whole = !cm_type_is_float(view->type);
+  raster->whole = !cm_type_is_float(cells->type);
   return true;
 }
 

@@ -2,7 +2,10 @@
 
 #include <math.h>
 
+#include "plugin/common/component.h"
+#include "plugin/common/error.h"
 #include "plugin/common/property.h"
+#include "plugin/results/declarations.h"
 
 enum {
   PROP_COLORMAP = 1,
@@ -81,10 +84,10 @@ void cm_style_install(GObjectClass *klass) {
           bound("valid-max", "Greatest valid value",
                 "Higher values are marked invalid, like those that the measuring element left out",
                 INFINITY),
-      [PROP_COMPONENT] = g_param_spec_int(
-          "component", "Component",
-          "Which component of a video frame to draw; -1 is the one that was measured, else 0", -1,
-          3, -1, flags),
+      [PROP_COMPONENT] = gst_cuda_matrix_component_property(
+          "Which component of a colour frame to draw; -1 is the one that was measured, and else "
+          "the luma of YUV or the mean of R, G and B",
+          flags),
       [PROP_MARGINS] = g_param_spec_boolean("margins", "Margins",
                                             "Draw axes, colour bar, plots and figures around the "
                                             "frame; without them the frame fills the picture",
@@ -131,14 +134,38 @@ gpointer cm_style_member(CmStyle *style, guint id) {
   return members[id];
 }
 
+gboolean cm_style_check_bounds(const CmStyle *style, GError **error) {
+  if (style->min >= style->max)
+    return GST_CUDA_MATRIX_REFUSE(error, "\"min\" (%g) must lie below \"max\" (%g).", style->min,
+                                  style->max);
+  return style->valid_min <= style->valid_max ||
+         GST_CUDA_MATRIX_REFUSE(error, "\"valid-min\" (%g) lies above \"valid-max\" (%g).",
+                                style->valid_min, style->valid_max);
+}
+
+gboolean cm_style_check_names(const CmStyle *style, const GstCudaMatrixFormat *format,
+                              const GValue *declarations, GError **error) {
+  GstCudaMatrixComponents components;
+  CudaMatrixType type = CUDA_MATRIX_FLOAT64;
+  if (!gst_cuda_matrix_choose_components(format, style->component, &components, error) ||
+      !gst_cuda_matrix_require_element(declarations, style->element, error) ||
+      !gst_cuda_matrix_require_region(declarations, style->element, style->region, error) ||
+      (style->field &&
+       !gst_cuda_matrix_require_field(declarations, style->element, style->field, &type, error)))
+    return FALSE;
+  return type < CUDA_MATRIX_TEXT ||
+         GST_CUDA_MATRIX_REFUSE(
+             error, "The field \"%s\" is not one number, so it cannot be charted.", style->field);
+}
+
 /* In a copy, an empty text is NULL like an unset one; only a title may be empty. */
-CmStyle cm_style_copy(const CmStyle *style) {
-  CmStyle copy = *style;
+void cm_style_assign(CmStyle *copy, const CmStyle *style) {
+  cm_style_clear(copy);
+  *copy = *style;
   for (guint id = PROP_FIELD; id <= PROP_VALUE_LABEL; id++) {
-    gchar **member = cm_style_member(&copy, id);
+    gchar **member = cm_style_member(copy, id);
     *member = *member && (**member || id == PROP_TITLE) ? g_strdup(*member) : NULL;
   }
-  return copy;
 }
 
 void cm_style_clear(CmStyle *style) {

@@ -3,7 +3,7 @@
 
 #include <gst/gst.h>
 
-#include "caps/plain.h"
+#include "caps/format.h"
 
 G_BEGIN_DECLS
 
@@ -36,7 +36,15 @@ void cm_style_install(GObjectClass *klass);
 /* The member behind one of them. */
 gpointer cm_style_member(CmStyle *style, guint id);
 
-CmStyle cm_style_copy(const CmStyle *style);
+/* Fails on two bounds that are crossed, as they may be between the setting of one and the next. */
+gboolean cm_style_check_bounds(const CmStyle *style, GError **error);
+
+/* Fails where a copy of a style names what the frames or their declarations do not have. */
+gboolean cm_style_check_names(const CmStyle *style, const GstCudaMatrixFormat *format,
+                              const GValue *declarations, GError **error);
+
+/* Replaces `copy`, which may be zeroed. */
+void cm_style_assign(CmStyle *copy, const CmStyle *style);
 void cm_style_clear(CmStyle *style);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CmStyle, cm_style_clear)

@@ -1,106 +1,129 @@
 #include "plugin/view/subject.h"
 
-#include "caps/frame.h"
-#include "plugin/results/reading.h"
+#include "plugin/memory/unchanged.h"
+#include "plugin/results/declarations.h"
+#include "plugin/results/meta.h"
 
 GstBuffer *cm_structure_bytes(const GstStructure *structure, const gchar *field, gsize least) {
-  const GValue *value = structure ? gst_structure_get_value(structure, field) : NULL;
+  const GValue *value = gst_structure_get_value(structure, field);
   GstBuffer *bytes = value && GST_VALUE_HOLDS_BUFFER(value) ? gst_value_get_buffer(value) : NULL;
   return bytes && gst_buffer_get_size(bytes) >= least ? bytes : NULL;
 }
 
-gboolean cm_subject_is_declared_by(const CmSubject *subject, const GstStructure *declaration) {
-  return gst_cuda_matrix_record_matches(declaration, "element", subject->style->element) &&
-         gst_cuda_matrix_record_number(declaration, "width") == subject->width &&
-         gst_cuda_matrix_record_number(declaration, "height") == subject->height;
+gint cm_structure_int(const GstStructure *structure, const gchar *field) {
+  gint value;
+  return gst_structure_get_int(structure, field, &value) ? value : -1;
 }
 
-gboolean cm_subject_is_measured_by(const CmSubject *subject, const GstStructure *record) {
-  const gchar *element = gst_structure_get_string(record, "element");
-  for (guint i = 0; element && i < gst_cuda_matrix_array_size(subject->declarations); i++) {
-    const GstStructure *declaration = gst_cuda_matrix_array_structure(subject->declarations, i);
-    if (gst_cuda_matrix_record_matches(declaration, "element", element))
-      return cm_subject_is_declared_by(subject, declaration);
+static void map_results(CmSubject *subject) {
+  guint count = cuda_matrix_table_count(subject->buffer);
+  guint placed = gst_cuda_matrix_unchanged_since(subject->buffer, GST_CUDA_MATRIX_UNCHANGED_PLACES);
+  guint valued = gst_cuda_matrix_unchanged_since(subject->buffer, GST_CUDA_MATRIX_UNCHANGED_VALUES);
+  subject->results = g_new0(CmResults, count);
+  for (guint i = 0; i < count; i++) {
+    CmResults *results = &subject->results[subject->n_results];
+    results->in_place = i >= placed;
+    results->same_values = i >= valued;
+    if (cuda_matrix_table_map(&results->table, subject->buffer, i) &&
+        gst_cuda_matrix_declaration_is_of(results->table.declaration, subject->style->element))
+      subject->n_results++;
+    else
+      cuda_matrix_table_unmap(&results->table);
   }
-  return FALSE;
 }
 
-static guint choose_component(const CmSubject *subject, const GstCudaMatrixFormat *format) {
-  guint component = (guint)MAX(subject->style->component, 0);
-  for (guint i = 0;
-       subject->style->component < 0 && i < gst_cuda_matrix_array_size(subject->declarations);
-       i++) {
-    const GstStructure *declaration = gst_cuda_matrix_array_structure(subject->declarations, i);
-    if (gst_cuda_matrix_record_matches(declaration, "element", subject->style->element))
-      return gst_structure_get_uint(declaration, "component", &component) &&
-                     component < format->n_components
-                 ? component
-                 : 0;
+static GstCudaMatrixComponents components_measured(const CmResults *results) {
+  GstCudaMatrixComponents measured = {0};
+  gst_structure_get_uint(results->table.declaration, "component", &measured.first);
+  measured.count = (guint)MAX(cuda_matrix_table_column(&results->table, "component").count, 1);
+  return measured;
+}
+
+/* Unless the style says, the one component of these very frames that was measured. */
+static gint wanted_component(const CmSubject *subject, const GstCudaMatrixFormat *format) {
+  for (guint i = 0; subject->style->component < 0 && i < subject->n_results; i++) {
+    GstCudaMatrixComponents measured = components_measured(&subject->results[i]);
+    const gchar *name = measured.first < format->n_components
+                            ? gst_cuda_matrix_component_name(format, measured.first)
+                            : NULL;
+    CudaMatrixColumn names = cuda_matrix_table_column(&subject->results[i].table, "component");
+    if (name && names.count > 0 && g_str_equal(name, names.text))
+      return measured.count == 1 ? (gint)measured.first : GST_CUDA_MATRIX_COMPONENT_AUTO;
   }
-  return component;
+  return subject->style->component;
 }
 
-static gboolean measure(CmSubject *subject, const GstCudaMatrixFormat *format, GstBuffer *buffer,
-                        GError **error) {
-  GstCudaMatrixFrame frame;
-  if (!gst_cuda_matrix_frame_locate(&frame, format, buffer, error) ||
-      !gst_cuda_matrix_planes_of(format, subject->component, error))
+static gboolean locate(CmSubject *subject, const GstCudaMatrixFormat *format, GError **error) {
+  if (!gst_cuda_matrix_frame_locate(&subject->frame, format, subject->buffer, error) ||
+      !gst_cuda_matrix_choose_components(format, wanted_component(subject, format),
+                                         &subject->components, error))
     return FALSE;
   const GstVideoInfo *video = &format->video;
-  GstCudaMatrixSubsampling shift = gst_cuda_matrix_subsampling_of(format, subject->component);
-  subject->width = GST_VIDEO_SUB_SCALE(shift.x, frame.width);
-  subject->height = GST_VIDEO_SUB_SCALE(shift.y, frame.height);
+  GstCudaMatrixSubsampling shift =
+      gst_cuda_matrix_subsampling_of(format, subject->components.first);
+  subject->width = GST_VIDEO_SUB_SCALE(shift.x, subject->frame.width);
+  subject->height = GST_VIDEO_SUB_SCALE(shift.y, subject->frame.height);
   subject->cell_aspect =
       (double)MAX(video->par_n, 1) / MAX(video->par_d, 1) * (1 << shift.x) / (1 << shift.y);
   return TRUE;
 }
 
-static void read_declaration(CmSubject *subject, const GstStructure *declaration) {
-  subject->has_figures |=
-      gst_cuda_matrix_record_matches(declaration, "element", subject->style->element);
-  if (!cm_subject_is_declared_by(subject, declaration))
-    return;
-  if (!subject->declaration &&
-      gst_cuda_matrix_record_number(declaration, "component") == subject->component)
-    subject->declaration = declaration;
-  subject->has_profiles |= gst_cuda_matrix_declares(declaration, "row_sums") ||
-                           gst_cuda_matrix_declares(declaration, "row_means");
-  subject->has_histogram |= gst_cuda_matrix_declares(declaration, "histogram");
+/* The first record of each colour, from the first table that has the field. */
+static gboolean choose_plotted(CmPlotted *plotted, const CmSubject *subject,
+                               const CmResults *results, const gchar *field) {
+  if (!cuda_matrix_table_column(&results->table, field).validity)
+    return FALSE;
+  guint wanted = plotted->count > 0
+                     ? 0
+                     : MIN(components_measured(results).count, G_N_ELEMENTS(plotted->records));
+  for (CmRecords each = cm_records_begin(results, subject->style->region);
+       plotted->count < wanted && cm_records_next(&each);) {
+    const gchar *component = cuda_matrix_column_get_string(&each.components, each.record.row);
+    gboolean known = FALSE;
+    for (guint i = 0; i < plotted->count; i++)
+      known |=
+          component == cuda_matrix_column_get_string(&each.components, plotted->records[i].row);
+    if (!known)
+      plotted->records[plotted->count++] = each.record;
+  }
+  return TRUE;
 }
 
-static void read_record(CmSubject *subject, const GstStructure *record) {
-  if (!gst_cuda_matrix_record_is_of(record, subject->style->element, subject->style->region))
+static void relate(CmSubject *subject, CmResults *results) {
+  const GstStructure *declaration = results->table.declaration;
+  GstCudaMatrixComponents drawn = subject->components, measured = components_measured(results);
+  gboolean covers =
+      measured.first <= drawn.first && drawn.first + drawn.count <= measured.first + measured.count;
+  if (covers && drawn.count < measured.count)
+    results->component = gst_cuda_matrix_component_name(subject->frame.format, drawn.first);
+  results->in_place &= cm_structure_int(declaration, "width") == subject->width &&
+                       cm_structure_int(declaration, "height") == subject->height;
+  if (!results->in_place)
     return;
-  if (!subject->figures)
-    subject->figures = record;
-  if (!cm_subject_is_measured_by(subject, record))
-    return;
-  if (!subject->profiles &&
-      (gst_structure_has_field(record, "row_sums") || gst_structure_has_field(record, "row_means")))
-    subject->profiles = record;
-  if (!subject->histogram && gst_structure_has_field(record, "histogram"))
-    subject->histogram = record;
+  if (covers && !subject->measuring)
+    subject->measuring = results;
+  subject->has_profiles |= choose_plotted(&subject->profiles, subject, results, "row_sums") ||
+                           choose_plotted(&subject->profiles, subject, results, "row_means");
+  subject->has_histogram |=
+      results->same_values && choose_plotted(&subject->histograms, subject, results, "histogram");
 }
 
 gboolean cm_subject_init(CmSubject *subject, const CmStyle *style,
                          const GstCudaMatrixFormat *format, GstBuffer *frame, gint64 count,
                          GError **error) {
-  *subject = (CmSubject){
-      .style = style,
-      .declarations = gst_cuda_matrix_meta_get_declarations(frame),
-      .records = gst_cuda_matrix_meta_get_records(frame),
-      .type = format->type,
-      .number = gst_cuda_matrix_source_number(frame, count),
-      .time = GST_BUFFER_PTS(frame),
-  };
-  subject->component = choose_component(subject, format);
-  if (!measure(subject, format, frame, error))
+  *subject = (CmSubject){.style = style, .buffer = frame};
+  if (!gst_cuda_matrix_meta_get_frame_number(frame, &subject->number))
+    subject->number = gst_cuda_matrix_source_number(frame, count);
+  map_results(subject);
+  if (!locate(subject, format, error))
     return FALSE;
-  for (guint i = 0; i < gst_cuda_matrix_array_size(subject->declarations); i++)
-    read_declaration(subject, gst_cuda_matrix_array_structure(subject->declarations, i));
-  for (guint i = 0; i < gst_cuda_matrix_array_size(subject->records); i++)
-    read_record(subject, gst_cuda_matrix_array_structure(subject->records, i));
-  if (subject->figures)
-    gst_structure_get_int64(subject->figures, "frame", &subject->number);
+  for (guint i = 0; i < subject->n_results; i++)
+    relate(subject, &subject->results[i]);
   return TRUE;
+}
+
+void cm_subject_clear(CmSubject *subject) {
+  while (subject->n_results > 0)
+    cuda_matrix_table_unmap(&subject->results[--subject->n_results].table);
+  g_clear_pointer(&subject->results, g_free);
 }

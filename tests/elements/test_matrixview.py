@@ -346,6 +346,10 @@ def test_any_size_can_be_drawn(size):
         ("cudareduce ! matrixview field=maen", '"maen"'),
         ("matrixview field=mean", '"mean"'),
         ("cudareduce metrics=profiles ! matrixview field=row_sums", "not one number"),
+        ("cudareduce name=r ! matrixview element=nope", '"nope".*: r'),
+        ("cudareduce ! matrixview region=nope", '"nope".* has frame'),
+        ("cudareduce ! metricsgate field=max min=999 ! matrixview field=maen", '"maen"'),
+        ("matrixview valid-min=3 valid-max=2", "lies above"),
         ("matrixview min=2 max=2", "must lie below"),
         ("matrixview component=1", "no component 1"),
     ],
@@ -353,6 +357,20 @@ def test_any_size_can_be_drawn(size):
 def test_a_setting_that_cannot_be_drawn_is_an_error(elements, cause):
     with pytest.raises(PipelineError, match=cause):
         process(elements, [RAMP])
+
+
+@pytest.mark.parametrize(
+    "slip", [{"field": "maen"}, {"region": "nope"}, {"component": 2}, {"min": 500}]
+)
+def test_a_slip_while_playing_is_a_warning_and_the_picture_stays(slip):
+    with Pipeline.around(f"cudareduce ! matrixview name=v {BARE} max=200") as pipeline:
+        pipeline.push(RAMP)
+        first = pipeline.pull()
+        pipeline.set("v", **slip)
+        pipeline.push(RAMP)
+        pipeline.push(RAMP)
+        assert [frame.data for frame in pipeline.finish()] == [first.data] * 2
+        assert len(pipeline.messages_of("warning")) == 1
 
 
 def test_a_short_buffer_is_an_error():
