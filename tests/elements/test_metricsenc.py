@@ -19,9 +19,11 @@ from support import (
     measure,
     process,
     quote,
+    video_caps,
 )
 
 FRAME = np.array([[1, 2, 3], [4, 5, 6]], np.uint8)
+COLOUR = Buffer(bytes(range(1, 13)) * 2, video_caps("RGB", 4, 2))
 EVERYTHING = "cudareduce name=r metrics=stats+profiles+mean-profiles+moments+histogram+percentiles"
 FORMATS = ["jsonl", "csv"]
 HEADER_FLAG = 1 << 10
@@ -88,6 +90,11 @@ def test_csv_holds_exactly_the_records(dtype):
 def test_every_double_is_written_as_python_writes_it():
     values = np.random.default_rng(0).integers(0, 2**64, 20000, np.uint64).view(np.float64)
     edges = [5e-324, 2.2250738585072014e-308, 1e-4, 9.999e-5, 1e16, 9999999999999998.0, 1e23, 0.1]
+    random = np.random.default_rng(1)
+    usual = np.ldexp(random.integers(-(2**53), 2**53, 20000), random.integers(-68, 2, 20000))
+    short = random.integers(0, 10**6, 5000) / 10.0 ** random.integers(0, 10, 5000)
+    halves = np.ldexp(random.integers(1, 2**20, 5000), random.integers(-34, 0, 5000))
+    edges += [*usual, *short, *halves, *np.nextafter(2.0 ** np.arange(-14, 55), 0)]
     values = np.concatenate([values[np.abs(values) < 1e300], edges, 2.0 ** np.arange(-1074, 990)])
     elements = "cudareduce backend=cpu metrics=profiles ! metricsenc format=csv fields=col_sums"
     cells = text_of(elements, [values[None]]).splitlines()[1].split(" ")
@@ -166,12 +173,41 @@ def test_fields_chooses_and_orders():
     assert text_of("cudareduce ! metricsenc fields=max,frame", [FRAME]) == '{"max":6,"frame":0}\n'
 
 
-def test_a_misspelt_field_is_reported():
-    with Pipeline.around("cudareduce ! metricsenc fields=maen") as pipeline:
+@pytest.mark.parametrize("gate", ["", "metricsgate field=max min=99 !"])
+@pytest.mark.parametrize("writer", ["metricsenc {} ! fakesink", "metricssink {}"])
+def test_a_misspelt_field_is_an_error_that_lists_the_names(gate, writer):
+    description = f"{SOURCE} ! cudareduce ! {gate} {writer.format('fields=frame,meen')}"
+    with Pipeline(description) as pipeline, pytest.raises(PipelineError, match=r'"meen".* mean,'):
         pipeline.push(FRAME)
         pipeline.finish()
-        [warning] = pipeline.messages_of("warning")
-    assert "maen" in warning.text and "mean" in warning.text
+
+
+def test_component_may_be_asked_of_any_source():
+    elements = "cudareduce ! metricsenc format=csv fields=component,max"
+    assert text_of(elements, [FRAME]) == "component,max\n,6\n"
+    assert text_of(elements, [COLOUR]) == "component,max\nR,10\nG,11\nB,12\n"
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("threads", [1, 3])
+def test_thousands_of_rows_come_out_in_order(kind, threads):
+    frame = np.random.default_rng(4).normal(size=(63, 67))
+    frame[5:9] = frame[-1, -1] = np.nan
+    regions = "regions=" + quote("é,columns=67,rows=63")
+    text = text_of(f"cudareduce {regions} ! metricsenc format={kind} n-threads={threads}", [frame])
+    rows = rows_of(text) if kind == "csv" else lines_of(text)
+    np.testing.assert_array_equal([float(row["mean"] or "nan") for row in rows], frame.ravel())
+    assert [(row["region"], int(row["y"]), int(row["width"])) for row in rows] == [
+        (f"é_{y}_{x}", y, 1) for y in range(63) for x in range(67)
+    ]
+
+
+def test_a_column_of_equal_values_still_shows_an_absent_one():
+    elements = 'cudareduce valid-max=0 regions="t,columns=9,rows=1" ! metricsenc fields=max'
+    for absent in (0, 3, 8):
+        frame = (np.arange(9) == absent).astype(np.uint8)[None]
+        maxima = [line["max"] for line in lines_of(text_of(elements, [frame]))]
+        assert maxima == [None if index == absent else 0 for index in range(9)]
 
 
 def test_a_frames_lines_leave_at_once_in_one_buffer():

@@ -1,13 +1,28 @@
 """metricsgate: which frames pass, in what order, and what it must not hold up."""
 
 import ctypes as c
+import os
+import resource
 import time
 
 import numpy as np
 import pytest
 
-from support import SINK, SOURCE, Buffer, Pipeline, PipelineError, matrix_caps, process, quote, run
+from support import (
+    SINK,
+    SOURCE,
+    Buffer,
+    Pipeline,
+    PipelineError,
+    Roi,
+    gst_launch,
+    matrix_caps,
+    process,
+    quote,
+    run,
+)
 from support.native import call, unref
+from support.values import set_property
 
 DISCONT, GAP = 1 << 6, 1 << 11
 TICK = 10**6
@@ -109,7 +124,12 @@ def test_whole_numbers_are_compared_exactly():
     [
         ("cudareduce name=r ! metricsgate field=maxx", r'"maxx".* r has .*max,'),
         ("cudareduce ! metricsgate field=centroid_x", "centroid_x"),
-        ("cudareduce ! metricsgate field=max element=other", 'named "other"'),
+        ("cudareduce name=r ! metricsgate field=max element=other", 'named "other".*: r'),
+        (
+            'cudareduce regions="hot,cells=0:0" ! metricsgate field=max region=hto',
+            '"hto".* has hot',
+        ),
+        ("cudareduce ! metricsgate condition=max>1 min=2", 'Set "field"'),
         ("cudareduce ! metricsgate", 'Set "field"'),
         ("cudareduce ! metricsgate field=region", "holds no number"),
         ("cudareduce ! metricsgate field=max min=2 max=1", "lies above"),
@@ -121,13 +141,96 @@ def test_a_gate_that_could_never_open_is_an_error(elements, cause):
         process(elements, frames_of([1]))
 
 
-def test_an_unknown_region_is_reported():
-    elements = 'cudareduce regions="hot,cells=0:0" ! metricsgate field=max region=hto'
-    with Pipeline.around(elements) as pipeline:
-        pipeline.push(np.ones((1, 1)))
+def test_a_region_from_a_meta_may_come_later():
+    caps = "video/x-raw,format=GRAY8,width=4,height=1,framerate=30/1"
+    items = [
+        Buffer(bytes(4), caps, pts=i * TICK, rois=[Roi("face", 1, 0, 0, 1, 1)] * i) for i in (0, 1)
+    ]
+    assert passing("field=max region=face_1", items, "cudareduce roi-meta=true") == [1]
+
+
+def warnings_of(pipeline):
+    return [warning.text for warning in pipeline.messages_of("warning")]
+
+
+@pytest.mark.parametrize(
+    ("name", "slip", "cause"),
+    [
+        ("condition", "max >", "ends where"),
+        ("condition", "meen > 1", '"meen"'),
+        ("field", "meen", '"meen"'),
+        ("region", "nope", '"nope"'),
+        ("element", "nope", '"nope"'),
+    ],
+)
+def test_a_slip_while_playing_is_a_warning_and_the_old_value_stays(name, slip, cause):
+    with Pipeline.around("cudareduce ! metricsgate name=g field=max min=5") as pipeline:
+        first, *rest = frames_of([9, 1, 9, 1])
+        pipeline.push(first)
+        pipeline.pull()
+        old = pipeline.get("g", name)
+        set_property(pipeline.element("g"), name, slip)
+        for item in rest:
+            pipeline.push(item)
+        assert [frame.pts for frame in pipeline.finish()] == [2 * TICK]
+        [warning] = warnings_of(pipeline)
+        assert cause in warning and pipeline.get("g", name) == old
+
+
+def test_one_bound_can_be_moved_past_the_other():
+    with Pipeline.around("cudareduce ! metricsgate name=g field=max min=1 max=2") as pipeline:
+        for item, change in zip(frames_of([1, 2]), [{"min": 5}, {"max": 6}]):
+            pipeline.push(item)
+            pipeline.pull()
+            pipeline.set("g", **change)
+        for item in frames_of([2, 5]):
+            pipeline.push(item)
+        assert [frame.array[0, 0] for frame in pipeline.finish()] == [5]
+        [warning] = warnings_of(pipeline)
+    assert "lies above" in warning
+
+
+def test_a_field_that_goes_away_upstream_is_one_warning():
+    with Pipeline.around("cudareduce name=r ! metricsgate field=max") as pipeline:
+        first, *rest = frames_of([1, 2, 3])
+        pipeline.push(first)
+        pipeline.pull()
+        pipeline.set("r", metrics="moments")
+        for item in rest:
+            pipeline.push(item)
         assert pipeline.finish() == []
-        [warning] = pipeline.messages_of("warning")
-    assert "hto" in warning.text and "hot" in warning.text
+        [warning] = warnings_of(pipeline)
+    assert '"max"' in warning
+
+
+@pytest.mark.parametrize("limit", [resource.RLIMIT_AS, resource.RLIMIT_DATA])
+def test_frames_that_would_not_fit_are_refused_before_they_are_held(limit):
+    if "asan" in os.environ.get("LD_PRELOAD", "") or "tsan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("a sanitizer cannot start under a cap")
+    source = "videotestsrc num-buffers=2 ! video/x-raw,format=GRAY8,width=1920,height=1080"
+    gate = "cudareduce backend=cpu n-threads=1 ! metricsgate field=max min=999"
+    fits, too_many = (
+        gst_launch(
+            f"{source} ! {gate} pre-frames={count} ! fakesink",
+            check=False,
+            preexec_fn=lambda: resource.setrlimit(limit, (2 << 30, 2 << 30)),
+        )
+        for count in (100, 1100)
+    )
+    assert (fits.returncode, too_many.returncode) == (0, 1)
+    assert "pre-frames=1100 would hold 2.3" in too_many.stderr
+
+
+def test_too_many_frames_set_while_playing_are_a_warning():
+    frame = np.zeros((4096, 4096), np.uint32)  # 100,000 of them are 6.7 TB
+    with Pipeline.around("cudareduce ! metricsgate name=g field=max pre-frames=1") as pipeline:
+        pipeline.push(frame[:1])
+        pipeline.pull()
+        pipeline.set("g", pre_frames=100000)
+        pipeline.push(frame)
+        assert len(pipeline.finish()) == 1
+        [warning] = warnings_of(pipeline)
+        assert "pre-frames=100000" in warning and pipeline.get("g", "pre-frames") == 1
 
 
 def test_ten_thousand_frames_can_be_held():
@@ -191,6 +294,7 @@ def test_a_second_gate_counts_the_first_ones_gaps_as_frames():
     [
         "fakesink",
         "metricsenc ! fakesink",
+        "metricssink location=/dev/null",
         "matrixview ! fakesink",
         "jpegenc ! fakesink async=false",
     ],
