@@ -1,5 +1,4 @@
-/* What an operation says of itself. Its own header declares its job and its descriptor, and
- * ops/list.h names it to the back ends and the tests. */
+/* What an operation says of itself. ops/list.h names it to the back ends and the tests. */
 #pragma once
 
 #include "caps/table.h"

@@ -3,8 +3,8 @@
  * of |F - G|, and half the squared energy distance that of (F - G)². */
 #pragma once
 
-#include "caps/operation.h"
 #include "caps/region.h"
+#include "caps/view.h"
 
 CM_BEGIN_DECLS
 
@@ -33,8 +33,6 @@ typedef struct {
 
   const CmPairTotals *pairs; /* the result, in host memory that the lane owns */
 } CmBlockdistJob;
-
-extern const CmOperationInfo cm_blockdist_operation;
 
 CM_SHARED int64_t cm_blockdist_pair_count(const CmBlockdistJob *job) {
   int64_t regions = job->regions->n_regions;

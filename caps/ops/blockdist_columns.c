@@ -17,7 +17,18 @@ static const CmField fields[N_FIELDS] = {
                      "∫ |F − G|, as scipy.stats.wasserstein_distance"},
 };
 
-const CmFields cm_blockdist_fields = {fields, N_FIELDS};
+static void list_spans(const void *data, CmSpan spans[CM_MAX_SPANS]) {
+  const CmBlockdistJob *job = data;
+  spans[0] = cm_span_of_view(&job->view);
+  spans[1] = cm_span_of_view(&job->earlier);
+}
+
+const CmOperationInfo cm_blockdist_operation = {
+    .name = "blockdist",
+    .job_size = sizeof(CmBlockdistJob),
+    .device_spans = list_spans,
+    .fields = &(const CmFields){fields, N_FIELDS},
+};
 
 static void fill_pair(const CmColumn *columns, int64_t row, int32_t a, int32_t b,
                       const CmPairTotals *totals) {

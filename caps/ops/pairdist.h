@@ -1,7 +1,7 @@
 /* How the distances within a frame differ from those within a reference, over all pairs i < j. */
 #pragma once
 
-#include "caps/operation.h"
+#include "caps/view.h"
 
 CM_BEGIN_DECLS
 
@@ -26,8 +26,6 @@ typedef struct {
 
   CmPairdistTotals totals; /* the result */
 } CmPairdistJob;
-
-extern const CmOperationInfo cm_pairdist_operation;
 
 /* A double cannot hold every 64-bit integer, so those are measured from the first point's. */
 CM_SHARED double cm_coordinate(CmType type, CmValue value, CmValue first) {

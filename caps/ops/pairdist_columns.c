@@ -14,7 +14,18 @@ static const CmField fields[N_FIELDS] = {
     [MAX_J] = {"max_j", CM_COLUMN_INT64, 0, "drmsd", NULL},
 };
 
-const CmFields cm_pairdist_fields = {fields, N_FIELDS};
+static void list_spans(const void *data, CmSpan spans[CM_MAX_SPANS]) {
+  const CmPairdistJob *job = data;
+  spans[0] = cm_span_of_view(&job->view);
+  spans[1] = cm_span_of_view(&job->reference);
+}
+
+const CmOperationInfo cm_pairdist_operation = {
+    .name = "pairdist",
+    .job_size = sizeof(CmPairdistJob),
+    .device_spans = list_spans,
+    .fields = &(const CmFields){fields, N_FIELDS},
+};
 
 static void fill(void *source, const CmColumn *columns, int64_t row, int64_t end) {
   const CmPairdistTotals *totals = &((const CmPairdistJob *)source)->totals;

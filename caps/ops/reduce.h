@@ -2,8 +2,8 @@
  * ends deliver raw totals; figures.h turns them into what users read. */
 #pragma once
 
-#include "caps/operation.h"
 #include "caps/region.h"
+#include "caps/view.h"
 
 CM_BEGIN_DECLS
 
@@ -72,8 +72,6 @@ typedef struct {
   /* Per region and percentile, the values at cm_percentile_rank()'s two ranks. */
   const CmValue *ranked;
 } CmReduceJob;
-
-extern const CmOperationInfo cm_reduce_operation;
 
 /* False only for a lone histogram over a given range. */
 CM_SHARED bool cm_reduce_needs_totals(const CmReduceJob *job) {

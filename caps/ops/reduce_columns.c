@@ -68,7 +68,17 @@ static const CmField fields[N_FIELDS] = {
                      "a value for each entry of the property percentiles, in that order"},
 };
 
-const CmFields cm_reduce_fields = {fields, N_FIELDS};
+static void list_spans(const void *data, CmSpan spans[CM_MAX_SPANS]) {
+  const CmReduceJob *job = data;
+  spans[0] = cm_span_of_view(&job->view);
+}
+
+const CmOperationInfo cm_reduce_operation = {
+    .name = "reduce",
+    .job_size = sizeof(CmReduceJob),
+    .device_spans = list_spans,
+    .fields = &(const CmFields){fields, N_FIELDS},
+};
 
 static void set_cell(const CmColumn *column, int32_t row, CmType type, CmValue value,
                      bool present) {

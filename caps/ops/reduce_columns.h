@@ -1,15 +1,15 @@
-/* The fields of a reduction, and its rows: one for each region. */
+/* The descriptor and the fields of a reduction, and its rows: one for each region. */
 #pragma once
 
+#include "caps/operation.h"
 #include "caps/ops/figures.h"
-#include "caps/table.h"
 
 CM_BEGIN_DECLS
 
 /* Beside the CmMetric flags, what a field may need. */
 enum { CM_REDUCE_HAS_THRESHOLD = 1 << 16, CM_REDUCE_HAS_BACKGROUNDS = 1 << 17 };
 
-extern const CmFields cm_reduce_fields;
+extern const CmOperationInfo cm_reduce_operation;
 
 typedef struct {
   const CmReduceJob *job;

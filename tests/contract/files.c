@@ -41,7 +41,8 @@ static void file_is_whole_after_any_stop(const Trial *trial) {
   for (guint round = 0; round < 100 / trial->backend->thrift; round++) {
     witness_set_state(witness, GST_STATE_PAUSED);
     pipeline_change_states(witness, 10);
-    g_assert_cmpuint(count_saved_frames(path), <=, 10 * 20);
+    if (g_file_test(path, G_FILE_TEST_EXISTS)) /* there is none before the first caps */
+      g_assert_cmpuint(count_saved_frames(path), <=, 10 * 20);
   }
   pipeline_play_out(witness);
   g_assert_cmpuint(count_saved_frames(path), ==, 20);
