@@ -110,6 +110,11 @@ GstCudaMatrixBlock *gst_cuda_matrix_shelf_take(GstCudaMatrixShelf *shelf, gsize 
   return &entry->block;
 }
 
+gsize gst_cuda_matrix_shelf_round(gsize size) {
+  gsize step = MAX((gsize)1 << (g_bit_storage(size) - 1) >> 2, 4096);
+  return GST_ROUND_UP_N(size, step);
+}
+
 void gst_cuda_matrix_shelf_empty(GstCudaMatrixShelf *shelf) {
   free_idle(shelf, 0);
 }

@@ -23,6 +23,9 @@ GstCudaMatrixShelf *gst_cuda_matrix_shelf_new(GstCudaMatrixDevice *device, CmMem
 GstCudaMatrixBlock *gst_cuda_matrix_shelf_take(GstCudaMatrixShelf *shelf, gsize size,
                                                CmStatus *status);
 
+/* Rounds a size that differs from frame to frame up to one of a few, so that blocks are reused. */
+gsize gst_cuda_matrix_shelf_round(gsize size);
+
 /* Frees the blocks on it. */
 void gst_cuda_matrix_shelf_empty(GstCudaMatrixShelf *shelf);
 

@@ -5,6 +5,10 @@
 
 #include "plugin/common/error.h"
 
+#pragma weak gst_cuda_matrix_encoded_ref
+#pragma weak gst_cuda_matrix_encoded_unref
+#pragma weak gst_cuda_matrix_encoded_decode
+
 /* What a back end's allocation is aligned to, as a mask. */
 enum { BLOCK_ALIGN = 63 };
 
@@ -12,15 +16,16 @@ typedef struct {
   GstMemory memory; /* a part of another memory has nothing but this */
   GMutex lock;
 
-  guint8 *host;               /* in one of the next three, or NULL */
-  GstCudaMatrixBlock *pinned; /* the allocator's own */
-  gpointer pageable;          /* the same, past the budget */
-  GstBuffer *foreign;         /* someone else's, mapped as `foreign_map` */
+  guint8 *host;            /* in one of the next three, or NULL */
+  GstCudaMatrixBlock *own; /* from the allocator's shelf */
+  gpointer pageable;       /* the same, past the budget */
+  GstBuffer *foreign;      /* someone else's, mapped as `foreign_map` */
   GstMapInfo foreign_map;
   gboolean foreign_is_pinned;
 
   GstCudaMatrixBlock *block; /* the device side, if current; holds `block_size` from `block_at` */
   gsize block_at, block_size;
+  GstCudaMatrixEncoded *encoded; /* the encoded side, if current */
   gboolean host_is_stale;
   gboolean fetched_unseen; /* downloaded ahead, and not mapped since */
   GstCudaMatrixStats *stats;
@@ -51,9 +56,9 @@ static gboolean ensure_host(Memory *self, CmStatus *status) {
     return TRUE;
   GstCudaMatrixShelf *shelf = ((GstCudaMatrixAllocator *)self->memory.allocator)->shelf;
   gsize align = self->memory.align | BLOCK_ALIGN, size = self->memory.maxsize;
-  self->pinned = gst_cuda_matrix_shelf_take(shelf, size + (align - BLOCK_ALIGN), status);
-  if (self->pinned) {
-    self->host = self->pinned->data + (-(guintptr)self->pinned->data & align);
+  self->own = gst_cuda_matrix_shelf_take(shelf, size + (align - BLOCK_ALIGN), status);
+  if (self->own) {
+    self->host = self->own->data + (-(guintptr)self->own->data & align);
     return TRUE;
   }
   GST_INFO("this frame will be staged: %s", status->text);
@@ -84,22 +89,45 @@ static void drop_block(Memory *self) {
   if (self->fetched_unseen)
     self->stats->looked_at = FALSE;
   g_clear_pointer(&self->block, gst_cuda_matrix_block_unref);
-  self->host_is_stale = self->fetched_unseen = FALSE;
+  self->fetched_unseen = FALSE;
+}
+
+static void keep_only_host(Memory *self) {
+  drop_block(self);
+  g_clear_pointer(&self->encoded, gst_cuda_matrix_encoded_unref);
+  self->host_is_stale = FALSE;
+}
+
+static gboolean refresh_host(Memory *self, CmLane *lane, GError **error) {
+  CmStatus status;
+  self->fetched_unseen = FALSE;
+  if (!ensure_host(self, &status))
+    return gst_cuda_matrix_fail(error, &status);
+  if (self->host_is_stale && !self->encoded)
+    return fetch(self, &status) || gst_cuda_matrix_fail(error, &status);
+  if (self->host_is_stale)
+    self->host_is_stale = !gst_cuda_matrix_encoded_decode(self->encoded, lane, self->host, error);
+  return !self->host_is_stale;
+}
+
+guint8 *gst_cuda_matrix_memory_host(GstMemory *memory, CmLane *lane, GError **error) {
+  Memory *self = (Memory *)memory;
+  g_mutex_lock(&self->lock);
+  gboolean ready = refresh_host(self, lane, error);
+  g_mutex_unlock(&self->lock);
+  return ready ? self->host + memory->offset : NULL;
 }
 
 static gpointer memory_map(GstMemory *memory, gsize maxsize, GstMapFlags flags) {
   Memory *self = (Memory *)(memory->parent ? memory->parent : memory);
-  CmStatus status;
+  GError *error = NULL;
   g_mutex_lock(&self->lock);
-  self->fetched_unseen = FALSE;
-  gboolean ready = ensure_host(self, &status) && (!self->host_is_stale || fetch(self, &status));
+  gboolean ready = refresh_host(self, NULL, &error);
   if (ready && (flags & GST_MAP_WRITE))
-    drop_block(self);
+    keep_only_host(self);
   g_mutex_unlock(&self->lock);
   if (ready)
     return self->host;
-  GError *error = NULL;
-  gst_cuda_matrix_fail(&error, &status);
   gst_cuda_matrix_stats_post_error(self->stats, error);
   return NULL;
 }
@@ -147,8 +175,8 @@ static GstMemory *allocator_alloc(GstAllocator *allocator, gsize size,
 
 static void allocator_free(GstAllocator *allocator, GstMemory *memory) {
   Memory *self = (Memory *)memory;
-  drop_block(self);
-  g_clear_pointer(&self->pinned, gst_cuda_matrix_block_unref);
+  keep_only_host(self);
+  g_clear_pointer(&self->own, gst_cuda_matrix_block_unref);
   free(self->pageable);
   if (self->foreign) {
     gst_buffer_unmap(self->foreign, &self->foreign_map);
@@ -183,9 +211,14 @@ static void gst_cuda_matrix_allocator_init(GstCudaMatrixAllocator *self) {
 GstAllocator *gst_cuda_matrix_allocator_new(GstCudaMatrixDevice *device,
                                             GstCudaMatrixStats *stats) {
   GstCudaMatrixAllocator *self = g_object_new(gst_cuda_matrix_allocator_get_type(), NULL);
-  self->shelf = gst_cuda_matrix_shelf_new(device, CM_MEMORY_PINNED);
+  self->shelf = gst_cuda_matrix_shelf_new(device, device->backend->discrete ? CM_MEMORY_PINNED
+                                                                            : CM_MEMORY_DEVICE);
   self->stats = gst_cuda_matrix_stats_ref(stats);
   return gst_object_ref_sink(self);
+}
+
+gboolean gst_cuda_matrix_is_allocator(const GstAllocator *allocator) {
+  return allocator && allocator->mem_map == memory_map;
 }
 
 void gst_cuda_matrix_allocator_trim(GstAllocator *allocator) {
@@ -194,7 +227,7 @@ void gst_cuda_matrix_allocator_trim(GstAllocator *allocator) {
 
 GstMemory *gst_cuda_matrix_memory_of(GstBuffer *buffer) {
   GstMemory *memory = gst_buffer_n_memory(buffer) == 1 ? gst_buffer_peek_memory(buffer, 0) : NULL;
-  gboolean ours = memory && memory->allocator && memory->allocator->mem_map == memory_map;
+  gboolean ours = memory && gst_cuda_matrix_is_allocator(memory->allocator);
   return ours && !memory->parent ? memory : NULL;
 }
 
@@ -214,6 +247,24 @@ GstMemory *gst_cuda_matrix_memory_wrap(GstAllocator *allocator, GstBuffer *buffe
 
 gboolean gst_cuda_matrix_memory_is_wrapper(GstMemory *memory) {
   return ((Memory *)memory)->foreign != NULL;
+}
+
+GstMemory *gst_cuda_matrix_memory_new_encoded(GstAllocator *allocator,
+                                              GstCudaMatrixEncoded *encoded) {
+  gsize size = (gsize)cm_decoded_size(&encoded->job.coding);
+  Memory *self = memory_new(allocator, 0, NULL, size, BLOCK_ALIGN, 0, size);
+  self->encoded = encoded;
+  self->host_is_stale = TRUE;
+  return &self->memory;
+}
+
+GstCudaMatrixEncoded *gst_cuda_matrix_memory_get_encoded(GstMemory *memory) {
+  Memory *self = (Memory *)memory;
+  g_mutex_lock(&self->lock);
+  gboolean whole = self->encoded && memory->size == memory->maxsize;
+  GstCudaMatrixEncoded *encoded = whole ? gst_cuda_matrix_encoded_ref(self->encoded) : NULL;
+  g_mutex_unlock(&self->lock);
+  return encoded;
 }
 
 static void set_block(Memory *self, GstCudaMatrixBlock *block) {
@@ -250,7 +301,7 @@ gboolean gst_cuda_matrix_memory_shares_block(GstMemory *memory) {
 
 GstCudaMatrixPath gst_cuda_matrix_memory_path(GstMemory *memory) {
   Memory *self = (Memory *)memory;
-  if (self->pinned)
+  if (self->own && self->own->device->backend->discrete)
     return GST_CUDA_MATRIX_PATH_POOL;
   return self->foreign_is_pinned ? GST_CUDA_MATRIX_PATH_PINNED_IN_PLACE
                                  : GST_CUDA_MATRIX_PATH_STAGED;
@@ -267,7 +318,7 @@ GstCudaMatrixBlock *gst_cuda_matrix_memory_get_block(GstMemory *memory,
 void gst_cuda_matrix_memory_offer_block(GstMemory *memory, GstCudaMatrixBlock *block) {
   Memory *self = (Memory *)memory;
   g_mutex_lock(&self->lock);
-  if (!self->host_is_stale)
+  if (!self->host_is_stale || self->encoded)
     set_block(self, block);
   g_mutex_unlock(&self->lock);
 }
@@ -276,6 +327,7 @@ void gst_cuda_matrix_memory_replace(GstMemory *memory, GstCudaMatrixBlock *block
                                     GstCudaMatrixStats *stats) {
   Memory *self = (Memory *)memory;
   set_block(self, block);
+  g_clear_pointer(&self->encoded, gst_cuda_matrix_encoded_unref);
   self->host_is_stale = TRUE;
   gst_cuda_matrix_stats_ref(stats);
   gst_cuda_matrix_stats_unref(self->stats);
@@ -298,5 +350,5 @@ gboolean gst_cuda_matrix_memory_fetch_ahead(GstMemory *memory, CmLane *lane, CmS
 }
 
 void gst_cuda_matrix_memory_forget(GstMemory *memory) {
-  drop_block((Memory *)memory);
+  keep_only_host((Memory *)memory);
 }

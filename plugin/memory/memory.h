@@ -1,15 +1,20 @@
-/* Memory with a host side and a device side, which knows which is current. To other elements it is
- * system memory: every map fetches the frame first, and a write map drops the device side. */
+/* Memory with a host side, a device side and the encoded bytes that it was made of, which knows
+ * which are current. To other elements it is system memory: every map fetches or decodes the frame
+ * first, and a write map drops the other two sides. */
 #pragma once
 
 #include "plugin/device/block.h"
 #include "plugin/device/stats.h"
+#include "plugin/memory/encoded.h"
 
 G_BEGIN_DECLS
 
-/* A host side is made when it is first needed, and is pinned while the budget lasts. Downloads are
- * counted in `stats`. */
+/* A host side is made when it is first needed, and is pinned for a GPU while the budget lasts.
+ * Downloads are counted in `stats`. */
 GstAllocator *gst_cuda_matrix_allocator_new(GstCudaMatrixDevice *device, GstCudaMatrixStats *stats);
+
+/* Whether an allocator, which may be NULL, is one of those. */
+gboolean gst_cuda_matrix_is_allocator(const GstAllocator *allocator);
 
 /* Frees the pinned memory that waits to be used again. */
 void gst_cuda_matrix_allocator_trim(GstAllocator *allocator);
@@ -22,6 +27,17 @@ GstMemory *gst_cuda_matrix_memory_of(GstBuffer *buffer);
 GstMemory *gst_cuda_matrix_memory_wrap(GstAllocator *allocator, GstBuffer *buffer,
                                        gboolean writable, gboolean is_pinned);
 gboolean gst_cuda_matrix_memory_is_wrapper(GstMemory *memory);
+
+/* Takes the encoded side, which is the only one at first. */
+GstMemory *gst_cuda_matrix_memory_new_encoded(GstAllocator *allocator,
+                                              GstCudaMatrixEncoded *encoded);
+
+/* A reference to the encoded side, if it is current and stands for just this memory; else NULL. */
+GstCudaMatrixEncoded *gst_cuda_matrix_memory_get_encoded(GstMemory *memory);
+
+/* Makes the host side current as a map does, but returns an error instead of posting it. `lane` is
+ * as for gst_cuda_matrix_encoded_decode(). */
+guint8 *gst_cuda_matrix_memory_host(GstMemory *memory, CmLane *lane, GError **error);
 
 /* A memory with the same device side and no host side; NULL where there is no device side. */
 GstMemory *gst_cuda_matrix_memory_share_block(GstMemory *memory);
@@ -37,7 +53,7 @@ GstCudaMatrixPath gst_cuda_matrix_memory_path(GstMemory *memory);
 GstCudaMatrixBlock *gst_cuda_matrix_memory_get_block(GstMemory *memory,
                                                      const GstCudaMatrixDevice *device);
 
-/* Gives the memory a finished copy of its host side. */
+/* Gives the memory a finished copy of its contents. */
 void gst_cuda_matrix_memory_offer_block(GstMemory *memory, GstCudaMatrixBlock *block);
 
 /* Makes a block the only current side of a writable memory. Its download is counted in `stats`.
