@@ -22,7 +22,7 @@ void check_driver(CUresult result, const char *doing) {
 }
 
 const Driver &driver() {
-  static const Driver loaded;
+  static const Driver loaded{};
   return loaded;
 }
 

@@ -23,15 +23,16 @@ struct Grid {
 // the two. It must call await_predecessor() before it touches memory that any kernel writes.
 enum class Start { in_turn, early };
 
+// In PTX, since CUDA 11.8 has no functions for these.
 __device__ inline void admit_successor() {
 #if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
+  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
 __device__ inline void await_predecessor() {
 #if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
+  asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 

@@ -22,7 +22,7 @@ template <typename Sum>
 __device__ Sum row_sum(Sum part, int lanes) {
   if constexpr (std::is_same_v<Sum, int64_t>)
     if (lanes == warp_lanes) // 35 bits at most, and warps add ints in one instruction
-      return int64_t{warp_sum(static_cast<int>(part >> 16))} * 65536 +
+      return static_cast<int64_t>(warp_sum(static_cast<int>(part >> 16))) * 65536 +
              warp_sum(static_cast<int>(part & 65535));
   return warp_sum(part, lanes);
 }

@@ -28,7 +28,7 @@ struct Vector {
     constexpr int size = sizeof(T);
     uint64_t bits = word(index * size / 4) >> (8 * (index * size % 4));
     if constexpr (size == 8)
-      bits |= uint64_t{word(2 * index + 1)} << 32;
+      bits |= static_cast<uint64_t>(word(2 * index + 1)) << 32;
     T value;
     memcpy(static_cast<void *>(&value), &bits, size);
     return value;
