@@ -45,8 +45,6 @@ typedef struct {
   size_t to_stride, from_stride; /* unused for one row */
 } CmCopy;
 
-typedef enum { CM_REDUCE, CM_BLOCKDIST, CM_PAIRDIST, CM_TRANSPOSE, CM_MAP } CmOperation;
-
 struct CmBackend {
   const char *name;
 
