@@ -20,8 +20,22 @@ foreach level, arguments : cpu_levels
 endforeach
 
 cpu_library = static_library('cpu',
-  'backend.c', 'blockdist.c', 'collect.c', 'count.c', 'counters.c', 'ecdf.c', 'executor.c',
-  'levels.c', 'map.c', 'map_invalid.c', 'pairdist.c', 'reduce.c', 'sort.c', 'totals.c', 'transpose.c', 'walk.c',
+  'backend.c',
+  'blockdist.c',
+  'collect.c',
+  'count.c',
+  'counters.c',
+  'ecdf.c',
+  'executor.c',
+  'levels.c',
+  'map.c',
+  'map_invalid.c',
+  'pairdist.c',
+  'reduce.c',
+  'sort.c',
+  'totals.c',
+  'transpose.c',
+  'walk.c',
   'workers.c',
   link_with: level_libraries, dependencies: [plain, threads], pic: true)
 cpu = declare_dependency(link_with: cpu_library, dependencies: [plain, threads])

@@ -1,5 +1,11 @@
 kernel_test = executable('kernel-test',
-  'blockdist.c', 'inputs.c', 'main.c', 'map.c', 'pairdist.c', 'reduce.c', 'regions.c',
+  'blockdist.c',
+  'inputs.c',
+  'main.c',
+  'map.c',
+  'pairdist.c',
+  'reduce.c',
+  'regions.c',
   'transpose.c',
   c_args: get_option('plugin') ? '-DWITH_GPU' : [],
   dependencies: get_option('plugin') ? [cpu, gpu] : [cpu])
