@@ -91,16 +91,20 @@ static void check_pair(Trial *trial, int64_t index, const CmPairTotals *got,
 void check_blockdist(Trial *trial) {
   trial->cells /= trial->cells > 100000 ? 3 : 1;
   Size size = random_size(trial);
-  Frame frame = random_frame(trial, "frame", random_type(trial), size, LAYOUT_ANY), earlier = {0};
+  /* Many regions whose values can be counted, which the GPU takes in tiles of pairs. */
+  bool large = trial->cells > 100000, tiled = one_in(trial, 8);
+  CmType own_type = !tiled ? random_type(trial) : large ? CM_UINT16 : CM_UINT8;
+  Frame frame = random_frame(trial, "frame", own_type, size, LAYOUT_ANY), earlier = {0};
   fill_frame(trial, &frame, 900);
-  if (one_in(trial, 2)) {
+  if (!tiled && one_in(trial, 2)) {
     CmType type = one_in(trial, 4) ? random_type(trial) : frame.view.type;
     earlier = random_frame(trial, "earlier", type, size, LAYOUT_ANY);
     fill_frame(trial, &earlier, 900);
   }
   CmBlockdistJob job = {.view = frame.view, .earlier = earlier.view};
   job.regions = earlier.bytes ? random_regions(trial, size, 1, 200)
-                              : random_regions(trial, size, 2, trial->cells > 100000 ? 9 : 36);
+                : tiled       ? random_regions(trial, size, 12, large ? 16 : 36)
+                              : random_regions(trial, size, 2, large ? 9 : 36);
   random_bounds(trial, "valid", &frame.view, &job.valid_min, &job.valid_max);
   const Expected *expected = expected_pairs(&job);
   while (next_target(trial)) {
