@@ -1,7 +1,6 @@
 #include "plugin/results/meta.h"
 
 #include "plugin/memory/unchanged.h"
-#include "plugin/results/message.h"
 #include "plugin/results/origin.h"
 
 void gst_cuda_matrix_meta_register(void) {
@@ -10,14 +9,6 @@ void gst_cuda_matrix_meta_register(void) {
   if (!gst_meta_get_info(CUDA_MATRIX_META_NAME))
     gst_meta_register_custom(CUDA_MATRIX_META_NAME, tags, NULL, NULL, NULL);
   gst_cuda_matrix_origin_register();
-}
-
-const GValue *gst_cuda_matrix_meta_get_records(GstBuffer *buffer) {
-  return cuda_matrix_meta_array(buffer, "records");
-}
-
-const GValue *gst_cuda_matrix_meta_get_declarations(GstBuffer *buffer) {
-  return cuda_matrix_meta_array(buffer, "declarations");
 }
 
 /* The array grows where it lies, in a structure that we may write. */
@@ -39,17 +30,6 @@ void gst_cuda_matrix_meta_append(GstBuffer *buffer, GstCaps *declaration, GstBuf
   gst_cuda_matrix_unchanged_mark(buffer, cuda_matrix_table_count(buffer));
   append_boxed(structure, "tables", GST_TYPE_BUFFER, table);
   append_boxed(structure, "declarations", GST_TYPE_CAPS, gst_caps_ref(declaration));
-  /* BEGIN records */
-  g_auto(CudaMatrixTable) last = {0};
-  if (!gst_structure_has_field(structure, "records")) {
-    GValue empty = G_VALUE_INIT;
-    gst_structure_take_value(structure, "records", gst_value_array_init(&empty, 1));
-  }
-  cuda_matrix_table_map(&last, buffer, cuda_matrix_table_count(buffer) - 1);
-  for (gint64 row = 0; !g_getenv("NO_RECORDS") && row < last.n_rows; row++)
-    append_boxed(structure, "records", GST_TYPE_STRUCTURE,
-                 gst_cuda_matrix_record_to_structure(&last, row));
-  /* END records */
 }
 
 gboolean gst_cuda_matrix_meta_get_frame_number(GstBuffer *buffer, gint64 *number) {
