@@ -19,6 +19,8 @@ foreach level, arguments : cpu_levels
     override_options: ['optimization=3'], dependencies: plain, pic: true)
 endforeach
 
+lz4 = dependency('liblz4', required: get_option('lz4'), include_type: 'system')
+
 cpu_library = static_library('cpu',
   'backend.c',
   'blockdist.c',
@@ -37,5 +39,7 @@ cpu_library = static_library('cpu',
   'transpose.c',
   'walk.c',
   'workers.c',
-  link_with: level_libraries, dependencies: [plain, threads], pic: true)
+  'codec.c',
+  c_args: lz4.found() ? ['-DHAVE_LZ4'] : [],
+  link_with: level_libraries, dependencies: [plain, threads, lz4], pic: true)
 cpu = declare_dependency(link_with: cpu_library, dependencies: [plain, threads])

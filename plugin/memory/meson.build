@@ -2,6 +2,8 @@ plugin_sources += files(
   'analytics.c',
   'bitmap.c',
   'buffer.c',
+  'decoder.c',
+  'encoded.c',
   'invalid.c',
   'memory.c',
   'metas.c',
