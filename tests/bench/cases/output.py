@@ -1,4 +1,4 @@
-"""What leaves a pipeline: metricsenc's text and matrixview's pictures, by one thread's CPU time."""
+"""What leaves a pipeline: text and pictures, by one thread's CPU time unless it is the pool's."""
 
 import csv
 import json
@@ -6,9 +6,10 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from rig import Bench, Case, Row, at_least, noise, rate, require, require_close
+from rig import Bench, Case, Row, at_least, noise, rate, require, require_close, wall_seconds
 
 RECORDS, PICTURES = 100_000, 40
+SIDE, TABLES = 100, 200  # of a grid of regions
 VIEW = (1920, 1080)
 FIGURES = "metrics=stats+profiles+moments+histogram"
 REGIONS = "all,columns=1,rows=1; a,x=99,y=99,width=200,height=150; b,x=350,y=200,width=99,height=99"
@@ -42,6 +43,24 @@ def text(bench: Bench, kind: str) -> Iterator[Row]:
     yield Row(rate(RECORDS, seconds, "records/s"), "Python's json" if peer else "", peer, target)
 
 
+def many_rows(bench: Bench, kind: str, dtype: str, threads: int) -> Iterator[Row]:
+    """The pool is timed by the wall clock, less that of a run that encodes nothing more."""
+    stack = noise((4, 20 * SIDE, 20 * SIDE), dtype)
+    grid = f"regions=t,columns={SIDE},rows={SIDE}"
+    encoder = f"metricsenc format={kind} n-threads={threads}"
+    seconds, output = replay(bench, stack, grid, encoder, TABLES)
+    lines = output.decode().splitlines()
+    records = csv.DictReader(lines) if kind == "csv" else map(json.loads, lines)
+    expected = stack.reshape(-1, 20, SIDE, 20).std((1, 3), np.float64).ravel()
+    require_close([float(record["stddev"]) for record in records], expected, "stddev")
+    count = TABLES if threads == 1 else 10 * TABLES
+    if threads != 1:
+        busy = wall_seconds(lambda _: replay(bench, stack[:1], grid, encoder, count))
+        seconds = busy - wall_seconds(lambda _: replay(bench, stack[:1], grid, encoder, 0))
+    target = at_least(rate(2 if threads == 1 else 8, 1, "M rows/s")) if kind == "csv" else None
+    yield Row(rate(count * SIDE**2 / 1e6, seconds, "M rows/s"), target=target)
+
+
 def pictures(bench: Bench, width: int, height: int, dtype: str, measured: bool) -> Iterator[Row]:
     """Noise is the worst frame: its profiles swing from edge to edge of their plots."""
     stack = noise((4, height, width), dtype)
@@ -59,6 +78,15 @@ def pictures(bench: Bench, width: int, height: int, dtype: str, measured: bool) 
 def cases() -> Iterator[Case]:
     for kind in ("jsonl", "csv"):
         yield Case(f"metricsenc {kind}, stats", text, kind)
+    for kind, dtype, threads in [
+        ("csv", "uint16", 1),
+        ("csv", "float32", 1),
+        ("jsonl", "uint16", 1),
+        ("csv", "uint16", 0),
+    ]:
+        where = "one thread" if threads else "the pool"
+        name = f"metricsenc {kind}, stats of 10,000 regions of {dtype}, on {where}"
+        yield Case(name, many_rows, kind, dtype, threads)
     for width, height, dtype, measured in [
         (640, 480, "uint16", True),
         (1920, 1080, "uint16", False),
