@@ -100,9 +100,8 @@ static GstFlowReturn push_gap(GstMetricsEnc *self, GstBuffer *frame) {
 static GstFlowReturn encode(GstMetricsEnc *self, GstBuffer *frame, GError **error) {
   if (!gst_cuda_matrix_projection_check_frame(&self->projection, frame, error))
     return GST_FLOW_ERROR;
-  const GValue *declarations = gst_cuda_matrix_declarations_of(frame);
-  GstFlowReturn flow =
-      self->header_due && declarations ? push_header(self, declarations) : GST_FLOW_OK;
+  const GValue *declarations = self->header_due ? gst_cuda_matrix_declarations_of(frame) : NULL;
+  GstFlowReturn flow = declarations ? push_header(self, declarations) : GST_FLOW_OK;
   if (flow != GST_FLOW_OK)
     return flow;
   g_autoptr(GString) text = g_string_sized_new(self->last_size);

@@ -12,6 +12,7 @@
 
 namespace {
 
+constexpr uint32_t E4 = 10000;
 constexpr uint64_t E8 = 100000000, ZEROS = 0x3030303030303030;
 
 template <uint64_t base>
@@ -22,14 +23,16 @@ constexpr auto powers = [] {
   return all;
 }();
 
-/* The eight digits of a number below 10^8, the first in the lowest byte. Each step divides all the
- * lanes of the word at once: by 10^4, by 100 and by 10. */
+/* The four digits of each number below 10^4, the first in the lowest byte. */
+constexpr auto four_digits = [] {
+  std::array<uint32_t, E4> all{};
+  for (uint32_t i = 0; i < all.size(); i++)
+    all[i] = i / 1000 | i / 100 % 10 << 8 | i / 10 % 10 << 16 | i % 10 << 24;
+  return all;
+}();
+
 uint64_t eight_digits(uint64_t value) {
-  uint64_t fours = value / 10000 | value % 10000 << 32;
-  uint64_t high = fours * 10486 >> 20 & 0x0000007f0000007f;
-  uint64_t twos = high | (fours - 100 * high) << 16;
-  high = twos * 103 >> 10 & 0x000f000f000f000f;
-  return high | (twos - 10 * high) << 8;
+  return four_digits[uint32_t(value) / E4] | uint64_t{four_digits[uint32_t(value) % E4]} << 32;
 }
 
 /* Writes eight bytes, which begin with the last `count` of the digits. */
@@ -40,7 +43,7 @@ char *put_digits(char *out, uint64_t digits, int count) {
 }
 
 char *put_short(char *out, uint64_t value) {
-  uint64_t digits = eight_digits(value);
+  uint64_t digits = value < E4 ? uint64_t{four_digits[value]} << 32 : eight_digits(value);
   return put_digits(out, digits, 8 - __builtin_ctzll(digits | uint64_t{1} << 56) / 8);
 }
 
@@ -93,6 +96,8 @@ char *cm_decimal_put_unsigned(char *out, uint64_t value) {
 }
 
 char *cm_decimal_put_signed(char *out, int64_t value) {
+  if (uint64_t(value) < E8)
+    return put_short(out, value);
   *out = '-';
   return cm_decimal_put_unsigned(out + (value < 0), value < 0 ? -uint64_t(value) : value);
 }

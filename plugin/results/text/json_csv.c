@@ -13,8 +13,10 @@ enum {
 };
 
 typedef struct {
-  gsize start, size;              /* of the shared text that comes first */
+  const gchar *shared; /* the text that comes first */
+  gsize size;
   const CudaMatrixColumn *column; /* NULL in a line's last step */
+  const gint64 *wholes; /* its values, where it has an int64 in every row */
 } Step;
 
 struct GstCudaMatrixLineWriter {
@@ -134,15 +136,27 @@ static void keep_until(GString *text, const gchar *end) {
   g_string_truncate(text, (gsize)(end - text->str));
 }
 
-static void append_text(GString *out, gboolean json, const gchar *text) {
-  keep_until(out, put_text(make_room(out, (strlen(text) + 1) * LONGEST_ESCAPE), json, text));
+static gsize room_for_text(const gchar *text) {
+  return (strlen(text) + 1) * LONGEST_ESCAPE;
 }
 
 void gst_cuda_matrix_csv_append_header(GString *out, const GPtrArray *names) {
   for (guint i = 0; i < names->len; i++) {
-    append_text(out, FALSE, names->pdata[i]);
+    keep_until(out,
+               put_text(make_room(out, room_for_text(names->pdata[i])), FALSE, names->pdata[i]));
     g_string_append_c(out, i + 1 < names->len ? ',' : '\n');
   }
+}
+
+static gboolean is_validity_uniform(const CudaMatrixColumn *column) {
+  gboolean present = cuda_matrix_column_has(column, 0);
+  for (gint64 byte = 0; byte < column->n_rows / 8; byte++)
+    if (column->validity[byte] != (present ? 0xff : 0))
+      return FALSE;
+  for (gint64 row = column->n_rows / 8 * 8; row < column->n_rows; row++)
+    if (cuda_matrix_column_has(column, row) != present)
+      return FALSE;
+  return TRUE;
 }
 
 static gboolean varies(const CudaMatrixColumn *column) {
@@ -151,53 +165,57 @@ static gboolean varies(const CudaMatrixColumn *column) {
     return rows > 1;
   const guint8 *values = column->values;
   gsize size = column->type == CUDA_MATRIX_TEXT ? sizeof(gint32) : sizeof(gint64);
-  if (memcmp(values, values + size, (gsize)(rows - 1) * size) != 0)
-    return TRUE;
-  gboolean present = cuda_matrix_column_has(column, 0);
-  for (gint64 byte = 0; byte < rows / 8; byte++)
-    if (column->validity[byte] != (present ? 0xff : 0))
-      return TRUE;
-  for (gint64 row = rows / 8 * 8; row < rows; row++)
-    if (cuda_matrix_column_has(column, row) != present)
-      return TRUE;
-  return FALSE;
+  return memcmp(values, values + size, (gsize)(rows - 1) * size) != 0 ||
+         !is_validity_uniform(column);
 }
 
-static void end_step(GstCudaMatrixLineWriter *writer, gsize *start,
-                     const CudaMatrixColumn *column) {
-  Step step = {*start, writer->shared->len - *start, column};
+static const gchar *end_step(GstCudaMatrixLineWriter *writer, const gchar *start, const gchar *end,
+                             const CudaMatrixColumn *column) {
+  gboolean whole = column && column->type == CUDA_MATRIX_INT64 &&
+                   cuda_matrix_column_has(column, 0) && is_validity_uniform(column);
+  Step step = {start, (gsize)(end - start), column, whole ? column->values : NULL};
   g_array_append_val(writer->steps, step);
-  *start = writer->shared->len;
+  return end;
+}
+
+static gsize room_for_line(const GstCudaMatrixRows *rows, gboolean json) {
+  gsize room = SHORT_COPY + sizeof "{}\n";
+  for (const GstCudaMatrixTextField *field = rows->fields; field < rows->fields + rows->n_fields;
+       field++)
+    room += (json ? room_for_text(field->name) : 0) + (field->text ? strlen(field->text) : 0) +
+            room_for(&field->column, 0, 1) + sizeof ",:";
+  return room;
 }
 
 static void plan_line(GstCudaMatrixLineWriter *writer, const GstCudaMatrixRows *rows) {
-  GString *shared = g_string_assign(writer->shared, writer->json ? "{" : "");
-  gsize start = 0;
+  gboolean json = writer->json;
+  gchar *out = make_room(g_string_truncate(writer->shared, 0), room_for_line(rows, json));
+  const gchar *start = out;
   gint64 numbers = 1;
   g_array_set_size(writer->steps, 0);
   /* Readers skip an empty line, which one empty cell would make. */
-  writer->absent = writer->json ? "null" : rows->n_fields == 1 ? "\"\"" : "";
+  writer->absent = json ? "null" : rows->n_fields == 1 ? "\"\"" : "";
   for (guint i = 0; i < rows->n_fields; i++) {
     const GstCudaMatrixTextField *field = &rows->fields[i];
     const CudaMatrixColumn *column = &field->column;
-    if (i > 0)
-      g_string_append_c(shared, ',');
-    if (writer->json) {
-      append_text(shared, TRUE, field->name);
-      g_string_append_c(shared, ':');
+    if (json || i > 0)
+      *out++ = i > 0 ? ',' : '{';
+    if (json) {
+      out = put_text(out, TRUE, field->name);
+      *out++ = ':';
     }
     if (field->text) {
-      g_string_append_printf(shared, writer->json ? "\"%s\"" : "%s", field->text);
+      out = json ? put_text(out, TRUE, field->text) : g_stpcpy(out, field->text);
     } else if (varies(column)) {
-      end_step(writer, &start, column);
+      start = end_step(writer, start, out, column);
       numbers += column->type > CUDA_MATRIX_TEXT ? column->count / column->n_rows : 1;
     } else {
-      keep_until(shared, put_cell(make_room(shared, room_for(column, 0, 1)), writer, column, 0));
+      out = put_cell(out, writer, column, 0);
     }
   }
-  g_string_append(shared, writer->json ? "}\n" : "\n");
-  end_step(writer, &start, NULL);
-  memset(make_room(shared, SHORT_COPY), 0, SHORT_COPY);
+  out = g_stpcpy(out, json ? "}\n" : "\n");
+  end_step(writer, start, out, NULL);
+  keep_until(writer->shared, out + SHORT_COPY);
   writer->n_rows = rows->table.n_rows;
   writer->rows_per_piece = MAX(1, NUMBERS_PER_PIECE / numbers);
 }
@@ -206,20 +224,22 @@ static void append_piece(const GstCudaMatrixLineWriter *writer, gint64 piece, GS
   gint64 first = piece * writer->rows_per_piece;
   gint64 end = MIN(first + writer->rows_per_piece, writer->n_rows);
   const Step *steps = &g_array_index(writer->steps, Step, 0);
-  const gchar *shared = writer->shared->str;
   gsize room = (gsize)(end - first) * writer->shared->len;
   for (const Step *step = steps; step->column; step++)
     room += room_for(step->column, first, end);
   gchar *out = make_room(text, room);
   for (gint64 row = first; row < end; row++) {
     for (const Step *step = steps;; step++) {
-      memcpy(out, shared + step->start, SHORT_COPY);
+      memcpy(out, step->shared, SHORT_COPY);
       if (step->size > SHORT_COPY)
-        memcpy(out, shared + step->start, step->size);
+        memcpy(out, step->shared, step->size);
       out += step->size;
-      if (!step->column)
+      if (step->wholes)
+        out = cm_decimal_put_signed(out, step->wholes[row]);
+      else if (step->column)
+        out = put_cell(out, writer, step->column, row);
+      else
         break;
-      out = put_cell(out, writer, step->column, row);
     }
   }
   keep_until(text, out);
