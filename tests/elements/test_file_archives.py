@@ -1,6 +1,7 @@
 """matrixfilesrc on files that may hold several arrays: .npz, MATLAB and FITS."""
 
 import re
+import struct
 import zipfile
 
 import numpy as np
@@ -16,12 +17,12 @@ from support.files import (
     refusal,
     sample,
     saved,
+    without,
 )
 from support.formats import (
     assert_cuts_give_only_true_frames,
     assert_valid_cells,
     quick_refusal,
-    without,
 )
 
 fits = pytest.importorskip("astropy.io.fits")
@@ -128,6 +129,15 @@ def test_matlab_structs_logicals_and_what_is_no_image(tmp_path, compressed):
     assert "no full array" in refusal(mat(tmp_path, {"name": "scan"}, compressed))
 
 
+def test_hostile_matlab_files_are_refused_at_once(tmp_path):
+    content = mat(tmp_path, {"a": STACK[0]}).read_bytes()
+    lying = content.replace(struct.pack("<2i", 7, 9), struct.pack("<2i", 7, 10))
+    assert "damaged" in refusal(saved(tmp_path, lying))
+    cell = struct.pack("<10I", 6, 8, 1, 0, 5, 8, 1, 1, 1, 0)
+    levels = [struct.pack("<2I", 14, 48 * depth + 40) + cell for depth in range(10**5)]
+    assert "nested" in quick_refusal(saved(tmp_path, content[:128] + b"".join(reversed(levels))))
+
+
 @each_storage
 def test_matlab_colours_and_four_axes(tmp_path, compressed):
     movie = sample((6, 8, 3, 5), "u1")
@@ -163,6 +173,19 @@ def test_fits_tiles_as_astropy_unpacks_them(tmp_path, compression, dtype):
         stack[1, 2, 3] = np.nan
     path = fits_of(tmp_path, fits.CompImageHDU(stack, compression_type=compression))
     assert_frames(read(path), fits.getdata(path))
+
+
+def test_damaged_fits_tiles(tmp_path):
+    fits.HDUList([fits.PrimaryHDU(), fits.CompImageHDU(STACK.copy())]).writeto(
+        tmp_path / "a", checksum=True
+    )
+    assert_frames(read(tmp_path / "a"), STACK)
+    content = bytearray((tmp_path / "a").read_bytes())
+    content[-2880 + 500] ^= 1
+    assert "DATASUM" in refusal(saved(tmp_path, content))
+    place = content.index(b"ZTILE1  =") + 10
+    content[place : place + 20] = b"0".rjust(20)
+    assert "tiles are empty" in quick_refusal(saved(tmp_path, content))
 
 
 def test_fits_units_by_number_and_tables_are_no_images(tmp_path):

@@ -220,12 +220,17 @@ static gboolean read_plane(GstCudaMatrixReader *reader, gint64 plane, gpointer d
   const State *state = reader->state;
   GstCudaMatrixInput *input = &reader->input;
   gsize size = gst_cuda_matrix_shape_bytes(&reader->shape);
-  GstCudaMatrixRecoding recoding = {cm_type_size(reader->shape.type), state->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN), FALSE};
+  GstCudaMatrixRecoding recoding = {cm_type_size(reader->shape.type),
+                                    state->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN), FALSE};
   if (state->is_compressed) {
-    if (!gst_cuda_matrix_inflate(input, state->start, state->size, data, size, error))
+    g_auto(GstCudaMatrixInflater) inflater = {
+        .input = input, .offset = state->start, .size = state->size, .is_compressed = TRUE};
+    if (!gst_cuda_matrix_inflater_read(&inflater, data, size, error) ||
+        !gst_cuda_matrix_inflater_finish(&inflater, error))
       return FALSE;
     gst_cuda_matrix_recode(&recoding, data, size);
-  } else if (!gst_cuda_matrix_input_read_cells(input, state->start + plane * (gint64)size, data, size, &recoding, error)) {
+  } else if (!gst_cuda_matrix_input_read_cells(input, state->start + plane * (gint64)size, data,
+                                               size, &recoding, error)) {
     return FALSE;
   }
   return state->tolerance == 0 || mark_dummies(reader, data, error);

@@ -12,7 +12,7 @@ static gboolean recognises(const guint8 *head, gsize size) {
 #include <fitsio.h>
 #include <math.h>
 
-enum { BLOCK = 2880, GREATEST_RATIO = 1 << 20 };
+enum { BLOCK = 2880, CARD = 80, VALUE_AT = 9, GREATEST_RATIO = 1 << 20 };
 
 typedef struct {
   fitsfile *file;
@@ -76,6 +76,27 @@ static gboolean offer_unit(GstCudaMatrixReader *reader, GstCudaMatrixChoice *cho
                                       layout.sizes);
 }
 
+/* cfitsio divides by the sizes of tiles and of Rice's blocks as soon as it comes to a header. */
+static gboolean check_next_header(GstCudaMatrixReader *reader, GError **error) {
+  State *state = reader->state;
+  LONGLONG header_start, data_start, at = 0;
+  gchar card[CARD + 1] = "";
+  gboolean is_rice = FALSE, has_no_block = FALSE, has_no_tile = FALSE;
+  fits_get_hduaddrll(state->file, &header_start, &data_start, &at, &state->status);
+  for (gint64 start = at; !g_str_has_prefix(card, "END ") &&
+                          gst_cuda_matrix_input_read(&reader->input, at, card, CARD, NULL) &&
+                          (at > start || g_str_has_prefix(card, "XTENSION"));
+       at += CARD) {
+    gboolean is_empty = !(g_ascii_strtod(card + VALUE_AT, NULL) >= 1);
+    is_rice |= g_str_has_prefix(card, "ZCMPTYPE") && strstr(card, "RICE");
+    has_no_block |= g_str_has_prefix(card, "ZVAL1 ") && is_empty;
+    has_no_tile |= g_str_has_prefix(card, "ZTILE") && g_ascii_isdigit(card[5]) && is_empty;
+  }
+  return !(has_no_tile || (is_rice && has_no_block)) ||
+         GST_CUDA_MATRIX_READER_FAIL(reader, error,
+                                     "it is damaged: its compressed tiles are empty");
+}
+
 static gboolean choose_unit(GstCudaMatrixReader *reader, GError **error) {
   State *state = reader->state;
   g_auto(GstCudaMatrixChoice) choice = {0};
@@ -90,6 +111,8 @@ static gboolean choose_unit(GstCudaMatrixReader *reader, GError **error) {
       return GST_CUDA_MATRIX_READER_FAIL(reader, error, "it is past the limit of %d extensions",
                                          unit);
     chosen = offer_unit(reader, &choice, unit) ? unit : chosen;
+    if (!check_next_header(reader, error))
+      return FALSE;
   }
   /* What follows the last whole header need not be another. */
   if (state->status == END_OF_FILE || choice.n_best > 0)
@@ -141,6 +164,13 @@ static gboolean prepare_tiles(GstCudaMatrixReader *reader, GstCudaMatrixArrayLay
       bytes > (gdouble)(state->data_end - layout->offset) * GREATEST_RATIO)
     return GST_CUDA_MATRIX_READER_FAIL(
         reader, error, "it is truncated: it does not hold all of its compressed image");
+  /* Not all of cfitsio's decoders are safe from damaged data. */
+  gint data_is_right = 0, header_is_right;
+  gchar sum[FLEN_VALUE];
+  if (read_key(state, TSTRING, "DATASUM", sum))
+    fits_verify_chksum(state->file, &data_is_right, &header_is_right, &state->status);
+  if (data_is_right < 0)
+    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "it is damaged: its DATASUM is wrong");
   state->datatype = datatypes[layout->type];
   layout->offset = 0;
   layout->big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;

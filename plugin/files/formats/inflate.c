@@ -1,31 +1,68 @@
 #include "plugin/files/formats/inflate.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
+enum { EITHER_WRAPPER = MAX_WBITS + 32, PIECE = 1 << 14, LARGEST_STEP = 1 << 30 };
 
-enum { EITHER_WRAPPER = MAX_WBITS + 32, PIECE = 1 << 16, LARGEST_STEP = 1 << 30 };
+void gst_cuda_matrix_inflater_clear(GstCudaMatrixInflater *inflater) {
+  inflateEnd(&inflater->stream);
+}
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(z_stream, inflateEnd)
+static gboolean fail(const GstCudaMatrixInflater *inflater, GError **error) {
+  return gst_cuda_matrix_input_fail(inflater->input, error, "its data is truncated or damaged: %s",
+                                    inflater->stream.msg ? inflater->stream.msg
+                                                         : "it has not the size that is stated");
+}
 
-gboolean gst_cuda_matrix_inflate(GstCudaMatrixInput *input, gint64 offset, gint64 size,
-                                 guint8 *data, gsize wanted, GError **error) {
-  g_auto(z_stream) stream = {0};
-  g_autofree guint8 *discarded = g_malloc(PIECE);
-  gint status = inflateInit2(&stream, EITHER_WRAPPER);
-  while (status == Z_OK && !(data && stream.total_out > wanted)) {
-    gsize available;
-    gint64 done = (gint64)stream.total_in;
-    stream.next_in = gst_cuda_matrix_input_peek(input, offset + done, 1, &available, error);
-    if (!stream.next_in)
-      return FALSE;
-    stream.avail_in = (uInt)MIN(MIN((gint64)available, PIECE), size - done);
-    gboolean keeps = data && stream.total_out < wanted;
-    stream.next_out = keeps ? data + stream.total_out : discarded;
-    stream.avail_out = keeps ? (uInt)MIN(wanted - stream.total_out, LARGEST_STEP) : PIECE;
-    status = inflate(&stream, Z_NO_FLUSH);
+/* Returns how many bytes it has given, which may be none; -1 with an error. */
+static gssize step(GstCudaMatrixInflater *inflater, guint8 *data, gsize size, GError **error) {
+  z_stream *stream = &inflater->stream;
+  gsize available;
+  const guint8 *bytes =
+      gst_cuda_matrix_input_peek(inflater->input, inflater->offset, 1, &available, error);
+  if (!bytes)
+    return -1;
+  gint status = stream->state ? Z_OK : inflateInit2(stream, EITHER_WRAPPER);
+  stream->next_in = (Bytef *)bytes;
+  stream->avail_in = (uInt)MIN(MIN((gint64)available, LARGEST_STEP), inflater->size);
+  stream->next_out = data;
+  stream->avail_out = (uInt)MIN(size, LARGEST_STEP);
+  if (status == Z_OK)
+    status = inflater->has_ended ? Z_BUF_ERROR : inflate(stream, Z_NO_FLUSH);
+  inflater->offset += stream->next_in - bytes;
+  inflater->size -= stream->next_in - bytes;
+  inflater->has_ended = status == Z_STREAM_END;
+  if (status == Z_OK || status == Z_STREAM_END)
+    return stream->next_out - data;
+  fail(inflater, error);
+  return -1;
+}
+
+gboolean gst_cuda_matrix_inflater_read(GstCudaMatrixInflater *inflater, gpointer data, gsize size,
+                                       GError **error) {
+  guint8 discarded[PIECE];
+  if (!inflater->is_compressed) {
+    gint64 offset = inflater->offset;
+    if ((gint64)size > inflater->size)
+      return fail(inflater, error);
+    inflater->offset += (gint64)size;
+    inflater->size -= (gint64)size;
+    return !data || gst_cuda_matrix_input_read(inflater->input, offset, data, size, error);
   }
-  if (status == Z_STREAM_END && (data ? stream.total_out == wanted : stream.total_out >= wanted))
-    return TRUE;
-  return gst_cuda_matrix_input_fail(input, error, "its compressed data is truncated or damaged: %s",
-                                    stream.msg ? stream.msg : "it has not the size that is stated");
+  for (gsize done = 0; done < size;) {
+    gssize count = data ? step(inflater, (guint8 *)data + done, size - done, error)
+                        : step(inflater, discarded, MIN(size - done, PIECE), error);
+    if (count < 0)
+      return FALSE;
+    done += (gsize)count;
+  }
+  return TRUE;
+}
+
+gboolean gst_cuda_matrix_inflater_finish(GstCudaMatrixInflater *inflater, GError **error) {
+  while (inflater->is_compressed && !inflater->has_ended) {
+    guint8 spare;
+    gssize count = step(inflater, &spare, 1, error);
+    if (count != 0)
+      return count > 0 && fail(inflater, error);
+  }
+  return TRUE;
 }

@@ -3,13 +3,13 @@
 
 #include "plugin/files/array.h"
 #include "plugin/files/formats/choice.h"
-#include "plugin/files/formats/inflate.h"
+#include "plugin/files/formats/matlab_check.h"
 
-enum { HEADER_SIZE = 128, VERSION_AT = 124, TAG_SIZE = 8 };
+enum { VERSION_AT = 124 };
 
 /* The text is free, but the header ends with the version and "MI", in the file's byte order. */
 static gboolean recognises(const guint8 *head, gsize size) {
-  if (size < HEADER_SIZE)
+  if (size < GST_CUDA_MATRIX_MATLAB_HEADER)
     return size >= 6 && memcmp(head, "MATLAB 5.0", MIN(size, 10)) == 0;
   return memcmp(head + VERSION_AT, "\0\1IM", 4) == 0 || memcmp(head + VERSION_AT, "\1\0MI", 4) == 0;
 }
@@ -17,19 +17,11 @@ static gboolean recognises(const guint8 *head, gsize size) {
 #ifdef HAVE_MATLAB
 #include <matio.h>
 
-enum { MAX_NESTING = 16 };
-
-/* A variable's bytes in the file. */
-typedef struct {
-  gint64 start, size;
-  gboolean is_compressed;
-} Element;
-
 typedef struct {
   mat_t *file;
   matvar_t *variable; /* that holds `array`, or is it */
   matvar_t *array;
-  Element element;
+  GstCudaMatrixMatlabElement element;
   guint8 *whole; /* all of a compressed array, as matio unpacks it from its start for each read */
 } State;
 
@@ -54,55 +46,42 @@ static gboolean describe(const matvar_t *array, GstCudaMatrixArrayLayout *layout
 
 /* The fields of a single struct go by STRUCT/FIELD, as they do in version 7.3. */
 static void offer(GstCudaMatrixReader *reader, GstCudaMatrixChoice *choice, matvar_t *variable,
-                  const gchar *name, gint depth) {
+                  const gchar *name) {
   State *state = reader->state;
   GstCudaMatrixArrayLayout layout;
   if (describe(variable, &layout) &&
       gst_cuda_matrix_choice_offer(choice, reader, name, layout.rank, layout.sizes))
     state->array = variable;
-  if (variable->class_type != MAT_C_STRUCT || depth == MAX_NESTING || !variable->data ||
-      variable->rank != 2 || !variable->dims || variable->dims[0] != 1 || variable->dims[1] != 1)
+  if (variable->class_type != MAT_C_STRUCT || !variable->data || variable->rank != 2 ||
+      !variable->dims || variable->dims[0] != 1 || variable->dims[1] != 1)
     return;
   gchar *const *names = Mat_VarGetStructFieldnames(variable);
   for (guint i = 0; names && i < Mat_VarGetNumberOfFields(variable); i++) {
     matvar_t *field = Mat_VarGetStructFieldByIndex(variable, i, 0);
     g_autofree gchar *path = g_strconcat(name, "/", names[i], NULL);
     if (field)
-      offer(reader, choice, field, path, depth + 1);
+      offer(reader, choice, field, path);
   }
-}
-
-/* matio gives zeros for what a file lacks, so each variable's size is checked here. */
-static gboolean next_element(GstCudaMatrixReader *reader, Element *element, GError **error) {
-  guint8 order, tag[TAG_SIZE];
-  gint64 start = element->start + element->size;
-  if (!gst_cuda_matrix_input_read(&reader->input, HEADER_SIZE - 1, &order, 1, error) ||
-      !gst_cuda_matrix_input_read(&reader->input, start, tag, sizeof tag, error))
-    return FALSE;
-  guint32 kind = order == 'M' ? GST_READ_UINT32_LE(tag) : GST_READ_UINT32_BE(tag);
-  guint32 size = order == 'M' ? GST_READ_UINT32_LE(tag + 4) : GST_READ_UINT32_BE(tag + 4);
-  *element = (Element){start + TAG_SIZE, size, kind == MAT_T_COMPRESSED};
-  return size <= gst_cuda_matrix_input_size(&reader->input) - element->start ||
-         GST_CUDA_MATRIX_READER_FAIL(reader, error, "it is truncated within its last variable");
 }
 
 static gboolean choose_variable(GstCudaMatrixReader *reader, GError **error) {
   State *state = reader->state;
   g_auto(GstCudaMatrixChoice) choice = {0};
-  Element element = {.start = HEADER_SIZE};
+  GstCudaMatrixMatlabElement element = {.end = GST_CUDA_MATRIX_MATLAB_HEADER};
   gint64 file_size = gst_cuda_matrix_input_size(&reader->input);
-  for (gint count = 0; element.start + element.size < file_size; count++) {
+  for (gint count = 0; element.end < file_size; count++) {
     if (count == GST_CUDA_MATRIX_MAX_CANDIDATES)
       return GST_CUDA_MATRIX_READER_FAIL(reader, error, "it is past the limit of %d variables",
                                          count);
-    if (!next_element(reader, &element, error))
+    element.start = element.end;
+    if (!gst_cuda_matrix_matlab_check(&reader->input, &element, FALSE, error))
       return FALSE;
     matvar_t *variable = Mat_VarReadNextInfo(state->file), *before = state->array;
     if (!variable)
       return GST_CUDA_MATRIX_READER_FAIL(reader, error, "its variable number %d is damaged",
                                          count + 1);
     if (variable->name && *variable->name) /* MATLAB keeps its objects' data under no name */
-      offer(reader, &choice, variable, variable->name, 0);
+      offer(reader, &choice, variable, variable->name);
     if (state->array == before) {
       Mat_VarFree(variable);
       continue;
@@ -128,17 +107,13 @@ static gboolean read_cells(GstCudaMatrixReader *reader, gint64 first, gint64 cou
          GST_CUDA_MATRIX_READER_FAIL(reader, error, "matio cannot read the values of its array");
 }
 
-/* matio passes over damage in a compressed variable, so its checksum is tested first. */
 static gboolean unpack(GstCudaMatrixReader *reader, GError **error) {
   State *state = reader->state;
   gsize count = (gsize)count_cells(state->array);
   gsize size = count * (gsize)cm_type_size(reader->shape.type);
-  if (!gst_cuda_matrix_input_allocate(&reader->input, &state->whole, size, error) ||
-      !gst_cuda_matrix_inflate(&reader->input, state->element.start, state->element.size, NULL,
-                               count, error))
-    return FALSE;
-  memset(state->whole, 0, size);
-  return read_cells(reader, 0, (gint64)count, state->whole, error);
+  return gst_cuda_matrix_input_allocate(&reader->input, &state->whole, size, error) &&
+         gst_cuda_matrix_matlab_check(&reader->input, &state->element, TRUE, error) &&
+         read_cells(reader, 0, (gint64)count, state->whole, error);
 }
 
 static gboolean fetch(GstCudaMatrixReader *reader, gint64 offset, gpointer data, gsize size,
@@ -165,12 +140,9 @@ static gboolean next(GstCudaMatrixReader *reader, GError **error) {
     return GST_CUDA_MATRIX_READER_FAIL(reader, error, "its MATLAB header is truncated or damaged");
   if (!choose_variable(reader, error) || !describe(state->array, &layout))
     return FALSE;
-  /* MATLAB stores small whole numbers in a byte each, whatever their class. */
-  gdouble room = (gdouble)state->element.size *
-                 (state->element.is_compressed ? GST_CUDA_MATRIX_MAX_DEFLATE_RATIO : 1);
-  if (count_cells(state->array) > MIN(room, G_MAXINT))
-    return GST_CUDA_MATRIX_READER_FAIL(
-        reader, error, "it is truncated: it is too short for %g cells", count_cells(state->array));
+  if (count_cells(state->array) > G_MAXINT)
+    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "its array is past the limit of %d cells",
+                                       G_MAXINT);
   layout.fetch = fetch;
   return gst_cuda_matrix_begin_array(reader, &layout, &end, error);
 }

@@ -9,6 +9,7 @@ reader_sources += files(
   'inflate.c',
   'keys.c',
   'matlab.c',
+  'matlab_check.c',
   'molecule.c',
   'mrc.c',
   'npy.c',
