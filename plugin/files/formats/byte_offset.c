@@ -1,11 +1,17 @@
 #include "plugin/files/formats/byte_offset.h"
 
-#include <gst/gst.h>
+#include <string.h>
 
-enum { ESCAPE = 0x80, LONGEST_STEP = 15, WORD = 8, LEAST_PIECE = 128 << 10, MAX_PIECES = 64 };
+enum {
+  ESCAPE = 0x80,
+  LONGEST_STEP = 15,
+  WORD = 8,
+  SHORT_SUM = 256,
+  LEAST_PIECE = 128 << 10,
+  MAX_PIECES = 64
+};
 
 #define EACH_BYTE(value) (G_GUINT64_CONSTANT(0x0101010101010101) * (value))
-#define EACH_PAIR(value) (G_GUINT64_CONSTANT(0x0001000100010001) * (value))
 
 /* Where a piece of the stream begins: its byte, its cell, and the value before it. */
 typedef struct {
@@ -21,29 +27,44 @@ typedef struct {
   gboolean is_whole[MAX_PIECES];
 } Job;
 
+/* Little-endian, from any address. The padding lets every read take a whole word. */
+static inline guint64 read_word(const guint8 *bytes) {
+  guint64 word;
+  memcpy(&word, bytes, sizeof word);
+  return GUINT64_FROM_LE(word);
+}
+
 /* Returns how many bytes the step takes. */
 static inline gsize read_step(const guint8 *bytes, gint64 *step) {
   if (bytes[0] != ESCAPE) {
     *step = (gint8)bytes[0]; /* NOLINT(bugprone-signed-char-misuse): it is a number */
     return 1;
   }
-  *step = (gint16)GST_READ_UINT16_LE(bytes + 1);
+  *step = (gint16)read_word(bytes + 1);
   if (*step != G_MININT16)
     return 3;
-  *step = (gint32)GST_READ_UINT32_LE(bytes + 3);
+  *step = (gint32)read_word(bytes + 3);
   if (*step != G_MININT32)
     return 7;
-  *step = (gint64)GST_READ_UINT64_LE(bytes + 7);
+  *step = (gint64)read_word(bytes + 7);
   return LONGEST_STEP;
 }
 
-/* With each byte's top bit flipped, an escape is 0 and a step is 128 too great. */
-static inline guint64 read_flipped(const guint8 *bytes) {
-  return GST_READ_UINT64_LE(bytes) ^ EACH_BYTE(ESCAPE);
+static inline gboolean has_escape(const guint8 *bytes) {
+  guint64 word = read_word(bytes) ^ EACH_BYTE(ESCAPE);
+  return ((word - EACH_BYTE(1)) & ~word & EACH_BYTE(0x80)) != 0;
 }
 
-static inline gboolean has_escape(guint64 flipped) {
-  return ((flipped - EACH_BYTE(1)) & ~flipped & EACH_BYTE(0x80)) != 0;
+/* As if each byte were a step. Short sums let the compiler use narrow lanes. */
+static gint64 sum_bytes(const guint8 *bytes, gsize size) {
+  gint64 sum = 0;
+  for (gsize start = 0; start < size; start += SHORT_SUM) {
+    gint16 part = 0;
+    for (gsize i = start, end = MIN(start + SHORT_SUM, size); i < end; i++)
+      part = (gint16)(part + (gint8)bytes[i]);
+    sum += part;
+  }
+  return sum;
 }
 
 /* A step surely begins where none that might begin before it reaches further. */
@@ -62,19 +83,16 @@ static void measure_piece(void *data, int64_t piece, int thread) {
   Job *job = data;
   Place *after = &job->places[piece + 1];
   const guint8 *at = job->stream + job->places[piece].byte, *end = job->stream + after->byte;
-  guint64 sum = 0;
-  gsize count = 0;
-  while (at < end) {
-    for (guint64 word; end - at >= WORD && !has_escape(word = read_flipped(at)); at += WORD) {
-      guint64 pairs = (word & EACH_PAIR(0xff)) + (word >> 8 & EACH_PAIR(0xff));
-      sum += (pairs * EACH_PAIR(1) >> 48) - WORD * ESCAPE;
-      count += WORD;
-    }
-    for (gint i = 0; i < WORD && at < end; i++, count++) {
-      gint64 step;
-      at += read_step(at, &step);
-      sum += (guint64)step;
-    }
+  gsize count = (gsize)(end - at);
+  guint64 sum = (guint64)sum_bytes(at, count);
+  while (at < end && (*at == ESCAPE || (at = memchr(at, ESCAPE, (gsize)(end - at))))) {
+    gint64 step;
+    gsize length = read_step(at, &step);
+    length = MIN(length, (gsize)(end - at));
+    sum += (guint64)step;
+    count -= length - 1;
+    for (; length > 0; length--)
+      sum -= (guint64)(gint8)*at++;
   }
   after->cell = count;
   after->value = sum;
@@ -98,8 +116,7 @@ G_ALWAYS_INLINE static inline gboolean decode_sized(const Job *job, const Place 
   guint64 value = place->value;
   gsize cell = place->cell, last = place[1].cell;
   while (at < end && cell < last) {
-    for (; end - at >= WORD && last - cell >= WORD && !has_escape(read_flipped(at));
-         at += WORD, cell += WORD) {
+    for (; end - at >= WORD && last - cell >= WORD && !has_escape(at); at += WORD, cell += WORD) {
 #pragma GCC unroll 8
       for (gsize i = 0; i < WORD; i++)
         store(cells, cell + i, value += (guint64)(gint8)at[i], size);
