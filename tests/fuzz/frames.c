@@ -2,10 +2,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "plugin/files/format.h"
+#include "plugin/files/reader.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { MAX_FRAMES = 8, HEAD = 4096, PIPE_CAPACITY = 4096 };
+extern const GstCudaMatrixFileFormat FORMAT;
+
+enum { MAX_FRAMES = 8, LARGEST_FRAME = 1 << 16, HEAD = 4096, PIPE_CAPACITY = 4096 };
 
 static GBytes *read_frame(GstCudaMatrixReader *reader, gint64 index, size_t file_size) {
   GstCudaMatrixShape shape;
@@ -14,9 +16,10 @@ static GBytes *read_frame(GstCudaMatrixReader *reader, gint64 index, size_t file
   fuzz_check_error(flow == GST_FLOW_ERROR, &error);
   if (flow != GST_FLOW_OK)
     return NULL;
-  /* No header can ask for more than a float64 for each byte of its file. */
   gsize size = gst_cuda_matrix_shape_bytes(&shape);
-  g_assert(size > 0 && size <= file_size * sizeof(gdouble));
+  g_assert(size > 0 && size <= file_size * GREATEST_RATIO);
+  if (size > LARGEST_FRAME)
+    return NULL;
   g_autofree gpointer cells = g_malloc(size);
   gboolean ok = gst_cuda_matrix_reader_read(reader, cells, &error);
   fuzz_check_error(!ok, &error);
@@ -43,7 +46,9 @@ static void compare_with_pipe(const uint8_t *data, size_t size,
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!FORMAT.recognises(data, MIN(size, HEAD)))
     return 0;
-  GstCudaMatrixReadOptions options = {.frame_axis = FORMAT.has_axes ? data[size - 1] % 3 : 0};
+  GstCudaMatrixReadOptions options = {.frame_axis = FORMAT.has_axes ? data[size - 1] % 3 : 0,
+                                      .has_channel = size % 4 == 0,
+                                      .channel = size % 8 == 0};
   g_autoptr(GstCudaMatrixReader) reader =
       gst_cuda_matrix_reader_new(fuzz_file(data, size), &options, -1, NULL);
   g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);

@@ -6,6 +6,8 @@
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
+  g_setenv("GST_REGISTRY_DISABLE", "yes", TRUE);
+  gst_init(NULL, NULL); /* masks are buffers */
   g_log_set_always_fatal(G_LOG_LEVEL_WARNING | G_LOG_LEVEL_CRITICAL);
   return 0;
 }

@@ -1,19 +1,37 @@
 # Only `run` builds these, with clang. In other builds they are declared so that they are linted.
 fuzz_arguments = ['-UG_DISABLE_ASSERT']
+# The plugin's outside libraries, without its CPU kernels.
+libraries = declare_dependency(dependencies: plugin_dependencies)
+fuzz_dependencies = [plain, threads,
+  libraries.partial_dependency(compile_args: true, includes: true, link_args: true)]
 parsers = static_library('parsers',
-  reader_sources, 'fuzz.c',
-  files('../../cpu/workers.c', '../../plugin/common/error.c', '../../plugin/regions/spec.c'),
-  c_args: fuzz_arguments, dependencies: [gstreamer, plain, threads], build_by_default: false)
+  reader_sources, gstreamer_caps_sources, 'fuzz.c',
+  files(
+    '../../cpu/workers.c',
+    '../../plugin/common/error.c',
+    '../../plugin/memory/bitmap.c',
+    '../../plugin/memory/invalid.c',
+    '../../plugin/regions/spec.c',
+  ),
+  c_args: fuzz_arguments + plugin_arguments, dependencies: fuzz_dependencies,
+  build_by_default: false)
 
-fuzz_targets = {'cells': [], 'regions': [], 'tensor': []}
-foreach format : ['npy', 'pdb', 'pgm', 'text', 'xyz']
-  fuzz_targets += {format: ['-DFORMAT=gst_cuda_matrix_@0@_format'.format(format)]}
+fuzz_targets = {'cells': [], 'matlab': [], 'regions': [], 'tensor': []}
+if plugin_arguments.contains('-DHAVE_LZ4')
+  fuzz_targets += {'bslz4': []}
+endif
+
+# Each format, with the most bytes of a frame that one byte of its file can stand for.
+foreach format, ratio : {'cbf': 8, 'edf': 8256, 'mrc': 1, 'npy': 1, 'npz': 1032, 'pdb': 8, 'pgm': 1,
+    'text': 8, 'tiff': 67108864, 'xyz': 8}
+  fuzz_targets += {format: ['-DFORMAT=gst_cuda_matrix_@0@_format'.format(format),
+    '-DGREATEST_RATIO=@0@'.format(ratio)]}
 endforeach
 
 fuzzers = []
 foreach name, arguments : fuzz_targets
   fuzzers += executable('fuzz-' + name, arguments.length() > 0 ? 'frames.c' : name + '.c',
     c_args: fuzz_arguments + arguments, link_with: parsers, link_args: '-fsanitize=fuzzer',
-    dependencies: [gstreamer, plain, threads], build_by_default: false)
+    dependencies: fuzz_dependencies, build_by_default: false)
 endforeach
 alias_target('fuzzers', fuzzers)
