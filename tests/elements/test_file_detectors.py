@@ -7,13 +7,12 @@ import zlib
 import numpy as np
 import pytest
 
-from support.files import assert_frames, read, read_until_error, refusal, sample, saved
+from support.files import assert_frames, read, read_until_error, refusal, sample, saved, without
 from support.formats import (
     assert_cuts_give_only_true_frames,
     assert_valid_cells,
     measured,
     quick_refusal,
-    without,
 )
 
 cbfimage = pytest.importorskip("fabio.cbfimage")
@@ -157,7 +156,7 @@ def test_edf_of_three_axes_and_long_longs(tmp_path):
 def test_the_dummies_of_an_edf_are_invalid(tmp_path, backend):
     stack = np.array([[[0, -10, -10.05, -10.5, 3]]], "f4")
     path = edf(tmp_path, stack, {"Dummy": "-10", "DDummy": "0.1"})
-    assert_valid_cells(path, [np.array([[0, np.nan, np.nan, -10.5, 3]])], backend=backend)
+    assert_valid_cells(path, [[[0, np.nan, np.nan, -10.5, 3]]], backend=backend)
     path = edf(tmp_path, stack, {"Dummy": "0", "DDummy": "0.1"})
     assert_valid_cells(path, stack, backend=backend)
 

@@ -5,8 +5,8 @@ import struct
 import numpy as np
 import pytest
 
-from support.files import assert_frames, read, read_until_error, refusal, sample, saved
-from support.formats import assert_valid_cells, measured, quick_refusal, without
+from support.files import assert_frames, read, read_until_error, refusal, sample, saved, without
+from support.formats import assert_valid_cells, measured, quick_refusal
 
 tifffile = pytest.importorskip("tifffile")
 
@@ -198,6 +198,12 @@ def test_gdal_no_data(tmp_path, backend, dtype, marker, text):
     frame[0, :3] = marker
     path = tiff(tmp_path, frame, extratags=[(42113, "s", 0, text)])
     assert_valid_cells(path, [without(frame, frame == marker)], backend=backend)
+
+
+def test_the_gaps_of_a_pilatus(tmp_path):
+    frame = np.array([[5, -1, 0, -2]], "i4")
+    path = described(tmp_path, frame, "# Detector: PILATUS 300K\r\n# Exposure_time 0.1 s")
+    assert_valid_cells(path, [without(frame, frame < 0)])
 
 
 def test_gdal_scale_of_a_band(tmp_path):

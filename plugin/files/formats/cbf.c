@@ -185,9 +185,11 @@ static gboolean read_plane(GstCudaMatrixReader *reader, gint64 plane, gpointer d
   const State *state = reader->state;
   if (state->is_compressed)
     return decode(reader, data, error);
-  GstCudaMatrixRecoding recoding = {cm_type_size(reader->shape.type), state->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN), FALSE};
+  GstCudaMatrixRecoding recoding = {cm_type_size(reader->shape.type),
+                                    state->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN), FALSE};
   return gst_cuda_matrix_input_read_cells(&reader->input, state->start, data,
-                                          gst_cuda_matrix_shape_bytes(&reader->shape), &recoding, error);
+                                          gst_cuda_matrix_shape_bytes(&reader->shape), &recoding,
+                                          error);
 }
 
 static void clear(gpointer state) {

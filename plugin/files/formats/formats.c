@@ -28,16 +28,16 @@ enum { FILE_HEAD = 4096, PIPE_HEAD = 6 };
 FORMATS(DECLARE)
 DECLARE(raw, "")
 
-#define ROW(name, extensions) {&gst_cuda_matrix_##name##_format, extensions},
-static const struct {
-  const GstCudaMatrixFileFormat *format;
-  const gchar *extensions;
-} formats[] = {FORMATS(ROW)};
+#define FORMAT(name, extensions) &gst_cuda_matrix_##name##_format,
+static const GstCudaMatrixFileFormat *const formats[] = {FORMATS(FORMAT)};
+
+#define EXTENSIONS(name, extensions) extensions,
+static const gchar *const extensions[] = {FORMATS(EXTENSIONS)};
 
 const GstCudaMatrixFileFormat *gst_cuda_matrix_format_of_extension(const gchar *path) {
   for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
-    if (gst_cuda_matrix_has_extension(path, formats[i].extensions))
-      return formats[i].format;
+    if (gst_cuda_matrix_has_extension(path, extensions[i]))
+      return formats[i];
   }
   return NULL;
 }
@@ -50,9 +50,18 @@ const gchar *gst_cuda_matrix_format_name_of_extension(const gchar *path) {
 
 static const GstCudaMatrixFileFormat *find(const guint8 *head, gsize size, gboolean by_signature) {
   for (gsize i = 0; size > 0 && i < G_N_ELEMENTS(formats); i++) {
-    if (formats[i].format->has_signature == by_signature &&
-        formats[i].format->recognises(head, size))
-      return formats[i].format;
+    if (formats[i]->has_signature == by_signature && formats[i]->recognises(head, size))
+      return formats[i];
+  }
+  return NULL;
+}
+
+static const GstCudaMatrixFileFormat *find_in_file(GstCudaMatrixInput *input) {
+  for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+    const GstCudaMatrixFileFormat *format = formats[i];
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table has no NULL */
+    if (format->recognises_file && format->recognises_file(input))
+      return format;
   }
   return NULL;
 }
@@ -66,7 +75,7 @@ static void refuse(const GstCudaMatrixInput *input, const GstCudaMatrixForeignFo
   }
   g_autoptr(GString) names = g_string_new(NULL);
   for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
-    g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i].format->name);
+    g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i]->name);
   gst_cuda_matrix_input_fail(input, error,
                              "its format is not recognised: it is none of %s. For headerless "
                              "bytes, set type, width and height on matrixfilesrc",
@@ -97,11 +106,8 @@ const GstCudaMatrixFileFormat *gst_cuda_matrix_format_recognise(GstCudaMatrixRea
     gst_cuda_matrix_input_fail(input, error, "it is empty");
     return NULL;
   }
-  for (gsize i = 0; !input->is_pipe && i < G_N_ELEMENTS(formats); i++) {
-    if (formats[i].format->recognises_file && formats[i].format->recognises_file(input))
-      return formats[i].format;
-  }
-  if (!gst_cuda_matrix_foreign_recognise(input->path, head, size, TRUE))
+  format = input->is_pipe ? NULL : find_in_file(input);
+  if (!format && !gst_cuda_matrix_foreign_recognise(input->path, head, size, TRUE))
     format = find(head, size, FALSE);
   if (!format)
     refuse(input, gst_cuda_matrix_foreign_recognise(input->path, head, size, FALSE), error);

@@ -84,6 +84,16 @@ static gboolean find_body(State *state, GError **error) {
   return TRUE;
 }
 
+/* Whether the numbers after the first cell all rise or all fall, as the labels of an axis do. */
+static gboolean is_in_order(const GstCudaMatrixRow *row) {
+  guint n_rises = 0, n_falls = 0;
+  for (guint x = 2; x < row->end; x++) {
+    n_rises += row->fields[x].value > row->fields[x - 1].value;
+    n_falls += row->fields[x].value < row->fields[x - 1].value;
+  }
+  return MAX(n_rises, n_falls) + 2 == row->end;
+}
+
 static gboolean survey_row(State *state, Survey *survey, GError **error) {
   const GstCudaMatrixRow *row = &state->table.row;
   Box *filled = &survey->filled;
@@ -111,7 +121,8 @@ static gboolean survey_row(State *state, Survey *survey, GError **error) {
   if (survey->n_filled_rows++ == 0) {
     survey->width = row->n_fields;
     survey->first_line = row->line;
-    survey->lacks_corner = row->first == 1 && !state->n_names;
+    survey->lacks_corner =
+        row->first == 1 && !state->n_names && !state->n_headed && is_in_order(row);
     survey->above = row->fields[0].value == 0 ? -1 : 0;
   }
   survey->n_counted += row->fields[0].kind == GST_CUDA_MATRIX_FIELD_PLAIN &&

@@ -197,10 +197,11 @@ static gboolean read_block(GstCudaMatrixReader *reader, GstCudaMatrixTiff *file,
 gboolean gst_cuda_matrix_tiff_page_read(GstCudaMatrixReader *reader, GstCudaMatrixTiff *file,
                                         const GstCudaMatrixTiffPage *page, gint64 plane,
                                         gpointer data, GError **error) {
-  GstCudaMatrixRecoding recoding = {cm_type_size(page->shape.type), TIFFIsByteSwapped(file->tiff), FALSE};
+  GstCudaMatrixRecoding recoding = {cm_type_size(page->shape.type), TIFFIsByteSwapped(file->tiff),
+                                    FALSE};
   if (page->raster)
-    return gst_cuda_matrix_input_read_cells(file->input, page->raster + plane * page->plane_bytes, data,
-                                            (gsize)page->plane_bytes, &recoding, error);
+    return gst_cuda_matrix_input_read_cells(file->input, page->raster + plane * page->plane_bytes,
+                                            data, (gsize)page->plane_bytes, &recoding, error);
   if (!TIFFIsTiled(file->tiff) && page->bits % 8 == 0)
     g_clear_pointer(&file->block, g_free); /* such strips decode straight into the frame */
   else if (!gst_cuda_matrix_input_allocate(file->input, &file->block, (gsize)page->block_bytes,

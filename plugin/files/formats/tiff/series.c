@@ -177,6 +177,8 @@ gboolean gst_cuda_matrix_tiff_series_find(GstCudaMatrixReader *reader, GstCudaMa
     g_autofree gchar *software = gst_cuda_matrix_tiff_text(file, TIFFTAG_SOFTWARE);
     *meaning = (GstCudaMatrixTiffMeaning){
         .scale = 1,
+        .marks_by_negatives = text && page->shape.type == CM_INT32 && strstr(text, "# Detector:") &&
+                              (strstr(text, "PILATUS") || strstr(text, "EIGER")),
         .n_channels = MAX(count_scanimage_channels(software), count_scanimage_channels(text))};
     if (text && (g_str_has_prefix(text, "ImageJ=") || g_str_has_prefix(text, "SCIFIO=")))
       return read_imagej(reader, text, page, series, meaning, error);

@@ -1,5 +1,5 @@
 /* Pages that belong together, as the program that wrote them says in the first one's tags: ImageJ,
- * tifffile, MetaMorph or ScanImage. */
+ * tifffile, MetaMorph, ScanImage or a DECTRIS detector. */
 #pragma once
 
 #include "plugin/files/formats/tiff/page.h"
@@ -17,8 +17,9 @@ typedef struct {
 /* What the first page says about all that follow. */
 typedef struct {
   gdouble interval, scale, offset;
-  gboolean ignores_palette; /* it is for display only */
-  gint64 n_channels;        /* that take turns, page by page, to the end of the file */
+  gboolean ignores_palette;    /* it is for display only */
+  gboolean marks_by_negatives; /* a detector's gaps and bad pixels */
+  gint64 n_channels;           /* that take turns, page by page, to the end of the file */
 } GstCudaMatrixTiffMeaning;
 
 /* The series that begins at the present page. At the first page, also the meaning. */

@@ -9,6 +9,8 @@ static gboolean recognises(const guint8 *head, gsize size) {
 }
 
 #ifdef HAVE_TIFF
+#include <math.h>
+
 #include "plugin/files/formats/palette.h"
 #include "plugin/files/formats/tiff/gdal.h"
 #include "plugin/files/formats/tiff/locate.h"
@@ -70,6 +72,8 @@ static gboolean begin_pages(GstCudaMatrixReader *reader, const GstCudaMatrixTiff
   reader->facts.interval = state->meaning.interval;
   reader->facts.scale = state->meaning.scale;
   reader->facts.offset = state->meaning.offset;
+  if (state->meaning.marks_by_negatives)
+    gst_cuda_matrix_limit_values(reader, 0, INFINITY);
   if (page->photometric == PHOTOMETRIC_RGB && !has_channels)
     reader->facts.channel_names = gst_cuda_matrix_colour_names(TRUE);
   return gst_cuda_matrix_gdal_state_facts(reader, state->places.file, error);
