@@ -12,11 +12,12 @@ parsers = static_library('parsers',
     '../../plugin/memory/bitmap.c',
     '../../plugin/memory/invalid.c',
     '../../plugin/regions/spec.c',
+    '../../plugin/results/expression.c',
   ),
   c_args: fuzz_arguments + plugin_arguments, dependencies: fuzz_dependencies,
   build_by_default: false)
 
-fuzz_targets = {'cells': [], 'matlab': [], 'regions': [], 'tensor': []}
+fuzz_targets = {'cells': [], 'condition': [], 'matlab': [], 'regions': [], 'tensor': []}
 if plugin_arguments.contains('-DHAVE_LZ4')
   fuzz_targets += {'bslz4': []}
 endif
