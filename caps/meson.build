@@ -3,6 +3,7 @@ plain_library = static_library('plain',
   'labels.c',
   'ops/blockdist.c',
   'ops/blockdist_columns.c',
+  'ops/decode.c',
   'ops/figures.c',
   'ops/map.c',
   'ops/minor_axis.c',
@@ -15,10 +16,6 @@ plain_library = static_library('plain',
   'tensor.c',
   'type.c',
   'view.c',
-  'grow.c', 'labels.c', 'region.c', 'status.c', 'tensor.c', 'type.c', 'view.c',
-  'ops/blockdist_columns.c', 'ops/pairdist_columns.c', 'ops/reduce_columns.c',
-  'ops/decode.c', 'ops/map.c', 'ops/pairdist.c', 'ops/reduce.c', 'ops/transpose.c',
-  'ops/blockdist.c', 'ops/figures.c', 'ops/minor_axis.c', 'ops/wide.c',
   include_directories: root, dependencies: libm, pic: true)
 plain = declare_dependency(link_with: plain_library, include_directories: root, dependencies: libm)
 
