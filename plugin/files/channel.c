@@ -67,11 +67,11 @@ static gboolean compare_others(GstCudaMatrixReader *reader, guint8 *samples, con
       return FALSE;
     if (memcmp(first, other, size) != 0) {
       g_autofree gchar *list = list_channels(reader);
-      return GST_CUDA_MATRIX_READER_REFUSE(reader, error,
-                                           "the channels of frame %" G_GINT64_FORMAT
-                                           " differ: set channel to one of %s%s",
-                                           reader->first_frame + reader->found, list,
- planes->n_samples == 1 ? ", or frame-axis=0 if they are frames" : "");
+      return GST_CUDA_MATRIX_READER_REFUSE(
+          reader, error,
+          "the channels of frame %" G_GINT64_FORMAT " differ: set channel to one of %s%s",
+          reader->first_frame + reader->found, list,
+          planes->n_samples == 1 ? ", or frame-axis=0 if they are frames" : "");
     }
   }
   return TRUE;

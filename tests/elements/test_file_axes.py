@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 
-from support.files import assert_frames, npy_bytes, piped, read, read_records, refusal, sample, saved
+from support.files import (
+    assert_frames,
+    npy_bytes,
+    piped,
+    read,
+    read_records,
+    refusal,
+    sample,
+    saved,
+)
 
 
 @pytest.fixture(params=["C", "F", "pipe", "hdf5"])

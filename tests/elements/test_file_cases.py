@@ -45,7 +45,9 @@ def check(folder, case, backend):
         frames, error = outcome(f"{reading} ! cudamap backend={backend} type=float64")
     if error:
         cause = error.replace(str(path), "").replace(str(path.parent), "")
-        assert any(word in cause for word in case.get("refuse", UNREAD.get(case["name"], []))), error
+        assert any(word in cause for word in case.get("refuse", UNREAD.get(case["name"], []))), (
+            error
+        )
         assert len(frames) <= case.get("intact", 0)
         return
     assert expected is not None, "it was not refused"

@@ -77,7 +77,9 @@ def matlab(folder, **variables):
     """As MATLAB saves with -v7.3: each a class and an array, whose axes HDF5 lists in reverse."""
     with h5py.File(folder / "a.mat", "w", userblock_size=512) as file:
         for name, (kind, array) in variables.items():
-            file.create_dataset(name, data=array.T, chunks=True).attrs["MATLAB_class"] = np.bytes_(kind)
+            file.create_dataset(name, data=array.T, chunks=True).attrs["MATLAB_class"] = np.bytes_(
+                kind
+            )
     with (folder / "a.mat").open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file")
     return folder / "a.mat"

@@ -109,7 +109,9 @@ with h5py.File(sys.argv[1], "w", libver="latest") as file:
 def test_a_swmr_file_whose_dataset_grows_ahead_of_its_frames(tmp_path):
     pytest.importorskip("h5py")
     words = [sys.executable, "-c", SWMR_WRITER, tmp_path / "a.h5"]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as writer:
+    with subprocess.Popen(
+        words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as writer:
 
         def tell(line):
             print(line, file=writer.stdin, flush=True)

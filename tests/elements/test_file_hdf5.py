@@ -7,7 +7,16 @@ import pytest
 
 from support import PipelineError, gst_launch
 from support.expected import TYPES
-from support.files import assert_frames, read, read_until_error, read_values, without, refusal, sample, saved
+from support.files import (
+    assert_frames,
+    read,
+    read_until_error,
+    read_values,
+    refusal,
+    sample,
+    saved,
+    without,
+)
 
 h5py = pytest.importorskip("h5py")
 
@@ -149,7 +158,9 @@ def test_every_bfloat16(tmp_path, order):
     ("size", "exponent", "fraction", "bias", "dtype"),
     [(1, 5, 2, 15, "f2"), (2, 5, 10, 3, "f4"), (4, 7, 16, 63, "f4"), (4, 11, 20, 1023, "f8")],
 )
-def test_other_floats_widen_to_a_type_that_holds_them(tmp_path, size, exponent, fraction, bias, dtype):
+def test_other_floats_widen_to_a_type_that_holds_them(
+    tmp_path, size, exponent, fraction, bias, dtype
+):
     generator = np.random.default_rng(0)
     powers = generator.integers(0, 2**exponent - 1, (9, 9))
     fractions = generator.integers(0, 2**fraction, (9, 9))

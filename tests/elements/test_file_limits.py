@@ -48,7 +48,7 @@ def sparse(folder, shape, descr="<u2", name="input"):
         (npy_header((2**18, 2**17 + 1)), "limit of 64 GiB"),
         (npy_header((1, 2**31)), "limit of 2147483647 cells"),
         (npy_header((2**40, 2**40)), "limit of 2147483647 cells"),
-        (npy_header((2**70, 4, 4)), "more bytes than any file"),
+        (npy_header((2**70, 5, 5)), "more bytes than any file"),
         (b"\x93NUMPY\2\0\xff\xff\xff\xff", "limit of 1 MiB"),
         (b"P5 40000 40000 65535\n", "truncated"),
     ],
@@ -74,7 +74,7 @@ def test_a_tiff_that_lies_allocates_nothing(tmp_path, compression):
         ((50000, 50000), None, "nothing was written"),
         ((50000, 50000), (100, 100), "next to nothing was written"),
         ((2**40, 5, 5), (1, 5, 5), "next to nothing was written"),
-        ((2**40, 2**40, 5, 5), (1, 1, 5, 5), "more bytes than any file"),
+        ((2**40, 2**20, 2**10, 5, 5), (1, 1, 1, 5, 5), "more bytes than any file"),
         ((5000, 5000), (1, 1), "limit of 1048576 chunks"),
     ],
     ids=str,
@@ -86,7 +86,7 @@ def test_an_hdf5_file_that_lies_allocates_nothing(tmp_path, shape, chunks, cause
         shape, chunks, cause = (2**31, 20000, 20000), (1, 5, 5), "next to nothing was written"
     with h5py.File(tmp_path / "a.h5", "w") as file:
         dataset = file.create_dataset("a", shape, "u2", chunks=chunks)
-        if chunks:
+        if chunks and len(shape) < 4:
             dataset[(0,) * len(shape)] = 1
         if is_virtual:
             layout = h5py.VirtualLayout(shape, "u2")

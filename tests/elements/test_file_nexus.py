@@ -54,7 +54,9 @@ def eiger(folder, stack, spare_links=0, name="run", **specific):
         members[f"entry/data/data_{number:06}"] = h5py.ExternalLink(part.name, data)
         if first < len(stack):
             nexus(part, {data: stack[first : first + 2]}, {data: {"image_nr_low": first + 1}}, {})
-    return nexus(folder / f"{name}_master.h5", {**members, f"{DETECTOR}/frame_time": np.float32(0.01)})
+    return nexus(
+        folder / f"{name}_master.h5", {**members, f"{DETECTOR}/frame_time": np.float32(0.01)}
+    )
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "i4"])
@@ -76,7 +78,9 @@ def test_a_data_file_alone_still_has_its_gaps(tmp_path):
 
 
 def test_time_and_seeks_span_the_parts(tmp_path):
-    with Pipeline(f"{source(eiger(tmp_path, STACK, spare_links=1), 'first-frame=1')} ! {SINK}") as p:
+    with Pipeline(
+        f"{source(eiger(tmp_path, STACK, spare_links=1), 'first-frame=1')} ! {SINK}"
+    ) as p:
         assert [(f.offset, f.pts) for f in p.finish()] == [(i + 1, i * 10**7) for i in range(4)]
         assert duration(p, FRAMES) == 4
         assert p.seek(2 * 10**7)
@@ -171,7 +175,9 @@ def test_several_scans_without_a_default_are_listed(tmp_path):
 
 def test_a_default_plot_that_is_a_curve_is_not_the_frames(tmp_path):
     members = {"entry/data/counts": np.arange(5), f"{DETECTOR}/data": STACK}
-    assert_frames(read(nexus(tmp_path / "a.nxs", members, {"entry/data": {"signal": "counts"}})), STACK)
+    assert_frames(
+        read(nexus(tmp_path / "a.nxs", members, {"entry/data": {"signal": "counts"}})), STACK
+    )
 
 
 def test_a_signal_that_leads_nowhere_is_not_replaced_by_what_is_left(tmp_path):

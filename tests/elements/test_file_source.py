@@ -8,7 +8,20 @@ import numpy as np
 import pytest
 
 from support import SINK, Pipeline, PipelineError, gst_launch, run
-from support.files import FRAMES, SECOND, TIME, duration, seek, assert_frames, npy_bytes, read, refusal, sample, saved, source
+from support.files import (
+    FRAMES,
+    SECOND,
+    TIME,
+    assert_frames,
+    duration,
+    npy_bytes,
+    read,
+    refusal,
+    sample,
+    saved,
+    seek,
+    source,
+)
 from support.native import call
 
 STACK = sample((10, 5, 7))
@@ -139,7 +152,9 @@ def test_a_recording_seeks_by_its_own_times(tmp_path):
     gate = "cudareduce backend=cpu ! metricsgate field=max min=2"
     run(f"{source(ramp, 'framerate=1/1')} ! {gate} ! matrixfilesink location={path}")
     with Pipeline(f"{source(path)} ! {SINK}") as pipeline:
-        assert [(f.offset, f.pts) for f in pipeline.finish()] == [(i, i * SECOND) for i in (2, 5, 8)]
+        assert [(f.offset, f.pts) for f in pipeline.finish()] == [
+            (i, i * SECOND) for i in (2, 5, 8)
+        ]
         assert (duration(pipeline, FRAMES), duration(pipeline, TIME)) == (3, 8 * SECOND + 1)
     for request, numbers in [
         ((1, TIME, 3 * SECOND, -1), [5, 8]),

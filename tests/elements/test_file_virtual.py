@@ -6,6 +6,7 @@ import resource
 import numpy as np
 import pytest
 
+from support import SINK, Pipeline
 from support.files import (
     assert_frames,
     launch_limited,
@@ -75,12 +76,12 @@ def test_any_mappings_give_what_libhdf5_gives_and_gaps_are_invalid(tmp_path, see
             continue
         free[place] = False
         cells, path = STACK[place], tmp_path / f"{number}.h5"
-        origins = [
-            lambda: part(path, cells, chunks=True),  # noqa: B023
-            lambda: part(path, cells.ravel().astype(">i4")),  # noqa: B023
-            lambda: part(path, STACK)[place],  # noqa: B023
-        ]
-        mappings.append((place, origins[generator.integers(3)]()))
+        if number % 3 == 0:
+            mappings.append((place, part(path, cells, chunks=True)))
+        elif number % 3 == 1:
+            mappings.append((place, part(path, cells.ravel().astype(">i4"))))
+        else:
+            mappings.append((place, part(path, STACK)[place]))
     path = virtual(tmp_path / "all.h5", mappings)
     np.testing.assert_array_equal(as_h5py_reads(path), np.where(free, 0, STACK))
     np.testing.assert_array_equal(read_values(path), without(STACK, free))
@@ -112,11 +113,31 @@ def test_unlimited_sources_that_take_turns_in_blocks(tmp_path):
     assert "1.h5" in refusal(path)
 
 
+def test_a_followed_frame_waits_for_the_module_that_is_behind(tmp_path):
+    mappings = []
+    for module, count in enumerate((2, 1)):
+        part(tmp_path / f"{module}.h5", STACK[:count, 3 * module : 3 * module + 3])
+        os.utime(tmp_path / f"{module}.h5", (0, 0))
+        cells = h5py.h5s.create_simple((0, 6, 8), (UNLIMITED, 6, 8))
+        cells.select_hyperslab((0, 3 * module, 0), (UNLIMITED, 1, 1), block=(1, 3, 8))
+        mappings.append((cells, f"{module}.h5", slab((0, 3, 8), 0, 1, 1, UNLIMITED)))
+    path = growing(tmp_path / "all.h5", mappings)
+    assert np.isnan(read_values(path)).sum(axis=(1, 2)).tolist() == [0, 24]
+    with Pipeline(f"{source(path, 'follow=true')} ! {SINK}") as pipeline:
+        assert_frames([pipeline.pull().array], STACK[:1])
+        assert pipeline.try_pull(0.1) is None
+        part(tmp_path / "new.h5", STACK[:2, 3:])
+        (tmp_path / "new.h5").rename(tmp_path / "1.h5")
+        assert_frames([pipeline.pull().array], STACK[1:2])
+
+
 def test_numbered_sources(tmp_path):
     for number in range(4):
         part(tmp_path / f"50%_{number}.h5", STACK[3 * number : 3 * number + 3])
     origin = h5py.h5s.create_simple((3, 6, 8))
-    path = growing(tmp_path / "all.h5", [(slab((0, 6, 8), 0, 3, UNLIMITED, 3), "50%%_%b.h5", origin)])
+    path = growing(
+        tmp_path / "all.h5", [(slab((0, 6, 8), 0, 3, UNLIMITED, 3), "50%%_%b.h5", origin)]
+    )
     assert_frames(as_h5py_reads(path), STACK)
     assert_frames(read(path), STACK)
     (tmp_path / "50%_2.h5").unlink()
@@ -215,7 +236,9 @@ def test_raw_files_beside_the_dataset(tmp_path):
     half = STACK.nbytes // 2
     (tmp_path / "first").write_bytes(b"head" + STACK[:6].tobytes())
     (tmp_path / "second").write_bytes(STACK[6:].tobytes())
-    path = with_raw_files(tmp_path / "a.h5", ("first", 4, half), (str(tmp_path / "second"), 0, half))
+    path = with_raw_files(
+        tmp_path / "a.h5", ("first", 4, half), (str(tmp_path / "second"), 0, half)
+    )
     assert_frames(read(path), STACK)
     os.truncate(tmp_path / "second", half - 1)
     frames, text = read_until_error(path)

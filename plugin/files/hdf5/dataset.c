@@ -59,6 +59,10 @@ gdouble gst_cuda_matrix_h5_dataset_bytes(const H5Dataset *self) {
                        : gst_cuda_matrix_h5_storage_bytes(self->storage);
 }
 
+guint gst_cuda_matrix_h5_dataset_sources(const H5Dataset *self) {
+  return self->virtual ? gst_cuda_matrix_h5_virtual_count(self->virtual) : 0;
+}
+
 gboolean gst_cuda_matrix_h5_dataset_source_type(GstCudaMatrixReader *reader, const H5Dataset *self,
                                                 CmType *type) {
   const hsize_t origin[H5S_MAX_RANK] = {0};

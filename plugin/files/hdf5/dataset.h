@@ -18,6 +18,9 @@ gint gst_cuda_matrix_h5_dataset_sizes(const H5Dataset *self, const hsize_t **siz
 /* The bytes that it has on the disk; of a virtual one, the cells that its sources are to give. */
 gdouble gst_cuda_matrix_h5_dataset_bytes(const H5Dataset *self);
 
+/* 0 unless it is virtual. */
+guint gst_cuda_matrix_h5_dataset_sources(const H5Dataset *self);
+
 /* The type in which the first source of a virtual dataset stores its cells. FALSE for none. */
 gboolean gst_cuda_matrix_h5_dataset_source_type(GstCudaMatrixReader *reader, const H5Dataset *self,
                                                 CmType *type);

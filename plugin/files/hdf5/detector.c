@@ -180,13 +180,14 @@ gboolean gst_cuda_matrix_h5_detector_describe(GstCudaMatrixReader *reader, H5Det
          open_masks(reader, self, choice, error);
 }
 
-static gboolean read_mask(GstCudaMatrixReader *reader, H5Dataset *mask, hsize_t frame,
+static gboolean read_mask(GstCudaMatrixReader *reader, H5Dataset *mask, gint64 frame,
                           GstCudaMatrixBitmap *bitmap, GError **error) {
   gint64 width = reader->shape.width, height = reader->shape.height;
-  const hsize_t *sizes, starts[] = {frame, 0, 0}, counts[] = {1, (hsize_t)height, (hsize_t)width};
+  const hsize_t *sizes, starts[] = {(hsize_t)frame, 0, 0},
+                        counts[] = {1, (hsize_t)height, (hsize_t)width};
   gint skipped = 3 - gst_cuda_matrix_h5_dataset_sizes(mask, &sizes);
   g_autofree gint64 *flags = NULL; /* signed and wide, as libhdf5 clips what it converts */
-  if (!skipped && frame >= sizes[0])
+  if (!skipped && starts[0] >= sizes[0])
     return GST_CUDA_MATRIX_READER_FAIL(reader, error,
                                        "its pixel_mask has fewer planes than it has frames");
   if (!gst_cuda_matrix_input_allocate(&reader->input, &flags,
@@ -220,8 +221,8 @@ gboolean gst_cuda_matrix_h5_detector_mask(GstCudaMatrixReader *reader, H5Detecto
   GstCudaMatrixBitmap *mask = &reader->stamp.invalid.mask;
   gst_cuda_matrix_bitmap_add(mask, &self->mask);
   for (guint i = 0; i < self->changing->len; i++) {
-    if (!read_mask(reader, self->changing->pdata[i], (hsize_t)(reader->first_frame + reader->found),
-                   mask, error))
+    if (!read_mask(reader, self->changing->pdata[i], reader->first_frame + reader->found, mask,
+                   error))
       return FALSE;
   }
   return TRUE;

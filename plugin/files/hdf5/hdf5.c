@@ -7,6 +7,7 @@ static gboolean recognises_file(GstCudaMatrixInput *input) {
 }
 
 #ifdef HAVE_HDF5
+#include <malloc.h>
 #include <string.h>
 
 #include "plugin/common/error.h"
@@ -19,7 +20,7 @@ static gboolean recognises_file(GstCudaMatrixInput *input) {
 /* Past this size, a frame or a dataset must be on the disk in some proportion. */
 enum { TRUSTED_BYTES = 256 << 20, MOST_FRAME_RATIO = 1 << 12, MOST_DATASET_RATIO = 1 << 24 };
 
-enum { LOOK_AHEAD = 64 };
+enum { LOOK_AHEAD = 64, MANY_SOURCES = 500 };
 
 typedef struct {
   H5Choice choice;
@@ -116,6 +117,18 @@ static gboolean begin_dataset(GstCudaMatrixReader *reader, hid_t object, const g
                                               state->dataset, error);
 }
 
+/* libhdf5 takes 15 KB for each source of a virtual dataset while that is open, and keeps it. */
+static void return_memory(State *state) {
+  if (state->choice.names->len == 1) {
+    gst_cuda_matrix_h5_release(&state->choice.group);
+    gst_cuda_matrix_h5_release(&state->choice.entry);
+  }
+  H5garbage_collect();
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 static gboolean next(GstCudaMatrixReader *reader, GError **error) {
   State *state = reader->state;
   G_GNUC_UNUSED g_auto(H5Session) session = gst_cuda_matrix_h5_enter();
@@ -130,8 +143,13 @@ static gboolean next(GstCudaMatrixReader *reader, GError **error) {
   const gchar *name = state->choice.names->pdata[reader->n_runs];
   g_autoptr(GError) cause = NULL;
   g_auto(H5Handle) object = gst_cuda_matrix_h5_open(reader, state->choice.group, name, &cause);
-  if (object > 0)
-    return begin_dataset(reader, object, name, error);
+  if (object > 0) {
+    gboolean ok = begin_dataset(reader, object, name, error);
+    gst_cuda_matrix_h5_release(&object);
+    if (ok && gst_cuda_matrix_h5_dataset_sources(state->dataset) > MANY_SOURCES)
+      return_memory(state);
+    return ok;
+  }
   gdouble planned = gst_cuda_matrix_h5_detector_planned(reader, &state->detector);
   if (planned > 0 && (gdouble)reader->first_frame >= planned) /* a link to spare */
     return TRUE;

@@ -19,11 +19,11 @@ H5Selection *gst_cuda_matrix_h5_selection_new(hid_t space) {
   gint rank = H5Sget_simple_extent_ndims(space);
   H5Selection *selection = g_malloc0(size_of(MAX(rank, 0)));
   selection->rank = rank;
-  if (H5Sis_regular_hyperslab(space) <= 0 ||
-      H5Sget_regular_hyperslab(space, start, stride, count, block) < 0)
-    selection->irregular = gst_cuda_matrix_h5_ref(space);
+  gboolean is_regular = H5Sis_regular_hyperslab(space) > 0 &&
+                        H5Sget_regular_hyperslab(space, start, stride, count, block) >= 0;
+  selection->irregular = is_regular ? 0 : gst_cuda_matrix_h5_ref(space);
   for (gint i = 0; i < rank; i++) {
-    if (selection->irregular)
+    if (!is_regular)
       selection->slabs[i] = (H5Slab){0, 1, 1, 0};
     else if (block[i] == H5S_UNLIMITED)
       selection->slabs[i] = (H5Slab){start[i], 1, 1, H5S_UNLIMITED};

@@ -14,6 +14,8 @@ struct H5Virtual {
   GArray *mappings; /* by their first cell */
   GStringChunk *names;
   gdouble n_cells;
+  /* On each axis, where the first of its unlimited mappings ends; unlimited if it has none. */
+  hsize_t first_missing[H5S_MAX_RANK];
 };
 
 static void clear_mapping(gpointer data) {
@@ -92,9 +94,16 @@ static gboolean add(GstCudaMatrixReader *reader, H5Virtual *self, H5Mapping *map
   return !path || gst_cuda_matrix_add_part(reader, path, error);
 }
 
+/* Notes where the unlimited slab of a mapping ends for now. */
+static void end_slab(H5Virtual *self, const H5Selection *cells, const H5Slab *slab,
+                     hsize_t length) {
+  hsize_t *first_missing = &self->first_missing[slab - cells->slabs];
+  *first_missing = MIN(*first_missing, gst_cuda_matrix_h5_slab_index(slab, length));
+}
+
 /* Cuts both selections to what the source holds. */
-static gboolean limit_to_source(GstCudaMatrixReader *reader, const H5Virtual *self,
-                                H5Mapping *mapping, GError **error) {
+static gboolean limit_to_source(GstCudaMatrixReader *reader, H5Virtual *self, H5Mapping *mapping,
+                                GError **error) {
   H5Slab *ours = gst_cuda_matrix_h5_unlimited_slab(mapping->cells);
   H5Slab *theirs = gst_cuda_matrix_h5_unlimited_slab(mapping->source);
   hsize_t sizes[H5S_MAX_RANK] = {0};
@@ -105,6 +114,7 @@ static gboolean limit_to_source(GstCudaMatrixReader *reader, const H5Virtual *se
   gst_cuda_matrix_h5_sizes(source, creation, sizes);
   ours->length = theirs->length =
       gst_cuda_matrix_h5_slab_count(theirs, sizes[theirs - mapping->source->slabs]);
+  end_slab(self, mapping->cells, ours, ours->length);
   return TRUE;
 }
 
@@ -119,9 +129,11 @@ static gboolean add_numbered(GstCudaMatrixReader *reader, H5Virtual *self, const
       g_auto(H5Mapping) next = instantiate(self, pattern, block + 1);
       source = open_source(reader, self, &next, NULL);
     }
-    if (source == 0)
-      return block > 0 || fail_to_find(reader, &mapping, error);
     H5Slab *slab = gst_cuda_matrix_h5_unlimited_slab(mapping.cells);
+    if (source == 0) {
+      end_slab(self, mapping.cells, slab, block * slab->block);
+      return block > 0 || fail_to_find(reader, &mapping, error);
+    }
     slab->start += block * slab->stride;
     slab->length = slab->block;
     if (!add(reader, self, &mapping, error) ||
@@ -130,9 +142,8 @@ static gboolean add_numbered(GstCudaMatrixReader *reader, H5Virtual *self, const
   }
 }
 
-/* Notes in `grows` the axis on which the mapping is unlimited. */
 static gboolean load(GstCudaMatrixReader *reader, H5Virtual *self, hid_t creation, gsize index,
-                     gboolean *grows, GError **error) {
+                     GError **error) {
   gchar file[PATH_MAX] = "", dataset[PATH_MAX] = "";
   g_auto(H5Handle) cells = H5Pget_virtual_vspace(creation, index);
   if (H5Sget_select_type(cells) == H5S_SEL_NONE)
@@ -147,8 +158,6 @@ static gboolean load(GstCudaMatrixReader *reader, H5Virtual *self, hid_t creatio
   if (!pattern.cells)
     pattern.cells = gst_cuda_matrix_h5_selection_of_all(self->rank, self->sizes);
   const H5Slab *unlimited = gst_cuda_matrix_h5_unlimited_slab(pattern.cells);
-  if (unlimited)
-    grows[unlimited - pattern.cells->slabs] = TRUE;
   if (unlimited && !gst_cuda_matrix_h5_unlimited_slab(pattern.source))
     return add_numbered(reader, self, &pattern, error);
   g_auto(H5Mapping) mapping = instantiate(self, &pattern, 0);
@@ -183,7 +192,8 @@ static gint compare_places(gconstpointer a, gconstpointer b) {
   return (first > second) - (first < second);
 }
 
-static void arrange(H5Virtual *self, const gboolean *grows) {
+/* While a run is followed, it ends with the source that is furthest behind. */
+static void arrange(H5Virtual *self, gboolean is_followed) {
   H5Mapping *mappings = (H5Mapping *)self->mappings->data;
   hsize_t low[H5S_MAX_RANK] = {0}, high[H5S_MAX_RANK] = {0}, ends[H5S_MAX_RANK] = {0};
   for (guint m = 0; m < self->mappings->len; m++) {
@@ -192,8 +202,10 @@ static void arrange(H5Virtual *self, const gboolean *grows) {
     for (gint i = 0; count > 0 && i < self->rank; i++)
       ends[i] = MAX(ends[i], high[i] + 1);
   }
-  for (gint i = 0; i < self->rank; i++)
-    self->sizes[i] = grows[i] ? ends[i] : self->sizes[i];
+  for (gint i = 0; i < self->rank; i++) {
+    if (self->first_missing[i] != H5S_UNLIMITED)
+      self->sizes[i] = is_followed ? MIN(ends[i], self->first_missing[i]) : ends[i];
+  }
   for (guint m = 0; m < self->mappings->len; m++) {
     gboolean is_empty = find_bounds(mappings[m].cells, low, high) == 0;
     mappings[m].first = is_empty ? -1 : place_of(self, low);
@@ -208,7 +220,6 @@ H5Virtual *gst_cuda_matrix_h5_virtual_new(GstCudaMatrixReader *reader, const gch
                                           hid_t creation, gint rank, hsize_t *sizes,
                                           GError **error) {
   H5Virtual *self = g_new0(H5Virtual, 1);
-  gboolean grows[H5S_MAX_RANK] = {0};
   gsize count = 0;
   H5Pget_virtual_count(creation, &count);
   self->holder = g_strdup(holder);
@@ -217,15 +228,21 @@ H5Virtual *gst_cuda_matrix_h5_virtual_new(GstCudaMatrixReader *reader, const gch
   self->mappings = g_array_new(FALSE, FALSE, sizeof(H5Mapping));
   g_array_set_clear_func(self->mappings, clear_mapping);
   memcpy(self->sizes, sizes, sizeof self->sizes);
+  for (gint i = 0; i < rank; i++)
+    self->first_missing[i] = H5S_UNLIMITED;
   for (gsize i = 0; i < count; i++) {
-    if (!load(reader, self, creation, i, grows, error)) {
+    if (!load(reader, self, creation, i, error)) {
       gst_cuda_matrix_h5_virtual_free(self);
       return NULL;
     }
   }
-  arrange(self, grows);
+  arrange(self, reader->options.follow);
   memcpy(sizes, self->sizes, sizeof self->sizes);
   return self;
+}
+
+guint gst_cuda_matrix_h5_virtual_count(const H5Virtual *self) {
+  return self->mappings->len;
 }
 
 gdouble gst_cuda_matrix_h5_virtual_cells(const H5Virtual *self) {

@@ -23,7 +23,8 @@ H5Virtual *gst_cuda_matrix_h5_virtual_new(GstCudaMatrixReader *reader, const gch
                                           GError **error);
 void gst_cuda_matrix_h5_virtual_free(H5Virtual *self);
 
-/* How many cells its sources are to give. */
+/* How many sources it has, and how many cells they are to give. */
+guint gst_cuda_matrix_h5_virtual_count(const H5Virtual *self);
 gdouble gst_cuda_matrix_h5_virtual_cells(const H5Virtual *self);
 
 /* The mappings that may have cells in a box, in the file's order. */
