@@ -13,8 +13,7 @@
 #include "plugin/common/error.h"
 #include "plugin/common/pad.h"
 #include "plugin/elements/elements.h"
-#include "plugin/files/buffers.h"
-#include "plugin/files/timeline.h"
+#include "plugin/files/ahead.h"
 
 G_DECLARE_FINAL_TYPE(GstMatrixFileSrc, gst_matrix_file_src, GST, MATRIX_FILE_SRC, GstBaseSrc)
 
@@ -34,6 +33,7 @@ struct _GstMatrixFileSrc {
   GstCudaMatrixReader *reader;
   GstCudaMatrixFormat format;
   gint64 position;
+  GQueue frames; /* that were read ahead, from `position` on */
   gboolean reverse;
   gint cancelled; /* atomic */
 };
@@ -44,6 +44,10 @@ GST_ELEMENT_REGISTER_DEFINE(matrixfilesrc, "matrixfilesrc", GST_RANK_NONE,
 
 #define SELF(object) GST_MATRIX_FILE_SRC(object)
 #define PARENT GST_BASE_SRC_CLASS(gst_matrix_file_src_parent_class)
+
+static void drop_frames(GstMatrixFileSrc *self) {
+  g_queue_clear_full(&self->frames, (GDestroyNotify)gst_buffer_unref);
+}
 
 static GstCudaMatrixTimeline *ref_timeline(GstBaseSrc *source) {
   GST_OBJECT_LOCK(source);
@@ -88,6 +92,7 @@ static gboolean do_seek(GstBaseSrc *source, GstSegment *segment) {
     return segment->rate > 0 && segment->start == 0;
   if (!gst_cuda_matrix_timeline_seek(self->timeline, segment, &self->position))
     return FALSE;
+  drop_frames(self);
   self->reverse = segment->rate < 0;
   return TRUE;
 }
@@ -124,6 +129,7 @@ static gboolean negotiate(GstBaseSrc *source) {
   g_autoptr(GError) error = NULL;
   if (self->shape.width == 0)
     return TRUE;
+  drop_frames(self);
   g_autoptr(GstCaps) ours = get_caps(source, NULL);
   g_autoptr(GstCaps) theirs = gst_pad_peer_query_caps(GST_BASE_SRC_PAD(source), ours);
   g_autoptr(GstCaps) caps = gst_caps_intersect_full(ours, theirs, GST_CAPS_INTERSECT_FIRST);
@@ -169,7 +175,8 @@ static GstFlowReturn find_frame(GstMatrixFileSrc *self, gboolean *changed, GErro
   return flow;
 }
 
-static GstFlowReturn read_frame(GstMatrixFileSrc *self, GstBuffer **buffer, GError **error) {
+/* Adds at least the frame at the present position to `frames`. */
+static GstFlowReturn read_frames(GstMatrixFileSrc *self, GError **error) {
   GstBaseSrc *source = GST_BASE_SRC(self);
   gboolean changed;
   GstFlowReturn flow = find_frame(self, &changed, error);
@@ -178,7 +185,18 @@ static GstFlowReturn read_frame(GstMatrixFileSrc *self, GstBuffer **buffer, GErr
   if (changed && !gst_base_src_negotiate(source))
     return gst_cuda_matrix_pad_is_flushing(source->srcpad) ? GST_FLOW_FLUSHING
                                                            : GST_FLOW_NOT_NEGOTIATED;
-  return gst_cuda_matrix_source_read(source, self->reader, &self->format, buffer, error);
+  gst_cuda_matrix_read_ahead(source, self->reader, &self->format, self->timeline, self->position,
+                             self->reverse ? 1 : self->limit - self->position, &self->frames);
+  if (self->frames.length > 0)
+    return GST_FLOW_OK;
+  GstBuffer *buffer = NULL;
+  flow = gst_cuda_matrix_source_read(source, self->reader, &self->format, &buffer, error);
+  if (flow == GST_FLOW_OK) {
+    gst_cuda_matrix_timeline_stamp(self->timeline, self->position,
+                                   gst_cuda_matrix_reader_stamp(self->reader), buffer);
+    g_queue_push_tail(&self->frames, buffer);
+  }
+  return flow;
 }
 
 /* Applications stop at an error, so the frames that are still on their way must arrive first. */
@@ -198,19 +216,15 @@ static GstFlowReturn fail_after_draining(GstMatrixFileSrc *self, GError *error) 
 
 static GstFlowReturn create(GstBaseSrc *source, guint64 offset, guint size, GstBuffer **result) {
   GstMatrixFileSrc *self = SELF(source);
-  GstBuffer *buffer = NULL;
   GError *error = NULL;
   if (self->position < 0 || self->position >= self->limit)
     return GST_FLOW_EOS;
-  GstFlowReturn flow = read_frame(self, &buffer, &error);
+  GstFlowReturn flow = self->frames.length > 0 ? GST_FLOW_OK : read_frames(self, &error);
   if (flow != GST_FLOW_OK)
     return error ? fail_after_draining(self, error) : flow;
-
-  gst_cuda_matrix_timeline_stamp(self->timeline, self->position,
-                                 gst_cuda_matrix_reader_stamp(self->reader), buffer);
-  GST_LOG_OBJECT(self, "read %" GST_PTR_FORMAT, buffer);
+  *result = g_queue_pop_head(&self->frames);
+  GST_LOG_OBJECT(self, "read %" GST_PTR_FORMAT, *result);
   self->position += self->reverse ? -1 : 1;
-  *result = buffer;
   return GST_FLOW_OK;
 }
 
@@ -229,6 +243,7 @@ static gboolean unlock_stop(GstBaseSrc *source) {
 
 static gboolean stop(GstBaseSrc *source) {
   GstMatrixFileSrc *self = SELF(source);
+  drop_frames(self);
   g_clear_pointer(&self->reader, gst_cuda_matrix_reader_free);
   GST_OBJECT_LOCK(self);
   self->shape = (GstCudaMatrixShape){0};

@@ -86,8 +86,19 @@ static void spread_rows(const CmPlane *plane, guint8 *data, gsize size) {
   }
 }
 
-static gboolean fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
-                     GstBuffer *buffer, GError **error) {
+static void annotate(const GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
+                     GstBuffer *buffer) {
+  GstCudaMatrixPlace places[GST_CUDA_MATRIX_MAX_RANK];
+  gint n_places = gst_cuda_matrix_reader_places(reader, places);
+  gst_cuda_matrix_invalid_attach(buffer, format, gst_cuda_matrix_reader_invalid(reader));
+  if (gst_cuda_matrix_reader_member(reader))
+    gst_cuda_matrix_origin_set_file(buffer, gst_cuda_matrix_reader_member(reader));
+  for (gint i = 0; i < n_places; i++)
+    gst_cuda_matrix_origin_set_index(buffer, places[i].name, places[i].index);
+}
+
+gboolean gst_cuda_matrix_source_fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
+                                     GstBuffer *buffer, GError **error) {
   GstCudaMatrixFrame frame;
   GstMapInfo map;
   if (!gst_cuda_matrix_frame_locate(&frame, format, buffer, error))
@@ -102,18 +113,9 @@ static gboolean fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *for
   if (ok)
     spread_rows(&frame.planes[0], data, map.size - frame.offsets[0]);
   gst_buffer_unmap(buffer, &map);
+  if (ok)
+    annotate(reader, format, buffer);
   return ok;
-}
-
-static void annotate(const GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
-                     GstBuffer *buffer) {
-  GstCudaMatrixPlace places[GST_CUDA_MATRIX_MAX_RANK];
-  gint n_places = gst_cuda_matrix_reader_places(reader, places);
-  gst_cuda_matrix_invalid_attach(buffer, format, gst_cuda_matrix_reader_invalid(reader));
-  if (gst_cuda_matrix_reader_member(reader))
-    gst_cuda_matrix_origin_set_file(buffer, gst_cuda_matrix_reader_member(reader));
-  for (gint i = 0; i < n_places; i++)
-    gst_cuda_matrix_origin_set_index(buffer, places[i].name, places[i].index);
 }
 
 GstFlowReturn gst_cuda_matrix_source_read(GstBaseSrc *source, GstCudaMatrixReader *reader,
@@ -121,12 +123,8 @@ GstFlowReturn gst_cuda_matrix_source_read(GstBaseSrc *source, GstCudaMatrixReade
                                           GError **error) {
   GstFlowReturn flow =
       acquire(source, gst_cuda_matrix_reader_input(reader), format->size, buffer, error);
-  if (flow != GST_FLOW_OK)
+  if (flow != GST_FLOW_OK || gst_cuda_matrix_source_fill(reader, format, *buffer, error))
     return flow;
-  if (!fill(reader, format, *buffer, error)) {
-    gst_clear_buffer(buffer);
-    return GST_FLOW_ERROR;
-  }
-  annotate(reader, format, *buffer);
-  return GST_FLOW_OK;
+  gst_clear_buffer(buffer);
+  return GST_FLOW_ERROR;
 }

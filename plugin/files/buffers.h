@@ -19,7 +19,11 @@ void gst_cuda_matrix_source_choose_pool(GstQuery *query, const GstCudaMatrixForm
 gboolean gst_cuda_matrix_source_check_memory(GstCudaMatrixReader *reader,
                                              const GstCudaMatrixShape *shape, GError **error);
 
-/* Reads the frame just found into a buffer of the source's pool, or else into one of its own. */
+/* Reads the frame just found into a buffer, with its invalid cells and its origin. */
+gboolean gst_cuda_matrix_source_fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
+                                     GstBuffer *buffer, GError **error);
+
+/* The same into a buffer of the source's pool, or else into one of its own. */
 GstFlowReturn gst_cuda_matrix_source_read(GstBaseSrc *source, GstCudaMatrixReader *reader,
                                           const GstCudaMatrixFormat *format, GstBuffer **buffer,
                                           GError **error);

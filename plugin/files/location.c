@@ -12,10 +12,13 @@
 #include "plugin/files/input.h"
 #include "plugin/files/watch.h"
 
-#define DIGITS "0123456789"
-
 /* Which files of a folder are its frames: those of the highest rank that it has. */
 typedef enum { RANK_UNKNOWN, RANK_TEXT, RANK_FOREIGN, RANK_READ, RANK_HEADERLESS } Rank;
+
+typedef struct {
+  Rank rank;
+  const gchar *name; /* of the format, or else the extension */
+} Kind;
 
 static gboolean exists(const gchar *path) {
   struct stat status;
@@ -56,25 +59,31 @@ void gst_cuda_matrix_location_clear(GstCudaMatrixLocation *location) {
   g_clear_pointer(&location->known, g_hash_table_unref);
 }
 
+static gsize count_digits(const gchar *text) {
+  gsize count = 0;
+  while (text[count] >= '0' && text[count] <= '9')
+    count++;
+  return count;
+}
+
 /* Runs of digits are compared as numbers. strverscmp() would put 010 before 09. */
 static gint compare_naturally(gconstpointer first, gconstpointer second) {
   const gchar *a = *(gchar *const *)first, *b = *(gchar *const *)second;
-  while (*a && *b) {
-    gsize length = 1;
-    if (g_ascii_isdigit(*a) && g_ascii_isdigit(*b)) {
-      a += strspn(a, "0");
-      b += strspn(b, "0");
-      length = strspn(a, DIGITS);
-      if (length != strspn(b, DIGITS))
-        return length < strspn(b, DIGITS) ? -1 : 1;
-    }
-    for (; length > 0; length--, a++, b++) {
+  for (;;) {
+    gsize a_digits = count_digits(a), b_digits = count_digits(b);
+    for (; b_digits > 0 && a_digits > b_digits && *a == '0'; a_digits--)
+      a++;
+    for (; a_digits > 0 && b_digits > a_digits && *b == '0'; b_digits--)
+      b++;
+    if (a_digits > 0 && b_digits > 0 && a_digits != b_digits)
+      return a_digits < b_digits ? -1 : 1;
+    for (gsize length = MAX(a_digits, 1); length > 0; length--, a++, b++) {
       if (*a != *b)
         return (guchar)*a - (guchar)*b;
     }
+    if (!a[-1])
+      return strcmp(*(gchar *const *)first, *(gchar *const *)second);
   }
-  return *a || *b ? (guchar)*a - (guchar)*b
-                  : strcmp(*(gchar *const *)first, *(gchar *const *)second);
 }
 
 /* A link that leads nowhere counts, so that it is reported as a missing file. */
@@ -118,31 +127,36 @@ static gboolean expand(const gchar *name, GPtrArray *paths, GError **error) {
   return ok;
 }
 
-/* The kind is the name of a format, or else the extension. */
-static Rank rank_of(const gchar *path, gboolean headerless, const gchar **kind) {
-  const GstCudaMatrixFileFormat *format = gst_cuda_matrix_format_of_extension(path);
-  *kind = gst_cuda_matrix_format_name_of_extension(path);
-  if (*kind && !format)
-    return RANK_FOREIGN;
-  if (*kind)
-    return gst_cuda_matrix_has_extension(path, "csv tsv txt") ? RANK_TEXT : RANK_READ;
+/* With its dot. A number is no extension. */
+static const gchar *extension_of(const gchar *path) {
   const gchar *dot = strrchr(strrchr(path, '/'), '.');
-  *kind = dot && dot[1 + strspn(dot + 1, DIGITS)] ? dot : "files without an extension";
-  return headerless ? RANK_HEADERLESS : RANK_UNKNOWN;
+  return dot && dot[1 + count_digits(dot + 1)] ? dot : "files without an extension";
+}
+
+static Kind kind_of(const gchar *path, gboolean headerless) {
+  const gchar *name = gst_cuda_matrix_format_name_of_extension(path);
+  if (!name)
+    return (Kind){headerless ? RANK_HEADERLESS : RANK_UNKNOWN, extension_of(path)};
+  if (!gst_cuda_matrix_format_of_extension(path))
+    return (Kind){RANK_FOREIGN, name};
+  return (Kind){gst_cuda_matrix_has_extension(path, "csv tsv txt") ? RANK_TEXT : RANK_READ, name};
 }
 
 /* Leaves out the notes, previews and settings that lie among a folder's frames. */
 static gboolean keep_frames(GstCudaMatrixLocation *location,
                             const GstCudaMatrixReadOptions *options, GPtrArray *paths,
                             GError **error) {
-  const gchar *kind;
+  g_autofree Kind *kinds = g_new(Kind, paths->len);
   Rank highest = options->follow ? RANK_TEXT : RANK_UNKNOWN; /* not a file on its way in */
   for (guint i = 0; i < paths->len; i++) {
-    Rank rank = rank_of(paths->pdata[i], options->has_type, &kind);
-    highest = MAX(highest, rank);
+    gboolean as_before =
+        i > 0 && g_str_equal(extension_of(paths->pdata[i]), extension_of(paths->pdata[i - 1]));
+    kinds[i] = as_before ? kinds[i - 1] : kind_of(paths->pdata[i], options->has_type);
+    highest = MAX(highest, kinds[i].rank);
   }
   for (guint i = paths->len; i-- > 0;) {
-    if (rank_of(paths->pdata[i], options->has_type, &kind) < highest)
+    const gchar *kind = kinds[i].name;
+    if (kinds[i].rank < highest)
       g_ptr_array_remove_index_fast(paths, i);
     else if (!location->kind)
       location->kind = g_strdup(kind);

@@ -51,6 +51,11 @@ static gboolean open_file(GstCudaMatrixReader *reader, GError **error) {
   return series->is_open;
 }
 
+static void keep_track_of_parts(GstCudaMatrixReader *reader) {
+  reader->members = g_hash_table_new(NULL, NULL);
+  reader->parts = g_hash_table_new(NULL, NULL);
+}
+
 GstCudaMatrixReader *gst_cuda_matrix_reader_new(const gchar *location,
                                                 const GstCudaMatrixReadOptions *options,
                                                 gint cancel_fd, GError **error) {
@@ -75,8 +80,7 @@ GstCudaMatrixReader *gst_cuda_matrix_reader_new(const gchar *location,
     return NULL;
   if (files->is_many) {
     GST_DEBUG("\"%s\" names %u files", location, files->paths->len);
-    reader->members = g_hash_table_new(NULL, NULL);
-    reader->parts = g_hash_table_new(NULL, NULL);
+    keep_track_of_parts(reader);
   }
   return g_steal_pointer(&reader);
 }
@@ -118,7 +122,8 @@ static void go_on(GstCudaMatrixReader *reader, gint64 n_frames) {
   gint64 start = start_of(series, series->index);
   start += MIN(n_frames, G_MAXINT64 - start);
   if (n_frames > 0)
-    g_hash_table_add(reader->members, gst_cuda_matrix_file_identity(reader->input.path));
+    g_hash_table_add(reader->members,
+                     gst_cuda_matrix_file_identity(series->location.paths->pdata[series->index]));
   go_to(series, series->index + 1);
   g_array_set_size(series->starts, series->index);
   g_array_append_val(series->starts, start);
@@ -218,7 +223,7 @@ gdouble gst_cuda_matrix_reader_interval(const GstCudaMatrixReader *reader) {
 }
 
 const gchar *gst_cuda_matrix_reader_member(const GstCudaMatrixReader *reader) {
-  return reader->series->location.is_many ? reader->input.path : NULL;
+  return reader->members ? reader->input.path : NULL;
 }
 
 gint gst_cuda_matrix_reader_places(const GstCudaMatrixReader *reader,
@@ -245,4 +250,38 @@ gint gst_cuda_matrix_reader_places(const GstCudaMatrixReader *reader,
 gint64 gst_cuda_matrix_reader_count(GstCudaMatrixReader *reader) {
   search(reader, G_MAXINT64 - 1, NULL);
   return reader->series->n_frames;
+}
+
+guint gst_cuda_matrix_reader_files_ahead(const GstCudaMatrixReader *reader) {
+  const GstCudaMatrixSeries *series = reader->series;
+  guint index = series->index;
+  if (index == 0 || reader->options.follow || g_hash_table_size(reader->parts) > 0 ||
+      reader->first_frame > 0 || reader->n_frames != 1 ||
+      start_of(series, index) - start_of(series, index - 1) != 1)
+    return 0;
+  return series->location.paths->len - index;
+}
+
+GstCudaMatrixReader *gst_cuda_matrix_reader_new_ahead(const GstCudaMatrixReader *run,
+                                                      guint distance) {
+  const GstCudaMatrixSeries *series = run->series;
+  GstCudaMatrixReadOptions options = run->options;
+  options.n_threads = 1;
+  GstCudaMatrixReader *reader =
+      gst_cuda_matrix_reader_new(series->location.paths->pdata[series->index + distance], &options,
+                                 run->input.cancel_fd, NULL);
+  if (reader && reader->members) /* the file is gone, and its name was taken for a glob */
+    g_clear_pointer(&reader, gst_cuda_matrix_reader_free);
+  if (reader)
+    keep_track_of_parts(reader);
+  return reader;
+}
+
+gboolean gst_cuda_matrix_reader_is_single(GstCudaMatrixReader *reader) {
+  return search(reader, 1, NULL) == GST_FLOW_EOS && g_hash_table_size(reader->parts) == 0;
+}
+
+void gst_cuda_matrix_reader_pass_files(GstCudaMatrixReader *reader, guint count) {
+  for (; count > 0 && !is_last(reader->series); count--)
+    go_on(reader, 1);
 }

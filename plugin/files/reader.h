@@ -51,4 +51,14 @@ gint gst_cuda_matrix_reader_places(const GstCudaMatrixReader *reader,
  */
 gint64 gst_cuda_matrix_reader_count(GstCudaMatrixReader *reader);
 
+/* For reading a run of single frames on threads. The first says how many files there are from that
+ * of the frame just found on, or 0 where the run does not look like one. The second, on any thread,
+ * opens one of them alone. The third, on that reader, says whether its frame was all. The last
+ * moves the run past so many files of which that was true. */
+guint gst_cuda_matrix_reader_files_ahead(const GstCudaMatrixReader *reader);
+GstCudaMatrixReader *gst_cuda_matrix_reader_new_ahead(const GstCudaMatrixReader *run,
+                                                      guint distance);
+gboolean gst_cuda_matrix_reader_is_single(GstCudaMatrixReader *reader);
+void gst_cuda_matrix_reader_pass_files(GstCudaMatrixReader *reader, guint count);
+
 G_END_DECLS

@@ -66,7 +66,8 @@ void gst_cuda_matrix_source_settings_install(GObjectClass *klass) {
           "big-endian", "Big endian", "Headerless bytes have the most significant byte first",
           FALSE, FLAGS),
       [PROP_N_THREADS] = g_param_spec_uint(
-          "n-threads", "Threads", "Threads that share the reading of a large frame; 0 is automatic",
+          "n-threads", "Threads",
+          "Threads that share the reading of a large frame, or of a run of files; 0 is automatic",
           0, 64, 0, FLAGS),
   };
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);

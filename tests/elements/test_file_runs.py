@@ -136,6 +136,35 @@ def test_a_bad_file_ends_the_run_and_is_named(parts, damage):
     assert "part_10.npy" in text
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_threads_change_nothing_in_a_run_of_mostly_single_frames(tmp_path, threads, seed):
+    shapes = [(1, 5, 7)] * 12 + [(2, 5, 7), (0, 5, 7), (1, 6, 7)]
+    stacks = [
+        sample(shape, seed=i) for i, shape in enumerate(random.Random(seed).choices(shapes, k=60))
+    ]
+    for index, stack in enumerate(stacks):
+        saved(tmp_path, stack, f"{index}.npy")
+    expected = [(f"{index}.npy", frame) for index, stack in enumerate(stacks) for frame in stack]
+    records = read_records(tmp_path, f"n-threads={threads} num-buffers=45")
+    assert [(r["frame"], r["pts"], r["file"], r["sum"]) for r in records] == [
+        (index, index * 10**9 // 30, str(tmp_path / name), frame.sum())
+        for index, (name, frame) in enumerate(expected[:45])
+    ]
+    saved(tmp_path, npy_bytes(STACK[0])[:-1], "50.npy")
+    frames, text = read_until_error(tmp_path, f"n-threads={threads}")
+    assert_frames(frames, [frame for stack in stacks[:50] for frame in stack])
+    assert "50.npy" in text
+
+
+def test_a_seek_drops_the_files_that_were_read_ahead(tmp_path):
+    numbered(tmp_path, [f"{index}.npy" for index in range(12)])
+    with Pipeline(f"{source(tmp_path, 'n-threads=3')} ! {SINK} max-buffers=1") as pipeline:
+        assert_frames([pipeline.pull().array for _ in range(3)], STACK[:3])
+        assert pipeline.seek(10**9 // 30)
+        assert_frames([frame.array for frame in pipeline.finish()], STACK[1:])
+
+
 def test_more_files_than_may_be_open(tmp_path):
     for index in range(100):
         saved(tmp_path, np.full((1, 1), ord("0") + index % 10, "u1"), f"{index}.npy")
