@@ -62,6 +62,11 @@ def map_job(source: View, target: View, **steps: Any) -> MapJob:
     return MapJob(source, target, **{"min": -math.inf, "max": math.inf, **steps})
 
 
+def comparable(cells: Array) -> Array:
+    """With infinity for NaN, which equals nothing."""
+    return np.nan_to_num(cells, nan=np.inf) if cells.dtype.kind == "f" else cells
+
+
 def beside_copy(
     bench: Bench,
     frames: dict[str, Array],
@@ -79,7 +84,9 @@ def beside_copy(
         for i, output in enumerate(outputs)
     ]
     gpu.run(jobs[0])
-    require_same(gpu.download(outputs[0]), expected, "the output")
+    require_same(
+        comparable(gpu.download(outputs[0])), lambda r: comparable(expected(r)), "the output"
+    )
     moved = outputs[0].size + sum(frame.nbytes for frame in frames.values())
     ceiling = gpu.ceiling(Ceiling.DEVICE_COPY, moved // 2)
     return Row(
@@ -132,11 +139,37 @@ def narrowing(bench: Bench) -> Iterator[Row]:
     yield beside_copy(bench, {"source": frame}, expected, None, has_scale=True, scale=0.005)
 
 
+def rounding(bench: Bench) -> Iterator[Row]:
+    """Every cell is looked at for NaN, and none is."""
+    bench.gpu()
+    frame = uniform(SHAPE, "float32", 0, 65535)
+    yield beside_copy(
+        bench, {"source": frame}, lambda rows: np.rint(frame[rows]).astype("u2"), None
+    )
+
+
+def gaps(bench: Bench, dtype: str) -> Iterator[Row]:
+    """A detector's frame, with a marker in the gaps between its modules."""
+    bench.gpu()
+    frame, marker = noise(SHAPE, np.uint32) % 1000, 2**32 - 1
+    frame[np.arange(SHAPE[0]) % 550 >= 512] = frame[:, np.arange(SHAPE[1]) % 1040 >= 1028] = marker
+
+    def expected(rows: slice) -> Array:
+        invalid = np.nan if dtype == "float32" else 0
+        return np.where(frame[rows] == marker, invalid, frame[rows]).astype(dtype)
+
+    valid = WholeRange(0, marker - 1)
+    yield beside_copy(bench, {"source": frame}, expected, None, has_valid=True, valid=valid)
+
+
 def cases() -> Iterator[Case]:
-    """Remainders, then corrections."""
+    """Remainders, corrections, then invalid cells."""
     yield Case("modulo 1,000,003, 8192² float64", modulo, "float64", 1_000_003, 0.92)
     yield Case("modulo 1,000,003, 8192² uint32", modulo, "uint32", 1_000_003, 0.85)
     yield Case("modulo 2⁶¹ − 1, 8192² int64", modulo, "int64", 2**61 - 1, 0.85)
     for dtype in ("float32", "float64"):
         yield Case(f"8192² uint16 − dark, × gain ({dtype}), to float32", correction, dtype)
     yield Case("8192² uint16 × scale, to uint8", narrowing)
+    yield Case("8192² float32, to uint16", rounding)
+    for dtype in ("float32", "uint16"):
+        yield Case(f"8192² uint32 with 8% of gaps, to {dtype}", gaps, dtype)
