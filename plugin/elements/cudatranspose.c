@@ -46,10 +46,6 @@ static gpointer member_of(GObject *object, guint id) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  if (id == PROP_DIRECTION && g_value_get_enum(value) == GST_VIDEO_ORIENTATION_CUSTOM) {
-    GST_WARNING_OBJECT(object, "there is no custom direction; the direction stays as it is");
-    return;
-  }
   gst_cuda_matrix_member_set(object, member_of(object, id), value);
   gst_cuda_matrix_base_changed(object);
 }
@@ -110,8 +106,13 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
   self->width = format->width;
   self->height = format->height;
   self->rewrites = self->in_place;
+  gboolean custom = self->direction == GST_VIDEO_ORIENTATION_CUSTOM;
   GST_OBJECT_UNLOCK(self);
-  return TRUE;
+  GST_DEBUG_OBJECT(self, "mirror x: %d, mirror y: %d, then swap: %d", self->turn.mirror_x,
+                   self->turn.mirror_y, self->turn.swap_axes);
+  return !custom ||
+         GST_CUDA_MATRIX_REFUSE(error, "There is no custom video-direction: choose identity, 90r, "
+                                       "180, 90l, horiz, vert, ul-lr, ur-ll or auto");
 }
 
 static GstCaps *output_caps(GstCudaMatrixTransform *transform, GstCaps *caps,

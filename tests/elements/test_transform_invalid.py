@@ -188,6 +188,14 @@ def test_a_stock_element_that_outdates_them_is_an_error(between, message):
         through(f"cudamap ! video/x-raw ! {between} ! cudamap", [buffer])
 
 
+def test_they_are_followed_through_videocrop():
+    values, mask = scene((4, 8))
+    buffer = marked(values, mask, caps=video_caps("GRAY8", 8, 4))
+    [(array, invalid, _)] = through("cudamap ! videocrop left=3 top=1 ! cudamap", [buffer])
+    assert np.array_equal(array, values[1:, 3:])
+    assert np.array_equal(invalid, mask[1:, 3:])
+
+
 def test_a_range_outlasts_a_flip():
     values, _ = scene((4, 8))
     buffer = marked(values, high=50, caps=video_caps("GRAY8", 8, 4))

@@ -209,10 +209,21 @@ def test_frames_in_flight_keep_the_direction_of_their_caps(element):
         assert_same(frame, sent.T if frame.caps["width"] == 33 else sent[:, ::-1])
 
 
-def test_custom_leaves_the_direction_as_it_is(element):
+def test_custom_is_refused(element):
+    with pytest.raises(PipelineError, match="no custom video-direction"):
+        process(element("custom"), [np.ones((2, 2))])
+
+
+@pytest.mark.parametrize("slip", ["custom", "90r"])
+def test_a_direction_that_cannot_be_taken_while_playing_changes_nothing(element, slip):
+    frame = Buffer(bytes(range(16)), video_caps("YUY2", 4, 2))
     with Pipeline.around(element("vert")) as pipeline:
-        pipeline.set("e", video_direction="custom")
+        for direction in ("vert", slip):
+            pipeline.set("e", video_direction=direction)
+            pipeline.push(frame)
+            assert pipeline.pull().data == bytes([*range(8, 16), *range(8)])
         assert pipeline.get("e", "video-direction") == "vert"
+        assert len(pipeline.messages_of("warning")) == 1
 
 
 def test_it_implements_the_interface(element):
@@ -329,14 +340,6 @@ def test_subsampling_along_one_axis_is_not_offered_for_a_swap(element):
     [frame] = run(f"{source} ! videoconvert ! {element()} ! {SINK}").frames
     assert len(set(LAYOUTS[frame.caps["format"]].chroma)) == 1
     assert gst_launch(f"{source} ! {element()} ! fakesink", check=False).returncode != 0
-
-
-def test_a_swap_of_such_frames_while_playing_is_an_error(element):
-    with Pipeline.around(element("horiz")) as pipeline:
-        frames = turn_each_way(pipeline, Buffer(bytes(16), video_caps("UYVY", 4, 2)), TURNS)
-        next(frames)
-        with pytest.raises(PipelineError, match="axes of UYVY cannot be swapped"):
-            next(frames)
 
 
 @pytest.mark.parametrize("in_place", [False, True])
