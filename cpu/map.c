@@ -29,7 +29,8 @@ static void report_unless_finite(const Work *work, int64_t x, int64_t y, int len
                                  const double *values) {
   static const CmRange finite = {.low.f = -DBL_MAX, .high.f = DBL_MAX};
   CmValidity validity;
-  if (cm_validity_find(&validity, work->routines, CM_FLOAT64, values, length, &finite))
+  if (!work->routines->all_finite(values, length) &&
+      cm_validity_find(&validity, work->routines, CM_FLOAT64, values, length, &finite))
     report(work, x, y, &validity);
 }
 

@@ -131,6 +131,7 @@ typedef struct {
   void (*multiply)(const double *from, const double *factors, int length, double *to);
   void (*scale_offset)(const double *from, double scale, double offset, int length, double *to);
   void (*clamp)(const double *from, double min, double max, int length, double *to);
+  bool (*all_finite)(const double *values, int length);
   /* Here it may not. */
   void (*modulo)(const double *from, double modulus, int length, double *to);
 

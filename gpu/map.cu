@@ -154,7 +154,8 @@ __global__ void __launch_bounds__(threads) map_whole(const Plan plan) {
   share.load(plan.from, cells);
   unsigned invalid = 0;
   if constexpr (checks) {
-    S::for_each([&](int i) { invalid |= unsigned{is_outside(plan.valid, cells[i])} << i; });
+    S::for_each(
+        [&](int i) { invalid |= static_cast<unsigned>(is_outside(plan.valid, cells[i])) << i; });
     if (plan.report.words != nullptr)
       share.report(plan, [&](int i) { return (invalid >> i & 1) != 0; });
   }

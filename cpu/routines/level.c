@@ -120,6 +120,7 @@ const CmRoutines CM_ROUTINES = {
     .multiply = multiply,
     .scale_offset = scale_offset,
     .clamp = clamp,
+    .all_finite = all_finite,
     .modulo = modulo,
     .distances = distances,
     .gaps = gaps,

@@ -80,7 +80,7 @@ public:
   template <typename Test>
   __device__ void report(const Plan &plan, Test is_invalid) const {
     unsigned invalid = 0;
-    for_each([&](int i) { invalid |= unsigned{is_invalid(i)} << i; });
+    for_each([&](int i) { invalid |= static_cast<unsigned>(is_invalid(i)) << i; });
     for (int g = 0; invalid != 0 && offset(g) < left_; g++, invalid >>= group) {
       if (unsigned in_group = invalid & ((1U << group) - 1))
         report_cells(plan.report, y_ * plan.report.width + plan.first_column + x_ + offset(g),

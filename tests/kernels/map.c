@@ -65,10 +65,9 @@ static CmValue expected_cell(const CmMapJob *job, long double value) {
 
 static void check_report(Trial *trial, const CmMapJob *job, const uint8_t *expected) {
   int64_t stride = (job->to.width + 7) / 8;
-  if (!expect(trial, !job->invalid == !expected, "invalid cells were%s reported",
-              expected ? " not" : ""))
-    return;
-  for (int64_t i = 0; expected && i < stride * job->to.height; i++) {
+  expect(trial, !job->invalid == !expected, "invalid cells were%s reported",
+         expected ? " not" : "");
+  for (int64_t i = 0; expected && job->invalid && i < stride * job->to.height; i++) {
     if (!expect(trial, job->invalid[i] == expected[i],
                 "byte %" PRId64 " of row %" PRId64 " of the invalid cells is %#x, not %#x",
                 i % stride, i / stride, job->invalid[i], expected[i]))
