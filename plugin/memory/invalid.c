@@ -123,8 +123,7 @@ static gboolean find_frame(GstBuffer *buffer, const GstCudaMatrixFrame *frame,
   }
   cut->width = (gint)MIN(width, G_MAXINT);
   cut->height = (gint)MIN(height, G_MAXINT);
-  cut->window = (GstVideoRectangle){crop ? (gint)crop->x : 0, crop ? (gint)crop->y : 0,
-                                    frame->width, frame->height};
+  cut->window = (GstVideoRectangle){frame->x, frame->y, frame->width, frame->height};
   return TRUE;
 }
 
