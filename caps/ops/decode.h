@@ -48,7 +48,7 @@ typedef struct {
   const uint32_t *starts; /* from cm_decode_index() */
   uint8_t *to;            /* aligned to 16 bytes on a GPU */
   uint8_t *planes;        /* cm_decode_planes_size() bytes, on a GPU */
-  uint32_t *damaged;      /* pinned: set to 1 where a block is damaged, else left alone */
+  uint32_t *damaged;      /* may be pinned: set to 1 where a block is damaged, else left alone */
 } CmDecodeJob;
 
 extern const CmOperationInfo cm_decode_operation;
@@ -108,6 +108,16 @@ static inline int64_t cm_decode_planes_size(const CmDecodeJob *job) {
   bool needed =
       job->coding.encoding == CM_ENCODING_BSLZ4 && job->block_size > CM_LARGEST_SHARED_BLOCK;
   return needed ? cm_blocked_size(&job->coding) : 0;
+}
+
+/* Mirrors 8 bytes as a matrix of 8 x 8 bits, by swapping ever larger squares. */
+static inline uint64_t cm_transpose_bits(uint64_t x) {
+  uint64_t swapped = (x ^ x >> 7) & 0x00AA00AA00AA00AA;
+  x ^= swapped ^ swapped << 7;
+  swapped = (x ^ x >> 14) & 0x0000CCCC0000CCCC;
+  x ^= swapped ^ swapped << 14;
+  swapped = (x ^ x >> 28) & 0x00000000F0F0F0F0;
+  return x ^ swapped ^ swapped << 28;
 }
 
 /* Pixel `x` of a row of packed pixels. */

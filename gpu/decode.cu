@@ -1,0 +1,110 @@
+// Encoded frames: a warp for each block of LZ4, and a thread for each eight packed pixels.
+#include "gpu/decode/lz4.cuh"
+#include "gpu/decode/unshuffle.cuh"
+#include "gpu/launch.cuh"
+
+namespace cm {
+namespace {
+
+constexpr int unpack_threads = 256, pixels_per_thread = 8;
+
+// Its tokens are read one after another, so they must not each wait for the device's memory.
+__device__ lz4::Range<const uint8_t> fetch_block(const CmDecodeJob &job) {
+  constexpr uint32_t line = 128;
+  uint32_t start = job.starts[blockIdx.x] + CM_BLOCK_LENGTH_SIZE;
+  auto in = lz4::range_in(job.from, start, job.starts[blockIdx.x + 1] - start);
+  for (uint32_t at = threadIdx.x * line; at < in.end; at += lz4::lanes * line)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(in.base + at));
+  return in;
+}
+
+__global__ __launch_bounds__(lz4::lanes) void plain_kernel(CmDecodeJob job) {
+  auto size = static_cast<uint32_t>(cm_block_decoded_size(&job, blockIdx.x));
+  auto in = fetch_block(job);
+  auto out = lz4::range_in(job.to, blockIdx.x * job.block_size, size);
+  if (in.end - in.begin == size)
+    lz4::copy(out.base, out.begin, in.base, in.begin, size);
+  else if (!lz4::decode(in, out))
+    *job.damaged = 1;
+}
+
+// One more warp copies the cells that follow the blocks.
+template <int cell_size, bool in_shared>
+__global__ __launch_bounds__(lz4::lanes) void shuffled_kernel(CmDecodeJob job) {
+  extern __shared__ uint4 shared[];
+  if (blockIdx.x == job.n_blocks) {
+    for (int64_t i = job.starts[job.n_blocks] + threadIdx.x; i < job.size; i += lz4::lanes)
+      job.to[cm_decoded_size(&job.coding) - job.size + i] = job.from[i];
+    return;
+  }
+  int64_t at = blockIdx.x * job.block_size;
+  auto size = static_cast<uint32_t>(cm_block_decoded_size(&job, blockIdx.x));
+  auto planes = in_shared ? lz4::range_in(reinterpret_cast<uint8_t *>(shared), 0, size)
+                          : lz4::range_in(job.planes, at, size);
+  if (lz4::decode(fetch_block(job), planes))
+    unshuffle<cell_size>(planes.base + planes.begin, size, job.to + at);
+  else
+    *job.damaged = 1;
+}
+
+template <int cell_size>
+void launch_shuffled(Lane &lane, const CmDecodeJob &job) {
+  Grid grid{job.n_blocks + 1, lz4::lanes};
+  if (cm_decode_planes_size(&job) > 0)
+    return launch(lane, shuffled_kernel<cell_size, false>, grid, job);
+  grid.shared_bytes = static_cast<int>(job.block_size);
+  launch(lane, shuffled_kernel<cell_size, true>, grid, job);
+}
+
+__global__ __launch_bounds__(unpack_threads) void unpack_kernel(CmDecodeJob job) {
+  const CmCoding &coding = job.coding;
+  int64_t count = coding.width * coding.height, width = coding.stride ? coding.width : count;
+  int64_t first = (int64_t{blockIdx.x} * unpack_threads + threadIdx.x) * pixels_per_thread;
+  int64_t y = first / width, x = first - y * width;
+  const uint8_t *row = job.from + y * coding.stride;
+  auto next = [&] {
+    uint32_t pixel = cm_unpack_pixel(coding.encoding, row, x);
+    if (++x == width) {
+      x = 0;
+      row += coding.stride;
+    }
+    return pixel;
+  };
+  auto *to = reinterpret_cast<uint16_t *>(job.to);
+  if (first + pixels_per_thread > count) {
+    for (int64_t i = first; i < count; i++)
+      to[i] = static_cast<uint16_t>(next());
+    return;
+  }
+  uint32_t pairs[pixels_per_thread / 2];
+#pragma unroll
+  for (uint32_t &pair : pairs) {
+    pair = next();
+    pair |= next() << 16;
+  }
+  *reinterpret_cast<uint4 *>(to + first) = {pairs[0], pairs[1], pairs[2], pairs[3]};
+}
+
+void launch_decode(Lane &lane, const CmDecodeJob &job) {
+  const CmCoding &coding = job.coding;
+  constexpr int64_t tile = int64_t{unpack_threads} * pixels_per_thread;
+  if (cm_encoding_is_packed(coding.encoding))
+    launch(lane, unpack_kernel, {(coding.width * coding.height + tile - 1) / tile, unpack_threads},
+           job);
+  else if (coding.encoding == CM_ENCODING_LZ4)
+    launch(lane, plain_kernel, {job.n_blocks, lz4::lanes}, job);
+  else if (coding.cell_size == 1)
+    launch_shuffled<1>(lane, job);
+  else if (coding.cell_size == 2)
+    launch_shuffled<2>(lane, job);
+  else if (coding.cell_size == 4)
+    launch_shuffled<4>(lane, job);
+  else
+    launch_shuffled<8>(lane, job);
+}
+
+} // namespace
+
+const CmKernel decode_kernel = {entry<const CmDecodeJob, launch_decode>, nullptr};
+
+} // namespace cm
