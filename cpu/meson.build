@@ -39,7 +39,7 @@ cpu_library = static_library('cpu',
   'transpose.c',
   'walk.c',
   'workers.c',
-  'codec.c',
+  'codec.c', 'decode.c',
   c_args: lz4.found() ? ['-DHAVE_LZ4'] : [],
   link_with: level_libraries, dependencies: [plain, threads, lz4], pic: true)
 cpu = declare_dependency(link_with: cpu_library, dependencies: [plain, threads])

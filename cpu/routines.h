@@ -147,6 +147,10 @@ typedef struct {
   /* Cell (x, y) of `from` becomes cell (y, x) at `to`. Either stride may be negative. */
   void (*transpose)(const CmPlane *from, void *to, int64_t to_stride);
   void (*reverse)(const void *from, int length, int cell_size, CmLumaPair luma_pair, void *to);
+  /* From bitshuffle's planes, each of `columns` bytes. */
+  void (*unshuffle)(const uint8_t *planes, int64_t columns, int cell_size, uint8_t *cells);
+  /* One row of packed pixels, of a CmEncoding. */
+  void (*unpack)(int encoding, const uint8_t *row, int64_t length, uint16_t *pixels);
   /* A copy that spares the cache. Other threads see it after this thread's `end_streaming`. */
   void (*stream)(void *to, const void *from, size_t bytes);
   void (*end_streaming)(void);

@@ -48,6 +48,7 @@ if have_cuda
   gpu_library = static_library('gpu', compile_cuda.process(
       'backend.cu',
       'blockdist.cu',
+      'decode.cu',
       'blockdist/all_pairs.cu',
       'blockdist/distinct.cu',
       'distribution/counted.cu',

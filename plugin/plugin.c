@@ -10,6 +10,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
   return GST_ELEMENT_REGISTER(cudareduce, plugin) && GST_ELEMENT_REGISTER(cudablockdist, plugin) &&
          GST_ELEMENT_REGISTER(cudapairdist, plugin) &&
          GST_ELEMENT_REGISTER(cudatranspose, plugin) && GST_ELEMENT_REGISTER(cudamap, plugin) &&
+         GST_ELEMENT_REGISTER(matrixdecode, plugin) &&
          GST_ELEMENT_REGISTER(matrixfilesrc, plugin) &&
          GST_ELEMENT_REGISTER(matrixfilesink, plugin) && GST_ELEMENT_REGISTER(metricsenc, plugin) &&
          GST_ELEMENT_REGISTER(metricssink, plugin) && GST_ELEMENT_REGISTER(metricsgate, plugin) &&

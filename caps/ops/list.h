@@ -12,6 +12,7 @@
 #pragma once
 
 #include "caps/ops/blockdist_columns.h"
+#include "caps/ops/decode.h"
 #include "caps/ops/map.h"
 #include "caps/ops/pairdist_columns.h"
 #include "caps/ops/reduce_columns.h"
@@ -22,4 +23,5 @@
   X(blockdist, CmBlockdistJob)                                                                     \
   X(pairdist, CmPairdistJob)                                                                       \
   X(transpose, const CmTransposeJob)                                                               \
-  X(map, CmMapJob)
+  X(map, CmMapJob)                                                                                 \
+  X(decode, const CmDecodeJob)

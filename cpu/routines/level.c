@@ -1,6 +1,7 @@
 /* One level's table. The build compiles this file for each level, and names it in CM_ROUTINES. */
 #include "cpu/keys.h"
 #include "cpu/routines/bins.h"
+#include "cpu/routines/bits.h"
 #include "cpu/routines/box.h"
 #include "cpu/routines/cells.h"
 #include "cpu/routines/floats.h"
@@ -127,6 +128,8 @@ const CmRoutines CM_ROUTINES = {
     .float_pairs = float_pairs,
     .transpose = transpose,
     .reverse = reverse,
+    .unshuffle = unshuffle,
+    .unpack = unpack,
     .stream = stream,
     .end_streaming = end_streaming,
 };

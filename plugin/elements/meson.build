@@ -4,6 +4,7 @@ plugin_sources += files(
   'cudapairdist.c',
   'cudareduce.c',
   'cudatranspose.c',
+  'matrixdecode.c',
   'matrixfilesink.c',
   'matrixfilesrc.c',
   'metricsenc.c',

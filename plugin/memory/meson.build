@@ -2,6 +2,7 @@ plugin_sources += files(
   'analytics.c',
   'bitmap.c',
   'buffer.c',
+  'coding.c',
   'decoder.c',
   'encoded.c',
   'invalid.c',

@@ -1,5 +1,5 @@
 # What the benchmark's Python loads: both back ends, and with CUDA its timers and ceilings.
-bench_sources = files('native/host.c', 'native/lanes.c', 'native/regions.c')
+bench_sources = files('native/codec.c', 'native/host.c', 'native/lanes.c', 'native/regions.c')
 if have_cuda
   bench_sources += compile_cuda.process('native/timing.cu')
 endif
@@ -7,6 +7,7 @@ shared_module('bench', bench_sources,
   dependencies: [cpu, gpu], link_args: '-Wl,--exclude-libs,libcudart_static.a')
 
 # Programs that cases run by name, with Bench.program().
+executable('chunks', 'native/chunks.c', include_directories: root, dependencies: gstreamer)
 executable('replay', 'native/replay.c', dependencies: gstreamer)
 executable('readstack', 'native/readstack.c', dependencies: gstreamer)
 executable('stream', 'native/stream.c', include_directories: root, dependencies: gstreamer)

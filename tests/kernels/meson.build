@@ -6,6 +6,7 @@ kernel_test = executable('kernel-test',
   'pairdist.c',
   'reduce.c',
   'regions.c',
+  'decode.c',
   'transpose.c',
   c_args: get_option('plugin') ? '-DWITH_GPU' : [],
   dependencies: get_option('plugin') ? [cpu, gpu] : [cpu])
