@@ -16,7 +16,7 @@ typedef struct {
   const gchar *shared; /* the text that comes first */
   gsize size;
   const CudaMatrixColumn *column; /* NULL in a line's last step */
-  const gint64 *wholes; /* its values, where it has an int64 in every row */
+  const gint64 *wholes;           /* its values, where it has an int64 in every row */
 } Step;
 
 struct GstCudaMatrixLineWriter {
