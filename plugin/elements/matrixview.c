@@ -51,11 +51,11 @@ struct _GstMatrixView {
   GstBaseTransform parent;
 
   /* Guarded by the object lock. */
-  CmStyle requested;
+  GstCudaMatrixStyle requested;
   gboolean changed;
 
   /* The streaming thread's. */
-  CmStyle style; /* in force */
+  GstCudaMatrixStyle style; /* in force */
   GstCudaMatrixFormat input;
   GstVideoInfo output, canvas_info;
   GstVideoConverter *converter; /* with `canvas`, for the formats that cairo cannot draw */
@@ -63,7 +63,7 @@ struct _GstMatrixView {
   double natural_width, natural_height;
   gint64 count;
   gboolean has_style, has_checked_gap;
-  CmPainter painter;
+  GstCudaMatrixPainter painter;
 };
 
 G_DEFINE_TYPE(GstMatrixView, gst_matrix_view, GST_TYPE_BASE_TRANSFORM)
@@ -74,18 +74,18 @@ GST_ELEMENT_REGISTER_DEFINE(matrixview, "matrixview", GST_RANK_NONE, gst_matrix_
 /* A mistake is an error at the first frame. Later it is a warning, and the style stays as it
  * was. Crossed bounds are left in the properties, since the other may be set next. */
 static gboolean follow_style(GstMatrixView *self, const GValue *declarations, GError **error) {
-  g_auto(CmStyle) style = {0};
+  g_auto(GstCudaMatrixStyle) style = {0};
   GST_OBJECT_LOCK(self);
   gboolean changed = self->changed || !self->has_style;
   if (changed)
-    cm_style_assign(&style, &self->requested);
+    gst_cuda_matrix_style_assign(&style, &self->requested);
   self->changed = FALSE;
   GST_OBJECT_UNLOCK(self);
   if (!changed)
     return TRUE;
-  gboolean named = cm_style_check_names(&style, &self->input, declarations, error);
-  if (named && cm_style_check_bounds(&style, error)) {
-    cm_style_assign(&self->style, &style);
+  gboolean named = gst_cuda_matrix_style_check_names(&style, &self->input, declarations, error);
+  if (named && gst_cuda_matrix_style_check_bounds(&style, error)) {
+    gst_cuda_matrix_style_assign(&self->style, &style);
     self->has_style = TRUE;
     return TRUE;
   }
@@ -93,7 +93,7 @@ static gboolean follow_style(GstMatrixView *self, const GValue *declarations, GE
     return FALSE;
   GST_OBJECT_LOCK(self);
   if (!named && !self->changed)
-    cm_style_assign(&self->requested, &self->style);
+    gst_cuda_matrix_style_assign(&self->requested, &self->style);
   GST_OBJECT_UNLOCK(self);
   gst_cuda_matrix_warn(self, "%s The picture goes on as it was.", (*error)->message);
   g_clear_error(error);
@@ -220,9 +220,9 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discon
     return has_caps ? GST_FLOW_ERROR : GST_FLOW_NOT_NEGOTIATED;
   }
   if (self->count == 0) {
-    g_auto(CmSubject) subject = {0};
-    if (cm_subject_init(&subject, &self->style, &self->input, frame, 0, NULL)) {
-      cm_layout_natural_size(&subject, &self->natural_width, &self->natural_height);
+    g_auto(GstCudaMatrixSubject) subject = {0};
+    if (gst_cuda_matrix_subject_init(&subject, &self->style, &self->input, frame, 0, NULL)) {
+      gst_cuda_matrix_layout_natural_size(&subject, &self->natural_width, &self->natural_height);
       GST_DEBUG_OBJECT(self, "The first frame suits a picture of %gx%g", self->natural_width,
                        self->natural_height);
       gst_base_transform_reconfigure_src(base);
@@ -240,12 +240,13 @@ static gboolean map_picture(GstVideoFrame *frame, const GstVideoInfo *info, GstB
 }
 
 static gboolean draw(GstMatrixView *self, GstBuffer *frame, GstVideoFrame *canvas, GError **error) {
-  g_auto(CmSubject) subject = {0};
+  g_auto(GstCudaMatrixSubject) subject = {0};
   CmPlane pixels = {canvas->data[0], canvas->info.width, canvas->info.height,
                     canvas->info.stride[0], sizeof(guint32)};
   GST_LOG_OBJECT(self, "Drawing %" GST_PTR_FORMAT, frame);
-  return cm_subject_init(&subject, &self->style, &self->input, frame, self->count++, error) &&
-         cm_painter_draw(&self->painter, &subject, &pixels, error);
+  return gst_cuda_matrix_subject_init(&subject, &self->style, &self->input, frame, self->count++,
+                                      error) &&
+         gst_cuda_matrix_painter_draw(&self->painter, &subject, &pixels, error);
 }
 
 static gboolean draw_and_convert(GstMatrixView *self, GstBuffer *frame, GstVideoFrame *picture,
@@ -314,26 +315,26 @@ static gboolean start(GstBaseTransform *base) {
 
 static gboolean stop(GstBaseTransform *base) {
   clear_canvas(GST_MATRIX_VIEW(base));
-  cm_painter_clear(&GST_MATRIX_VIEW(base)->painter);
+  gst_cuda_matrix_painter_clear(&GST_MATRIX_VIEW(base)->painter);
   return TRUE;
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GstMatrixView *self = GST_MATRIX_VIEW(object);
   GST_OBJECT_LOCK(self);
-  gst_cuda_matrix_member_store(cm_style_member(&self->requested, id), value);
+  gst_cuda_matrix_member_store(gst_cuda_matrix_style_member(&self->requested, id), value);
   self->changed = TRUE;
   GST_OBJECT_UNLOCK(self);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  gst_cuda_matrix_member_get(object, cm_style_member(&GST_MATRIX_VIEW(object)->requested, id),
-                             value);
+  gst_cuda_matrix_member_get(
+      object, gst_cuda_matrix_style_member(&GST_MATRIX_VIEW(object)->requested, id), value);
 }
 
 static void finalize(GObject *object) {
-  cm_style_clear(&GST_MATRIX_VIEW(object)->requested);
-  cm_style_clear(&GST_MATRIX_VIEW(object)->style);
+  gst_cuda_matrix_style_clear(&GST_MATRIX_VIEW(object)->requested);
+  gst_cuda_matrix_style_clear(&GST_MATRIX_VIEW(object)->style);
   G_OBJECT_CLASS(gst_matrix_view_parent_class)->finalize(object);
 }
 
@@ -342,7 +343,7 @@ static void gst_matrix_view_class_init(GstMatrixViewClass *klass) {
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   object_class->finalize = finalize;
-  cm_style_install(object_class);
+  gst_cuda_matrix_style_install(object_class);
 
   GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
   g_autoptr(GstCaps) frames = gst_cuda_matrix_caps_all(TRUE);

@@ -59,7 +59,8 @@ static void exclude(const uint8_t *bits, int64_t width, double *values) {
         values[x] = NAN;
 }
 
-static void read_component(const CmCells *cells, const CmView *view, int64_t y, double *values) {
+static void read_component(const GstCudaMatrixCells *cells, const CmView *view, int64_t y,
+                           double *values) {
   if (!read_quickly(view, (const uint8_t *)view->data + y * view->stride, values)) {
     for (int64_t x = 0; x < view->width; x++) {
       CmValue value = cm_view_get(view, x, y);
@@ -75,7 +76,7 @@ static void read_component(const CmCells *cells, const CmView *view, int64_t y, 
   }
 }
 
-void cm_cells_read_row(const CmCells *cells, int64_t y, double *values) {
+void gst_cuda_matrix_cells_read_row(const GstCudaMatrixCells *cells, int64_t y, double *values) {
   read_component(cells, &cells->views[0], y, values);
   for (guint i = 1; i < cells->n_views; i++) {
     read_component(cells, &cells->views[i], y, cells->row);
@@ -88,26 +89,27 @@ void cm_cells_read_row(const CmCells *cells, int64_t y, double *values) {
             cells->width, values);
 }
 
-static void add_left_out(CmCells *cells, const CmResults *measuring) {
+static void add_left_out(GstCudaMatrixCells *cells, const GstCudaMatrixResults *measuring) {
   const GstStructure *declaration = measuring->table.declaration;
   double low, high;
   if (measuring->same_values && gst_structure_get_double(declaration, "valid-min", &low) &&
       gst_structure_get_double(declaration, "valid-max", &high))
     gst_cuda_matrix_invalid_add_range(&cells->invalid, low, high);
   gint width = (gint)cells->width, height = (gint)cells->height;
-  GstBuffer *bits = cm_structure_bytes(declaration, "excluded",
-                                       gst_cuda_matrix_bitmap_stride(width) * (gsize)height);
+  GstBuffer *bits = gst_cuda_matrix_structure_bytes(
+      declaration, "excluded", gst_cuda_matrix_bitmap_stride(width) * (gsize)height);
   GstCudaMatrixBitmapCut whole = {width, height, .window = {0, 0, width, height}};
   g_auto(GstCudaMatrixBitmap) excluded = {0};
   if (bits && gst_cuda_matrix_bitmap_cut(bits, &whole, &excluded))
     gst_cuda_matrix_bitmap_add(&cells->invalid.mask, &excluded);
 }
 
-gboolean cm_cells_map(CmCells *cells, const CmSubject *subject, GError **error) {
+gboolean gst_cuda_matrix_cells_map(GstCudaMatrixCells *cells, const GstCudaMatrixSubject *subject,
+                                   GError **error) {
   GstCudaMatrixFrame frame = subject->frame;
   GstCudaMatrixComponents components = subject->components;
-  *cells = (CmCells){subject->width, subject->height, frame.format->type,
-                     .n_views = components.count, .row = g_new(double, subject->width)};
+  *cells = (GstCudaMatrixCells){subject->width, subject->height, frame.format->type,
+                                .n_views = components.count, .row = g_new(double, subject->width)};
   guint planes = 0;
   for (guint i = 0; i < components.count; i++)
     planes |= gst_cuda_matrix_planes_of(frame.format, components.first + i, NULL);
@@ -126,7 +128,7 @@ gboolean cm_cells_map(CmCells *cells, const CmSubject *subject, GError **error) 
   return TRUE;
 }
 
-void cm_cells_clear(CmCells *cells) {
+void gst_cuda_matrix_cells_clear(GstCudaMatrixCells *cells) {
   gst_cuda_matrix_mapping_clear(&cells->mapping);
   gst_cuda_matrix_invalid_clear(&cells->invalid);
   g_clear_pointer(&cells->row, g_free);

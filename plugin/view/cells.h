@@ -16,16 +16,17 @@ typedef struct {
   CmRange valid;
   GstCudaMatrixMapping mapping;
   double *row; /* for the second and the third view */
-} CmCells;
+} GstCudaMatrixCells;
 
 /* A cell is invalid if the frame says so, or the user, or the element that measured it. The cells
  * must be cleared, also after a failure. */
-gboolean cm_cells_map(CmCells *cells, const CmSubject *subject, GError **error);
-void cm_cells_clear(CmCells *cells);
+gboolean gst_cuda_matrix_cells_map(GstCudaMatrixCells *cells, const GstCudaMatrixSubject *subject,
+                                   GError **error);
+void gst_cuda_matrix_cells_clear(GstCudaMatrixCells *cells);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CmCells, cm_cells_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GstCudaMatrixCells, gst_cuda_matrix_cells_clear)
 
 /* The mean of the components. Invalid cells read as NaN. */
-void cm_cells_read_row(const CmCells *cells, int64_t y, double *values);
+void gst_cuda_matrix_cells_read_row(const GstCudaMatrixCells *cells, int64_t y, double *values);
 
 G_END_DECLS

@@ -5,29 +5,29 @@
 #include "plugin/view/curve.h"
 
 typedef struct {
-  double frame, values[CM_MOST_TRACES];
+  double frame, values[GST_CUDA_MATRIX_MOST_TRACES];
 } Sample;
 
 /* From Okabe and Ito's set, which readers with any colour vision tell apart. */
-static const uint32_t inks[CM_MOST_TRACES] = {CM_PLOT_INK, 0xd55e00, 0x009e73,
-                                              0xcc79a7,    0xe69f00, 0x56b4e9};
+static const uint32_t inks[GST_CUDA_MATRIX_MOST_TRACES] = {
+    GST_CUDA_MATRIX_PLOT_INK, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9};
 
-void cm_chart_clear(CmChart *chart) {
+void gst_cuda_matrix_chart_clear(GstCudaMatrixChart *chart) {
   g_free(chart->choice);
   for (int i = 0; i < chart->traces; i++) {
     g_free(chart->keys[i]);
     g_free(chart->names[i]);
   }
   g_clear_pointer(&chart->samples, g_array_unref);
-  *chart = (CmChart){0};
+  *chart = (GstCudaMatrixChart){0};
 }
 
 /* -1 once the traces are all taken. */
-static int trace_of(CmChart *chart, CmRecord record) {
-  g_autofree gchar *name = cm_record_name(record);
-  const gchar *element = GST_STR_NULL(cm_record_text(record, "element"));
+static int trace_of(GstCudaMatrixChart *chart, GstCudaMatrixRecord record) {
+  g_autofree gchar *name = gst_cuda_matrix_record_name(record);
+  const gchar *element = GST_STR_NULL(gst_cuda_matrix_record_text(record, "element"));
   g_autofree gchar *key = g_strdup_printf("%s: %s", element, name);
-  uint32_t ink = cm_record_ink(record, 0);
+  uint32_t ink = gst_cuda_matrix_record_ink(record, 0);
   bool name_taken = false;
   for (int i = 0; i < chart->traces; i++) {
     if (g_str_equal(chart->keys[i], key))
@@ -35,7 +35,7 @@ static int trace_of(CmChart *chart, CmRecord record) {
     name_taken |= g_str_equal(chart->names[i], name);
     ink = ink == chart->inks[i] ? 0 : ink;
   }
-  if (chart->traces == CM_MOST_TRACES)
+  if (chart->traces == GST_CUDA_MATRIX_MOST_TRACES)
     return -1;
   chart->inks[chart->traces] = ink ? ink : inks[chart->traces];
   chart->names[chart->traces] = g_strdup(name_taken ? key : name);
@@ -43,25 +43,25 @@ static int trace_of(CmChart *chart, CmRecord record) {
   return chart->traces++;
 }
 
-static const Sample *sample_at(const CmChart *chart, guint index) {
+static const Sample *sample_at(const GstCudaMatrixChart *chart, guint index) {
   return &g_array_index(chart->samples, Sample, index);
 }
 
 /* Another choice, or a step back in the stream, begins a new chart. */
-static void restart_if_needed(CmChart *chart, const CmSubject *subject) {
-  const CmStyle *style = subject->style;
+static void restart_if_needed(GstCudaMatrixChart *chart, const GstCudaMatrixSubject *subject) {
+  const GstCudaMatrixStyle *style = subject->style;
   g_autofree gchar *choice =
       g_strjoin("\n", style->field, GST_STR_NULL(style->element), style->region, NULL);
   if (g_strcmp0(choice, chart->choice) == 0 &&
       (!chart->samples->len ||
        sample_at(chart, chart->samples->len - 1)->frame <= (double)subject->number))
     return;
-  cm_chart_clear(chart);
+  gst_cuda_matrix_chart_clear(chart);
   chart->choice = g_steal_pointer(&choice);
   chart->samples = g_array_new(FALSE, FALSE, sizeof(Sample));
 }
 
-static void append(CmChart *chart, const Sample *sample, guint history) {
+static void append(GstCudaMatrixChart *chart, const Sample *sample, guint history) {
   g_array_append_val(chart->samples, *sample);
   chart->first = MAX(chart->first + history, chart->samples->len) - history;
   if (chart->first >= history) {
@@ -70,18 +70,18 @@ static void append(CmChart *chart, const Sample *sample, guint history) {
   }
 }
 
-void cm_chart_add(CmChart *chart, const CmSubject *subject) {
-  const CmStyle *style = subject->style;
+void gst_cuda_matrix_chart_add(GstCudaMatrixChart *chart, const GstCudaMatrixSubject *subject) {
+  const GstCudaMatrixStyle *style = subject->style;
   restart_if_needed(chart, subject);
   Sample sample = {.frame = (double)subject->number};
-  for (int i = 0; i < CM_MOST_TRACES; i++)
+  for (int i = 0; i < GST_CUDA_MATRIX_MOST_TRACES; i++)
     sample.values[i] = NAN;
   int found = 0;
-  for (const CmResults *results = subject->results; results < subject->results + subject->n_results;
-       results++) {
+  for (const GstCudaMatrixResults *results = subject->results;
+       results < subject->results + subject->n_results; results++) {
     CudaMatrixColumn column = cuda_matrix_table_column(&results->table, style->field);
-    for (CmRecords each = cm_records_begin(results, style->region);
-         found < CM_MOST_TRACES && cm_records_next(&each);) {
+    for (GstCudaMatrixRecords each = gst_cuda_matrix_records_begin(results, style->region);
+         found < GST_CUDA_MATRIX_MOST_TRACES && gst_cuda_matrix_records_next(&each);) {
       double value = cuda_matrix_column_get_double(&column, each.record.row);
       int trace = isnan(value) ? -1 : trace_of(chart, each.record);
       if (trace >= 0 && isnan(sample.values[trace])) {
@@ -93,7 +93,7 @@ void cm_chart_add(CmChart *chart, const CmSubject *subject) {
   append(chart, &sample, style->history);
 }
 
-static CmScale value_scale(const CmChart *chart) {
+static GstCudaMatrixScale value_scale(const GstCudaMatrixChart *chart) {
   double least = INFINITY, greatest = -INFINITY;
   for (guint i = chart->first; i < chart->samples->len; i++) {
     for (int trace = 0; trace < chart->traces; trace++) {
@@ -101,35 +101,44 @@ static CmScale value_scale(const CmChart *chart) {
       greatest = fmax(greatest, sample_at(chart, i)->values[trace]);
     }
   }
-  return cm_scale_around(least, greatest);
+  return gst_cuda_matrix_scale_around(least, greatest);
 }
 
 /* To the right of the chart, below the colour bar's numbers. */
-static void draw_legend(const CmChart *chart, const CmPen *pen, CmRect box) {
+static void draw_legend(const GstCudaMatrixChart *chart, const GstCudaMatrixPen *pen,
+                        GstCudaMatrixRect box) {
   double unit = pen->unit, x = box.x + box.width + 14 * unit;
   for (int trace = 0; trace < chart->traces; trace++) {
-    double y = box.y + (trace + 0.5) * box.height / CM_MOST_TRACES;
-    cm_pen_fill(pen, (CmRect){x, round(y - unit), 20 * unit, round(3 * unit)}, chart->inks[trace]);
-    cm_pen_text(pen, chart->names[trace], (CmText){.x = x + 28 * unit, .y = y, .room = 280 * unit});
+    double y = box.y + (trace + 0.5) * box.height / GST_CUDA_MATRIX_MOST_TRACES;
+    gst_cuda_matrix_pen_fill(pen,
+                             (GstCudaMatrixRect){x, round(y - unit), 20 * unit, round(3 * unit)},
+                             chart->inks[trace]);
+    gst_cuda_matrix_pen_text(pen, chart->names[trace],
+                             (GstCudaMatrixText){.x = x + 28 * unit, .y = y, .room = 280 * unit});
   }
 }
 
-void cm_chart_draw(const CmChart *chart, const CmPen *pen, CmRect box, const char *field) {
+void gst_cuda_matrix_chart_draw(const GstCudaMatrixChart *chart, const GstCudaMatrixPen *pen,
+                                GstCudaMatrixRect box, const char *field) {
   guint count = chart->samples->len - chart->first;
   const Sample *samples = sample_at(chart, chart->first);
-  CmAxis frames = {cm_scale_new(samples[0].frame, samples[count - 1].frame, CM_CURVE_LINEAR, true),
-                   CM_SIDE_BOTTOM, .numbers = true, .label = "frame"};
-  CmAxis values = {value_scale(chart), CM_SIDE_LEFT, .numbers = true, .label = field};
-  g_autofree CmPoint *points = g_new(CmPoint, count);
+  GstCudaMatrixPlotAxis frames = {gst_cuda_matrix_scale_new(samples[0].frame,
+                                                            samples[count - 1].frame,
+                                                            GST_CUDA_MATRIX_CURVE_LINEAR, true),
+                                  GST_CUDA_MATRIX_SIDE_BOTTOM, .numbers = true, .label = "frame"};
+  GstCudaMatrixPlotAxis values = {value_scale(chart), GST_CUDA_MATRIX_SIDE_LEFT, .numbers = true,
+                                  .label = field};
+  g_autofree GstCudaMatrixPoint *points = g_new(GstCudaMatrixPoint, count);
   for (int trace = 0; trace < chart->traces; trace++) {
     for (guint i = 0; i < count; i++)
-      points[i] = (CmPoint){
-          box.x + box.width * cm_scale_position(&frames.scale, samples[i].frame),
-          box.y + box.height * (1 - cm_scale_position(&values.scale, samples[i].values[trace]))};
-    cm_curve_draw(pen, box, points, count, false, chart->inks[trace]);
+      points[i] = (GstCudaMatrixPoint){
+          box.x + box.width * gst_cuda_matrix_scale_position(&frames.scale, samples[i].frame),
+          box.y + box.height * (1 - gst_cuda_matrix_scale_position(&values.scale,
+                                                                   samples[i].values[trace]))};
+    gst_cuda_matrix_curve_draw(pen, box, points, count, false, chart->inks[trace]);
   }
-  cm_pen_frame(pen, box);
-  cm_pen_axis(pen, box, &frames);
-  cm_pen_axis(pen, box, &values);
+  gst_cuda_matrix_pen_frame(pen, box);
+  gst_cuda_matrix_pen_axis(pen, box, &frames);
+  gst_cuda_matrix_pen_axis(pen, box, &values);
   draw_legend(chart, pen, box);
 }

@@ -5,21 +5,22 @@
 
 G_BEGIN_DECLS
 
-enum { CM_MOST_TRACES = 6 };
+enum { GST_CUDA_MATRIX_MOST_TRACES = 6 };
 
 typedef struct {
   gchar *choice; /* the field, element and region that the samples are of */
-  gchar *keys[CM_MOST_TRACES], *names[CM_MOST_TRACES];
-  uint32_t inks[CM_MOST_TRACES];
+  gchar *keys[GST_CUDA_MATRIX_MOST_TRACES], *names[GST_CUDA_MATRIX_MOST_TRACES];
+  uint32_t inks[GST_CUDA_MATRIX_MOST_TRACES];
   int traces;
   GArray *samples;
   guint first; /* those before it have left the chart */
-} CmChart;
+} GstCudaMatrixChart;
 
 /* Adds a frame to a chart, which begins zeroed. */
-void cm_chart_add(CmChart *chart, const CmSubject *subject);
+void gst_cuda_matrix_chart_add(GstCudaMatrixChart *chart, const GstCudaMatrixSubject *subject);
 
-void cm_chart_draw(const CmChart *chart, const CmPen *pen, CmRect box, const char *field);
-void cm_chart_clear(CmChart *chart);
+void gst_cuda_matrix_chart_draw(const GstCudaMatrixChart *chart, const GstCudaMatrixPen *pen,
+                                GstCudaMatrixRect box, const char *field);
+void gst_cuda_matrix_chart_clear(GstCudaMatrixChart *chart);
 
 G_END_DECLS

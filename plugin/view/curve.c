@@ -8,7 +8,7 @@ typedef struct {
   uint8_t *ink;
   int length, breadth;            /* along and across */
   size_t along_step, across_step; /* between neighbouring pixels */
-  CmPoint origin;                 /* the centre of the first pixel */
+  GstCudaMatrixPoint origin;      /* the centre of the first pixel */
   double reach;                   /* the distance at which the ink ends */
 } Mask;
 
@@ -16,7 +16,7 @@ static int pixel_from(double position, int pixels) {
   return (int)CLAMP(ceil(position), 0, pixels);
 }
 
-static void ink_segment(const Mask *mask, CmPoint from, CmPoint to) {
+static void ink_segment(const Mask *mask, GstCudaMatrixPoint from, GstCudaMatrixPoint to) {
   double along = from.along - mask->origin.along, across = from.across - mask->origin.across;
   double run = to.along - from.along, rise = to.across - from.across, reach = mask->reach;
   double length = sqrt(run * run + rise * rise);
@@ -47,15 +47,15 @@ static void ink_segment(const Mask *mask, CmPoint from, CmPoint to) {
 
 /* Goes on from `last` through the points from `first` on that share a pixel, by their extremes
  * alone, which looks the same. Returns the index after them. */
-static size_t ink_pixel(const Mask *mask, const CmPoint *points, size_t first, size_t count,
-                        CmPoint *last) {
+static size_t ink_pixel(const Mask *mask, const GstCudaMatrixPoint *points, size_t first,
+                        size_t count, GstCudaMatrixPoint *last) {
   size_t least = first, greatest = first, end = first + 1;
   double limit = floor(points[first].along) + 1;
   for (; end < count && !isnan(points[end].across) && points[end].along < limit; end++) {
     least = points[end].across < points[least].across ? end : least;
     greatest = points[end].across > points[greatest].across ? end : greatest;
   }
-  CmPoint earlier = points[MIN(least, greatest)], later = points[MAX(least, greatest)];
+  GstCudaMatrixPoint earlier = points[MIN(least, greatest)], later = points[MAX(least, greatest)];
   ink_segment(mask, isnan(last->across) ? earlier : *last, earlier);
   if (least != greatest)
     ink_segment(mask, earlier, later);
@@ -63,8 +63,9 @@ static size_t ink_pixel(const Mask *mask, const CmPoint *points, size_t first, s
   return end;
 }
 
-void cm_curve_draw(const CmPen *pen, CmRect box, const CmPoint *points, size_t count, bool upright,
-                   uint32_t colour) {
+void gst_cuda_matrix_curve_draw(const GstCudaMatrixPen *pen, GstCudaMatrixRect box,
+                                const GstCudaMatrixPoint *points, size_t count, bool upright,
+                                uint32_t colour) {
   int width = (int)box.width, height = (int)box.height;
   cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_A8, width, height);
   uint8_t *ink = cairo_image_surface_get_data(surface);
@@ -72,7 +73,7 @@ void cm_curve_draw(const CmPen *pen, CmRect box, const CmPoint *points, size_t c
   double reach = 0.5 + (count == 1 ? 3 : 0.8) * pen->unit;
   Mask mask = upright ? (Mask){ink, height, width, stride, 1, {box.y + 0.5, box.x + 0.5}, reach}
                       : (Mask){ink, width, height, 1, stride, {box.x + 0.5, box.y + 0.5}, reach};
-  CmPoint last = {0, NAN};
+  GstCudaMatrixPoint last = {0, NAN};
   for (size_t i = 0; ink && i < count;) {
     if (isnan(points[i].across))
       last = points[i++];
@@ -80,7 +81,7 @@ void cm_curve_draw(const CmPen *pen, CmRect box, const CmPoint *points, size_t c
       i = ink_pixel(&mask, points, i, count, &last);
   }
   cairo_surface_mark_dirty(surface);
-  cm_pen_colour(pen, colour, 1);
+  gst_cuda_matrix_pen_colour(pen, colour, 1);
   cairo_mask_surface(pen->cairo, surface, box.x, box.y);
   cairo_surface_destroy(surface);
 }

@@ -8,10 +8,11 @@ G_BEGIN_DECLS
 /* In pixels. `along` is y in an upright curve, else x. */
 typedef struct {
   double along, across;
-} CmPoint;
+} GstCudaMatrixPoint;
 
 /* Joins points whose `along` ascends, inside a box. The line is broken where `across` is NaN. */
-void cm_curve_draw(const CmPen *pen, CmRect box, const CmPoint *points, size_t count, bool upright,
-                   uint32_t colour);
+void gst_cuda_matrix_curve_draw(const GstCudaMatrixPen *pen, GstCudaMatrixRect box,
+                                const GstCudaMatrixPoint *points, size_t count, bool upright,
+                                uint32_t colour);
 
 G_END_DECLS

@@ -2,7 +2,7 @@
 
 #include "plugin/results/origin.h"
 
-static gchar *describe_moment(const CmSubject *subject) {
+static gchar *describe_moment(const GstCudaMatrixSubject *subject) {
   const GstStructure *origin = gst_cuda_matrix_origin_get(subject->buffer);
   const gchar *file = origin ? gst_structure_get_string(origin, "file") : NULL;
   GstClockTime time = GST_BUFFER_PTS(subject->buffer);
@@ -23,7 +23,7 @@ static gchar *describe_moment(const CmSubject *subject) {
 }
 
 /* Which colour is drawn is said under any title. */
-static gchar *describe_frame(const CmSubject *subject) {
+static gchar *describe_frame(const GstCudaMatrixSubject *subject) {
   const GstCudaMatrixFormat *format = subject->frame.format;
   const gchar *component = subject->components.count > 1
                                ? "mean of R, G and B"
@@ -37,18 +37,21 @@ static gchar *describe_frame(const CmSubject *subject) {
   return g_string_free(title, FALSE);
 }
 
-void cm_draw_title(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject) {
-  CmRect box = layout->title;
+void gst_cuda_matrix_draw_title(const GstCudaMatrixPen *pen,
+                                const GstCudaMatrixPictureLayout *layout,
+                                const GstCudaMatrixSubject *subject) {
+  GstCudaMatrixRect box = layout->title;
   g_autofree gchar *moment = describe_moment(subject), *title = describe_frame(subject);
   double y = box.y + 0.45 * box.height;
-  double taken = cm_pen_text(pen, moment,
-                             (CmText){.x = box.x + box.width,
-                                      .y = y,
-                                      .align = 1,
-                                      .room = 0.6 * box.width,
-                                      .colour = CM_FAINT_INK});
-  cm_pen_text(pen, title,
-              (CmText){.x = box.x, .y = y, .room = 0.95 * box.width - taken, .bold = true});
+  double taken = gst_cuda_matrix_pen_text(pen, moment,
+                                          (GstCudaMatrixText){.x = box.x + box.width,
+                                                              .y = y,
+                                                              .align = 1,
+                                                              .room = 0.6 * box.width,
+                                                              .colour = GST_CUDA_MATRIX_FAINT_INK});
+  gst_cuda_matrix_pen_text(
+      pen, title,
+      (GstCudaMatrixText){.x = box.x, .y = y, .room = 0.95 * box.width - taken, .bold = true});
 }
 
 /* The others say which record it is, or can be seen in the picture or its title. */
@@ -60,41 +63,48 @@ static bool is_figure(const gchar *field, const GstStructure *origin) {
 }
 
 /* Takes the lines that it draws from the top of the box. */
-static void draw_record(const CmPen *pen, CmRect *box, CmRecord record,
-                        const GstStructure *origin) {
-  double line = CM_LINE_HEIGHT * pen->unit, bottom = box->y + box->height, y = box->y + line / 3;
+static void draw_record(const GstCudaMatrixPen *pen, GstCudaMatrixRect *box,
+                        GstCudaMatrixRecord record, const GstStructure *origin) {
+  double line = GST_CUDA_MATRIX_LINE_HEIGHT * pen->unit, bottom = box->y + box->height,
+         y = box->y + line / 3;
   if (box->height < 2 * line)
     return;
-  g_autofree gchar *name = cm_record_name(record);
-  cm_pen_text(pen, name, (CmText){.x = box->x, .y = y, .room = box->width, .bold = true});
+  g_autofree gchar *name = gst_cuda_matrix_record_name(record);
+  gst_cuda_matrix_pen_text(
+      pen, name, (GstCudaMatrixText){.x = box->x, .y = y, .room = box->width, .bold = true});
   for (guint i = 0; i < record.table->n_columns && y + 1.5 * line <= bottom; i++) {
     const gchar *field = cuda_matrix_table_name(record.table, i);
     CudaMatrixColumn column = cuda_matrix_table_nth_column(record.table, i);
     double value = cuda_matrix_column_get_double(&column, record.row);
     if (isnan(value) || !is_figure(field, origin))
       continue;
-    char text[CM_NUMBER_SIZE];
-    cm_number_text(text, value, column.type == CUDA_MATRIX_FLOAT64 ? 6 : 12);
+    char text[GST_CUDA_MATRIX_NUMBER_SIZE];
+    gst_cuda_matrix_number_text(text, value, column.type == CUDA_MATRIX_FLOAT64 ? 6 : 12);
     y += line;
-    double taken = cm_pen_text(
+    double taken = gst_cuda_matrix_pen_text(
         pen, field,
-        (CmText){.x = box->x, .y = y, .room = 0.6 * box->width, .colour = CM_FAINT_INK});
-    cm_pen_text(
+        (GstCudaMatrixText){
+            .x = box->x, .y = y, .room = 0.6 * box->width, .colour = GST_CUDA_MATRIX_FAINT_INK});
+    gst_cuda_matrix_pen_text(
         pen, text,
-        (CmText){.x = box->x + box->width, .y = y, .align = 1, .room = 0.96 * box->width - taken});
+        (GstCudaMatrixText){
+            .x = box->x + box->width, .y = y, .align = 1, .room = 0.96 * box->width - taken});
   }
   box->y = y + 1.2 * line;
   box->height = bottom - box->y;
 }
 
 /* Each element has its first record shown, and more while they fit in its share of the room. */
-void cm_draw_figures(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject) {
+void gst_cuda_matrix_draw_figures(const GstCudaMatrixPen *pen,
+                                  const GstCudaMatrixPictureLayout *layout,
+                                  const GstCudaMatrixSubject *subject) {
   const GstStructure *origin = gst_cuda_matrix_origin_get(subject->buffer);
-  CmRect box = layout->figures;
+  GstCudaMatrixRect box = layout->figures;
   for (guint i = 0; i < subject->n_results; i++) {
     double room = layout->figures.height / subject->n_results;
-    for (CmRecords each = cm_records_begin(&subject->results[i], subject->style->region);
-         cm_records_next(&each);) {
+    for (GstCudaMatrixRecords each =
+             gst_cuda_matrix_records_begin(&subject->results[i], subject->style->region);
+         gst_cuda_matrix_records_next(&each);) {
       double top = box.y;
       draw_record(pen, &box, each.record, origin);
       double height = box.y - top;

@@ -5,7 +5,11 @@
 
 G_BEGIN_DECLS
 
-void cm_draw_title(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject);
-void cm_draw_figures(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject);
+void gst_cuda_matrix_draw_title(const GstCudaMatrixPen *pen,
+                                const GstCudaMatrixPictureLayout *layout,
+                                const GstCudaMatrixSubject *subject);
+void gst_cuda_matrix_draw_figures(const GstCudaMatrixPen *pen,
+                                  const GstCudaMatrixPictureLayout *layout,
+                                  const GstCudaMatrixSubject *subject);
 
 G_END_DECLS

@@ -26,7 +26,7 @@ typedef struct {
   double left, top, right, bottom;
 } Margins;
 
-static Margins margins_of(const CmSubject *subject) {
+static Margins margins_of(const GstCudaMatrixSubject *subject) {
   if (!subject->style->margins)
     return (Margins){0};
   double profile = subject->has_profiles ? GAP + PROFILE : 0;
@@ -40,12 +40,12 @@ static Margins margins_of(const CmSubject *subject) {
   };
 }
 
-static double aspect_of(const CmSubject *subject) {
+static double aspect_of(const GstCudaMatrixSubject *subject) {
   return CLAMP(subject->cell_aspect * subject->width / subject->height, tallest, widest);
 }
 
 /* Where a cell is several pixels, each gets the same number of them. */
-static void natural_image(const CmSubject *subject, double *width, double *height) {
+static void natural_image(const GstCudaMatrixSubject *subject, double *width, double *height) {
   if (!subject->style->margins) {
     *width = subject->width * subject->cell_aspect;
     *height = subject->height;
@@ -59,24 +59,28 @@ static void natural_image(const CmSubject *subject, double *width, double *heigh
   *width = *height * aspect;
 }
 
-void cm_layout_natural_size(const CmSubject *subject, double *width, double *height) {
+void gst_cuda_matrix_layout_natural_size(const GstCudaMatrixSubject *subject, double *width,
+                                         double *height) {
   Margins margins = margins_of(subject);
   natural_image(subject, width, height);
   *width += margins.left + margins.right;
   *height += margins.top + margins.bottom;
 }
 
-static CmRect right_of(CmRect box, double gap, double width, double unit) {
-  return (CmRect){box.x + box.width + round(gap * unit), box.y, round(width * unit), box.height};
+static GstCudaMatrixRect right_of(GstCudaMatrixRect box, double gap, double width, double unit) {
+  return (GstCudaMatrixRect){box.x + box.width + round(gap * unit), box.y, round(width * unit),
+                             box.height};
 }
 
-static CmRect below(CmRect box, double gap, double height, double unit) {
-  return (CmRect){box.x, box.y + box.height + round(gap * unit), box.width, round(height * unit)};
+static GstCudaMatrixRect below(GstCudaMatrixRect box, double gap, double height, double unit) {
+  return (GstCudaMatrixRect){box.x, box.y + box.height + round(gap * unit), box.width,
+                             round(height * unit)};
 }
 
-static void place_around_image(CmPictureLayout *layout, const CmSubject *subject) {
+static void place_around_image(GstCudaMatrixPictureLayout *layout,
+                               const GstCudaMatrixSubject *subject) {
   double unit = layout->unit;
-  CmRect beside = layout->image, under = layout->image;
+  GstCudaMatrixRect beside = layout->image, under = layout->image;
   if (subject->has_profiles) {
     beside = layout->rows = right_of(beside, GAP, PROFILE, unit);
     under = layout->columns = below(under, GAP, PROFILE, unit);
@@ -90,25 +94,26 @@ static void place_around_image(CmPictureLayout *layout, const CmSubject *subject
     layout->figures.height = under.y + under.height + BOTTOM_AXIS * unit - beside.y;
   }
   under.width = beside.x + beside.width - under.x;
-  layout->title = (CmRect){under.x, beside.y - TITLE * unit, under.width, TITLE * unit};
+  layout->title = (GstCudaMatrixRect){under.x, beside.y - TITLE * unit, under.width, TITLE * unit};
   if (subject->style->field)
     layout->chart = below(under, BOTTOM_AXIS + GAP, CHART, unit);
 }
 
-CmPictureLayout cm_layout_new(const CmSubject *subject, int width, int height) {
+GstCudaMatrixPictureLayout gst_cuda_matrix_layout_new(const GstCudaMatrixSubject *subject,
+                                                      int width, int height) {
   if (!subject->style->margins)
-    return (CmPictureLayout){.unit = fmax(0.8, fmin(width, height) / IMAGE_HEIGHT),
-                             .image = {0, 0, width, height}};
+    return (GstCudaMatrixPictureLayout){.unit = fmax(0.8, fmin(width, height) / IMAGE_HEIGHT),
+                                        .image = {0, 0, width, height}};
   double natural_width, natural_height, image_width, image_height;
-  cm_layout_natural_size(subject, &natural_width, &natural_height);
+  gst_cuda_matrix_layout_natural_size(subject, &natural_width, &natural_height);
   natural_image(subject, &image_width, &image_height);
   double unit = fmin(width / natural_width, height / natural_height);
   /* The natural size is rounded up to an even one, which is no reason to resample. */
   unit = unit > 1 && unit < 1.01 ? 1 : unit;
 
   Margins margins = margins_of(subject);
-  CmPictureLayout layout = {.unit = unit};
-  layout.image = (CmRect){
+  GstCudaMatrixPictureLayout layout = {.unit = unit};
+  layout.image = (GstCudaMatrixRect){
       .x = floor((width - natural_width * unit) / 2 + margins.left * unit),
       .y = floor((height - natural_height * unit) / 2 + margins.top * unit),
       .width = fmax(1, round(image_width * unit)),
@@ -118,10 +123,12 @@ CmPictureLayout cm_layout_new(const CmSubject *subject, int width, int height) {
   return layout;
 }
 
-double cm_layout_x(const CmPictureLayout *layout, const CmSubject *subject, double x) {
+double gst_cuda_matrix_layout_x(const GstCudaMatrixPictureLayout *layout,
+                                const GstCudaMatrixSubject *subject, double x) {
   return layout->image.x + (x + 0.5) * layout->image.width / subject->width;
 }
 
-double cm_layout_y(const CmPictureLayout *layout, const CmSubject *subject, double y) {
+double gst_cuda_matrix_layout_y(const GstCudaMatrixPictureLayout *layout,
+                                const GstCudaMatrixSubject *subject, double y) {
   return layout->image.y + (y + 0.5) * layout->image.height / subject->height;
 }

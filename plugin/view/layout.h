@@ -14,16 +14,20 @@ G_BEGIN_DECLS
 
 typedef struct {
   double unit; /* pixels to each unit of text size and line width; 1 at the natural size */
-  CmRect title, image, rows, columns, histogram, bar, figures, chart;
-} CmPictureLayout;
+  GstCudaMatrixRect title, image, rows, columns, histogram, bar, figures, chart;
+} GstCudaMatrixPictureLayout;
 
 /* The size that suits a subject. */
-void cm_layout_natural_size(const CmSubject *subject, double *width, double *height);
+void gst_cuda_matrix_layout_natural_size(const GstCudaMatrixSubject *subject, double *width,
+                                         double *height);
 
-CmPictureLayout cm_layout_new(const CmSubject *subject, int width, int height);
+GstCudaMatrixPictureLayout gst_cuda_matrix_layout_new(const GstCudaMatrixSubject *subject,
+                                                      int width, int height);
 
 /* Where a position in the frame, a cell's centre at its index, lies in the picture. */
-double cm_layout_x(const CmPictureLayout *layout, const CmSubject *subject, double x);
-double cm_layout_y(const CmPictureLayout *layout, const CmSubject *subject, double y);
+double gst_cuda_matrix_layout_x(const GstCudaMatrixPictureLayout *layout,
+                                const GstCudaMatrixSubject *subject, double x);
+double gst_cuda_matrix_layout_y(const GstCudaMatrixPictureLayout *layout,
+                                const GstCudaMatrixSubject *subject, double y);
 
 G_END_DECLS

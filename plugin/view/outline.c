@@ -51,10 +51,12 @@ static uint8_t *bits_of_cells(const Bitmap *bitmap, const GstMapInfo *cells) {
   return bits;
 }
 
-void cm_outline_trace(cairo_t *cairo, const GstStructure *region, CmRect box) {
+void gst_cuda_matrix_outline_trace(cairo_t *cairo, const GstStructure *region,
+                                   GstCudaMatrixRect box) {
   Bitmap bitmap = {NULL, (int64_t)box.x, (int64_t)box.y, (int64_t)box.width, (int64_t)box.height};
-  GstBuffer *bits = cm_structure_bytes(region, "bitmap", (size_t)bitmap.height * row_size(&bitmap));
-  GstBuffer *shape = bits ? bits : cm_structure_bytes(region, "cells", 1);
+  GstBuffer *bits =
+      gst_cuda_matrix_structure_bytes(region, "bitmap", (size_t)bitmap.height * row_size(&bitmap));
+  GstBuffer *shape = bits ? bits : gst_cuda_matrix_structure_bytes(region, "cells", 1);
   GstMapInfo map;
   if (!shape || !gst_buffer_map(shape, &map, GST_MAP_READ)) {
     cairo_rectangle(cairo, box.x, box.y, box.width, box.height);

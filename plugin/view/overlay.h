@@ -11,11 +11,12 @@ typedef struct {
   GHashTable *names;        /* of the declared regions */
   GValue declarations;
   gchar *key; /* all else that the drawing depends on */
-} CmOverlay;
+} GstCudaMatrixOverlay;
 
 /* An overlay begins zeroed. */
-void cm_overlay_draw(CmOverlay *overlay, const CmPen *pen, const CmPictureLayout *layout,
-                     const CmSubject *subject);
-void cm_overlay_clear(CmOverlay *overlay);
+void gst_cuda_matrix_overlay_draw(GstCudaMatrixOverlay *overlay, const GstCudaMatrixPen *pen,
+                                  const GstCudaMatrixPictureLayout *layout,
+                                  const GstCudaMatrixSubject *subject);
+void gst_cuda_matrix_overlay_clear(GstCudaMatrixOverlay *overlay);
 
 G_END_DECLS

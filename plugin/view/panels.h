@@ -6,13 +6,21 @@
 
 G_BEGIN_DECLS
 
-void cm_draw_axes(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject);
-void cm_draw_profiles(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject);
+void gst_cuda_matrix_draw_axes(const GstCudaMatrixPen *pen,
+                               const GstCudaMatrixPictureLayout *layout,
+                               const GstCudaMatrixSubject *subject);
+void gst_cuda_matrix_draw_profiles(const GstCudaMatrixPen *pen,
+                                   const GstCudaMatrixPictureLayout *layout,
+                                   const GstCudaMatrixSubject *subject);
 
 /* The histogram lies along the colour bar, and shares its axis. */
-void cm_draw_histogram(const CmPen *pen, const CmPictureLayout *layout, const CmSubject *subject,
-                       const CmScale *scale);
-void cm_draw_colour_bar(const CmPen *pen, const CmPictureLayout *layout, const CmStyle *style,
-                        const CmScale *scale, bool any_invalid);
+void gst_cuda_matrix_draw_histogram(const GstCudaMatrixPen *pen,
+                                    const GstCudaMatrixPictureLayout *layout,
+                                    const GstCudaMatrixSubject *subject,
+                                    const GstCudaMatrixScale *scale);
+void gst_cuda_matrix_draw_colour_bar(const GstCudaMatrixPen *pen,
+                                     const GstCudaMatrixPictureLayout *layout,
+                                     const GstCudaMatrixStyle *style,
+                                     const GstCudaMatrixScale *scale, bool any_invalid);
 
 G_END_DECLS

@@ -9,15 +9,16 @@ G_BEGIN_DECLS
 
 /* It begins zeroed. */
 typedef struct {
-  CmRaster raster;
-  CmPalette palette;
-  CmOverlay overlay;
-  CmChart chart;
-} CmPainter;
+  GstCudaMatrixRaster raster;
+  GstCudaMatrixColourTable palette;
+  GstCudaMatrixOverlay overlay;
+  GstCudaMatrixChart chart;
+} GstCudaMatrixPainter;
 
 /* Draws a subject over all of a plane of cairo's ARGB32 pixels. */
-gboolean cm_painter_draw(CmPainter *painter, const CmSubject *subject, const CmPlane *canvas,
-                         GError **error);
-void cm_painter_clear(CmPainter *painter);
+gboolean gst_cuda_matrix_painter_draw(GstCudaMatrixPainter *painter,
+                                      const GstCudaMatrixSubject *subject, const CmPlane *canvas,
+                                      GError **error);
+void gst_cuda_matrix_painter_clear(GstCudaMatrixPainter *painter);
 
 G_END_DECLS

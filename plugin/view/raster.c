@@ -14,13 +14,13 @@ typedef struct {
 } Band;
 
 /* The means where no cell is invalid, which spares counting them. False where one is. */
-static bool average_whole_band(Band *band, const CmCells *cells, int64_t top, int64_t bottom,
-                               int width, double *values) {
+static bool average_whole_band(Band *band, const GstCudaMatrixCells *cells, int64_t top,
+                               int64_t bottom, int width, double *values) {
   double *restrict totals = band->totals;
   const int *edges = band->edges;
-  cm_cells_read_row(cells, top, totals);
+  gst_cuda_matrix_cells_read_row(cells, top, totals);
   for (int64_t y = top + 1; y < bottom; y++) {
-    cm_cells_read_row(cells, y, band->row);
+    gst_cuda_matrix_cells_read_row(cells, y, band->row);
     for (int64_t x = 0; x < band->width; x++)
       totals[x] += band->row[x];
   }
@@ -38,14 +38,14 @@ static bool average_whole_band(Band *band, const CmCells *cells, int64_t top, in
   return true;
 }
 
-static void gather_rows(Band *band, const CmCells *cells, int64_t top, int64_t bottom) {
+static void gather_rows(Band *band, const GstCudaMatrixCells *cells, int64_t top, int64_t bottom) {
   double *restrict totals = band->totals, *restrict counts = band->counts;
   for (int64_t x = 0; x < band->width; x++) {
     totals[x] = band->maximum ? -INFINITY : 0;
     counts[x] = 0;
   }
   for (int64_t y = top; y < bottom; y++) {
-    cm_cells_read_row(cells, y, band->row);
+    gst_cuda_matrix_cells_read_row(cells, y, band->row);
     const double *row = band->row;
     if (band->maximum) {
       for (int64_t x = 0; x < band->width; x++)
@@ -77,8 +77,8 @@ static void merge_columns(const Band *band, int width, double *values) {
   }
 }
 
-static void shrink_band(Band *band, const CmCells *cells, int64_t top, int64_t bottom, int width,
-                        double *values) {
+static void shrink_band(Band *band, const GstCudaMatrixCells *cells, int64_t top, int64_t bottom,
+                        int width, double *values) {
   if (!band->maximum && !band->gaps && average_whole_band(band, cells, top, bottom, width, values))
     return;
   band->gaps = true;
@@ -114,7 +114,7 @@ static void extremes_note(const Extremes *extremes, const double *restrict value
 }
 
 /* Frees them. */
-static void extremes_finish(const Extremes *extremes, CmRaster *raster) {
+static void extremes_finish(const Extremes *extremes, GstCudaMatrixRaster *raster) {
   raster->least = INFINITY;
   raster->greatest = -INFINITY;
   raster->any_invalid = false;
@@ -126,7 +126,7 @@ static void extremes_finish(const Extremes *extremes, CmRaster *raster) {
   g_free(extremes->least);
 }
 
-static bool resize(CmRaster *raster, int width, int height) {
+static bool resize(GstCudaMatrixRaster *raster, int width, int height) {
   size_t count = (size_t)width * (size_t)height;
   if (count > raster->capacity) {
     g_free(raster->values);
@@ -138,8 +138,8 @@ static bool resize(CmRaster *raster, int width, int height) {
   return raster->values != NULL;
 }
 
-bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int height,
-                    CmShrink shrink) {
+bool gst_cuda_matrix_raster_read(GstCudaMatrixRaster *raster, const GstCudaMatrixCells *cells,
+                                 int width, int height, GstCudaMatrixShrink shrink) {
   g_autofree double *rows = g_try_new(double, 3 * (size_t)cells->width);
   if (!rows || !resize(raster, (int)MIN(width, cells->width), (int)MIN(height, cells->height)))
     return false;
@@ -151,7 +151,7 @@ bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int heigh
                .totals = rows + cells->width,
                .counts = rows + 2 * cells->width,
                .edges = edges,
-               .maximum = shrink == CM_SHRINK_MAX};
+               .maximum = shrink == GST_CUDA_MATRIX_SHRINK_MAX};
 
   Extremes extremes = extremes_new(raster->width);
   int64_t top = 0;
@@ -159,7 +159,7 @@ bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int heigh
     double *values = raster->values + (size_t)y * (size_t)raster->width;
     int64_t bottom = ((y + 1) * cells->height + raster->height / 2) / raster->height;
     if (bottom == top + 1 && raster->width == cells->width)
-      cm_cells_read_row(cells, top, values);
+      gst_cuda_matrix_cells_read_row(cells, top, values);
     else
       shrink_band(&band, cells, top, bottom, raster->width, values);
     extremes_note(&extremes, values);
@@ -170,9 +170,9 @@ bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int heigh
   return true;
 }
 
-void cm_raster_clear(CmRaster *raster) {
+void gst_cuda_matrix_raster_clear(GstCudaMatrixRaster *raster) {
   g_free(raster->values);
-  *raster = (CmRaster){0};
+  *raster = (GstCudaMatrixRaster){0};
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -181,7 +181,7 @@ static int compare_doubles(const void *a, const void *b) {
 
 /* Narrows a range to the percentiles of a sample. Golden-ratio steps meet no row or column twice
  * in a pattern. The range stays where nearly all values are equal. */
-static void saturate(const CmRaster *raster, double percent, double *low, double *high) {
+static void saturate(const GstCudaMatrixRaster *raster, double percent, double *low, double *high) {
   enum { SAMPLES = 1 << 14 };
   const double golden = 0.6180339887498949;
   size_t total = (size_t)raster->width * (size_t)raster->height, count = 0;
@@ -200,11 +200,12 @@ static void saturate(const CmRaster *raster, double percent, double *low, double
   }
 }
 
-CmScale cm_raster_scale(const CmRaster *raster, const CmStyle *style) {
+GstCudaMatrixScale gst_cuda_matrix_raster_scale(const GstCudaMatrixRaster *raster,
+                                                const GstCudaMatrixStyle *style) {
   double low = raster->least, high = raster->greatest;
   if (style->saturate > 0)
     saturate(raster, style->saturate, &low, &high);
-  if (style->colours == CM_COLOURS_DIVERGING) {
+  if (style->colours == GST_CUDA_MATRIX_COLOURS_DIVERGING) {
     high = fmax(fabs(low), fabs(high));
     low = -high;
   }
@@ -215,7 +216,7 @@ CmScale cm_raster_scale(const CmRaster *raster, const CmStyle *style) {
     low = isfinite(style->min) ? low : high - fmax(1, fabs(high));
     high = isfinite(style->max) ? high : low + fmax(1, fabs(low));
   }
-  return cm_scale_new(low, high, style->curve, raster->whole && high - low >= 1);
+  return gst_cuda_matrix_scale_new(low, high, style->curve, raster->whole && high - low >= 1);
 }
 
 /* The value under a pixel's centre. */
@@ -223,7 +224,8 @@ static int value_at(int64_t pixel, int64_t pixels, int values) {
   return (int)((2 * pixel + 1) * values / (2 * pixels));
 }
 
-void cm_raster_paint(const CmRaster *raster, const CmPalette *palette, const CmPlane *pixels) {
+void gst_cuda_matrix_raster_paint(const GstCudaMatrixRaster *raster,
+                                  const GstCudaMatrixColourTable *palette, const CmPlane *pixels) {
   g_autofree uint32_t *colours = g_new(uint32_t, raster->width);
   g_autofree int *columns = g_new(int, pixels->width);
   for (int64_t x = 0; x < pixels->width; x++)
@@ -237,9 +239,9 @@ void cm_raster_paint(const CmRaster *raster, const CmPalette *palette, const CmP
     if (row == previous) {
       memcpy(line, start - pixels->stride, (size_t)pixels->width * sizeof *line);
     } else if (pixels->width == raster->width) {
-      cm_palette_apply(palette, values, line, raster->width);
+      gst_cuda_matrix_colour_table_apply(palette, values, line, raster->width);
     } else {
-      cm_palette_apply(palette, values, colours, raster->width);
+      gst_cuda_matrix_colour_table_apply(palette, values, colours, raster->width);
       for (int64_t x = 0; x < pixels->width; x++)
         line[x] = colours[columns[x]];
     }

@@ -12,16 +12,19 @@ typedef struct {
   double least, greatest;
   bool whole, any_invalid;
   size_t capacity;
-} CmRaster;
+} GstCudaMatrixRaster;
 
 /* Reads every cell. False where memory runs out. Begins with a zeroed raster. */
-bool cm_raster_read(CmRaster *raster, const CmCells *cells, int width, int height, CmShrink shrink);
-void cm_raster_clear(CmRaster *raster);
+bool gst_cuda_matrix_raster_read(GstCudaMatrixRaster *raster, const GstCudaMatrixCells *cells,
+                                 int width, int height, GstCudaMatrixShrink shrink);
+void gst_cuda_matrix_raster_clear(GstCudaMatrixRaster *raster);
 
 /* The style's range, its automatic ends taken from the raster. */
-CmScale cm_raster_scale(const CmRaster *raster, const CmStyle *style);
+GstCudaMatrixScale gst_cuda_matrix_raster_scale(const GstCudaMatrixRaster *raster,
+                                                const GstCudaMatrixStyle *style);
 
 /* Fills a plane of 32-bit pixels, repeating values where it is larger than the raster. */
-void cm_raster_paint(const CmRaster *raster, const CmPalette *palette, const CmPlane *pixels);
+void gst_cuda_matrix_raster_paint(const GstCudaMatrixRaster *raster,
+                                  const GstCudaMatrixColourTable *palette, const CmPlane *pixels);
 
 G_END_DECLS

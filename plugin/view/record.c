@@ -1,14 +1,15 @@
 #include "plugin/view/record.h"
 
-CmRecords cm_records_begin(const CmResults *results, const gchar *region) {
+GstCudaMatrixRecords gst_cuda_matrix_records_begin(const GstCudaMatrixResults *results,
+                                                   const gchar *region) {
   const CudaMatrixTable *table = &results->table;
-  return (CmRecords){.record = {table, -1},
-                     .regions = gst_cuda_matrix_region_filter_new(table, region),
-                     .components = cuda_matrix_table_column(table, "component"),
-                     .component = results->component};
+  return (GstCudaMatrixRecords){.record = {table, -1},
+                                .regions = gst_cuda_matrix_region_filter_new(table, region),
+                                .components = cuda_matrix_table_column(table, "component"),
+                                .component = results->component};
 }
 
-gboolean cm_records_next(CmRecords *records) {
+gboolean gst_cuda_matrix_records_next(GstCudaMatrixRecords *records) {
   while (++records->record.row < records->record.table->n_rows) {
     gint64 row = records->record.row;
     const gchar *component = cuda_matrix_column_get_string(&records->components, row);
@@ -19,30 +20,32 @@ gboolean cm_records_next(CmRecords *records) {
   return FALSE;
 }
 
-double cm_record_number(CmRecord record, const gchar *field) {
+double gst_cuda_matrix_record_number(GstCudaMatrixRecord record, const gchar *field) {
   return cuda_matrix_table_get_double(record.table, record.row, field);
 }
 
-const gchar *cm_record_text(CmRecord record, const gchar *field) {
+const gchar *gst_cuda_matrix_record_text(GstCudaMatrixRecord record, const gchar *field) {
   return cuda_matrix_table_get_string(record.table, record.row, field);
 }
 
-gchar *cm_record_name(CmRecord record) {
-  const gchar *a = cm_record_text(record, "region_a"), *b = cm_record_text(record, "region_b");
-  const gchar *region = cm_record_text(record, "region");
-  const gchar *component = cm_record_text(record, "component");
+gchar *gst_cuda_matrix_record_name(GstCudaMatrixRecord record) {
+  const gchar *a = gst_cuda_matrix_record_text(record, "region_a"),
+              *b = gst_cuda_matrix_record_text(record, "region_b");
+  const gchar *region = gst_cuda_matrix_record_text(record, "region");
+  const gchar *component = gst_cuda_matrix_record_text(record, "component");
   GString *name = g_string_new(NULL);
   if (a && b)
     g_string_printf(name, "%s vs %s", a, g_str_equal(a, b) ? "reference" : b);
   else
-    g_string_assign(name, region ? region : GST_STR_NULL(cm_record_text(record, "element")));
+    g_string_assign(name,
+                    region ? region : GST_STR_NULL(gst_cuda_matrix_record_text(record, "element")));
   if (component && !g_str_equal(component, "Y"))
     g_string_append_printf(name, " (%s)", component);
   return g_string_free(name, FALSE);
 }
 
-guint32 cm_record_ink(CmRecord record, guint32 other) {
-  const gchar *component = cm_record_text(record, "component");
+guint32 gst_cuda_matrix_record_ink(GstCudaMatrixRecord record, guint32 other) {
+  const gchar *component = gst_cuda_matrix_record_text(record, "component");
   switch (component ? *component : 0) {
   case 'R':
     return 0xe0301e;
@@ -55,9 +58,10 @@ guint32 cm_record_ink(CmRecord record, guint32 other) {
   }
 }
 
-CmNumbers cm_record_numbers(CmRecord record, const gchar *field) {
+GstCudaMatrixNumbers gst_cuda_matrix_record_numbers(GstCudaMatrixRecord record,
+                                                    const gchar *field) {
   CudaMatrixColumn column = cuda_matrix_table_column(record.table, field);
-  CmNumbers numbers = {.whole = column.type == CUDA_MATRIX_INT64_ARRAY};
+  GstCudaMatrixNumbers numbers = {.whole = column.type == CUDA_MATRIX_INT64_ARRAY};
   numbers.values = cuda_matrix_column_get_array(&column, record.row, &numbers.count);
   return numbers;
 }

@@ -11,47 +11,49 @@ typedef struct {
   const gchar *component; /* unless NULL, only its records are drawn */
   gboolean in_place;      /* its coordinates are those of the picture's frame */
   gboolean same_values;   /* and so are the values that it measured */
-} CmResults;
+} GstCudaMatrixResults;
 
 typedef struct {
   const CudaMatrixTable *table;
   gint64 row;
-} CmRecord;
+} GstCudaMatrixRecord;
 
 /* Goes through the records that are drawn:
  *
- *   for (CmRecords each = cm_records_begin(results, region); cm_records_next(&each);)
+ *   for (GstCudaMatrixRecords each = gst_cuda_matrix_records_begin(results, region);
+ * gst_cuda_matrix_records_next(&each);)
  */
 typedef struct {
-  CmRecord record;
+  GstCudaMatrixRecord record;
   GstCudaMatrixRegionFilter regions;
   CudaMatrixColumn components;
   const gchar *component;
-} CmRecords;
+} GstCudaMatrixRecords;
 
-CmRecords cm_records_begin(const CmResults *results, const gchar *region);
-gboolean cm_records_next(CmRecords *records);
+GstCudaMatrixRecords gst_cuda_matrix_records_begin(const GstCudaMatrixResults *results,
+                                                   const gchar *region);
+gboolean gst_cuda_matrix_records_next(GstCudaMatrixRecords *records);
 
 /* NaN, and NULL, where there is none. */
-double cm_record_number(CmRecord record, const gchar *field);
-const gchar *cm_record_text(CmRecord record, const gchar *field);
+double gst_cuda_matrix_record_number(GstCudaMatrixRecord record, const gchar *field);
+const gchar *gst_cuda_matrix_record_text(GstCudaMatrixRecord record, const gchar *field);
 
 /* Its region, or its two, or else its element; and then its colour. */
-gchar *cm_record_name(CmRecord record);
+gchar *gst_cuda_matrix_record_name(GstCudaMatrixRecord record);
 
 /* Red, green or blue for a record of one of them; else `other`. */
-guint32 cm_record_ink(CmRecord record, guint32 other);
+guint32 gst_cuda_matrix_record_ink(GstCudaMatrixRecord record, guint32 other);
 
 /* The numbers of an array field; none where it is absent. */
 typedef struct {
   gconstpointer values;
   gsize count;
   gboolean whole;
-} CmNumbers;
+} GstCudaMatrixNumbers;
 
-CmNumbers cm_record_numbers(CmRecord record, const gchar *field);
+GstCudaMatrixNumbers gst_cuda_matrix_record_numbers(GstCudaMatrixRecord record, const gchar *field);
 
-static inline double cm_numbers_at(const CmNumbers *numbers, gsize index) {
+static inline double gst_cuda_matrix_numbers_at(const GstCudaMatrixNumbers *numbers, gsize index) {
   return numbers->whole ? (double)((const gint64 *)numbers->values)[index]
                         : ((const double *)numbers->values)[index];
 }

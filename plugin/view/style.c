@@ -29,22 +29,22 @@ enum {
 enum { LONGEST_HISTORY = 100000 };
 
 static const GEnumValue colour_maps[] = {
-    {CM_COLOURS_VIRIDIS, "Purple through green to yellow", "viridis"},
-    {CM_COLOURS_INFERNO, "Black through red to pale yellow", "inferno"},
-    {CM_COLOURS_GREY, "Black to white", "gray"},
-    {CM_COLOURS_DIVERGING, "Blue through white to red; an automatic range centres on 0",
-     "diverging"},
+    {GST_CUDA_MATRIX_COLOURS_VIRIDIS, "Purple through green to yellow", "viridis"},
+    {GST_CUDA_MATRIX_COLOURS_INFERNO, "Black through red to pale yellow", "inferno"},
+    {GST_CUDA_MATRIX_COLOURS_GREY, "Black to white", "gray"},
+    {GST_CUDA_MATRIX_COLOURS_DIVERGING,
+     "Blue through white to red; an automatic range centres on 0", "diverging"},
     {0, NULL, NULL}};
 
 static const GEnumValue curves[] = {
-    {CM_CURVE_LINEAR, "Equal steps of value get equal steps of colour", "linear"},
-    {CM_CURVE_SQRT, "Square root: brings out faint values", "sqrt"},
-    {CM_CURVE_LOG, "Logarithmic: for values over several decades", "log"},
+    {GST_CUDA_MATRIX_CURVE_LINEAR, "Equal steps of value get equal steps of colour", "linear"},
+    {GST_CUDA_MATRIX_CURVE_SQRT, "Square root: brings out faint values", "sqrt"},
+    {GST_CUDA_MATRIX_CURVE_LOG, "Logarithmic: for values over several decades", "log"},
     {0, NULL, NULL}};
 
 static const GEnumValue shrinks[] = {
-    {CM_SHRINK_MEAN, "The mean of its valid cells", "mean"},
-    {CM_SHRINK_MAX, "The greatest, which keeps single bright cells in sight", "max"},
+    {GST_CUDA_MATRIX_SHRINK_MEAN, "The mean of its valid cells", "mean"},
+    {GST_CUDA_MATRIX_SHRINK_MAX, "The greatest, which keeps single bright cells in sight", "max"},
     {0, NULL, NULL}};
 
 static const GParamFlags flags = GST_CUDA_MATRIX_PARAM_LIVE | G_PARAM_CONSTRUCT;
@@ -57,17 +57,19 @@ static GParamSpec *text(const gchar *name, const gchar *nick, const gchar *blurb
   return g_param_spec_string(name, nick, blurb, NULL, flags);
 }
 
-void cm_style_install(GObjectClass *klass) {
+void gst_cuda_matrix_style_install(GObjectClass *klass) {
   GParamSpec *specs[] = {
-      [PROP_COLORMAP] = g_param_spec_enum(
-          "colormap", "Colour map", "The colours of the values",
-          g_enum_register_static("GstCudaMatrixColormap", colour_maps), CM_COLOURS_VIRIDIS, flags),
+      [PROP_COLORMAP] =
+          g_param_spec_enum("colormap", "Colour map", "The colours of the values",
+                            g_enum_register_static("GstCudaMatrixColormap", colour_maps),
+                            GST_CUDA_MATRIX_COLOURS_VIRIDIS, flags),
       [PROP_SCALE] = g_param_spec_enum("scale", "Scale", "How values spread over the colours",
                                        g_enum_register_static("GstCudaMatrixScale", curves),
-                                       CM_CURVE_LINEAR, flags),
-      [PROP_SHRINK] = g_param_spec_enum(
-          "shrink", "Shrink", "What a pixel shows where it covers several cells",
-          g_enum_register_static("GstCudaMatrixShrink", shrinks), CM_SHRINK_MEAN, flags),
+                                       GST_CUDA_MATRIX_CURVE_LINEAR, flags),
+      [PROP_SHRINK] =
+          g_param_spec_enum("shrink", "Shrink", "What a pixel shows where it covers several cells",
+                            g_enum_register_static("GstCudaMatrixShrink", shrinks),
+                            GST_CUDA_MATRIX_SHRINK_MEAN, flags),
       [PROP_MIN] = bound("min", "Minimum", "The value of the first colour; -inf follows each frame",
                          -INFINITY),
       [PROP_MAX] =
@@ -112,7 +114,7 @@ void cm_style_install(GObjectClass *klass) {
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
 }
 
-gpointer cm_style_member(CmStyle *style, guint id) {
+gpointer gst_cuda_matrix_style_member(GstCudaMatrixStyle *style, guint id) {
   gpointer members[] = {
       [PROP_COLORMAP] = &style->colours,
       [PROP_SCALE] = &style->curve,
@@ -134,7 +136,7 @@ gpointer cm_style_member(CmStyle *style, guint id) {
   return members[id];
 }
 
-gboolean cm_style_check_bounds(const CmStyle *style, GError **error) {
+gboolean gst_cuda_matrix_style_check_bounds(const GstCudaMatrixStyle *style, GError **error) {
   if (style->min >= style->max)
     return GST_CUDA_MATRIX_REFUSE(error, "\"min\" (%g) must lie below \"max\" (%g).", style->min,
                                   style->max);
@@ -143,8 +145,9 @@ gboolean cm_style_check_bounds(const CmStyle *style, GError **error) {
                                 style->valid_min, style->valid_max);
 }
 
-gboolean cm_style_check_names(const CmStyle *style, const GstCudaMatrixFormat *format,
-                              const GValue *declarations, GError **error) {
+gboolean gst_cuda_matrix_style_check_names(const GstCudaMatrixStyle *style,
+                                           const GstCudaMatrixFormat *format,
+                                           const GValue *declarations, GError **error) {
   GstCudaMatrixComponents components;
   CudaMatrixType type = CUDA_MATRIX_FLOAT64;
   if (!gst_cuda_matrix_choose_components(format, style->component, &components, error) ||
@@ -159,16 +162,16 @@ gboolean cm_style_check_names(const CmStyle *style, const GstCudaMatrixFormat *f
 }
 
 /* In a copy, an empty text is NULL like an unset one; only a title may be empty. */
-void cm_style_assign(CmStyle *copy, const CmStyle *style) {
-  cm_style_clear(copy);
+void gst_cuda_matrix_style_assign(GstCudaMatrixStyle *copy, const GstCudaMatrixStyle *style) {
+  gst_cuda_matrix_style_clear(copy);
   *copy = *style;
   for (guint id = PROP_FIELD; id <= PROP_VALUE_LABEL; id++) {
-    gchar **member = cm_style_member(copy, id);
+    gchar **member = gst_cuda_matrix_style_member(copy, id);
     *member = *member && (**member || id == PROP_TITLE) ? g_strdup(*member) : NULL;
   }
 }
 
-void cm_style_clear(CmStyle *style) {
+void gst_cuda_matrix_style_clear(GstCudaMatrixStyle *style) {
   for (guint id = PROP_FIELD; id <= PROP_VALUE_LABEL; id++)
-    g_clear_pointer((gchar **)cm_style_member(style, id), g_free);
+    g_clear_pointer((gchar **)gst_cuda_matrix_style_member(style, id), g_free);
 }

@@ -8,19 +8,23 @@
 G_BEGIN_DECLS
 
 typedef enum {
-  CM_COLOURS_VIRIDIS,
-  CM_COLOURS_INFERNO,
-  CM_COLOURS_GREY,
-  CM_COLOURS_DIVERGING,
-} CmColourMap;
+  GST_CUDA_MATRIX_COLOURS_VIRIDIS,
+  GST_CUDA_MATRIX_COLOURS_INFERNO,
+  GST_CUDA_MATRIX_COLOURS_GREY,
+  GST_CUDA_MATRIX_COLOURS_DIVERGING,
+} GstCudaMatrixColourMap;
 
-typedef enum { CM_CURVE_LINEAR, CM_CURVE_SQRT, CM_CURVE_LOG } CmCurve;
-typedef enum { CM_SHRINK_MEAN, CM_SHRINK_MAX } CmShrink;
+typedef enum {
+  GST_CUDA_MATRIX_CURVE_LINEAR,
+  GST_CUDA_MATRIX_CURVE_SQRT,
+  GST_CUDA_MATRIX_CURVE_LOG
+} GstCudaMatrixCurve;
+typedef enum { GST_CUDA_MATRIX_SHRINK_MEAN, GST_CUDA_MATRIX_SHRINK_MAX } GstCudaMatrixShrink;
 
 typedef struct {
-  CmColourMap colours;
-  CmCurve curve;
-  CmShrink shrink;
+  GstCudaMatrixColourMap colours;
+  GstCudaMatrixCurve curve;
+  GstCudaMatrixShrink shrink;
   gdouble min, max; /* infinite where automatic */
   gdouble saturate; /* per cent, at each automatic end */
   gdouble valid_min, valid_max;
@@ -28,25 +32,26 @@ typedef struct {
   gboolean margins;
   guint history;
   gchar *field, *element, *region, *title, *value_label;
-} CmStyle;
+} GstCudaMatrixStyle;
 
 /* Adds the properties to a class, with ids from 1. */
-void cm_style_install(GObjectClass *klass);
+void gst_cuda_matrix_style_install(GObjectClass *klass);
 
 /* The member behind one of them. */
-gpointer cm_style_member(CmStyle *style, guint id);
+gpointer gst_cuda_matrix_style_member(GstCudaMatrixStyle *style, guint id);
 
 /* Fails on two bounds that are crossed, as they may be between the setting of one and the next. */
-gboolean cm_style_check_bounds(const CmStyle *style, GError **error);
+gboolean gst_cuda_matrix_style_check_bounds(const GstCudaMatrixStyle *style, GError **error);
 
 /* Fails where a copy of a style names what the frames or their declarations do not have. */
-gboolean cm_style_check_names(const CmStyle *style, const GstCudaMatrixFormat *format,
-                              const GValue *declarations, GError **error);
+gboolean gst_cuda_matrix_style_check_names(const GstCudaMatrixStyle *style,
+                                           const GstCudaMatrixFormat *format,
+                                           const GValue *declarations, GError **error);
 
 /* Replaces `copy`, which may be zeroed. */
-void cm_style_assign(CmStyle *copy, const CmStyle *style);
-void cm_style_clear(CmStyle *style);
+void gst_cuda_matrix_style_assign(GstCudaMatrixStyle *copy, const GstCudaMatrixStyle *style);
+void gst_cuda_matrix_style_clear(GstCudaMatrixStyle *style);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CmStyle, cm_style_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GstCudaMatrixStyle, gst_cuda_matrix_style_clear)
 
 G_END_DECLS

@@ -4,24 +4,25 @@
 #include "plugin/results/declarations.h"
 #include "plugin/results/meta.h"
 
-GstBuffer *cm_structure_bytes(const GstStructure *structure, const gchar *field, gsize least) {
+GstBuffer *gst_cuda_matrix_structure_bytes(const GstStructure *structure, const gchar *field,
+                                           gsize least) {
   const GValue *value = gst_structure_get_value(structure, field);
   GstBuffer *bytes = value && GST_VALUE_HOLDS_BUFFER(value) ? gst_value_get_buffer(value) : NULL;
   return bytes && gst_buffer_get_size(bytes) >= least ? bytes : NULL;
 }
 
-gint cm_structure_int(const GstStructure *structure, const gchar *field) {
+gint gst_cuda_matrix_structure_int(const GstStructure *structure, const gchar *field) {
   gint value;
   return gst_structure_get_int(structure, field, &value) ? value : -1;
 }
 
-static void map_results(CmSubject *subject) {
+static void map_results(GstCudaMatrixSubject *subject) {
   guint count = cuda_matrix_table_count(subject->buffer);
   guint placed = gst_cuda_matrix_unchanged_since(subject->buffer, GST_CUDA_MATRIX_UNCHANGED_PLACES);
   guint valued = gst_cuda_matrix_unchanged_since(subject->buffer, GST_CUDA_MATRIX_UNCHANGED_VALUES);
-  subject->results = g_new0(CmResults, count);
+  subject->results = g_new0(GstCudaMatrixResults, count);
   for (guint i = 0; i < count; i++) {
-    CmResults *results = &subject->results[subject->n_results];
+    GstCudaMatrixResults *results = &subject->results[subject->n_results];
     results->in_place = i >= placed;
     results->same_values = i >= valued;
     if (cuda_matrix_table_map(&results->table, subject->buffer, i) &&
@@ -32,7 +33,7 @@ static void map_results(CmSubject *subject) {
   }
 }
 
-static GstCudaMatrixComponents components_measured(const CmResults *results) {
+static GstCudaMatrixComponents components_measured(const GstCudaMatrixResults *results) {
   GstCudaMatrixComponents measured = {0};
   gst_structure_get_uint(results->table.declaration, "component", &measured.first);
   measured.count = (guint)MAX(cuda_matrix_table_column(&results->table, "component").count, 1);
@@ -40,7 +41,8 @@ static GstCudaMatrixComponents components_measured(const CmResults *results) {
 }
 
 /* Unless the style says, the one component of these very frames that was measured. */
-static gint wanted_component(const CmSubject *subject, const GstCudaMatrixFormat *format) {
+static gint wanted_component(const GstCudaMatrixSubject *subject,
+                             const GstCudaMatrixFormat *format) {
   for (guint i = 0; subject->style->component < 0 && i < subject->n_results; i++) {
     GstCudaMatrixComponents measured = components_measured(&subject->results[i]);
     const gchar *name = measured.first < format->n_components
@@ -53,7 +55,8 @@ static gint wanted_component(const CmSubject *subject, const GstCudaMatrixFormat
   return subject->style->component;
 }
 
-static gboolean locate(CmSubject *subject, const GstCudaMatrixFormat *format, GError **error) {
+static gboolean locate(GstCudaMatrixSubject *subject, const GstCudaMatrixFormat *format,
+                       GError **error) {
   if (!gst_cuda_matrix_frame_locate(&subject->frame, format, subject->buffer, error) ||
       !gst_cuda_matrix_choose_components(format, wanted_component(subject, format),
                                          &subject->components, error))
@@ -69,15 +72,15 @@ static gboolean locate(CmSubject *subject, const GstCudaMatrixFormat *format, GE
 }
 
 /* The first record of each colour, from the first table that has the field. */
-static gboolean choose_plotted(CmPlotted *plotted, const CmSubject *subject,
-                               const CmResults *results, const gchar *field) {
+static gboolean choose_plotted(GstCudaMatrixPlotted *plotted, const GstCudaMatrixSubject *subject,
+                               const GstCudaMatrixResults *results, const gchar *field) {
   if (!cuda_matrix_table_column(&results->table, field).validity)
     return FALSE;
   guint wanted = plotted->count > 0
                      ? 0
                      : MIN(components_measured(results).count, G_N_ELEMENTS(plotted->records));
-  for (CmRecords each = cm_records_begin(results, subject->style->region);
-       plotted->count < wanted && cm_records_next(&each);) {
+  for (GstCudaMatrixRecords each = gst_cuda_matrix_records_begin(results, subject->style->region);
+       plotted->count < wanted && gst_cuda_matrix_records_next(&each);) {
     const gchar *component = cuda_matrix_column_get_string(&each.components, each.record.row);
     gboolean known = FALSE;
     for (guint i = 0; i < plotted->count; i++)
@@ -89,15 +92,15 @@ static gboolean choose_plotted(CmPlotted *plotted, const CmSubject *subject,
   return TRUE;
 }
 
-static void relate(CmSubject *subject, CmResults *results) {
+static void relate(GstCudaMatrixSubject *subject, GstCudaMatrixResults *results) {
   const GstStructure *declaration = results->table.declaration;
   GstCudaMatrixComponents drawn = subject->components, measured = components_measured(results);
   gboolean covers =
       measured.first <= drawn.first && drawn.first + drawn.count <= measured.first + measured.count;
   if (covers && drawn.count < measured.count)
     results->component = gst_cuda_matrix_component_name(subject->frame.format, drawn.first);
-  results->in_place &= cm_structure_int(declaration, "width") == subject->width &&
-                       cm_structure_int(declaration, "height") == subject->height;
+  results->in_place &= gst_cuda_matrix_structure_int(declaration, "width") == subject->width &&
+                       gst_cuda_matrix_structure_int(declaration, "height") == subject->height;
   if (!results->in_place)
     return;
   if (covers && !subject->measuring)
@@ -108,10 +111,11 @@ static void relate(CmSubject *subject, CmResults *results) {
       results->same_values && choose_plotted(&subject->histograms, subject, results, "histogram");
 }
 
-gboolean cm_subject_init(CmSubject *subject, const CmStyle *style,
-                         const GstCudaMatrixFormat *format, GstBuffer *frame, gint64 count,
-                         GError **error) {
-  *subject = (CmSubject){.style = style, .buffer = frame};
+gboolean gst_cuda_matrix_subject_init(GstCudaMatrixSubject *subject,
+                                      const GstCudaMatrixStyle *style,
+                                      const GstCudaMatrixFormat *format, GstBuffer *frame,
+                                      gint64 count, GError **error) {
+  *subject = (GstCudaMatrixSubject){.style = style, .buffer = frame};
   if (!gst_cuda_matrix_meta_get_frame_number(frame, &subject->number))
     subject->number = gst_cuda_matrix_source_number(frame, count);
   map_results(subject);
@@ -122,7 +126,7 @@ gboolean cm_subject_init(CmSubject *subject, const CmStyle *style,
   return TRUE;
 }
 
-void cm_subject_clear(CmSubject *subject) {
+void gst_cuda_matrix_subject_clear(GstCudaMatrixSubject *subject) {
   while (subject->n_results > 0)
     cuda_matrix_table_unmap(&subject->results[--subject->n_results].table);
   g_clear_pointer(&subject->results, g_free);

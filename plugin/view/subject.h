@@ -10,13 +10,13 @@ G_BEGIN_DECLS
 
 /* One region's records: one, or one for each colour. */
 typedef struct {
-  CmRecord records[GST_CUDA_MATRIX_MAX_CHOSEN_COMPONENTS];
+  GstCudaMatrixRecord records[GST_CUDA_MATRIX_MAX_CHOSEN_COMPONENTS];
   guint count;
-} CmPlotted;
+} GstCudaMatrixPlotted;
 
 /* It borrows from the buffer and the style. */
 typedef struct {
-  const CmStyle *style;
+  const GstCudaMatrixStyle *style;
   GstBuffer *buffer;
   GstCudaMatrixFrame frame;
   GstCudaMatrixComponents components; /* the picture is their mean */
@@ -24,26 +24,29 @@ typedef struct {
   double cell_aspect;                 /* a cell's width over its height */
   gint64 number;                      /* of the frame */
 
-  CmResults *results; /* of the chosen elements */
+  GstCudaMatrixResults *results; /* of the chosen elements */
   guint n_results;
-  const CmResults *measuring; /* the first that measured the very cells drawn; may be NULL */
-  CmPlotted profiles, histograms;
+  const GstCudaMatrixResults
+      *measuring; /* the first that measured the very cells drawn; may be NULL */
+  GstCudaMatrixPlotted profiles, histograms;
   gboolean has_profiles, has_histogram; /* declared, so their room is kept */
-} CmSubject;
+} GstCudaMatrixSubject;
 
 /* `count` numbers the frame where neither its records nor its offset do. The subject must be
  * cleared, also after a failure. */
-gboolean cm_subject_init(CmSubject *subject, const CmStyle *style,
-                         const GstCudaMatrixFormat *format, GstBuffer *frame, gint64 count,
-                         GError **error);
-void cm_subject_clear(CmSubject *subject);
+gboolean gst_cuda_matrix_subject_init(GstCudaMatrixSubject *subject,
+                                      const GstCudaMatrixStyle *style,
+                                      const GstCudaMatrixFormat *format, GstBuffer *frame,
+                                      gint64 count, GError **error);
+void gst_cuda_matrix_subject_clear(GstCudaMatrixSubject *subject);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CmSubject, cm_subject_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GstCudaMatrixSubject, gst_cuda_matrix_subject_clear)
 
 /* The buffer in a field, if it is one of at least this size; else NULL. */
-GstBuffer *cm_structure_bytes(const GstStructure *structure, const gchar *field, gsize least);
+GstBuffer *gst_cuda_matrix_structure_bytes(const GstStructure *structure, const gchar *field,
+                                           gsize least);
 
 /* A gint field; -1 where there is none. */
-gint cm_structure_int(const GstStructure *structure, const gchar *field);
+gint gst_cuda_matrix_structure_int(const GstStructure *structure, const gchar *field);
 
 G_END_DECLS
