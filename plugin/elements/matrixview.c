@@ -12,7 +12,6 @@
  *     matrixview field=mean ! pngenc ! multifilesink location=scan%03d.png
  */
 #include <gst/base/gstbasetransform.h>
-#include <math.h>
 
 #include "caps/frame.h"
 #include "plugin/common/error.h"
@@ -24,6 +23,7 @@
 #include "plugin/results/declarations.h"
 #include "plugin/results/gap.h"
 #include "plugin/view/picture.h"
+#include "plugin/view/size.h"
 
 #if G_BYTE_ORDER == G_LITTLE_ENDIAN
 #define CAIRO_FORMATS "BGRx, BGRA"
@@ -35,8 +35,7 @@
 #define CAIRO_OPAQUE_FORMAT GST_VIDEO_FORMAT_xRGB
 #endif
 
-#define LONGEST_SIDE 16384
-#define SIDES "(int) [ 1, " G_STRINGIFY(LONGEST_SIDE) " ]"
+#define SIDES "(int) [ 1, " G_STRINGIFY(GST_CUDA_MATRIX_LONGEST_PICTURE_SIDE) " ]"
 
 static GstStaticPadTemplate source_template = GST_STATIC_PAD_TEMPLATE(
     "src", GST_PAD_SRC, GST_PAD_ALWAYS,
@@ -116,14 +115,6 @@ static GstCaps *transform_caps(GstBaseTransform *base, GstPadDirection direction
   return gst_caps_intersect_full(filter ? filter : result, result, GST_CAPS_INTERSECT_FIRST);
 }
 
-/* Fixes one side at the nearest to a length, and returns what it became. */
-static double fixate_side(GstStructure *fields, const gchar *side, double length, gboolean even) {
-  gint pixels = (gint)CLAMP(round(length), 1, LONGEST_SIDE);
-  gst_structure_fixate_field_nearest_int(fields, side, even ? GST_ROUND_UP_2(pixels) : pixels);
-  gst_structure_get_int(fields, side, &pixels);
-  return pixels;
-}
-
 static GstCaps *fixate_caps(GstBaseTransform *base, GstPadDirection direction, GstCaps *caps,
                             GstCaps *other) {
   GstMatrixView *self = GST_MATRIX_VIEW(base);
@@ -138,17 +129,8 @@ static GstCaps *fixate_caps(GstBaseTransform *base, GstPadDirection direction, G
   GstCaps *chosen = gst_caps_make_writable(
       gst_caps_truncate(gst_caps_intersect_full(ours, offered, GST_CAPS_INTERSECT_FIRST)));
   GstStructure *fields = gst_caps_get_structure(chosen, 0);
-  gboolean even = self->style.margins;
-  double aspect = self->natural_width / self->natural_height;
-  gint height;
-  double wanted = gst_structure_get_int(fields, "height", &height)
-                      ? height * aspect
-                      : fmin(self->natural_width, LONGEST_SIDE * aspect);
-  fixate_side(fields, "height", fixate_side(fields, "width", wanted, even) / aspect, even);
-  if (gst_structure_has_field(fields, "pixel-aspect-ratio"))
-    gst_structure_fixate_field_nearest_fraction(fields, "pixel-aspect-ratio", 1, 1);
-  else
-    gst_structure_set(fields, "pixel-aspect-ratio", GST_TYPE_FRACTION, 1, 1, NULL);
+  gst_cuda_matrix_picture_size_fixate(fields, self->natural_width, self->natural_height,
+                                      self->style.margins);
   gst_structure_fixate_field_nearest_fraction(fields, "framerate", 0, 1);
   return gst_caps_fixate(chosen);
 }
