@@ -71,7 +71,7 @@ static gboolean widen(guint *widths, const GstCudaMatrixRows *rows, GString *cel
   gboolean grown = FALSE;
   for (guint i = 0; i < rows->n_fields; i++) {
     const CudaMatrixColumn *column = &rows->fields[i].column;
-    guint needed = column->validity ? least_width[column->type] : 0;
+    guint needed = least_width[column->type];
     gboolean is_text = column->type == CUDA_MATRIX_TEXT; /* listed even in a table without rows */
     for (gint64 n = 0; n < (is_text ? column->count : rows->table.n_rows); n++) {
       if (is_text)

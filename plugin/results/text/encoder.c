@@ -65,7 +65,7 @@ static void bind_names(GstCudaMatrixEncoder *encoder, Source *source,
                        const GstStructure *declaration) {
   guint count = source->names->len;
   GstCudaMatrixRows rows = {.fields = g_new0(GstCudaMatrixTextField, count), .n_fields = count};
-  source->columns = g_new(gint, count);
+  source->columns = g_new0(gint, count);
   for (guint i = 0; i < count; i++) {
     const gchar *name = rows.fields[i].name = source->names->pdata[i];
     source->columns[i] = gst_cuda_matrix_declaration_find(declaration, name, NULL);
