@@ -33,7 +33,9 @@ def integrals(a: Array, b: Array) -> list[float]:
     a, b = (np.sort(values.astype(np.float64)) for values in (a, b))
     places = np.union1d(a, b)
     f, g = (values.searchsorted(places[:-1], "right") / values.size for values in (a, b))
-    return [term @ np.diff(places) for term in (f * (1 - g) + g * (1 - f), abs(f - g), (f - g) ** 2)]
+    return [
+        term @ np.diff(places) for term in (f * (1 - g) + g * (1 - f), abs(f - g), (f - g) ** 2)
+    ]
 
 
 def check_pairs(job: BlockdistJob, pairs: Sequence[tuple[Array, Array]]) -> None:
