@@ -237,6 +237,8 @@ static GstBuffer *end_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GE
                  gst_buffer_get_size(table));
   gst_cuda_matrix_meta_append(slot->input, gst_cuda_matrix_schema_declaration(flight->schema),
                               g_steal_pointer(&table));
+  if (CLASS(base)->annotate)
+    CLASS(base)->annotate((GstCudaMatrixMeter *)base, slot->input);
   if (flight->posts)
     gst_cuda_matrix_post_records(GST_ELEMENT(base), slot->input);
   return g_steal_pointer(&slot->input);

@@ -33,6 +33,8 @@ struct _GstCudaMatrixMeterClass {
   guint (*declare)(GstCudaMatrixMeter *self, GstStructure *declaration);
   /* Pushing thread, only after a launch: calls gst_cuda_matrix_meter_add_rows() once. */
   gboolean (*report)(GstCudaMatrixMeter *self, GstCudaMatrixSlot *slot, GError **error);
+  /* Optional, on that thread after a frame's last `report`: adds metas to the output. */
+  void (*annotate)(GstCudaMatrixMeter *self, GstBuffer *output);
 };
 
 /* While submitting: what `declare` gives has changed, although no property has. */
