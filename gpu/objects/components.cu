@@ -1,0 +1,189 @@
+#include "gpu/objects/components.cuh"
+
+namespace cm::objects {
+namespace {
+
+constexpr int warps = 8, threads = warps * warp_lanes;
+
+struct Labelling {
+  Forest forest;
+  uint32_t width, height;
+  bool diagonal;
+};
+
+// A tile's stretches in shared memory. Above its link, a root gathers its part's extent.
+struct TileLinks {
+  static constexpr int index_bits = 9, link_bits = index_bits + 10, cell_bits = 11;
+  static constexpr unsigned on_edge = 1U << (link_bits + cell_bits);
+  unsigned *entries;
+
+  static __device__ unsigned index_of(unsigned link) { return link % (1U << index_bits); }
+  __device__ unsigned *entry(unsigned link) const { return entries + index_of(link); }
+  __device__ unsigned parent(unsigned link) const {
+    return *static_cast<volatile unsigned *>(entry(link)) % (1U << link_bits);
+  }
+};
+
+// A lane's row of a tile.
+struct Row {
+  unsigned word, first;
+
+  // Calls `body(index, its cells)` for each stretch.
+  template <typename Body>
+  __device__ void for_each(Body body) const {
+    unsigned index = first;
+    for (unsigned rest = word; rest != 0; rest &= ~first_stretch(rest))
+      body(index++, first_stretch(rest));
+  }
+};
+
+__device__ unsigned lowest_bit(unsigned bits) {
+  return __ffs(static_cast<int>(bits)) - 1;
+}
+
+__device__ void join_rows(const TileLinks &links, Row own, bool diagonal) {
+  Row above = {__shfl_up_sync(all_lanes, own.word, 1), __shfl_up_sync(all_lanes, own.first, 1)};
+  if (lane_index() == 0)
+    return;
+  own.for_each([&](unsigned index, unsigned cells) {
+    unsigned touched = above.word & (diagonal ? cells | cells << 1 | cells >> 1 : cells);
+    for (unsigned starts = stretch_starts(touched); starts != 0; starts &= starts - 1)
+      unite(links, links.parent(index),
+            links.parent(above.first + stretch_at(above.word, lowest_bit(starts))));
+  });
+}
+
+__device__ void measure_parts(const Labelling &job, const TileLinks &links, Row own, uint2 corner) {
+  uint32_t y = corner.y + lane_index(), last = job.width - 1 - corner.x;
+  unsigned edge = y == 0 || y == job.height - 1
+                      ? all_lanes
+                      : (corner.x == 0 ? 1U : 0U) | (last < tile_side ? 1U << last : 0U);
+  own.for_each([&](unsigned index, unsigned cells) {
+    unsigned *root = links.entry(find_root(links, links.parent(index)));
+    atomicAdd(root, __popc(cells) << TileLinks::link_bits);
+    if ((cells & edge) != 0)
+      atomicOr(root, TileLinks::on_edge);
+  });
+}
+
+__global__ void __launch_bounds__(threads) label_tiles(const __grid_constant__ Labelling job) {
+  __shared__ unsigned entries[warps][most_tile_stretches];
+  follow_predecessor();
+  const Forest &forest = job.forest;
+  const int64_t tile = grid_warp_index(), word = tile * tile_side + lane_index();
+  Row own = {tile < forest.tiles.count() ? forest.tiles.words[word] : 0, 0};
+  if (!__any_sync(all_lanes, own.word != 0))
+    return;
+  unsigned own_count = __popc(stretch_starts(own.word));
+  own.first = warp_prefix(own_count);
+  const unsigned count = __shfl_sync(all_lanes, own.first + own_count, warp_lanes - 1);
+  uint2 claimed{};
+  if (lane_index() == 0)
+    claimed = raise_pair(&forest.progress->stretches, count, 1);
+
+  const TileLinks links{entries[warp_index()]};
+  const uint2 corner = forest.tiles.corner_of(static_cast<uint32_t>(tile));
+  own.for_each([&](unsigned index, unsigned cells) {
+    links.entries[index] =
+        (lane_index() * tile_side + lowest_bit(cells)) << TileLinks::index_bits | index;
+  });
+  __syncwarp();
+  join_rows(links, own, job.diagonal);
+  __syncwarp();
+  measure_parts(job, links, own, corner);
+  __syncwarp();
+
+  const uint32_t base = __shfl_sync(all_lanes, claimed.x, 0);
+  if (base + count > forest.capacity)
+    return;
+  if (lane_index() == 0)
+    forest.occupied[claimed.y] = static_cast<uint32_t>(tile);
+  forest.firsts[word] = base + own.first;
+  for (unsigned index = lane_index(); index < count; index += warp_lanes) {
+    unsigned extent = *static_cast<volatile unsigned *>(links.entry(index)) >> TileLinks::link_bits;
+    unsigned root = find_root(links, links.parent(index)), place = root >> TileLinks::index_bits;
+    uint32_t cell = (corner.y + place / tile_side) * job.width + corner.x + place % tile_side;
+    forest.stretches[base + index] = {
+        Count{cell} << 32 | (base + TileLinks::index_of(root)),
+        {extent % (1U << TileLinks::cell_bits), extent >> TileLinks::cell_bits}};
+  }
+}
+
+__device__ Count link_at(const Forest &forest, uint32_t x, uint32_t y) {
+  int64_t word = forest.tiles.word_of(x, y);
+  return forest.parent(forest.firsts[word] + stretch_at(forest.tiles.words[word], x % tile_side));
+}
+
+// A warp takes a tile's top or left seam, and a lane one cell of that. `along` is the way from a
+// lane's cell to the next one's. A pair is skipped where those beside it already join the two.
+__device__ void join_seam(const Labelling &job, uint2 corner, uint2 along) {
+  const Forest &forest = job.forest;
+  const uint32_t x = corner.x + along.x * lane_index(), y = corner.y + along.y * lane_index();
+  auto beyond = [&](int step) -> uint2 {
+    return {x - along.y + step * along.x, y - along.x + step * along.y};
+  };
+  auto has_beyond = [&](int step) { return forest.tiles.has(beyond(step).x, beyond(step).y); };
+  const bool own = forest.tiles.has(x, y);
+  const bool before = has_beyond(-1), facing = has_beyond(0), after = has_beyond(1);
+  const unsigned seam = __ballot_sync(all_lanes, own);
+  const bool own_before = (seam << 1 >> lane_index() & 1) != 0;
+  const bool own_after = (seam >> 1 >> lane_index() & 1) != 0;
+  const bool slants = own && job.diagonal && !facing;
+  unsigned steps = (slants && before && !own_before ? 1 : 0) |
+                   (own && facing && !(own_before && before) ? 2 : 0) |
+                   (slants && after && !own_after ? 4 : 0);
+  for (; steps != 0; steps &= steps - 1) {
+    uint2 other = beyond(static_cast<int>(lowest_bit(steps)) - 1);
+    unite(forest, link_at(forest, x, y), link_at(forest, other.x, other.y));
+  }
+}
+
+__global__ void __launch_bounds__(threads) join_tiles(const __grid_constant__ Labelling job) {
+  follow_predecessor();
+  const Forest &forest = job.forest;
+  const int64_t seams = forest.is_whole() ? 2 * int64_t{forest.progress->tiles} : 0;
+  for (int64_t seam = grid_warp_index(); seam < seams; seam += int64_t{gridDim.x} * warps) {
+    auto is_left = static_cast<uint32_t>(seam % 2);
+    join_seam(job, forest.tiles.corner_of(forest.occupied[seam / 2]), {1 - is_left, is_left});
+  }
+}
+
+// A large object has thousands of parts, so a warp adds up those of its first before the atomic.
+__global__ void __launch_bounds__(threads) gather_parts(const __grid_constant__ Forest forest) {
+  follow_predecessor();
+  const int64_t count = forest.is_whole() ? forest.progress->stretches : 0;
+  for (int64_t first = grid_warp_index() * warp_lanes; first < count;
+       first += int64_t{gridDim.x} * threads) {
+    const auto index = static_cast<uint32_t>(first + lane_index());
+    Stretch part = index < count ? forest.stretches[index] : Stretch{};
+    bool adds = part.extent.cells != 0 && static_cast<uint32_t>(part.link) != index;
+    unsigned adding = __ballot_sync(all_lanes, adds);
+    if (adding == 0)
+      continue;
+    uint32_t root = adds ? static_cast<uint32_t>(find_root(forest, part.link)) : no_slot;
+    int leader = static_cast<int>(lowest_bit(adding));
+    bool follows = root == __shfl_sync(all_lanes, root, leader);
+    Extent together = {
+        static_cast<uint32_t>(warp_sum(follows ? static_cast<int>(part.extent.cells) : 0)),
+        __any_sync(all_lanes, follows && part.extent.mark != 0) ? 1U : 0U};
+    Extent added = follows ? together : part.extent;
+    if (adds && (!follows || lane_index() == leader))
+      raise_pair(&forest.stretches[root].extent.cells, added.cells, added.mark);
+  }
+}
+
+} // namespace
+
+void find_components(Lane &lane, const CmObjectsJob &job, const Forest &forest) {
+  constexpr int blocks_each = 6;
+  const int64_t tiles = forest.tiles.count();
+  Labelling labelling{forest, static_cast<uint32_t>(job.view.width),
+                      static_cast<uint32_t>(job.view.height), job.diagonal};
+  launch(lane, Start::early, label_tiles, {divide_up(tiles, warps), threads}, labelling);
+  launch(lane, Start::early, join_tiles,
+         striding_grid(lane, 2 * tiles, warps, threads, blocks_each), labelling);
+  launch(lane, Start::early, gather_parts,
+         striding_grid(lane, forest.capacity, threads, threads, blocks_each), forest);
+}
+
+} // namespace cm::objects

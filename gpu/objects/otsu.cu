@@ -1,0 +1,177 @@
+#include "gpu/objects/otsu.cuh"
+
+#include "caps/ops/otsu.h"
+#include "gpu/objects/keys.cuh"
+
+namespace cm::objects {
+namespace {
+
+constexpr int threads = 512, cells_each = 4, blocks_each = 3;
+
+struct Survey {
+  CmView view, mask;
+  CmRange valid;
+  Extremes *extremes;
+  uint32_t *counts;
+  bool dark;
+  CmRange *foreground;
+  double *level;
+
+  __device__ CmOtsuBins bins() const {
+    return cm_otsu_bins(view.type, extremes->min(view.type), extremes->max(view.type));
+  }
+};
+
+template <typename Visit>
+__device__ void for_each_valid(const Survey &job, Visit visit) {
+  const int64_t n_cells = job.view.width * job.view.height;
+  const auto width = static_cast<uint32_t>(job.view.width);
+  for (int64_t first = int64_t{blockIdx.x} * threads * cells_each + threadIdx.x; first < n_cells;
+       first += int64_t{gridDim.x} * threads * cells_each) {
+    CmCell cells[cells_each];
+    CmValue values[cells_each];
+#pragma unroll
+    for (int i = 0; i < cells_each; i++) {
+      auto index = static_cast<uint32_t>(min(first + int64_t{i} * threads, n_cells - 1));
+      cells[i] = {static_cast<int32_t>(index % width), static_cast<int32_t>(index / width)};
+    }
+    load_values(job.view, cells, values);
+#pragma unroll
+    for (int i = 0; i < cells_each; i++)
+      if (first + int64_t{i} * threads < n_cells &&
+          cm_range_holds(job.view.type, &job.valid, values[i]) &&
+          !is_masked(job.mask, cells[i].x, cells[i].y))
+        visit(values[i]);
+  }
+}
+
+__global__ void __launch_bounds__(threads) find_extremes(const __grid_constant__ Survey job) {
+  __shared__ Extremes of_block;
+  admit_successor();
+  if (threadIdx.x == 0)
+    of_block = {};
+  __syncthreads();
+  Extremes own{};
+  for_each_valid(job, [&](CmValue value) { own.add(job.view.type, value); });
+  own.commit(&of_block);
+  __syncthreads();
+  if (warp_index() == 0)
+    of_block.commit(job.extremes);
+}
+
+// Each counter in shared memory belongs to the first bin that asks for it, which tends to be a full
+// one. The other bins are counted in device memory.
+__global__ void __launch_bounds__(threads) count_bins(const __grid_constant__ Survey job) {
+  constexpr int n_counters = 4096, nobody = -1;
+  __shared__ int owners[n_counters];
+  __shared__ uint32_t counts[n_counters];
+  for (unsigned i = threadIdx.x; i < n_counters; i += threads) {
+    owners[i] = nobody;
+    counts[i] = 0;
+  }
+  __syncthreads();
+  follow_predecessor();
+  if (!job.extremes->any())
+    return;
+  const CmOtsuBins bins = job.bins();
+  for_each_valid(job, [&](CmValue value) {
+    int bin = cm_otsu_bin_of(&bins, value);
+    int counter = (bin ^ bin >> 12) & (n_counters - 1);
+    int owner = *static_cast<volatile int *>(&owners[counter]);
+    if (owner == nobody)
+      owner = atomicCAS(&owners[counter], nobody, bin);
+    if (owner == nobody || owner == bin)
+      atomicAdd(&counts[counter], 1);
+    else
+      atomicAdd(&job.counts[bin], 1);
+  });
+  __syncthreads();
+  for (unsigned i = threadIdx.x; i < n_counters; i += threads)
+    if (counts[i] != 0)
+      atomicAdd(&job.counts[owners[i]], counts[i]);
+}
+
+struct Cut {
+  double score;
+  int64_t bin;
+
+  __device__ void take_better(const Cut &other) {
+    if (other.score > score || (other.score == score && other.bin < bin))
+      *this = other;
+  }
+
+  __device__ void take_best_of_warp() {
+#pragma unroll
+    for (int distance = 1; distance < warp_lanes; distance *= 2)
+      take_better(exchange(*this, distance));
+  }
+};
+
+// One block, each of whose threads takes a run of the bins.
+__global__ void __launch_bounds__(warp_lanes *warp_lanes)
+    choose_level(const __grid_constant__ Survey job) {
+  __shared__ CmOtsuClass of_warps[warp_lanes];
+  __shared__ Cut best_of_warps[warp_lanes];
+  follow_predecessor();
+  if (!job.extremes->any()) {
+    if (threadIdx.x == 0) {
+      *job.foreground = job.valid;
+      *job.level = NAN;
+    }
+    return;
+  }
+  const CmOtsuBins bins = job.bins();
+  const int64_t each = divide_up(bins.count, blockDim.x), first = each * threadIdx.x;
+  const int64_t end = min(first + each, int64_t{bins.count});
+  auto add_bin = [&](CmOtsuClass &cells, int64_t bin) {
+    cells = {cells.count + job.counts[bin], cells.sum + job.counts[bin] * bin};
+  };
+  CmOtsuClass own{};
+  for (int64_t bin = first; bin < end; bin++)
+    add_bin(own, bin);
+  CmOtsuClass lower = {warp_prefix(own.count), warp_prefix(own.sum)}, all{};
+  if (lane_index() == warp_lanes - 1)
+    of_warps[warp_index()] = {lower.count + own.count, lower.sum + own.sum};
+  __syncthreads();
+  for (int warp = 0; warp < warp_lanes; warp++) {
+    if (warp == warp_index())
+      lower = {lower.count + all.count, lower.sum + all.sum};
+    all = {all.count + of_warps[warp].count, all.sum + of_warps[warp].sum};
+  }
+
+  Cut best{};
+  for (int64_t bin = first; bin < end; bin++) {
+    add_bin(lower, bin);
+    if (job.counts[bin] != 0)
+      best.take_better({cm_otsu_score(lower, all), bin});
+  }
+  best.take_best_of_warp();
+  if (lane_index() == 0)
+    best_of_warps[warp_index()] = best;
+  __syncthreads();
+  best = best_of_warps[lane_index()];
+  best.take_best_of_warp();
+  if (threadIdx.x == 0) {
+    CmValue level = cm_otsu_level(&bins, static_cast<int32_t>(best.bin));
+    *job.foreground = cm_otsu_foreground(&bins, level, job.dark);
+    *job.level = cm_value_to_double(job.view.type, level);
+  }
+}
+
+} // namespace
+
+const CmRange *Otsu::launch(Lane &lane, const CmObjectsJob &job, double *level) {
+  constexpr int head = sizeof(Extremes) / sizeof(uint32_t);
+  auto *zeros = reserve_zeroed<uint32_t>(lane, counts_, head + cm_otsu_most_bins(job.view.type));
+  Survey survey{
+      job.view,     job.mask, cm_objects_candidates(&job), reinterpret_cast<Extremes *>(zeros),
+      zeros + head, job.dark, range_.reserve<CmRange>(1),  level};
+  Grid grid = striding_grid(lane, job.view.width * job.view.height, threads * cells_each, threads,
+                            blocks_each);
+  cm::launch(lane, find_extremes, grid, survey);
+  cm::launch(lane, Start::early, count_bins, grid, survey);
+  cm::launch(lane, Start::early, choose_level, {1, warp_lanes * warp_lanes}, survey);
+  return survey.foreground;
+}
+
+} // namespace cm::objects
