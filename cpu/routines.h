@@ -2,6 +2,7 @@
  * that stay in the first cache, and every level gives the same bits. */
 #pragma once
 
+#include "caps/ops/dispersion.h"
 #include "caps/ops/histogram.h"
 #include "caps/ops/transpose.h"
 #include "caps/status.h"
@@ -109,6 +110,17 @@ typedef struct {
   double squares, largest;
 } CmGaps;
 
+enum { CM_WINDOW_RUN = 256, CM_WINDOW_ROW = CM_WINDOW_RUN + CM_DISPERSION_MAX_WINDOW + 1 };
+
+/* The rows of the windows around at most CM_WINDOW_RUN `centres`. Each has CM_WINDOW_ROW numbers
+ * from the first window's left edge on. A cell that counts has the flag 1; the others are 0 in
+ * both.
+ */
+typedef struct {
+  const double *values[CM_DISPERSION_MAX_WINDOW], *flags[CM_DISPERSION_MAX_WINDOW];
+  const double *centres;
+} CmWindowRows;
+
 typedef struct {
   CmTypeRoutines types[CM_TYPE_COUNT];
 
@@ -125,6 +137,13 @@ typedef struct {
   /* Values outside the bins go to one more counter after them. `keep` may be NULL. */
   void (*count_bins)(const double *values, const uint8_t *keep, int length, const CmBins *bins,
                      uint32_t *counts);
+
+  /* A bit for each cell inside the range, in whole words. Not for float16. */
+  void (*mark_range)(CmType type, const void *cells, int length, const CmRange *range,
+                     uint64_t *bits);
+  /* Clears the bits of the centres that fail the test. */
+  void (*mark_strong)(const CmDispersion *test, const CmWindowRows *rows, int length,
+                      uint64_t *bits);
 
   /* The steps of a map. `to` may be `from`. */
   void (*subtract)(const double *from, const double *terms, int length, double *to);

@@ -9,6 +9,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
   gst_cuda_matrix_invalid_register();
   return GST_ELEMENT_REGISTER(cudareduce, plugin) && GST_ELEMENT_REGISTER(cudablockdist, plugin) &&
          GST_ELEMENT_REGISTER(cudapairdist, plugin) &&
+         GST_ELEMENT_REGISTER(cudaobjects, plugin) &&
          GST_ELEMENT_REGISTER(cudatranspose, plugin) && GST_ELEMENT_REGISTER(cudamap, plugin) &&
          GST_ELEMENT_REGISTER(matrixdecode, plugin) &&
          GST_ELEMENT_REGISTER(matrixfilesrc, plugin) &&

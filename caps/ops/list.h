@@ -14,6 +14,7 @@
 #include "caps/ops/blockdist_columns.h"
 #include "caps/ops/decode.h"
 #include "caps/ops/map.h"
+#include "caps/ops/objects_columns.h"
 #include "caps/ops/pairdist_columns.h"
 #include "caps/ops/reduce_columns.h"
 #include "caps/ops/transpose.h"
@@ -22,6 +23,7 @@
   X(reduce, CmReduceJob)                                                                           \
   X(blockdist, CmBlockdistJob)                                                                     \
   X(pairdist, CmPairdistJob)                                                                       \
+  X(objects, CmObjectsJob)                                                                         \
   X(transpose, const CmTransposeJob)                                                               \
   X(map, CmMapJob)                                                                                 \
   X(decode, const CmDecodeJob)

@@ -5,6 +5,7 @@
 #include "cpu/routines/box.h"
 #include "cpu/routines/cells.h"
 #include "cpu/routines/floats.h"
+#include "cpu/routines/marks.h"
 #include "cpu/routines/narrow.h"
 #include "cpu/routines/pairs.h"
 #include "cpu/routines/planes.h"
@@ -117,6 +118,8 @@ const CmRoutines CM_ROUTINES = {
     .halves_to_floats = halves_to_floats,
     .spread_bits = spread_bits,
     .count_bins = count_bins,
+    .mark_range = mark_range,
+    .mark_strong = mark_strong,
     .subtract = subtract,
     .multiply = multiply,
     .scale_offset = scale_offset,

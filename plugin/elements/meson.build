@@ -1,6 +1,7 @@
 plugin_sources += files(
   'cudablockdist.c',
   'cudamap.c',
+  'cudaobjects.c',
   'cudapairdist.c',
   'cudareduce.c',
   'cudatranspose.c',
