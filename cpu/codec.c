@@ -1,11 +1,16 @@
 #include "cpu/codec.h"
 
 #include <endian.h>
-#include <lz4.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
+#ifdef HAVE_LZ4
+#include <lz4.h>
+#endif
 
+#include "cpu/operations.h"
+
+#ifdef HAVE_LZ4
 enum { BLOCK_SIZE = 8192 };
 
 static void put_number(uint8_t *bytes, size_t size, uint64_t number) {
@@ -13,67 +18,36 @@ static void put_number(uint8_t *bytes, size_t size, uint64_t number) {
     bytes[i] = (uint8_t)number;
 }
 
-/* Mirrors each 8 bytes as a matrix of 8 x 8 bits, by swapping ever larger squares. */
-static void transpose_bits(uint8_t *bytes, size_t size) {
-  for (size_t i = 0; i < size; i += 8) {
-    uint64_t x;
-    memcpy(&x, bytes + i, sizeof x);
-    x = le64toh(x);
-    uint64_t swapped = (x ^ x >> 7) & 0x00AA00AA00AA00AA;
-    x ^= swapped ^ swapped << 7;
-    swapped = (x ^ x >> 14) & 0x0000CCCC0000CCCC;
-    x ^= swapped ^ swapped << 14;
-    swapped = (x ^ x >> 28) & 0x00000000F0F0F0F0;
-    x = htole64(x ^ swapped ^ swapped << 28);
-    memcpy(bytes + i, &x, sizeof x);
-  }
-}
-
-static inline void regroup_by(size_t group, bool back, const uint8_t *restrict from, size_t size,
+static inline void regroup_by(size_t group, const uint8_t *restrict from, size_t size,
                               uint8_t *restrict to) {
   size_t count = size / group;
-  for (size_t i = 0; !back && i < count; i++) {
+  for (size_t i = 0; i < count; i++) {
     for (size_t j = 0; j < group; j++)
       to[j * count + i] = from[i * group + j];
   }
-  for (size_t i = 0; back && i < count; i++) {
-    for (size_t j = 0; j < group; j++)
-      to[i * group + j] = from[j * count + i];
-  }
 }
 
-/* Puts the first byte of every group together, then the second, and so on; or undoes that. Constant
- * sizes let the compiler use vectors. */
-static void regroup(size_t group, bool back, const uint8_t *from, size_t size, uint8_t *to) {
+/* Puts the first byte of every group together, then the second, and so on. Constant sizes let the
+ * compiler use vectors. */
+static void regroup(size_t group, const uint8_t *from, size_t size, uint8_t *to) {
   if (group == 1)
     memcpy(to, from, size);
   else if (group == 2)
-    regroup_by(2, back, from, size, to);
+    regroup_by(2, from, size, to);
   else if (group == 4)
-    regroup_by(4, back, from, size, to);
-  else if (group == 8)
-    regroup_by(8, back, from, size, to);
+    regroup_by(4, from, size, to);
   else
-    regroup_by(group, back, from, size, to);
+    regroup_by(8, from, size, to);
 }
 
 static void shuffle(const uint8_t *cells, size_t size, size_t cell_size, uint8_t *planes) {
-  uint8_t bytes[BLOCK_SIZE];
+  uint64_t squares[BLOCK_SIZE / 8];
   size_t count = size / cell_size;
-  regroup(cell_size, false, cells, size, bytes);
-  transpose_bits(bytes, size);
+  regroup(cell_size, cells, size, (uint8_t *)squares);
+  for (size_t i = 0; i < size / 8; i++)
+    squares[i] = htole64(cm_transpose_bits(le64toh(squares[i])));
   for (size_t at = 0; at < size; at += count)
-    regroup(8, false, bytes + at, count, planes + at);
-}
-
-/* Overwrites the planes. */
-static void unshuffle(uint8_t *planes, size_t size, size_t cell_size, uint8_t *cells) {
-  size_t count = size / cell_size;
-  for (size_t at = 0; at < size; at += count)
-    regroup(8, true, planes + at, count, cells + at);
-  transpose_bits(cells, size);
-  memcpy(planes, cells, size);
-  regroup(cell_size, true, planes, size, cells);
+    regroup(8, (uint8_t *)squares + at, count, planes + at);
 }
 
 size_t cm_bslz4_encode(const uint8_t *cells, size_t size, size_t cell_size, uint8_t *chunk) {
@@ -82,7 +56,7 @@ size_t cm_bslz4_encode(const uint8_t *cells, size_t size, size_t cell_size, uint
   put_number(chunk, 8, size);
   put_number(chunk + 8, 4, BLOCK_SIZE);
   for (size_t done = 0; done < size - rest; done += BLOCK_SIZE) {
-    int block = (int)MIN(BLOCK_SIZE, size - rest - done);
+    int block = (int)cm_min(BLOCK_SIZE, (int64_t)(size - rest - done));
     shuffle(cells + done, (size_t)block, cell_size, planes);
     int length =
         LZ4_compress_default((const char *)planes, (char *)chunk + used + CM_BLOCK_LENGTH_SIZE,
@@ -94,40 +68,69 @@ size_t cm_bslz4_encode(const uint8_t *cells, size_t size, size_t cell_size, uint
   return used + rest;
 }
 
-static bool decode_block(const CmDecodeJob *job, int64_t block, uint8_t *planes) {
-  const uint8_t *from = job->from + job->starts[block] + CM_BLOCK_LENGTH_SIZE;
-  int length = (int)(job->from + job->starts[block + 1] - from);
-  int size = (int)cm_block_decoded_size(job, block);
-  uint8_t *to = job->to + block * job->block_size;
-  bool shuffled = job->coding.encoding == CM_ENCODING_BSLZ4;
-  if (!shuffled && length == size)
-    return memcpy(to, from, (size_t)size);
-  if (LZ4_decompress_safe((const char *)from, (char *)(shuffled ? planes : to), length, size) !=
-      size)
-    return false;
-  if (shuffled)
-    unshuffle(planes, (size_t)size, (size_t)job->coding.cell_size, to);
+static bool can_decode(CmEncoding encoding, CmStatus *status) {
   return true;
+}
+#else
+size_t cm_bslz4_encode(const uint8_t *cells, size_t size, size_t cell_size, uint8_t *chunk) {
+  return 0;
+}
+
+static bool can_decode(CmEncoding encoding, CmStatus *status) {
+  return cm_encoding_is_packed(encoding) ||
+         cm_fail(status, CM_ERROR_DEVICE,
+                 "this build cannot read %s, since it was made without "
+                 "liblz4",
+                 cm_encoding_name(encoding));
+}
+#endif
+
+/* Asking the processor takes longer than a small chunk does. */
+static const CmLevel *chosen_level(CmStatus *status) {
+  static _Atomic(const CmLevel *) level;
+  if (!level)
+    level = cm_level_choose(status);
+  return level;
+}
+
+static bool run_here(CmDecodeJob *job, CmStatus *status) {
+  const CmLevel *level = chosen_level(status);
+  if (!level)
+    return false;
+  CmWorkspace workspace = {0};
+  uint32_t damaged = 0;
+  job->damaged = &damaged;
+  bool ran = cm_cpu_decode(&(CmExecutor){level->routines, NULL, 1, &workspace}, job);
+  job->damaged = NULL;
+  cm_workspace_clear(&workspace);
+  return ran ? !damaged || cm_decode_fail(status)
+             : cm_fail(status, CM_ERROR_MEMORY, "out of host memory for a block of LZ4");
 }
 
 bool cm_decode_chunk(const CmCoding *coding, const uint8_t *bytes, size_t size, uint8_t *cells,
                      CmStatus *status) {
   CmDecodeJob job;
-  if (!cm_decode_plan(&job, coding, bytes, (int64_t)size, status))
+  if (!cm_decode_prepare(&job, coding, bytes, size, status))
     return false;
-  uint32_t *starts = malloc((size_t)(job.n_blocks + 1) * sizeof *starts);
-  uint8_t *planes = malloc((size_t)job.block_size + 1);
-  job.from = bytes;
-  job.starts = starts;
   job.to = cells;
-  bool sound = starts && planes ? cm_decode_index(&job, bytes, starts, status)
-                                : cm_fail(status, CM_ERROR_MEMORY, "out of host memory");
-  for (int64_t block = 0; sound && block < job.n_blocks; block++)
-    sound = decode_block(&job, block, planes) || cm_decode_fail(status);
-  if (sound)
-    memcpy(cells + cm_blocked_size(coding), bytes + starts[job.n_blocks],
-           size - starts[job.n_blocks]);
-  free(starts);
-  free(planes);
-  return sound;
+  bool decoded = run_here(&job, status);
+  free((void *)job.starts);
+  return decoded;
+}
+
+bool cm_decode_prepare(CmDecodeJob *job, const CmCoding *coding, const uint8_t *bytes, size_t size,
+                       CmStatus *status) {
+  if (!cm_decode_plan(job, coding, bytes, (int64_t)size, status) ||
+      !can_decode(coding->encoding, status))
+    return false;
+  uint32_t *starts = malloc((size_t)(job->n_blocks + 1) * sizeof *starts);
+  if (!starts)
+    return cm_fail(status, CM_ERROR_MEMORY, "out of host memory for the index of a chunk");
+  if (!cm_decode_index(job, bytes, starts, status)) {
+    free(starts);
+    return false;
+  }
+  job->from = bytes;
+  job->starts = starts;
+  return true;
 }

@@ -36,6 +36,8 @@ void gst_cuda_matrix_engine_free(GstCudaMatrixEngine *engine) {
     engine->backend->lane_free(flight->lane);
     if (flight->window)
       engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->window);
+    if (flight->damaged)
+      engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->damaged);
     for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++) {
       if (engine->setup.clear_job)
         engine->setup.clear_job(flight->jobs[j]);
@@ -87,6 +89,10 @@ gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error
   if (flight->queued && !flight->engine->backend->wait(flight->lane, &status))
     return gst_cuda_matrix_fail(error, &status);
   flight->queued = FALSE;
+  if (flight->encoded && *flight->damaged) {
+    cm_decode_fail(&status);
+    return gst_cuda_matrix_encoded_fail(flight->encoded, &status, error);
+  }
   if (flight->running &&
       !flight->engine->backend->collect(flight->lane, flight->engine->setup.operation,
                                         flight->running, &status)) {
@@ -113,6 +119,7 @@ GstBuffer *gst_cuda_matrix_flight_withdraw(GstCudaMatrixFlight *flight) {
   gst_cuda_matrix_flight_unmap(flight);
   g_ptr_array_set_size(flight->blocks, 0);
   g_ptr_array_set_size(flight->modified, 0);
+  g_clear_pointer(&flight->encoded, gst_cuda_matrix_encoded_unref);
   gst_clear_buffer(&flight->output);
   g_clear_pointer(&flight->schema, gst_cuda_matrix_schema_unref);
   return g_steal_pointer(&flight->slot.input);

@@ -7,6 +7,7 @@
 #include "plugin/common/followers.h"
 #include "plugin/device/block.h"
 #include "plugin/device/stats.h"
+#include "plugin/memory/encoded.h"
 #include "plugin/results/schema.h"
 
 G_BEGIN_DECLS
@@ -23,6 +24,7 @@ typedef struct {
   gpointer jobs[GST_CUDA_MATRIX_MAX_JOBS]; /* one for each measured component */
   guint8 *window;                          /* pinned, for staging */
   gsize window_size;
+  guint32 *damaged; /* pinned, for the job that decodes; NULL until there is one */
 
   /* Of the present frame. */
   GstClockTime arrival;
@@ -31,6 +33,8 @@ typedef struct {
   guint launched;   /* a bit for each job; only the first has been queued */
   gpointer running; /* the job whose results the lane has, or is going to have */
   GstCudaMatrixPath path;
+  GstCudaMatrixEncoded *encoded; /* a reference, where the lane decodes the input */
+  CmDecodeJob decoding;
   GstCudaMatrixMapping input_mapping, output_mapping;
   GstCudaMatrixBlock *uploaded; /* the whole input, where that was asked for */
   GstCudaMatrixBlock *result;   /* the whole output, unless that is CUDA or host memory */
@@ -82,7 +86,7 @@ gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMa
 
 void gst_cuda_matrix_flight_choose_job(GstCudaMatrixFlight *flight, guint index);
 
-/* Waits for the lane, and completes the job's results. */
+/* Waits for the lane, and completes the job's results. Fails on a frame that it found damaged. */
 gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error);
 
 /* Lets go of the frame, once the back end has. The first gives its input back. */

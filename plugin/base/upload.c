@@ -4,6 +4,7 @@
 #include "plugin/common/error.h"
 #include "plugin/device/interop.h"
 #include "plugin/memory/buffer.h"
+#include "plugin/memory/decoder.h"
 #include "plugin/memory/memory.h"
 #include "plugin/memory/pin.h"
 
@@ -11,6 +12,7 @@
 typedef struct {
   const guint8 *from;
   gsize size, at;
+  gboolean is_pageable; /* whatever the flight's path; such a run comes first */
 } Run;
 
 gboolean gst_cuda_matrix_flight_is_direct(const GstCudaMatrixFlight *flight) {
@@ -56,6 +58,8 @@ static gboolean send(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block, con
   guint8 *to = block->data + run->at;
   if (flight->path == GST_CUDA_MATRIX_PATH_STAGED)
     return gst_cuda_matrix_stage(flight, to, run->from, run->size, run->at, total, status);
+  if (run->is_pageable)
+    return gst_cuda_matrix_stage(flight, to, run->from, run->size, 0, run->size, status);
   CmCopy copy = {.to = to, .from = run->from, .bytes = run->size, .rows = 1};
   return flight->engine->backend->copy(gst_cuda_matrix_flight_lane(flight), &copy, status);
 }
@@ -88,7 +92,7 @@ static gboolean send_planes(GstCudaMatrixFlight *flight, guint mask, GError **er
       continue;
     planes[count] = &frame->planes[p];
     runs[count] = (Run){planes[count]->data, gst_cuda_matrix_plane_span(planes[count]),
-                        GST_ROUND_UP_N(total, (gsize)256)};
+                        GST_ROUND_UP_N(total, (gsize)256), FALSE};
     total = runs[count].at + runs[count].size;
     count++;
   }
@@ -109,24 +113,95 @@ static gboolean use_resident(GstCudaMatrixFlight *flight, GstMemory *ours) {
   return TRUE;
 }
 
+static GstCudaMatrixPath path_of(const GstCudaMatrixFlight *flight, GstBuffer *buffer,
+                                 guint8 *start) {
+  GstMemory *ours = gst_cuda_matrix_memory_of(buffer);
+  if (ours)
+    return gst_cuda_matrix_memory_path(ours);
+  return gst_buffer_n_memory(buffer) == 1 &&
+                 gst_cuda_matrix_pin_in_place(flight->engine->device, buffer, start)
+             ? GST_CUDA_MATRIX_PATH_PINNED_IN_PLACE
+             : GST_CUDA_MATRIX_PATH_STAGED;
+}
+
+/* Sends the index and the bytes to one block, and gives the job their addresses there. */
+static gboolean send_encoded(GstCudaMatrixFlight *flight, CmDecodeJob *job, GError **error) {
+  gsize index_size = (gsize)(job->n_blocks + 1) * sizeof *job->starts;
+  Run runs[] = {{(const guint8 *)job->starts, index_size, 0, TRUE},
+                {job->from, (gsize)job->size, GST_ROUND_UP_N(index_size, (gsize)256), FALSE}};
+  gsize total = gst_cuda_matrix_shelf_round(runs[1].at + runs[1].size);
+  GstCudaMatrixBlock *block = send_all(flight, runs, G_N_ELEMENTS(runs), total, error);
+  if (!block)
+    return FALSE;
+  job->starts = (const guint32 *)block->data;
+  job->from = block->data + runs[1].at;
+  return TRUE;
+}
+
+static gboolean launch_decoding(GstCudaMatrixFlight *flight, CmStatus *status) {
+  const CmBackend *backend = flight->engine->backend;
+  if (!flight->damaged)
+    flight->damaged = backend->allocate(flight->engine->device->handle, CM_MEMORY_PINNED,
+                                        sizeof *flight->damaged, status);
+  if (!flight->damaged)
+    return FALSE;
+  *flight->damaged = 0;
+  flight->decoding.damaged = flight->damaged;
+  return backend->launch(gst_cuda_matrix_flight_lane(flight), &cm_decode_operation,
+                         &flight->decoding, status);
+}
+
+/* The element's own job follows on the lane at once. Where the bytes prove damaged it has worked on
+ * rubbish, and gst_cuda_matrix_flight_wait() fails before anyone sees its results. */
+static gboolean upload_encoded(GstCudaMatrixFlight *flight, GstCudaMatrixEncoded *encoded,
+                               gboolean whole, GError **error) {
+  CmDecodeJob *job = &flight->decoding;
+  *job = encoded->job;
+  flight->encoded = gst_cuda_matrix_encoded_ref(encoded);
+  flight->path = path_of(flight, encoded->buffer, encoded->map.data);
+  gsize planes_size = (gsize)cm_decode_planes_size(job);
+  GstCudaMatrixBlock *frame =
+      gst_cuda_matrix_flight_take_block(flight, (gsize)cm_decoded_size(&job->coding), error);
+  GstCudaMatrixBlock *planes =
+      frame && planes_size ? gst_cuda_matrix_flight_take_block(flight, planes_size, error) : frame;
+  if (!planes || !send_encoded(flight, job, error))
+    return FALSE;
+  job->to = frame->data;
+  job->planes = planes_size ? planes->data : NULL;
+  gst_cuda_matrix_frame_place(&flight->slot.frame, frame->data);
+  flight->uploaded = whole ? frame : NULL;
+  CmStatus status;
+  return launch_decoding(flight, &status) || gst_cuda_matrix_fail(error, &status);
+}
+
+/* A map would do the same, but on all threads whatever `n-threads` says, and its error would
+ * overtake the frames in flight. */
+static gboolean decode_on_host(GstCudaMatrixFlight *flight, GError **error) {
+  g_autoptr(GstCudaMatrixEncoded) encoded = gst_cuda_matrix_buffer_get_encoded(flight->slot.input);
+  return !encoded || gst_cuda_matrix_memory_host(
+                         gst_cuda_matrix_memory_of(flight->slot.input),
+                         flight->engine->backend->discrete ? NULL : flight->lane, error);
+}
+
 static gboolean upload_direct(GstCudaMatrixFlight *flight, guint planes, gboolean whole,
                               GError **error) {
   GstBuffer *input = flight->slot.input;
   GstMemory *ours = gst_cuda_matrix_memory_of(input);
   if (ours && use_resident(flight, ours))
     return TRUE;
+  g_autoptr(GstCudaMatrixEncoded) encoded = gst_cuda_matrix_buffer_get_encoded(input);
+  if (encoded && !gst_cuda_matrix_encoded_is_for_host(encoded))
+    return upload_encoded(flight, encoded, whole, error);
+  if (!decode_on_host(flight, error))
+    return FALSE;
   guint8 *start = map_whole(input, GST_MAP_READ, &flight->input_mapping, error);
   if (!start)
     return FALSE;
-  if (ours)
-    flight->path = gst_cuda_matrix_memory_path(ours);
-  else if (gst_cuda_matrix_pin_in_place(flight->engine->device, input, start))
-    flight->path = GST_CUDA_MATRIX_PATH_PINNED_IN_PLACE;
-
+  flight->path = path_of(flight, input, start);
   gst_cuda_matrix_frame_place(&flight->slot.frame, start);
   if (!whole)
     return send_planes(flight, planes, error);
-  Run all = {start, gst_buffer_get_size(input), 0};
+  Run all = {start, gst_buffer_get_size(input), 0, FALSE};
   flight->uploaded = send_all(flight, &all, 1, all.size, error);
   if (flight->uploaded)
     gst_cuda_matrix_frame_place(&flight->slot.frame, flight->uploaded->data);
@@ -139,7 +214,8 @@ static gboolean upload(GstCudaMatrixFlight *flight, guint planes, GstCudaMatrixA
   GstMapFlags flags = access == GST_CUDA_MATRIX_WRITE ? GST_MAP_READWRITE : GST_MAP_READ;
   if (!flight->engine->backend->discrete) {
     flight->path = GST_CUDA_MATRIX_PATH_HOST;
-    return gst_cuda_matrix_frame_map(&slot->frame, slot->input, planes, flags,
+    return decode_on_host(flight, error) &&
+           gst_cuda_matrix_frame_map(&slot->frame, slot->input, planes, flags,
                                      &flight->input_mapping, error);
   }
   flight->path = GST_CUDA_MATRIX_PATH_STAGED;

@@ -13,7 +13,8 @@ static void search_behind(const GValue *item, gpointer data) {
 gboolean gst_cuda_matrix_pad_gets_loans(GstPad *sink, GType keeper) {
   g_autoptr(GstPad) peer = gst_pad_get_peer(sink);
   g_autoptr(GstObject) owner = peer ? gst_pad_get_parent(peer) : NULL;
-  if (!owner || G_TYPE_CHECK_INSTANCE_TYPE(owner, keeper))
+  if (!owner || G_TYPE_CHECK_INSTANCE_TYPE(owner, keeper) ||
+      g_str_equal(G_OBJECT_TYPE_NAME(owner), "GstMatrixDecode"))
     return FALSE;
   if (g_str_equal(G_OBJECT_TYPE_NAME(owner), "GstAravis"))
     return TRUE;

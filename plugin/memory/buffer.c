@@ -53,8 +53,17 @@ GstBuffer *gst_cuda_matrix_buffer_wrap(GstAllocator *allocator, GstBuffer *buffe
   return shell;
 }
 
-static GstBuffer *device_side_of(GstBuffer *buffer, GstMemory *ours) {
-  GstMemory *memory = gst_cuda_matrix_memory_share_block(ours);
+static GstMemory *with_copied_bytes(GstMemory *ours, const GstCudaMatrixEncoded *encoded) {
+  GstBuffer *bytes = without_parents(gst_buffer_copy_deep(encoded->buffer));
+  GstCudaMatrixEncoded *copy = bytes
+                                   ? gst_cuda_matrix_encoded_new(bytes, &encoded->job.coding,
+                                                                 encoded->name, encoded->cpu, NULL)
+                                   : NULL;
+  return copy ? gst_cuda_matrix_memory_new_encoded(ours->allocator, copy) : NULL;
+}
+
+/* Takes the memory, which may be NULL. */
+static GstBuffer *with_memory(GstBuffer *buffer, GstMemory *memory) {
   GstBuffer *shell = memory ? shell_of(buffer) : NULL;
   if (shell)
     gst_buffer_append_memory(shell, memory);
@@ -71,9 +80,12 @@ static gboolean is_plain_and_unpooled(GstBuffer *buffer) {
 
 GstBuffer *gst_cuda_matrix_buffer_detach(GstBuffer *buffer) {
   GstMemory *ours = gst_cuda_matrix_memory_of(buffer);
+  g_autoptr(GstCudaMatrixEncoded) encoded = ours ? gst_cuda_matrix_memory_get_encoded(ours) : NULL;
   GstBuffer *detached = NULL;
-  if (ours && gst_cuda_matrix_memory_is_wrapper(ours))
-    detached = device_side_of(buffer, ours);
+  if (encoded && encoded->buffer->pool)
+    detached = with_memory(buffer, with_copied_bytes(ours, encoded));
+  else if (ours && gst_cuda_matrix_memory_is_wrapper(ours))
+    detached = with_memory(buffer, gst_cuda_matrix_memory_share_block(ours));
   else if (ours || is_plain_and_unpooled(buffer))
     detached = gst_buffer_copy(buffer); /* a pool replaces a buffer whose memory is still shared */
   if (!detached)

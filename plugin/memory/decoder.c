@@ -1,12 +1,20 @@
 #include "plugin/memory/decoder.h"
 
+#include "cpu/workers.h"
 #include "plugin/common/error.h"
 #include "plugin/memory/memory.h"
 
 struct GstCudaMatrixDecoder {
   GstCudaMatrixDevice *cpu;
   GstAllocator *allocator;
+  GThreadPool *ahead; /* for frames with too few blocks to share out */
 };
+
+static void decode_ahead(gpointer memory, gpointer unused) {
+  if (GST_MINI_OBJECT_REFCOUNT_VALUE(memory) > 1) /* else it has been dropped */
+    gst_cuda_matrix_memory_decode_ahead(memory);
+  gst_memory_unref(memory);
+}
 
 GstCudaMatrixDecoder *gst_cuda_matrix_decoder_new(GstElement *source, GstAllocator *downstream,
                                                   GError **error) {
@@ -18,6 +26,7 @@ GstCudaMatrixDecoder *gst_cuda_matrix_decoder_new(GstElement *source, GstAllocat
   }
   GstCudaMatrixDecoder *self = g_atomic_rc_box_new0(GstCudaMatrixDecoder);
   self->cpu = cpu;
+  self->ahead = g_thread_pool_new(decode_ahead, NULL, cm_usable_cpus(), FALSE, NULL);
   gboolean pinned = gst_cuda_matrix_is_allocator(downstream);
   GstCudaMatrixStats *stats = gst_cuda_matrix_stats_new(source);
   self->allocator = pinned ? gst_object_ref(downstream) : gst_cuda_matrix_allocator_new(cpu, stats);
@@ -28,6 +37,7 @@ GstCudaMatrixDecoder *gst_cuda_matrix_decoder_new(GstElement *source, GstAllocat
 
 static void finalize(gpointer data) {
   GstCudaMatrixDecoder *self = data;
+  g_thread_pool_free(self->ahead, FALSE, TRUE);
   gst_object_unref(self->allocator);
   gst_cuda_matrix_device_unref(self->cpu);
 }
@@ -66,8 +76,14 @@ GstBuffer *gst_cuda_matrix_decoder_seal(GstCudaMatrixDecoder *decoder, GstBuffer
                                         const CmCoding *coding, const gchar *name, GError **error) {
   GstCudaMatrixEncoded *encoded =
       gst_cuda_matrix_encoded_new(bytes, coding, name, decoder->cpu, error);
-  return encoded ? buffer_of(gst_cuda_matrix_memory_new_encoded(decoder->allocator, encoded))
-                 : NULL;
+  if (!encoded)
+    return NULL;
+  gboolean ahead = gst_cuda_matrix_encoded_is_for_host(encoded) &&
+                   gst_cuda_matrix_allocator_has_decoded(decoder->allocator);
+  GstMemory *memory = gst_cuda_matrix_memory_new_encoded(decoder->allocator, encoded);
+  if (ahead)
+    g_thread_pool_push(decoder->ahead, gst_memory_ref(memory), NULL);
+  return buffer_of(memory);
 }
 
 GstCudaMatrixEncoded *gst_cuda_matrix_buffer_get_encoded(GstBuffer *buffer) {

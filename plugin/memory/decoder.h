@@ -32,7 +32,8 @@ GstBuffer *gst_cuda_matrix_decoder_room(GstCudaMatrixDecoder *decoder, gsize siz
 /* Takes the above or any other buffer, such as one from gst_buffer_new_wrapped_full(), and returns
  * the frame: writable, with no times or metas. This checks the header and walks the blocks'
  * lengths, which is quickest on the thread that has just written them. Damage within a block shows
- * when it is decoded. Either error begins with `name`, such as: Frame 12 of "run.h5" */
+ * when it is decoded. Either error begins with `name`, such as: Frame 12 of "run.h5". Frames that
+ * are one large block begin to be decoded now, side by side, once an earlier one has been read. */
 GstBuffer *gst_cuda_matrix_decoder_seal(GstCudaMatrixDecoder *decoder, GstBuffer *bytes,
                                         const CmCoding *coding, const gchar *name, GError **error);
 

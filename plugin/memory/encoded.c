@@ -1,5 +1,7 @@
 #include "plugin/memory/encoded.h"
 
+#include <stdlib.h>
+
 #include "cpu/codec.h"
 #include "plugin/common/error.h"
 
@@ -9,7 +11,7 @@ static void finalize(gpointer data) {
     gst_buffer_unmap(self->buffer, &self->map);
   gst_buffer_unref(self->buffer);
   gst_cuda_matrix_device_unref(self->cpu);
-  g_free((gpointer)self->job.starts);
+  free((gpointer)self->job.starts);
   g_free(self->name);
 }
 
@@ -30,17 +32,6 @@ gboolean gst_cuda_matrix_encoded_fail(const GstCudaMatrixEncoded *encoded, const
                               status->text);
 }
 
-static gboolean index_blocks(GstCudaMatrixEncoded *self, const CmCoding *coding, CmStatus *status) {
-  CmDecodeJob *job = &self->job;
-  if (!cm_decode_plan(job, coding, self->map.data, (gint64)self->map.size, status))
-    return FALSE;
-  guint32 *starts = g_try_new(guint32, job->n_blocks + 1);
-  job->from = self->map.data;
-  job->starts = starts;
-  return starts ? cm_decode_index(job, job->from, starts, status)
-                : cm_fail(status, CM_ERROR_MEMORY, "out of host memory for a frame's index");
-}
-
 GstCudaMatrixEncoded *gst_cuda_matrix_encoded_new(GstBuffer *buffer, const CmCoding *coding,
                                                   const gchar *name, GstCudaMatrixDevice *cpu,
                                                   GError **error) {
@@ -49,17 +40,27 @@ GstCudaMatrixEncoded *gst_cuda_matrix_encoded_new(GstBuffer *buffer, const CmCod
   self->buffer = buffer;
   self->cpu = gst_cuda_matrix_device_ref(cpu);
   CmStatus status;
-  gboolean sound = gst_buffer_map(buffer, &self->map, GST_MAP_READ)
-                       ? index_blocks(self, coding, &status) ||
-                             gst_cuda_matrix_encoded_fail(self, &status, error)
-                       : gst_cuda_matrix_fail_to_map(error);
+  gboolean sound =
+      gst_buffer_map(buffer, &self->map, GST_MAP_READ)
+          ? cm_decode_prepare(&self->job, coding, self->map.data, self->map.size, &status) ||
+                gst_cuda_matrix_encoded_fail(self, &status, error)
+          : gst_cuda_matrix_fail_to_map(error);
   return sound ? g_steal_pointer(&self) : NULL;
 }
 
 gboolean gst_cuda_matrix_encoded_decode(const GstCudaMatrixEncoded *encoded, CmLane *lane,
                                         guint8 *cells, GError **error) {
-  const CmDecodeJob *job = &encoded->job;
+  const CmBackend *backend = encoded->cpu->backend;
+  CmDecodeJob job = encoded->job;
+  guint32 damaged = 0;
   CmStatus status;
-  return cm_decode_chunk(&job->coding, job->from, (gsize)job->size, cells, &status) ||
-         gst_cuda_matrix_encoded_fail(encoded, &status, error);
+  job.to = cells;
+  job.damaged = &damaged;
+  CmLane *own = lane ? NULL : backend->lane_new(encoded->cpu->handle, &status);
+  gboolean decoded = (lane || own) &&
+                     backend->launch(lane ? lane : own, &cm_decode_operation, &job, &status) &&
+                     (!damaged || cm_decode_fail(&status));
+  if (own)
+    backend->lane_free(own);
+  return decoded || gst_cuda_matrix_encoded_fail(encoded, &status, error);
 }

@@ -22,6 +22,12 @@ GstCudaMatrixEncoded *gst_cuda_matrix_encoded_ref(GstCudaMatrixEncoded *encoded)
 void gst_cuda_matrix_encoded_unref(GstCudaMatrixEncoded *encoded);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstCudaMatrixEncoded, gst_cuda_matrix_encoded_unref)
 
+/* A block is one warp's work on a GPU, and a core does it many times faster. So a frame of a few
+ * large blocks, or of just one, is always decoded on the host. */
+static inline gboolean gst_cuda_matrix_encoded_is_for_host(const GstCudaMatrixEncoded *encoded) {
+  return encoded->job.block_size > 256 << 10;
+}
+
 /* On a lane of the CPU back end; with NULL, on all threads. */
 gboolean gst_cuda_matrix_encoded_decode(const GstCudaMatrixEncoded *encoded, CmLane *lane,
                                         guint8 *cells, GError **error);

@@ -5,10 +5,6 @@
 
 #include "plugin/common/error.h"
 
-#pragma weak gst_cuda_matrix_encoded_ref
-#pragma weak gst_cuda_matrix_encoded_unref
-#pragma weak gst_cuda_matrix_encoded_decode
-
 /* What a back end's allocation is aligned to, as a mask. */
 enum { BLOCK_ALIGN = 63 };
 
@@ -38,6 +34,7 @@ struct _GstCudaMatrixAllocator {
   GstAllocator parent;
   GstCudaMatrixShelf *shelf;
   GstCudaMatrixStats *stats;
+  atomic_bool has_decoded; /* one of its frames, on the host */
 };
 
 G_DEFINE_TYPE(GstCudaMatrixAllocator, gst_cuda_matrix_allocator, GST_TYPE_ALLOCATOR)
@@ -105,8 +102,10 @@ static gboolean refresh_host(Memory *self, CmLane *lane, GError **error) {
     return gst_cuda_matrix_fail(error, &status);
   if (self->host_is_stale && !self->encoded)
     return fetch(self, &status) || gst_cuda_matrix_fail(error, &status);
-  if (self->host_is_stale)
+  if (self->host_is_stale) {
+    ((GstCudaMatrixAllocator *)self->memory.allocator)->has_decoded = TRUE;
     self->host_is_stale = !gst_cuda_matrix_encoded_decode(self->encoded, lane, self->host, error);
+  }
   return !self->host_is_stale;
 }
 
@@ -116,6 +115,14 @@ guint8 *gst_cuda_matrix_memory_host(GstMemory *memory, CmLane *lane, GError **er
   gboolean ready = refresh_host(self, lane, error);
   g_mutex_unlock(&self->lock);
   return ready ? self->host + memory->offset : NULL;
+}
+
+void gst_cuda_matrix_memory_decode_ahead(GstMemory *memory) {
+  Memory *self = (Memory *)memory;
+  g_mutex_lock(&self->lock);
+  if (self->encoded)
+    refresh_host(self, NULL, NULL);
+  g_mutex_unlock(&self->lock);
 }
 
 static gpointer memory_map(GstMemory *memory, gsize maxsize, GstMapFlags flags) {
@@ -219,6 +226,10 @@ GstAllocator *gst_cuda_matrix_allocator_new(GstCudaMatrixDevice *device,
 
 gboolean gst_cuda_matrix_is_allocator(const GstAllocator *allocator) {
   return allocator && allocator->mem_map == memory_map;
+}
+
+gboolean gst_cuda_matrix_allocator_has_decoded(GstAllocator *allocator) {
+  return GST_CUDA_MATRIX_ALLOCATOR(allocator)->has_decoded;
 }
 
 void gst_cuda_matrix_allocator_trim(GstAllocator *allocator) {
@@ -326,9 +337,11 @@ void gst_cuda_matrix_memory_offer_block(GstMemory *memory, GstCudaMatrixBlock *b
 void gst_cuda_matrix_memory_replace(GstMemory *memory, GstCudaMatrixBlock *block,
                                     GstCudaMatrixStats *stats) {
   Memory *self = (Memory *)memory;
+  g_mutex_lock(&self->lock);
   set_block(self, block);
   g_clear_pointer(&self->encoded, gst_cuda_matrix_encoded_unref);
   self->host_is_stale = TRUE;
+  g_mutex_unlock(&self->lock);
   gst_cuda_matrix_stats_ref(stats);
   gst_cuda_matrix_stats_unref(self->stats);
   self->stats = stats;

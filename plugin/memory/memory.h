@@ -16,6 +16,9 @@ GstAllocator *gst_cuda_matrix_allocator_new(GstCudaMatrixDevice *device, GstCuda
 /* Whether an allocator, which may be NULL, is one of those. */
 gboolean gst_cuda_matrix_is_allocator(const GstAllocator *allocator);
 
+/* Whether any of its frames has had to be decoded on the host. */
+gboolean gst_cuda_matrix_allocator_has_decoded(GstAllocator *allocator);
+
 /* Frees the pinned memory that waits to be used again. */
 void gst_cuda_matrix_allocator_trim(GstAllocator *allocator);
 
@@ -38,6 +41,9 @@ GstCudaMatrixEncoded *gst_cuda_matrix_memory_get_encoded(GstMemory *memory);
 /* Makes the host side current as a map does, but returns an error instead of posting it. `lane` is
  * as for gst_cuda_matrix_encoded_decode(). */
 guint8 *gst_cuda_matrix_memory_host(GstMemory *memory, CmLane *lane, GError **error);
+
+/* Decodes on the host what is still encoded. An error is left for the frame's reader to meet. */
+void gst_cuda_matrix_memory_decode_ahead(GstMemory *memory);
 
 /* A memory with the same device side and no host side; NULL where there is no device side. */
 GstMemory *gst_cuda_matrix_memory_share_block(GstMemory *memory);
