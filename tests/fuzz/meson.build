@@ -1,13 +1,12 @@
 # Only `run` builds these, with clang. In other builds they are declared so that they are linted.
 fuzz_arguments = ['-UG_DISABLE_ASSERT']
-# The plugin's outside libraries, without its CPU kernels.
+# The plugin's outside libraries, and the CPU back end for its codec.
 libraries = declare_dependency(dependencies: plugin_dependencies)
-fuzz_dependencies = [plain, threads,
+fuzz_dependencies = [cpu,
   libraries.partial_dependency(compile_args: true, includes: true, link_args: true)]
 parsers = static_library('parsers',
   reader_sources, gstreamer_caps_sources, 'fuzz.c',
   files(
-    '../../cpu/workers.c',
     '../../plugin/common/error.c',
     '../../plugin/memory/bitmap.c',
     '../../plugin/memory/invalid.c',
@@ -19,7 +18,8 @@ parsers = static_library('parsers',
 
 fuzz_targets = {'cells': [], 'condition': [], 'matlab': [], 'regions': [], 'tensor': []}
 if plugin_arguments.contains('-DHAVE_LZ4')
-  fuzz_targets += {'bslz4': []}
+  fuzz_targets += {'decode': []}
+  executable('decode-corpus', 'decode.c', c_args: '-DWITH_GPU', dependencies: [gstreamer, cpu, gpu])
 endif
 
 # Each format, with the most bytes of a frame that one byte of its file can stand for.
