@@ -27,18 +27,30 @@ typedef struct {
   uint32_t index; /* of the first */
 } Piece;
 
-/* Adds to the five moments from `sums` on, given a piece's sums of weight times 1, i and i². Those
- * have 64 bits or 128, and a macro lets the products be no wider than they need to be. */
-#define ADD_MOMENTS(sums, piece, w, wi, wii)                                                       \
-  do {                                                                                             \
-    CmInt128 wx = (CmInt128)(w) * (piece)->x + (wi);                                               \
-    (sums)[0] += wx;                                                                               \
-    (sums)[1] += (CmInt128)(w) * (piece)->y;                                                       \
-    (sums)[2] +=                                                                                   \
-        (CmInt128)(w) * ((piece)->x * (piece)->x) + (CmInt128)(wi) * (2 * (piece)->x) + (wii);     \
-    (sums)[3] += (CmInt128)(w) * ((piece)->y * (piece)->y);                                        \
-    (sums)[4] += wx * (uint64_t)(piece)->y;                                                        \
-  } while (0)
+/* Adds to the five moments from `sums` on, given a piece's sums of weight times 1, i and i². */
+static void add_wide_moments(CmInt128 *sums, const Piece *piece, CmInt128 w, CmInt128 wi,
+                             CmInt128 wii) {
+  CmInt128 moments[CM_MOMENT_COUNT] = {[CM_W] = w, [CM_WX] = wi, [CM_WXX] = wii};
+  cm_moments_move(moments, piece->x, piece->y);
+  for (int i = CM_WX; i < CM_MOMENT_COUNT; i++)
+    sums[i - CM_WX] += moments[i];
+}
+
+/* The same, but several times as fast where the products fit 64 bits, as they mostly do. */
+SPECIALIZED void add_moments(CmInt128 *sums, const Piece *piece, int64_t w, int64_t wi,
+                             int64_t wii) {
+  const int64_t x = piece->x, y = piece->y;
+  if ((uint64_t)(w | wi >> 10 | wii >> 20 | (x | y) << 13) >> 29 != 0) {
+    add_wide_moments(sums, piece, w, wi, wii);
+    return;
+  }
+  const int64_t wx = w * x + wi;
+  sums[0] += (uint64_t)wx;
+  sums[CM_WY - CM_WX] += (uint64_t)(w * y);
+  sums[CM_WXX - CM_WX] += (uint64_t)((wx + wi) * x + wii);
+  sums[CM_WYY - CM_WX] += (uint64_t)(w * y * y);
+  sums[CM_WXY - CM_WX] += (uint64_t)(wx * y);
+}
 
 SPECIALIZED CmValue value_at(CmType type, const void *cells, int64_t i) {
   switch (type) {
@@ -101,7 +113,7 @@ SPECIALIZED void add_values(CmType type, const Piece *piece, CmObject *object) {
   if (cm_type_is_exact(type)) {
     object->sums[CM_W] += once;
     object->sums[CM_SUM_SQUARES] += wide_squares + narrow_squares;
-    ADD_MOMENTS(object->sums + CM_WX, piece, once, twice - once, 2 * thrice - 3 * twice + once);
+    add_moments(object->sums + CM_WX, piece, once, twice - once, 2 * thrice - 3 * twice + once);
   }
 }
 
@@ -123,11 +135,11 @@ SPECIALIZED void add_weights(CmType type, const CmView *view, const Piece *piece
   object->sums[CM_W] += once;
   object->sums[CM_SUM_DEVIATIONS] += deviations;
   object->sums[CM_SUM_SQUARES] += squares;
-  ADD_MOMENTS(object->sums + CM_WX, piece, once, twice - once, 2 * thrice - 3 * twice + once);
+  add_wide_moments(object->sums + CM_WX, piece, once, twice - once, 2 * thrice - 3 * twice + once);
 }
 
 SPECIALIZED void add_places(const Piece *piece, CmObject *object) {
-  int64_t n = piece->length;
+  const uint32_t n = (uint32_t)piece->length;
   if (object->count == 0) {
     object->left = (int32_t)piece->x;
     object->top = (int32_t)piece->y;
@@ -136,7 +148,7 @@ SPECIALIZED void add_places(const Piece *piece, CmObject *object) {
   object->right = (int32_t)cm_max(object->right, piece->x + n - 1);
   object->bottom = (int32_t)piece->y;
   object->count += n;
-  ADD_MOMENTS(object->sums + CM_SUM_X, piece, n, n * (n - 1) / 2, n * (n - 1) * (2 * n - 1) / 6);
+  add_moments(object->sums + CM_SUM_X, piece, n, n * (n - 1) / 2, n * (n - 1) * (2 * n - 1) / 6);
 }
 
 /* NULL for a stretch of an object that is not kept. A part's tally begins at its first stretch. */

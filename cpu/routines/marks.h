@@ -1,7 +1,7 @@
 /* Tests of cells whose outcomes are bits, the first cell's in the lowest. */
 #pragma once
 
-#include "cpu/routines/loops.h"
+#include "cpu/routines/vector.h"
 
 enum { MARK_RUN = 64 };
 
@@ -77,48 +77,57 @@ static void mark_range(CmType type, const void *cells, int length, const CmRange
     mark_typed(CM_UINT64, cells, length, *range, bits);
 }
 
-/* The sums of `count` arrays, or of their squares, in order. They run on to a multiple of LANES. */
+/* The sums of `count` arrays, or of their squares, in order. They run on to a multiple of 32. */
 SPECIALIZED void sum_arrays(const double *const *arrays, int count, bool squared, int length,
-                            double *restrict sums) {
-  for (int first = 0; first < length; first += LANES) {
-    double lanes[LANES] = {0};
+                            double *sums) {
+  enum { VECTORS = 4 };
+  for (int first = 0; first < length; first += VECTORS * DOUBLES) {
+    Doubles totals[VECTORS] = {0};
     for (int i = 0; i < count; i++) {
-      const double *terms = arrays[i] + first;
-      for (int lane = 0; lane < LANES; lane++)
-        lanes[lane] += squared ? terms[lane] * terms[lane] : terms[lane];
+      const Doubles *terms = (const Doubles *)(arrays[i] + first);
+      for (int j = 0; j < VECTORS; j++) {
+        Doubles term = terms[j];
+        if (squared)
+          term *= term;
+        totals[j] += term;
+      }
     }
-    memcpy(sums + first, lanes, sizeof lanes);
+    for (int j = 0; j < VECTORS; j++)
+      ((Doubles *)(sums + first))[j] = totals[j];
   }
 }
 
-SPECIALIZED void sum_windows(const double *const *rows, int window, bool squared, int length,
-                             double *sums) {
-  double columns[CM_WINDOW_ROW] = {0};
+SPECIALIZED void sum_windows(const double *const *rows, int window, int length, double *sums) {
+  double columns[CM_WINDOW_ROW];
   const double *shifted[CM_DISPERSION_MAX_WINDOW];
-  sum_arrays(rows, window, squared, length + window - 1, columns);
+  sum_arrays(rows, window, false, length + window - 1, columns);
   for (int i = 0; i < window; i++)
     shifted[i] = columns + i;
   sum_arrays(shifted, window, false, length, sums);
 }
 
+/* Few cells stand out, and only their windows' squares are summed across. */
 static void mark_strong(const CmDispersion *test, const CmWindowRows *rows, int length,
                         uint64_t *bits) {
-  double counts[CM_WINDOW_RUN], sums[CM_WINDOW_RUN], squares[CM_WINDOW_RUN];
-  sum_windows(rows->flags, test->window, false, length, counts);
-  sum_windows(rows->values, test->window, false, length, sums);
-  sum_windows(rows->values, test->window, true, length, squares);
   const CmDispersion own = *test;
-  for (int first = 0; first < length; first += MARK_RUN, bits++) {
-    uint8_t flags[MARK_RUN] = {0};
-    int run = *bits ? (int)cm_min(MARK_RUN, length - first) : 0;
-    FOR_EACH(i, run) {
+  const int padded = (int)cm_divide_up(length, MARK_RUN) * MARK_RUN;
+  double counts[CM_WINDOW_RUN], sums[CM_WINDOW_RUN], column_squares[CM_WINDOW_ROW];
+  sum_windows(rows->flags, own.window, padded, counts);
+  sum_windows(rows->values, own.window, padded, sums);
+  sum_arrays(rows->values, own.window, true, padded + own.window - 1, column_squares);
+  for (int64_t first = 0; first < padded; first += MARK_RUN, bits++) {
+    uint8_t flags[MARK_RUN];
+    FOR_EACH(i, MARK_RUN) {
       CmWindowSums window = {counts[first + i], sums[first + i], 0};
       flags[i] = cm_dispersion_stands_out(&own, window, rows->centres[first + i]) ? UINT8_MAX : 0;
     }
     *bits &= packed_flags(flags);
     for (uint64_t rest = *bits; rest; rest &= rest - 1) {
-      int i = first + __builtin_ctzll(rest);
-      if (!cm_dispersion_varies(&own, (CmWindowSums){counts[i], sums[i], squares[i]}))
+      int64_t cell = first + __builtin_ctzll(rest);
+      CmWindowSums window = {counts[cell], sums[cell], 0};
+      for (int i = 0; i < own.window; i++)
+        window.squares += column_squares[cell + i];
+      if (!cm_dispersion_varies(&own, window))
         *bits ^= rest & -rest;
     }
   }
