@@ -22,7 +22,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # to die with us.
 LAUNCHER = ["setpriv", "--pdeathsig", "KILL", "gst-launch-1.0"]
 OPTIONS = ["--eos-on-shutdown", "--no-fault", "--no-position", "--verbose"]
-SECONDS_TO_FAIL = 5
+SECONDS_TO_END = 5  # after an error or a signal
 
 
 class LaunchError(Exception):
@@ -66,6 +66,12 @@ def print_warnings(line: str) -> None:
         print("Warning:", line.split(": ", 2)[-1], file=sys.stderr, flush=True)
 
 
+def _kill_unless_it_ends(child: subprocess.Popen) -> None:
+    deadline = threading.Timer(SECONDS_TO_END, child.kill)
+    deadline.daemon = True
+    deadline.start()
+
+
 def _follow(child: subprocess.Popen, listener: Listener | None, errors: list[str]) -> None:
     for raw in child.stdout or []:
         line = with_real_names(raw.rstrip("\n"))
@@ -74,9 +80,7 @@ def _follow(child: subprocess.Popen, listener: Listener | None, errors: list[str
         if line.startswith("ERROR: from element"):
             errors.append(line.split(": ", 2)[-1])
             # gst-launch-1.0 hangs after an error that comes before its main loop has begun.
-            deadline = threading.Timer(SECONDS_TO_FAIL, child.kill)
-            deadline.daemon = True
-            deadline.start()
+            _kill_unless_it_ends(child)
         elif line.startswith(("ERROR", "WARNING: erroneous", "Missing element")):
             errors.append(re.sub("^(ERROR|WARNING): ", "", line))
         elif line.startswith("streaming stopped") and errors:
@@ -95,6 +99,7 @@ def _ending_on_signals(child: subprocess.Popen) -> Iterator[None]:
             interrupt(number, frame)
         caught.append(number)
         child.send_signal(signal.SIGINT)
+        _kill_unless_it_ends(child)
 
     before = {number: signal.signal(number, end_stream) for number in STOP_SIGNALS}
     try:

@@ -115,6 +115,8 @@ def _as_video(location: str, properties: dict[str, str], caps: str) -> Source:
         raise LaunchError(
             f"{location} is read by a decoder, which has no {others[0]}: only {known}."
         )
+    if caps.startswith("image/") and video.is_cut_short(location, caps):
+        raise LaunchError(f"{location} is cut short.")  # a decoder would make up the rest
     source = Source(location, properties, caps)
     try:
         return source.probed()
@@ -127,8 +129,10 @@ def _as_video(location: str, properties: dict[str, str], caps: str) -> Source:
 
 
 def _is_8_bit_png(file: str, caps: str) -> bool:
+    if not caps.startswith("image/png"):
+        return False
     with open(file, "rb") as png:
-        return caps.startswith("image/png") and png.read(25)[-1] <= 8
+        return png.read(25)[-1] <= 8
 
 
 def open_source(location: str, properties: dict[str, str], colour: bool = True) -> Source:
@@ -139,13 +143,24 @@ def open_source(location: str, properties: dict[str, str], colour: bool = True) 
     try:
         return Source(location, properties).probed()
     except LaunchError as error:
-        caps = video.media_type(location) if os.path.isfile(location) else ""
-        if re.search(r"differ: .* 0 \(red\)", str(error)):
-            if not (colour and caps and _is_8_bit_png(location, caps)):
-                raise ColourError(error) from None
-        elif not video.DECODED.match(caps):
-            raise
-    source = _as_video(location, properties, caps)
+        refusal = str(error)
+    caps = video.media_type(location) if os.path.isfile(location) else ""
+    if re.search(r"differ: .* 0 \(red\)", refusal):
+        if not (colour and _is_8_bit_png(location, caps)):
+            raise ColourError(refusal)
+        source = _as_video(location, properties, caps)
+    elif caps.startswith(("image/gif", "image/bmp")):
+        # decodebin never comes to the end of the one, and hands the other to its decoder in pieces.
+        raise LaunchError(f"{location} is a {caps[6:9].upper()}: save it as PNG or TIFF.")
+    elif video.SIGNED.match(caps):
+        source = _as_video(location, properties, caps)
+    elif video.SEARCHED.match(caps) and "not recognised" in refusal:
+        try:
+            source = _as_video(location, properties, caps)
+        except LaunchError as error:
+            raise LaunchError(f"{refusal}\nRead as a video: {error}") from None
+    else:
+        raise LaunchError(refusal)
     if source.is_rgb and not colour:
         raise ColourError(f"{location} is in colour: add channel=0, 1 or 2 for red, green or blue.")
     return source

@@ -4,17 +4,19 @@ GStreamer's demuxers take the end of a file for the end of its film, wherever it
 container's outermost parts are walked here: each states its size.
 """
 
+import mmap
 import os
 import re
 import subprocess
 from collections.abc import Callable
 from typing import BinaryIO
 
-# H.263 is left out, since any bytes may pass for it.
-DECODED = re.compile(
-    r"video/(?!x-h263)|multipart/|image/(jpeg|gif|bmp|webp|jp2|x-portable-pixmap)"
-    r"|application/(ogg|mxf|x-3gp|x-yuv4mpeg|vnd\.rn-realmedia)"
+# The types that a signature tells. GStreamer finds other video by a search, in arrays too.
+SIGNED = re.compile(
+    r"video/(webm|x-matroska|quicktime|x-msvideo|ogg|x-flv)|application/(ogg|x-3gp|x-yuv4mpeg)"
+    r"|image/(jpeg|webp|jp2|x-portable-pixmap)"
 )
+SEARCHED = re.compile(r"video/|multipart/|application/(mxf|vnd\.rn-realmedia)")
 
 
 def media_type(file: str) -> str:
@@ -104,8 +106,19 @@ PARTS: dict[str, Callable[[BinaryIO], int]] = {
 }
 
 
+def _jpeg_has_an_end(data: mmap.mmap) -> bool:
+    """The segments before the first scan are skipped, since one may hold a whole thumbnail."""
+    at = 2
+    while data[at : at + 1] == b"\xff" and data[at + 1 : at + 2] != b"\xda":
+        at += 2 + int.from_bytes(data[at + 2 : at + 4])
+    return data.find(b"\xff\xd9", at) >= 0
+
+
 def is_cut_short(path: str, caps: str) -> bool:
     size = os.path.getsize(path)
+    if caps.startswith("image/jpeg"):
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            return not _jpeg_has_an_end(data)
     if packet := re.search(r"mpegts.*packetsize=\(int\)(\d+)", caps):
         return size % int(packet[1]) != 0
     name = caps.partition(",")[0]

@@ -65,6 +65,15 @@ def test_a_signal_is_how_a_followed_run_ends(tmp_path):
         assert program.wait(TIMEOUT) == 0
 
 
+def test_a_signal_ends_a_pipeline_that_is_stuck():
+    source = "videotestsrc ! video/x-raw,format=GRAY8 ! tee name=t ! queue ! identity"
+    stuck = f"{source} sleep-time=600000000 ! fakesink async=false t. ! queue"
+    with started("camera", "--source", stuck) as program:
+        assert program.stdout.readline()
+        program.terminate()
+        assert program.wait(TIMEOUT) == 0
+
+
 def test_a_reader_that_leaves_ends_the_recipe_quietly(long_file):
     with started("photons", long_file, *MANY) as program:
         program.stdout.readline()

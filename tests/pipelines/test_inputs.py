@@ -10,6 +10,7 @@ from programs import columns, film, noise, refusal, run, saved, table
 import support
 
 ALL = ["--regions", "all,columns=1,rows=1"]
+MPEG_SLICES = b"".join(b"\0\0\1%c" % number + bytes(9) for number in [*range(20)] * 9)
 
 
 def sums(*arguments, **options):
@@ -40,8 +41,9 @@ def test_a_dataset_and_its_axes(tmp_path):
     [
         ("a.dcm", bytes(128) + b"DICM" + bytes(99), "DICOM"),
         ("a.tif", b"II*\0\x08\0\0\0", "a.tif"),
+        ("a.h5", b"\x89HDF\r\n\x1a\n" + MPEG_SLICES, "a.h5"),
     ],
-    ids=["foreign", "damaged"],
+    ids=["foreign", "damaged", "like a video"],
 )
 def test_a_file_that_is_no_video_gets_the_readers_refusal(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
@@ -158,6 +160,16 @@ def test_the_other_recipes_in_colour(tmp_path, spot):
     assert_array_equal(np.load(tmp_path / "alarm.npy"), [spot[..., 1]] * 2)
 
 
+def test_pictures_that_only_a_decoder_reads(tmp_path):
+    picture = pytest.importorskip("PIL.Image").fromarray(noise(48, 64, dtype=np.uint8))
+    for name in ("a.jpg", "a.gif"):
+        picture.save(tmp_path / name)
+    assert sums(tmp_path / "a.jpg") == pytest.approx([np.sum(picture)], 0.01)
+    os.truncate(tmp_path / "a.jpg", 1500)
+    assert "cut short" in refusal("beam", tmp_path / "a.jpg")
+    assert "GIF" in refusal("beam", tmp_path / "a.gif")
+
+
 CONTAINERS = {
     "webm": "vp8enc ! webmmux",
     "live.webm": "vp8enc ! webmmux streamable=true",
@@ -180,7 +192,8 @@ def test_a_video_that_is_cut_short_gives_its_rows_and_fails(tmp_path, suffix):
     os.truncate(path, path.stat().st_size * 3 // 4 | 1)
     done = run("photons", path, *ALL, check=False)
     assert done.returncode == 1 and "cut short" in done.stderr
-    assert list(columns(done.stdout)["sum"][:5]) == whole[:5]
+    rows = list(columns(done.stdout)["sum"])[: -1 if suffix == "ts" else None]
+    assert len(rows) >= 5 and rows == whole[: len(rows)]
     if suffix == "webm":
         assert sums(path, "num-buffers=5") == whole[:5]
         assert "cut short" in refusal("photons", path, "num-buffers=19")
