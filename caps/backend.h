@@ -17,7 +17,7 @@ typedef struct {
   char name[96];
 } CmDevice;
 
-/* An ordered queue of work, with the scratch memory of the one operation that runs on it. A back
+/* An ordered queue of work, with the scratch memory of the operations that run on it. A back
  * end's own struct begins so. */
 typedef struct {
   CmDevice *device;

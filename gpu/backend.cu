@@ -153,7 +153,7 @@ void lane_free(CmLane *base) {
     }
     if (lane->foreign != nullptr)
       cudaEventDestroy(lane->foreign);
-    lane->kept.reset();
+    lane->kept.clear();
   });
   delete lane;
 }

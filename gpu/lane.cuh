@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <new>
+#include <vector>
 
 #include "caps/ops/list.h"
 #include "gpu/driver.cuh"
@@ -46,16 +47,18 @@ struct State {
 
 struct Lane : CmLane {
   cudaStream_t stream = nullptr;
-  cudaEvent_t foreign = nullptr; // marks someone else's stream
-  std::unique_ptr<State> kept;
+  cudaEvent_t foreign = nullptr;            // marks someone else's stream
+  std::vector<std::unique_ptr<State>> kept; // one of each type
 
   const Device &gpu() const { return *static_cast<const Device *>(device); }
 
   template <typename S>
   S &state() {
-    if (dynamic_cast<S *>(kept.get()) == nullptr)
-      kept = std::make_unique<S>();
-    return static_cast<S &>(*kept);
+    for (const std::unique_ptr<State> &each : kept) {
+      if (S *found = dynamic_cast<S *>(each.get()))
+        return *found;
+    }
+    return static_cast<S &>(*kept.emplace_back(std::make_unique<S>()));
   }
 };
 
