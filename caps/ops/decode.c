@@ -5,8 +5,9 @@
 enum {
   MOST_GROWTH = 255,          /* a byte of LZ4 stands for at most this many */
   LARGEST_BLOCK = 0x7E000000, /* LZ4's own limit */
-  LOOK_AHEAD = 8,             /* blocks */
-  CACHE_LINE = 64,
+  SCOUTS = 16,
+  SCOUTED_CHUNK = 1 << 20, /* and larger */
+  SCOUTED_BLOCK = 8192,    /* and smaller */
 };
 
 static void list_spans(const void *data, CmSpan spans[CM_MAX_SPANS]) {
@@ -97,15 +98,41 @@ bool cm_decode_plan(CmDecodeJob *job, const CmCoding *coding, const uint8_t *byt
                                                  : plan_blocks(job, bytes, status);
 }
 
-/* Each length tells where the next is, so each would be a wait for memory. Blocks that are near
- * each other have like lengths, which tells roughly where a later one will be. */
-static void prefetch_ahead(const uint8_t *bytes, int64_t size, const uint32_t *starts,
-                           int64_t block) {
-  if (block < LOOK_AHEAD)
-    return;
-  int64_t guess = 2 * (int64_t)starts[block] - starts[block - LOOK_AHEAD];
-  for (int64_t at = guess - CACHE_LINE; at <= guess + CACHE_LINE && at < size; at += CACHE_LINE)
-    __builtin_prefetch(bytes + at);
+/* Where the next length would stand if one stood at `at`; 0 where none can. */
+static int64_t hop(const CmDecodeJob *job, const uint8_t *bytes, int64_t at) {
+  int64_t length = at + CM_BLOCK_LENGTH_SIZE <= job->size ? big_endian(bytes + at) : 0;
+  bool likely = length > job->block_size / MOST_GROWTH && length <= cm_lz4_bound(job->block_size);
+  return likely ? at + CM_BLOCK_LENGTH_SIZE + length : 0;
+}
+
+static int64_t guess_a_start(const CmDecodeJob *job, const uint8_t *bytes, int64_t at) {
+  for (int64_t end = at + SCOUTED_BLOCK; at < end; at++) {
+    int64_t next = at;
+    for (int hops = 0; next && hops < 3; hops++)
+      next = hop(job, bytes, next);
+    if (next)
+      return at;
+  }
+  return 0;
+}
+
+/* Each length tells where the next is, so each would be a wait for memory. This only brings them
+ * into the cache: scouts guess a length in each part of the chunk, and walk on side by side. */
+static void scout(const CmDecodeJob *job, const uint8_t *bytes) {
+  int64_t places[SCOUTS], part = job->size / SCOUTS;
+  for (int i = 0; i < SCOUTS; i++)
+    places[i] = guess_a_start(job, bytes, CM_CHUNK_HEADER_SIZE + i * part);
+  for (bool walking = true; walking;) {
+    walking = false;
+    for (int i = 0; i < SCOUTS; i++) {
+      if (places[i] == 0)
+        continue;
+      int64_t next = hop(job, bytes, places[i]);
+      places[i] = next < (i + 1) * part ? next : 0;
+      __builtin_prefetch(bytes + places[i]);
+      walking = true;
+    }
+  }
 }
 
 bool cm_decode_index(const CmDecodeJob *job, const uint8_t *bytes, uint32_t *starts,
@@ -113,9 +140,10 @@ bool cm_decode_index(const CmDecodeJob *job, const uint8_t *bytes, uint32_t *sta
   starts[0] = CM_CHUNK_HEADER_SIZE;
   if (cm_encoding_is_packed(job->coding.encoding))
     return true;
+  if (job->size >= SCOUTED_CHUNK && job->block_size <= SCOUTED_BLOCK)
+    scout(job, bytes);
   int64_t at = CM_CHUNK_HEADER_SIZE, longest = cm_lz4_bound(job->block_size);
   for (int64_t block = 0; block < job->n_blocks; block++) {
-    prefetch_ahead(bytes, job->size, starts, block);
     int64_t room = job->size - at - CM_BLOCK_LENGTH_SIZE;
     int64_t length = room < 0 ? 0 : big_endian(bytes + at);
     if (length > room)
