@@ -2,7 +2,9 @@
 
 import ctypes
 import hashlib
+import resource
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -155,7 +157,7 @@ def test_a_damaged_frame_fails_a_stock_element():
     chunk = Buffer(DAMAGE["offset 0"][0], encoded_caps("bslz4", np.zeros((8, 8), np.uint8)))
     with Pipeline("appsrc name=source ! matrixdecode ! fakesink dump=true") as pipeline:
         pipeline.push(chunk)
-        with pytest.raises(PipelineError, match="^Frame 0 is damaged"):
+        with pytest.raises(PipelineError, match=r"^Frame 0 is damaged"):
             pipeline.finish()
 
 
@@ -185,6 +187,24 @@ def test_it_goes_on_after_a_flush_and_a_restart(backend):
         pipeline.set_state("playing")
         pipeline.push(encoded(array))
         assert_frames(pipeline.finish(), [array])
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+
+@pytest.mark.parametrize("encoding", ["bslz4", "lz4"])
+def test_memory_is_flat_while_the_chunks_vary(backend, encoding):
+    block_size = 8192 if encoding == "bslz4" else 1 << 30
+    chunks = [encoded(photons((400, 400), mean=3**i), encoding, block_size) for i in range(7)]
+    resident = []
+    with Pipeline.around(f"matrixdecode ! cudareduce backend={backend}") as pipeline:
+        for chunk in chunks * 40:
+            pipeline.push(chunk)
+            pipeline.pull()
+            pipeline.frames.clear()
+            resident.append(resident_bytes())
+    assert resident[-1] - resident[70] < sum(len(chunk.data) for chunk in chunks) * 10
 
 
 @pytest.mark.gpu
