@@ -151,13 +151,11 @@ SPECIALIZED void add_places(const Piece *piece, CmObject *object) {
   add_moments(object->sums + CM_SUM_X, piece, n, n * (n - 1) / 2, n * (n - 1) * (2 * n - 1) / 6);
 }
 
-/* NULL for a stretch of an object that is not kept. A part's tally begins at its first stretch. */
+/* For a stretch of a kept object. A part's tally begins at its first stretch. */
 SPECIALIZED CmObject *tally_of(const Tallying *tallying, uint32_t index) {
   const CmStretch *stretches = tallying->components->stretches;
   uint32_t first = stretches[index].part;
   const CmStretch *part = &stretches[first];
-  if (part->slot == CM_NO_SLOT)
-    return NULL;
   CmObject *tally = (part->head == first ? tallying->objects : tallying->tails) + part->slot;
   if (index == first && !tallying->second_pass) {
     memset(tally, 0, sizeof *tally);
@@ -172,10 +170,12 @@ SPECIALIZED void tally_row(CmType type, const Tallying *tallying, int64_t y, CmP
   const CmComponents *components = tallying->components;
   for (uint32_t i = components->row_starts[y], end = components->row_starts[y + 1]; i < end; i++) {
     const CmStretch stretch = components->stretches[i];
+    if (components->stretches[stretch.part].slot == CM_NO_SLOT)
+      continue;
     CmObject *tally = tally_of(tallying, i);
     __builtin_prefetch((const void *)((uintptr_t)cm_row_address(&view, stretch.first, y) +
                                       2 * (uintptr_t)view.stride));
-    for (int64_t x = stretch.first; tally && x < stretch.end; x += CM_ROW_RUN) {
+    for (int64_t x = stretch.first; x < stretch.end; x += CM_ROW_RUN) {
       Piece piece = {NULL, x, y, cm_min(CM_ROW_RUN, stretch.end - x),
                      (uint32_t)(y * view.width + x)};
       if (tallying->job->weighs) {
