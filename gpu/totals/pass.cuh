@@ -90,6 +90,16 @@ void launch_boxes(Lane &lane, const Pass &pass, int64_t count);
 // `count` tiles from `first`, which are runs of lists.
 void launch_lists(Lane &lane, const Pass &pass, int64_t first, int64_t count);
 
+// The same where takes_whole_lists(). `places` holds the store's cells, each as y << 16 | x.
+void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, int64_t first,
+                        int64_t count);
+
+inline bool takes_whole_lists(const Pass &pass) {
+  const CmView &view = pass.source.view;
+  return cm_type_is_exact(view.type) && !pass.moments && view.width <= 1 << 16 &&
+         view.height <= 1 << 16;
+}
+
 // `by_column` holds the store's cells, with each list sorted by column and then by row.
 void launch_list_profiles(Lane &lane, const Pass &pass, const CmCell *by_column,
                           const ListPiece *pieces, int64_t count);

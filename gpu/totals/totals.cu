@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 #include "gpu/totals/pass.cuh"
 
@@ -27,8 +28,10 @@ public:
   Planner(const CmRegionSet &set, const Walk &walk, bool profiles, CmType type, int multiprocessors,
           int resident)
       : n_tiled(set.n_regions), set_(set), walk_(walk), profiles_(profiles) {
-    if (!profiles)
+    if (!profiles) {
       set_aside_small_regions(multiprocessors);
+      set_aside_repeats();
+    }
     int64_t steps = choose_steps(most_steps(type), multiprocessors, resident);
     walk.for_each_box(set_,
                       [&](const CmRegion &box, int32_t region) { add_box(box, region, steps); });
@@ -47,6 +50,8 @@ public:
       spans[tiles[index].region].first_tile = static_cast<int32_t>(index);
       spans[tiles[index].region].n_tiles++;
     }
+    for (int32_t index : repeats_)
+      spans[index] = spans[index - 1];
   }
 
   std::vector<Tile> tiles; // the boxes' and then the lists'
@@ -72,10 +77,29 @@ private:
     std::iota(order.begin(), order.end(), 0);
     std::stable_partition(order.begin(), order.end(),
                           [&](int32_t index) { return !is_small(regions[index]); });
-    emptied_.assign(regions, regions + set_.n_regions);
-    for (CmRegion &region : emptied_)
-      region.n_cells = is_small(region) ? 0 : region.n_cells;
+    for (int32_t place = n_tiled; place < set_.n_regions; place++)
+      give_no_tiles(order[place]);
+  }
+
+  // A region that is the one before it again, as in a stack of dense weights, shares its tiles.
+  void set_aside_repeats() {
+    auto identity = [&](int32_t index) {
+      const CmRegion &region = set_.regions[index];
+      return std::tie(region.n_cells, region.form, region.first, region.x, region.y, region.width,
+                      region.height);
+    };
+    for (int32_t index = 1; index < set_.n_regions; index++)
+      if (set_.regions[index].n_cells != 0 && identity(index) == identity(index - 1))
+        repeats_.push_back(index);
+    for (int32_t index : repeats_)
+      give_no_tiles(index);
+  }
+
+  void give_no_tiles(int32_t index) {
+    if (emptied_.empty())
+      emptied_.assign(set_.regions, set_.regions + set_.n_regions);
     set_.regions = emptied_.data();
+    emptied_[index].n_cells = 0;
   }
 
   struct Cut {
@@ -162,6 +186,7 @@ private:
 
   CmRegionSet set_; // what is cut into tiles
   std::vector<CmRegion> emptied_;
+  std::vector<int32_t> repeats_;
   const Walk &walk_;
   bool profiles_;
 };
@@ -239,6 +264,18 @@ void Totals::sort_lists_by_column(Lane &lane, const CmRegionSet &set) {
   by_column_serial_ = store.serial;
 }
 
+const uint32_t *Totals::places_of(Lane &lane, const CmRegionStore &store) {
+  if (store.serial != places_serial_) {
+    places_serial_ = 0;
+    std::vector<uint32_t> places(store.n_cells);
+    std::transform(store.cells, store.cells + store.n_cells, places.begin(),
+                   [](CmCell cell) { return static_cast<uint32_t>(cell.y) << 16 | cell.x; });
+    upload(lane, places_, places);
+    places_serial_ = store.serial;
+  }
+  return places_.reserve<uint32_t>(store.n_cells);
+}
+
 const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &job,
                                bool wanted_on_device) {
   const CmRegionSet &set = *job.regions;
@@ -282,7 +319,11 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
 
   launch_small_regions(lane, finish);
   launch_list_profiles(lane, pass, by_column_, plan_.list_pieces, plan_.n_list_pieces);
-  launch_lists(lane, pass, plan_.n_box_tiles, plan_.n_tiles - plan_.n_box_tiles);
+  int64_t list_tiles = plan_.n_tiles - plan_.n_box_tiles;
+  if (list_tiles != 0 && takes_whole_lists(pass))
+    launch_whole_lists(lane, pass, places_of(lane, *set.store), plan_.n_box_tiles, list_tiles);
+  else
+    launch_lists(lane, pass, plan_.n_box_tiles, list_tiles);
   launch_boxes(lane, pass, plan_.n_box_tiles);
   launch_finish(lane, finish, plan_.n_pieces);
   return finish.device_totals;

@@ -35,12 +35,15 @@ private:
 
   void replan(Lane &lane, const CmRegionSet &set, Plan plan);
   void sort_lists_by_column(Lane &lane, const CmRegionSet &set);
+  const uint32_t *places_of(Lane &lane, const CmRegionStore &store);
 
   Plan plan_;
   Scratch tiles_, spans_, order_, pieces_, list_pieces_;
   uint64_t by_column_serial_ = 0;
   const CmCell *by_column_ = nullptr;
   Scratch by_column_memory_;
+  uint64_t places_serial_ = 0;
+  Scratch places_;
   Mirrored<CmAnchor> anchors_;
   Scratch partials_, planes_[3], device_totals_;
   Scratch totals_{CM_MEMORY_PINNED}, sums_{CM_MEMORY_PINNED}, counts_{CM_MEMORY_PINNED};

@@ -1,5 +1,6 @@
 """Totals, profiles, histograms and percentiles of frames on the device."""
 
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import c_double
 from typing import Any
@@ -167,6 +168,12 @@ def in_regions(
     yield beside_plain(bench, frame, jobs, most)
 
 
+def thin_rings(bench: Bench) -> Iterator[Row]:
+    """They cover the frame."""
+    [row] = in_regions(bench, lambda: rings(UHD, 1000), None)
+    yield dataclasses.replace(row, target=at_most(duration(40e-6)))
+
+
 def checked_grid(
     bench: Bench, device: Device, frame: Array, count: int, metrics: int
 ) -> list[ReduceJob]:
@@ -251,9 +258,9 @@ def cases() -> Iterator[Case]:
         ("of a 16×16 grid", lambda: grid(UHD, 16), 3),
         ("of 100 scattered rectangles", scattered_boxes, 3),
         ("of 1,000 labels", lambda: wavy_labels(UHD, 25, 40), 3),
-        ("of 1,000 thin rings, which are lists", lambda: rings(UHD, 1000), None),
     ):
         yield Case(f"stats {name}, 4K uint16", in_regions, make, most)
+    yield Case("stats of 1,000 thin rings, which are lists, 4K uint16", thin_rings)
     for count, metrics, most in (
         (32, STATS, 100e-6),
         (100, STATS, 150e-6),

@@ -1,0 +1,105 @@
+// The pass over listed cells of the exact types, where no moments are wanted. With a cell's place
+// in one word and a tally of a few instructions, it is bound by the loads alone.
+#include "gpu/totals/pass.cuh"
+
+namespace cm {
+namespace {
+
+struct WholeLists {
+  Pass pass;
+  const uint32_t *places;
+  int64_t first_tile;
+};
+
+__device__ CmCell cell_at(uint32_t place) {
+  return {static_cast<int32_t>(place & 0xffff), static_cast<int32_t>(place >> 16)};
+}
+
+template <typename T>
+class WholeTally {
+public:
+  __device__ explicit WholeTally(const Pass &pass)
+      : valid_(pass.source.valid), heavy_(pass.heavy) {}
+
+  __device__ void add(T value, uint32_t place) {
+    if (!valid_.hold(value))
+      return;
+    count_++;
+    above_ += heavy_.hold(value) ? 1 : 0;
+    sum_ += value;
+    squares_ += static_cast<uint64_t>(value) * static_cast<uint64_t>(value);
+    least_ = min(least_, uint64_t{key_of(value)} << 32 | place);
+    greatest_ = min(greatest_, uint64_t{~key_of(value)} << 32 | place);
+  }
+
+  __device__ CmTotals totals() const {
+    CmTotals totals{};
+    totals.count = count_;
+    totals.count_above = above_;
+    totals.min = value_of_key(type_of<T>, least_ >> 32);
+    totals.max = value_of_key(type_of<T>, ~greatest_ >> 32);
+    totals.min_at = cell_at(static_cast<uint32_t>(least_));
+    totals.max_at = cell_at(static_cast<uint32_t>(greatest_));
+    totals.exact_sum = sum_;
+    totals.exact_squares = squares_;
+    return totals;
+  }
+
+private:
+  Bounds<T> valid_, heavy_;
+  int count_ = 0, above_ = 0;
+  std::conditional_t<sizeof(T) == 4, int64_t, int> sum_ = 0;
+  std::conditional_t<sizeof(T) == 4, CmUint128, uint64_t> squares_ = 0;
+  uint64_t least_ = UINT64_MAX, greatest_ = UINT64_MAX; // a key, and then a place
+};
+
+template <typename T>
+__global__ void __launch_bounds__(block_threads, 4)
+    tally_whole_lists(const __grid_constant__ WholeLists lists) {
+  constexpr int batch = 8;
+  __shared__ BlockSlots shared;
+  admit_successor();
+  const Pass &pass = lists.pass;
+  int64_t index = lists.first_tile + blockIdx.x;
+  const Tile &tile = pass.source.tiles[index];
+  const uint32_t *places = lists.places + tile.first;
+  int length = tile.width;
+
+  uint32_t ahead[batch];
+  auto fetch = [&](int first) {
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+      ahead[i] = __ldcs(places + min(first + i * block_threads, length - 1));
+  };
+  WholeTally<T> tally(pass);
+  fetch(static_cast<int>(threadIdx.x));
+  for (int first = static_cast<int>(threadIdx.x); first < length; first += batch * block_threads) {
+    uint32_t own[batch];
+    T values[batch];
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      own[i] = ahead[i];
+      values[i] = load_cell<T>(pass.source.view, own[i] & 0xffff, own[i] >> 16);
+    }
+    fetch(first + batch * block_threads);
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+      if (first + i * block_threads < length)
+        tally.add(values[i], own[i]);
+  }
+  merge_block(tally.totals(), {type_of<T>, 1}, false, shared,
+              {pass.partials.first + index, pass.partials.pitch});
+}
+
+} // namespace
+
+void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, int64_t first,
+                        int64_t count) {
+  with_type(pass.source.view.type, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    if constexpr (type_of<T> <= CM_INT32)
+      launch(lane, tally_whole_lists<T>, {count, block_threads}, WholeLists{pass, places, first});
+  });
+}
+
+} // namespace cm
