@@ -18,8 +18,6 @@ typedef struct {
   CmCell *cells;
   int64_t word_capacity, cell_capacity;
   int32_t width, height;
-  /* With exclusions: the frame's other cells, a bitmap that every rectangle can share. */
-  CmRegion kept;
 } Store;
 
 typedef struct {
@@ -50,13 +48,14 @@ static unsigned bits_between(int64_t word, int64_t x, int64_t end) {
 }
 
 static bool has_exclusions(const Store *store) {
-  return store->kept.form == CM_REGION_BITMAP;
+  return store->shared.kept.form == CM_REGION_BITMAP;
 }
 
 static unsigned kept_bits(const Store *store, int64_t word, CmLabelRun run) {
   unsigned bits = bits_between(word, run.x, (int64_t)run.x + run.length);
-  return has_exclusions(store) ? bits & store->words[cm_region_word(&store->kept, 16 * word, run.y)]
-                               : bits;
+  return has_exclusions(store)
+             ? bits & store->words[cm_region_word(&store->shared.kept, 16 * word, run.y)]
+             : bits;
 }
 
 static int64_t count_kept(const Store *store, CmLabelRun run) {
@@ -85,8 +84,8 @@ static void exclude_from_box(const Store *store, CmRegion *region) {
     kept += count_kept(store, (CmLabelRun){region->x, region->y + row, region->width, 0});
   if (kept < region->n_cells) {
     region->form = kept ? CM_REGION_BITMAP : CM_REGION_LIST;
-    region->first = kept ? cm_region_word(&store->kept, region->x, region->y) : 0;
-    region->words_per_row = store->kept.words_per_row;
+    region->first = kept ? cm_region_word(&store->shared.kept, region->x, region->y) : 0;
+    region->words_per_row = store->shared.kept.words_per_row;
     region->n_cells = kept;
   }
 }
@@ -199,7 +198,7 @@ static bool set_exclusions(Store *store, const CmView *excluded, CmStatus *statu
       store_run(store, &kept, found.runs[i]);
     for (int64_t i = 0; i < store->shared.n_words; i++)
       store->words[i] = (uint16_t)~store->words[i];
-    store->kept = kept;
+    store->shared.kept = kept;
   }
   cm_labelling_clear(&found);
   return done;
@@ -242,6 +241,7 @@ CmRegionBuilder *cm_region_builder_new(int32_t width, int32_t height, const CmVi
   }
   store->width = width;
   store->height = height;
+  store->shared.kept = (CmRegion){.width = width, .height = height};
   if (excluded && !set_exclusions(store, excluded, status)) {
     cm_region_set_free(&set->shared);
     return NULL;
@@ -347,7 +347,7 @@ static bool keep_unmasked(Store *store, const Store *old, const uint8_t *bitmap,
       store->words[at] = (uint16_t)(~masked & (has_exclusions(old) ? old->words[at] : 0xffffU));
     }
   }
-  store->kept = kept;
+  store->shared.kept = kept;
   return true;
 }
 
@@ -375,7 +375,8 @@ static bool copy_kept_cells(Store *store, CmRegion *region, const CmRegion *old,
 }
 
 static bool is_box(const Store *store, const CmRegion *region) {
-  int64_t shared_words = has_exclusions(store) ? store->kept.words_per_row * store->height : 0;
+  int64_t shared_words =
+      has_exclusions(store) ? store->shared.kept.words_per_row * store->height : 0;
   return region->form == CM_REGION_RECTANGLE ||
          (region->form == CM_REGION_BITMAP && region->first < shared_words);
 }

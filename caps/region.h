@@ -37,6 +37,9 @@ typedef struct {
   int64_t n_words;
   const CmCell *cells;
   int64_t n_cells;
+  /* The frame's box: a rectangle, or a bitmap of the cells that are not excluded, which every
+   * rectangle can share. Its cells are not counted. */
+  CmRegion kept;
 } CmRegionStore;
 
 /* Immutable once made. */

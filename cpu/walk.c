@@ -176,3 +176,17 @@ CmCell cm_walk_cell(const CmWalk *walk, int index) {
     return walk->source->store->cells[box->x + index];
   return (CmCell){(int32_t)(box->x + index % box->width), (int32_t)(box->y + index / box->width)};
 }
+
+void cm_source_read_doubles(const CmSource *source, CmArea area, double blank, double *values) {
+  CmWalk walk;
+  walk.source = source;
+  walk.filtered = false;
+  for (walk.rest = area; walk.rest.height > 0; values += walk.run.length) {
+    read_batch(&walk);
+    if (!source->range->everything)
+      leave_out_invalid(&walk);
+    source->typed->to_doubles(walk.run.cells, walk.run.length, values);
+    for (int i = 0; walk.run.keep && i < walk.run.length; i++)
+      values[i] = walk.run.keep[i] ? values[i] : blank;
+  }
+}

@@ -51,3 +51,6 @@ void cm_walk_begin(CmWalk *walk, const CmSource *source, int64_t piece);
 /* Moves to the piece's next batch that has a valid cell. */
 bool cm_walk_next(CmWalk *walk);
 CmCell cm_walk_cell(const CmWalk *walk, int index);
+
+/* At most CM_BATCH cells of a rectangle's or a bitmap's box, with `blank` for those left out. */
+void cm_source_read_doubles(const CmSource *source, CmArea area, double blank, double *values);

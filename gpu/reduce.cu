@@ -9,7 +9,6 @@ namespace cm {
 namespace {
 
 struct Reduction : State {
-  StoreCopy store;
   Totals totals;
   Histograms histograms;
   Percentiles percentiles;
@@ -17,7 +16,8 @@ struct Reduction : State {
 
 void launch_reduce(Lane &lane, CmReduceJob &job) {
   Reduction &kept = lane.state<Reduction>();
-  Source source = kept.store.source(lane, job.view, *job.regions, job.valid_min, job.valid_max);
+  Source source =
+      lane.state<StoreCopy>().source(lane, job.view, *job.regions, job.valid_min, job.valid_max);
   bool histogram = (job.metrics & CM_METRIC_HISTOGRAM) != 0;
   bool own_bounds = histogram && (std::isnan(job.histogram_min) || std::isnan(job.histogram_max));
 

@@ -14,6 +14,7 @@ typedef enum {
   CM_METRIC_MOMENTS = 1 << 3,
   CM_METRIC_HISTOGRAM = 1 << 4,
   CM_METRIC_PERCENTILES = 1 << 5,
+  CM_METRIC_BEAM = 1 << 6, /* an operation of its own: never in a job */
 } CmMetric;
 
 /* Sums of weight times 1, x, y, x², y² and xy. */
@@ -73,10 +74,11 @@ typedef struct {
   const CmValue *ranked;
 } CmReduceJob;
 
-/* False only for a lone histogram over a given range. */
+/* False only for no metric at all, and for a lone histogram over a given range. */
 CM_SHARED bool cm_reduce_needs_totals(const CmReduceJob *job) {
-  return job->metrics != CM_METRIC_HISTOGRAM || __builtin_isnan(job->histogram_min) ||
-         __builtin_isnan(job->histogram_max);
+  if (job->metrics != CM_METRIC_HISTOGRAM)
+    return job->metrics != 0;
+  return __builtin_isnan(job->histogram_min) || __builtin_isnan(job->histogram_max);
 }
 
 CM_SHARED CmAnchor cm_anchor_of(const CmAnchor *anchors, const CmRegion *region, int32_t index) {

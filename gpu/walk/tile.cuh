@@ -44,8 +44,8 @@ struct Source {
   bool aligned; // each vector is one load
 };
 
-// The device's copy of a set's bitmaps and lists.
-class StoreCopy {
+// The device's copy of a set's bitmaps and lists. As a lane's state, it serves all its operations.
+class StoreCopy : public State {
 public:
   // A source without tiles.
   Source source(Lane &lane, const CmView &view, const CmRegionSet &set, double valid_min,
