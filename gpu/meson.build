@@ -47,6 +47,7 @@ if have_cuda
     cc.find_library('stdc++'), cc.find_library('dl'), cc.find_library('rt'), threads])
   gpu_library = static_library('gpu', compile_cuda.process(
       'backend.cu',
+      'beam.cu',
       'blockdist.cu',
       'decode.cu',
       'blockdist/all_pairs.cu',
@@ -74,8 +75,10 @@ if have_cuda
       'totals/lists.cu',
       'totals/small.cu',
       'totals/totals.cu',
+      'totals/whole_lists.cu',
       'transpose.cu',
       'walk/tile.cu',
+      'weighted_sums.cu',
     ),
     link_language: 'cpp', pic: true)
   gpu = declare_dependency(link_with: gpu_library, dependencies: [plain, cuda_runtime])

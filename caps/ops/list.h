@@ -11,6 +11,7 @@
  * results is const. */
 #pragma once
 
+#include "caps/ops/beam.h"
 #include "caps/ops/blockdist_columns.h"
 #include "caps/ops/decode.h"
 #include "caps/ops/map.h"
@@ -18,9 +19,12 @@
 #include "caps/ops/pairdist_columns.h"
 #include "caps/ops/reduce_columns.h"
 #include "caps/ops/transpose.h"
+#include "caps/ops/weighted_sums.h"
 
 #define CM_OPERATIONS(X)                                                                           \
   X(reduce, CmReduceJob)                                                                           \
+  X(weighted_sums, CmWeightedSumsJob)                                                              \
+  X(beam, CmBeamJob)                                                                               \
   X(blockdist, CmBlockdistJob)                                                                     \
   X(pairdist, CmPairdistJob)                                                                       \
   X(objects, CmObjectsJob)                                                                         \

@@ -1,4 +1,5 @@
 kernel_test = executable('kernel-test',
+  'beam.c',
   'blockdist.c',
   'inputs.c',
   'main.c',
@@ -10,6 +11,7 @@ kernel_test = executable('kernel-test',
   'regions.c',
   'decode.c',
   'transpose.c',
+  'weighted_sums.c',
   c_args: get_option('plugin') ? '-DWITH_GPU' : [],
   dependencies: get_option('plugin') ? [cpu, gpu] : [cpu])
 
