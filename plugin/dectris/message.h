@@ -40,10 +40,10 @@ typedef struct {
 
 /* An image's channel is the one of that name, or without a name the one at that index. The message
  * must be cleared even after a failure, whose text says what is wrong with "it". */
-gboolean gst_cuda_matrix_stream2_parse(Stream2Message *message, const guint8 *bytes, gsize size,
+gboolean gst_cuda_matrix_stream2_parse(Stream2Message *self, const guint8 *bytes, gsize size,
                                        guint channel, const gchar *channel_name, GError **error);
 
-void gst_cuda_matrix_stream2_message_clear(Stream2Message *message);
+void gst_cuda_matrix_stream2_message_clear(Stream2Message *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Stream2Message, gst_cuda_matrix_stream2_message_clear)
 
 G_END_DECLS

@@ -32,17 +32,17 @@ typedef struct {
   GST_ELEMENT_WARNING(source, RESOURCE, READ, (__VA_ARGS__), (NULL))
 
 /* Forgets all but the source. */
-void gst_cuda_matrix_stream2_series_reset(Stream2Series *series);
+void gst_cuda_matrix_stream2_series_reset(Stream2Series *self);
 
 /* Ends the open series where a message ends it, or belongs to another. */
-void gst_cuda_matrix_stream2_series_close(Stream2Series *series, const Stream2Message *message);
+void gst_cuda_matrix_stream2_series_close(Stream2Series *self, const Stream2Message *message);
 
 /* Then begins one, for a start or for an image whose start has not come. */
-gboolean gst_cuda_matrix_stream2_series_open(Stream2Series *series, const Stream2Message *message,
+gboolean gst_cuda_matrix_stream2_series_open(Stream2Series *self, const Stream2Message *message,
                                              GError **error);
 
 /* The frame of an image that was parsed from `bytes`, with its number, times and invalid cells. */
-GstBuffer *gst_cuda_matrix_stream2_series_frame(Stream2Series *series, const Stream2Message *image,
+GstBuffer *gst_cuda_matrix_stream2_series_frame(Stream2Series *self, const Stream2Message *image,
                                                 GBytes *bytes, const GstCudaMatrixFormat *format,
                                                 GstCudaMatrixDecoder *decoder, GError **error);
 

@@ -44,9 +44,10 @@ void gst_cuda_matrix_stream2_settings_install(GObjectClass *object_class) {
   g_object_class_install_properties(object_class, G_N_ELEMENTS(specs), specs);
 }
 
-gpointer gst_cuda_matrix_stream2_setting(Stream2Settings *all, guint id) {
-  gpointer members[] = {[PROP_URI] = (gpointer)&all->uri,     [PROP_CHANNEL] = &all->channel,
-                        [PROP_SERIES] = &all->series,         [PROP_BACKLOG] = &all->backlog,
-                        [PROP_WARN_AFTER] = &all->warn_after, [PROP_TIMEOUT] = &all->timeout};
+gpointer gst_cuda_matrix_stream2_setting(Stream2Settings *settings, guint id) {
+  gpointer members[] = {
+      [PROP_URI] = (gpointer)&settings->uri,     [PROP_CHANNEL] = &settings->channel,
+      [PROP_SERIES] = &settings->series,         [PROP_BACKLOG] = &settings->backlog,
+      [PROP_WARN_AFTER] = &settings->warn_after, [PROP_TIMEOUT] = &settings->timeout};
   return members[id];
 }
