@@ -41,7 +41,7 @@ static void regroup(size_t group, const uint8_t *from, size_t size, uint8_t *to)
 }
 
 static void shuffle(const uint8_t *cells, size_t size, size_t cell_size, uint8_t *planes) {
-  uint64_t squares[BLOCK_SIZE / 8];
+  uint64_t squares[BLOCK_SIZE / 8] = {0};
   size_t count = size / cell_size;
   regroup(cell_size, cells, size, (uint8_t *)squares);
   for (size_t i = 0; i < size / 8; i++)

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import os
 import resource
 import struct
 from pathlib import Path
@@ -193,6 +194,7 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="it inflates memory")
 @pytest.mark.parametrize("encoding", ["bslz4", "lz4"])
 def test_memory_is_flat_while_the_chunks_vary(backend, encoding):
     block_size = 8192 if encoding == "bslz4" else 1 << 30
