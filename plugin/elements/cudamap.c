@@ -16,7 +16,6 @@
 #include "plugin/base/transform.h"
 #include "plugin/common/component.h"
 #include "plugin/elements/elements.h"
-#include "plugin/transforms/choices.h"
 #include "plugin/transforms/component_caps.h"
 #include "plugin/transforms/steps.h"
 #include "plugin/transforms/validity.h"
@@ -106,35 +105,15 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   GST_OBJECT_UNLOCK(object);
 }
 
-/* The types that can stand opposite these, which are those of `pad`. */
-static guint other_types(const GstCudaMatrixSteps *steps, GstPadDirection pad, guint types) {
-  guint others = 0;
-  for (guint input = 0; input < CM_TYPE_COUNT; input++) {
-    guint output = gst_cuda_matrix_steps_result(steps, (CmType)input);
-    others |= pad == GST_PAD_SINK ? (types >> input & 1) << output : (types >> output & 1) << input;
-  }
-  return others;
-}
-
 static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps *caps) {
   GstCudaMatrixMap *self = GST_CUDA_MATRIX_MAP(base);
   GST_OBJECT_LOCK(self);
   Settings settings = self->requested;
   GST_OBJECT_UNLOCK(self);
-  g_autoptr(GstCaps) possible =
-      pad == GST_PAD_SINK ? gst_cuda_matrix_caps_single() : gst_cuda_matrix_caps_with_rgb_last();
-  if (gst_caps_is_any(caps))
-    return g_steal_pointer(&possible);
-
-  GstCaps *other = gst_caps_new_empty();
-  for (guint i = 0; i < gst_caps_get_size(caps); i++) {
-    g_autoptr(GstCaps) one = gst_caps_copy_nth(caps, i);
-    guint types = other_types(&settings.steps, pad, gst_cuda_matrix_caps_types(one));
-    GstCaps *typed = gst_cuda_matrix_caps_select_types(gst_caps_ref(possible), types);
-    other = gst_caps_merge(other, gst_cuda_matrix_caps_alike(typed, gst_caps_get_structure(one, 0),
-                                                             settings.component <= 0));
-  }
-  return other;
+  CmType results[CM_TYPE_COUNT];
+  for (CmType input = CM_UINT8; input <= CM_FLOAT64; input++)
+    results[input] = gst_cuda_matrix_steps_result(&settings.steps, input);
+  return gst_cuda_matrix_caps_opposite(pad, caps, results, settings.component <= 0);
 }
 
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,

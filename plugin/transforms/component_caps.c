@@ -26,7 +26,8 @@ static gboolean is_rgb_as(const GstCudaMatrixChoice *choice, gpointer wanted) {
   return (choice->video && GST_VIDEO_FORMAT_INFO_IS_RGB(choice->video)) == GPOINTER_TO_INT(wanted);
 }
 
-GstCaps *gst_cuda_matrix_caps_with_rgb_last(void) {
+/* Every frame. A source that has the choice takes one whose component need not be named. */
+static GstCaps *with_rgb_last(void) {
   return gst_caps_merge(
       gst_cuda_matrix_caps_select(gst_caps_new_any(), is_rgb_as, GINT_TO_POINTER(FALSE)),
       gst_cuda_matrix_caps_select(gst_caps_new_any(), is_rgb_as, GINT_TO_POINTER(TRUE)));
@@ -37,8 +38,8 @@ static void keep_field(GstStructure *to, const GstStructure *from, const gchar *
     gst_cuda_matrix_copy_field(to, field, from, field);
 }
 
-GstCaps *gst_cuda_matrix_caps_alike(GstCaps *candidates, const GstStructure *like,
-                                    gboolean same_size) {
+/* Takes the candidates. */
+static GstCaps *make_alike(GstCaps *candidates, const GstStructure *like, gboolean same_size) {
   GstCaps *alike = gst_caps_make_writable(candidates);
   for (guint i = 0; i < gst_caps_get_size(alike); i++) {
     GstStructure *fields = gst_caps_get_structure(alike, i);
@@ -49,6 +50,33 @@ GstCaps *gst_cuda_matrix_caps_alike(GstCaps *candidates, const GstStructure *lik
     }
   }
   return alike;
+}
+
+/* The types that can stand opposite these, which are those of `pad`. */
+static guint other_types(const CmType results[CM_TYPE_COUNT], GstPadDirection pad, guint types) {
+  guint others = 0;
+  for (guint input = 0; input < CM_TYPE_COUNT; input++) {
+    guint output = results[input];
+    others |= pad == GST_PAD_SINK ? (types >> input & 1) << output : (types >> output & 1) << input;
+  }
+  return others;
+}
+
+GstCaps *gst_cuda_matrix_caps_opposite(GstPadDirection pad, GstCaps *caps,
+                                       const CmType results[CM_TYPE_COUNT], gboolean same_size) {
+  g_autoptr(GstCaps) possible =
+      pad == GST_PAD_SINK ? gst_cuda_matrix_caps_single() : with_rgb_last();
+  if (gst_caps_is_any(caps))
+    return g_steal_pointer(&possible);
+
+  GstCaps *other = gst_caps_new_empty();
+  for (guint i = 0; i < gst_caps_get_size(caps); i++) {
+    g_autoptr(GstCaps) one = gst_caps_copy_nth(caps, i);
+    guint types = other_types(results, pad, gst_cuda_matrix_caps_types(one));
+    GstCaps *typed = gst_cuda_matrix_caps_select_types(gst_caps_ref(possible), types);
+    other = gst_caps_merge(other, make_alike(typed, gst_caps_get_structure(one, 0), same_size));
+  }
+  return other;
 }
 
 static void append_with(GstCaps *caps, const GstCaps *one, const gchar *field, const gchar *text) {

@@ -12,12 +12,10 @@ GstVideoRectangle gst_cuda_matrix_component_size(const GstCudaMatrixFormat *form
 /* Every frame of one component. */
 GstCaps *gst_cuda_matrix_caps_single(void);
 
-/* Every frame. A source that has the choice takes one whose component need not be named. */
-GstCaps *gst_cuda_matrix_caps_with_rgb_last(void);
-
-/* Those of `candidates`, which are taken, with the rate in `like` and perhaps its size. */
-GstCaps *gst_cuda_matrix_caps_alike(GstCaps *candidates, const GstStructure *like,
-                                    gboolean same_size);
+/* The `other_caps` of an element that takes one component of any frame, and makes `results[type]`
+ * of each type. They have the rate of `caps`, and perhaps their size. */
+GstCaps *gst_cuda_matrix_caps_opposite(GstPadDirection pad, GstCaps *caps,
+                                       const CmType results[CM_TYPE_COUNT], gboolean same_size);
 
 /* The fixed caps that can carry a component of such frames as `type`, the input's kind first. */
 GstCaps *gst_cuda_matrix_caps_of_component(GstCaps *caps, const GstCudaMatrixFormat *format,
