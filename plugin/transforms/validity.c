@@ -34,21 +34,19 @@ static void unite(GstCudaMatrixUnion *last, GstCudaMatrixBitmap *mask,
 
 void gst_cuda_matrix_validity_install(GObjectClass *klass, guint first) {
   const GParamFlags live = GST_CUDA_MATRIX_PARAM_LIVE, controlled = live | GST_PARAM_CONTROLLABLE;
-  g_object_class_install_property(
-      klass, first + GST_CUDA_MATRIX_PROP_VALID_MIN,
-      g_param_spec_double("valid-min", "Least valid value",
-                          "An input cell below this is invalid, and stays so in the output",
-                          -INFINITY, INFINITY, -INFINITY, controlled));
-  g_object_class_install_property(
-      klass, first + GST_CUDA_MATRIX_PROP_VALID_MAX,
-      g_param_spec_double("valid-max", "Greatest valid value",
-                          "An input cell above this is invalid, and stays so in the output",
-                          -INFINITY, INFINITY, INFINITY, controlled));
+  g_object_class_install_property(klass, first + GST_CUDA_MATRIX_PROP_VALID_MIN,
+                                  g_param_spec_double("valid-min", "Least valid value",
+                                                      "An input cell below this is invalid",
+                                                      -INFINITY, INFINITY, -INFINITY, controlled));
+  g_object_class_install_property(klass, first + GST_CUDA_MATRIX_PROP_VALID_MAX,
+                                  g_param_spec_double("valid-max", "Greatest valid value",
+                                                      "An input cell above this is invalid",
+                                                      -INFINITY, INFINITY, INFINITY, controlled));
   g_object_class_install_property(
       klass, first + GST_CUDA_MATRIX_PROP_EXCLUDE,
       g_param_spec_string("exclude", "Excluded cells",
                           "A mask file of the frame's size, whose non-zero cells (bad pixels) are "
-                          "invalid in the output",
+                          "invalid",
                           NULL, live));
 }
 

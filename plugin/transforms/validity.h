@@ -1,4 +1,4 @@
-/* The invalid cells of a transform that computes: those that a frame comes with, those that the
+/* The invalid cells of an element that computes: those that a frame comes with, those that the
  * properties `valid-min`, `valid-max` and `exclude` add, and those that its job finds. */
 #pragma once
 
