@@ -2,6 +2,7 @@
 
 #include "plugin/base/engine.h"
 #include "plugin/common/error.h"
+#include "plugin/common/headroom.h"
 
 struct GstCudaMatrixPersistent {
   CmView view; /* in `block`, or until its first use on the host */
@@ -109,6 +110,27 @@ gboolean gst_cuda_matrix_slot_place(GstCudaMatrixSlot *slot, GstCudaMatrixPersis
     return gst_cuda_matrix_fail(error, &status);
   *view = stored->view;
   return TRUE;
+}
+
+GstCudaMatrixPersistent *gst_cuda_matrix_slot_reserve(GstCudaMatrixSlot *slot, gsize size,
+                                                      GError **error) {
+  GstCudaMatrixEngine *engine = ((GstCudaMatrixFlight *)slot)->engine;
+  GstCudaMatrixBlock *block = NULL;
+  CmStatus status;
+  gst_cuda_matrix_shelf_empty(engine->shelf); /* of the state that this one replaces */
+  /* The host promises memory that it does not have, and ends the process when that is written. */
+  if (engine->backend->discrete || size <= gst_cuda_matrix_memory_headroom())
+    block = gst_cuda_matrix_shelf_take(engine->shelf, size, &status);
+  else
+    cm_fail(&status, CM_ERROR_MEMORY, "this process cannot have so much memory");
+  if (!block) {
+    gst_cuda_matrix_fail(error, &status);
+    return NULL;
+  }
+  CmView bytes = cm_view_packed(block->data, CM_UINT8, (gint64)size, 1);
+  GstCudaMatrixPersistent *stored = gst_cuda_matrix_persistent_new(&bytes);
+  stored->block = block;
+  return stored;
 }
 
 gboolean gst_cuda_matrix_slot_modify(GstCudaMatrixSlot *slot, GstCudaMatrixPersistent *stored,

@@ -30,6 +30,10 @@ gboolean gst_cuda_matrix_slot_place(GstCudaMatrixSlot *slot, GstCudaMatrixPersis
 GstCudaMatrixPersistent *gst_cuda_matrix_slot_store(GstCudaMatrixSlot *slot, const CmView *view,
                                                     GError **error);
 
+/* A row of so many bytes in the back end's memory, which hold anything. */
+GstCudaMatrixPersistent *gst_cuda_matrix_slot_reserve(GstCudaMatrixSlot *slot, gsize size,
+                                                      GError **error);
+
 /* As gst_cuda_matrix_slot_place(), for state that the job also writes. Jobs that take it so run in
  * the order of their frames, though they are on different lanes. */
 gboolean gst_cuda_matrix_slot_modify(GstCudaMatrixSlot *slot, GstCudaMatrixPersistent *stored,
