@@ -142,7 +142,10 @@ static Matrix *follow_stages(const Subject *subject, GstBuffer *output,
   for (guint i = 0; subject->stages[i]; i++) {
     const Stage *stage = subject->stages[i];
     gint setting = i == 0 ? expected->setting : 0;
-    if (stage->make) {
+    if (stage->combine) {
+      g_autoptr(Matrix) input = frame;
+      frame = stage->combine(input, expected->has_earlier ? earlier : NULL, setting);
+    } else if (stage->make) {
       advance(&frame, stage, setting);
       advance(&earlier, stage, setting);
     } else if (expected->has_earlier || !stage->needs_earlier) {

@@ -10,6 +10,8 @@ typedef struct {
   const gchar *property, *settings[2];
   /* A transform: the output for the setting with that index. */
   Matrix *(*make)(const Matrix *input, gint setting);
+  /* In its place: the same of two frames, of which the first has no `earlier`. */
+  Matrix *(*combine)(const Matrix *input, const Matrix *earlier, gint setting);
   gboolean swaps_axes;
   /* A meter: whether its record is right. */
   gboolean (*agrees)(const GstStructure *record, const Matrix *frame, const Matrix *earlier,
