@@ -61,6 +61,7 @@ gboolean gst_cuda_matrix_condition_settings_agree(const GstCudaMatrixConditionSe
 
 static guint axis_of(const gchar *array) {
   static const gchar *const prefixes[] = {"row_", "col_", "histogram", "percentiles"};
+  /* Any other is one of cudaradial's, which all run over its bins. */
   guint axis = 0;
   while (axis < G_N_ELEMENTS(prefixes) && !g_str_has_prefix(array, prefixes[axis]))
     axis++;
