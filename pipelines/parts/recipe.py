@@ -24,7 +24,9 @@ from parts.launch import (
     print_warnings,
     running,
 )
-from parts.source import Source, open_source
+from parts.source import Camera, Source, open_source
+
+DETECTOR = "'dectrissrc uri=tcp://HOST:31001'"
 
 
 def say(text: object) -> None:
@@ -73,6 +75,39 @@ class Parser(argparse.ArgumentParser):
             "properties", nargs="*", metavar="NAME=VALUE", help="for matrixfilesrc: first-frame=9"
         )
 
+    def add_camera(self, default: str | None = None) -> None:
+        choose = self.add_mutually_exclusive_group().add_argument
+        choose("--device", type=in_utf8, help="a Video4Linux camera, such as /dev/video0")
+        choose(
+            "--source",
+            type=shlex.split,
+            default=default,
+            help=f"or any other live source, as elements: {default or DETECTOR}",
+        )
+        self.add_argument("--frames", type=int, metavar="N", help="stop it after so many")
+
+    def _camera(self, arguments: argparse.Namespace) -> Words | None:
+        words = (
+            element("v4l2src", device=arguments.device) if arguments.device else arguments.source
+        )
+        if words is None:
+            if arguments.frames is not None:
+                self.error("--frames is for a camera; a file takes num-buffers=N")
+            return None
+        if getattr(arguments, "file", None) is not None:
+            self.error("give a file or a camera, not both")
+        if not words:
+            self.error("--source names no element")
+        if arguments.frames is not None and arguments.frames < 1:
+            self.error("--frames must be at least 1")
+        if arguments.frames and any(word.startswith("num-buffers") for word in words):
+            self.error("give --frames or num-buffers, not both")
+        return [*element(words[0], num_buffers=arguments.frames), *words[1:]]
+
+    def refuse_to_replace(self, path: str, option: str = "--save") -> None:
+        if os.path.exists(path):
+            self.error(f"{path} exists; remove it, or give another name with {option}")
+
     def parse(self) -> argparse.Namespace:
         arguments = self.parse_intermixed_args()
         words, arguments.properties = getattr(arguments, "properties", []), {}
@@ -83,6 +118,7 @@ class Parser(argparse.ArgumentParser):
             if name == "location" or name in arguments.properties:
                 self.error(f"{'the file' if name == 'location' else name} is given twice")
             arguments.properties[name] = found[2]
+        arguments.camera = self._camera(arguments) if "device" in arguments else None
         return arguments
 
 
@@ -106,9 +142,18 @@ def sample(name: str) -> str:
 
 
 def source(arguments: argparse.Namespace, sample_name: str, colour: bool = True) -> Source:
+    if arguments.camera:
+        return Camera("the camera", {}, decoder=tuple(arguments.camera), may_be_rgb=colour)
     if arguments.file is None:
         arguments.file = sample(sample_name)
     return open_source(arguments.file, arguments.properties, colour)
+
+
+def saved_as(pipeline: Words, location: str, **sink: object) -> Words:
+    """The pipeline with a branch that saves its frames. It has no queue, so a frame goes on only
+    once it is saved."""
+    saving = element("matrixfilesink", location=in_utf8(location), **sink)
+    return [*chain(pipeline, ["tee", "name=t"], saving), "t."]
 
 
 @contextlib.contextmanager

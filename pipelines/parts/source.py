@@ -109,6 +109,25 @@ class Source:
             raise LaunchError(f"{self.location} is cut short: its last frames are missing.")
 
 
+@dataclasses.dataclass(frozen=True)
+class Camera(Source):
+    """Any live source, which is opened only once. Its elements are in `decoder`."""
+
+    may_be_rgb: bool = True
+
+    @property
+    def follows(self) -> bool:
+        return True
+
+    @property
+    def labels(self) -> list[str]:
+        has_series = any(re.fullmatch(r"series=(?!1$)\d+", word) for word in self.decoder)
+        return ["series"] * has_series + ["component"] * self.may_be_rgb
+
+    def measured_by(self, *elements: Words) -> Words:
+        return chain(list(self.decoder), *elements)
+
+
 def _as_video(location: str, properties: dict[str, str], caps: str) -> Source:
     if others := sorted(set(properties) - set(VIDEO_PROPERTIES)):
         known = ", ".join(VIDEO_PROPERTIES)

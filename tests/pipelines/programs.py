@@ -1,6 +1,7 @@
 """Runs the programs in pipelines/ as a user does."""
 
 import csv
+import importlib
 import sys
 
 import numpy as np
@@ -9,6 +10,9 @@ from support import ROOT, gst_launch, run_program
 
 PIPELINES = ROOT / "pipelines"
 TIMEOUT = 180
+
+sys.path.insert(0, str(PIPELINES))
+samples = importlib.import_module("parts.samples")
 
 
 def command(name, *arguments):
@@ -54,3 +58,9 @@ def film(path, encoder="vp8enc ! webmmux", frames=20, source="videotestsrc patte
 def saved(path, array):
     np.save(path, array)
     return path
+
+
+def generated(name, folder):
+    """The array that a recipe takes when it is given no file."""
+    getattr(samples, name)(folder / "generated.npy")
+    return np.load(folder / "generated.npy")

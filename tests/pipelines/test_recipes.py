@@ -3,31 +3,29 @@
 import shlex
 import signal
 import subprocess
-import sys
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from programs import PIPELINES, TIMEOUT, columns, command, noise, refusal, run, saved, table
+from programs import (
+    TIMEOUT,
+    columns,
+    command,
+    generated,
+    noise,
+    refusal,
+    run,
+    samples,
+    saved,
+    table,
+)
 from scipy import ndimage, stats
 from scipy.spatial.distance import pdist
 
 import support
 
-sys.path.insert(0, str(PIPELINES))
-from parts import samples
-
 AWKWARD = 'a "b" \\ ! c=ä.npy'
-
-
-@pytest.fixture
-def generated(tmp_path):
-    def load(generate):
-        generate(tmp_path / "generated.npy")
-        return np.load(tmp_path / "generated.npy")
-
-    return load
 
 
 @pytest.mark.parametrize("name", ["alarm", "beam", "drmsd", "photons", "scenes", "serve"])
@@ -54,8 +52,8 @@ def assert_beam(found, weights):
         assert found["angle"][index] == pytest.approx(angle, abs=1e-6)
 
 
-def test_beam(generated, backend):
-    assert_beam(table("beam", "--backend", backend), generated(samples.beam))
+def test_beam(tmp_path, backend):
+    assert_beam(table("beam", "--backend", backend), generated("beam", tmp_path))
 
 
 def test_beam_over_a_background_in_a_window(tmp_path):
@@ -78,8 +76,8 @@ def test_the_shown_pipeline_gives_the_same_table(tmp_path):
     assert subprocess.check_output(shown_by(done), shell=True, text=True) == done.stdout
 
 
-def test_photons(generated, backend):
-    stack = generated(samples.photons)
+def test_photons(tmp_path, backend):
+    stack = generated("photons", tmp_path)
     tiles = np.ma.masked_less(stack, 0).reshape(-1, 8, 45, 8, 60)
     found = table("photons", "--backend", backend)
     assert list(found["region"]) == [f"tile_{r}_{c}" for _, r, c in np.ndindex(len(stack), 8, 8)]
@@ -125,8 +123,8 @@ def around_hits(stack, level, cells, before, after):
     return [i for i in range(len(stack)) if any(-before <= i - hit <= after for hit in hits)]
 
 
-def test_alarm(generated, backend, tmp_path):
-    stack = generated(samples.thermal)
+def test_alarm(backend, tmp_path):
+    stack = generated("thermal", tmp_path)
     frames = around_hits(stack, 4000, 4, 2, 3)
     assert len(frames) == 14
     assert_array_equal(table("alarm", "--backend", backend, cwd=tmp_path)["frame"], frames)
@@ -171,8 +169,8 @@ def assert_corrected(found, raw, dark, flat):
         assert_allclose(found[name], reduce(corrected, axis=1), 2e-7)  # the frames are float32
 
 
-def test_flatfield(generated, backend):
-    inputs = map(generated, (samples.raw, samples.dark, samples.flat))
+def test_flatfield(tmp_path, backend):
+    inputs = (generated(name, tmp_path) for name in ("raw", "dark", "flat"))
     assert_corrected(table("flatfield", "--backend", backend), *inputs)
 
 
@@ -262,8 +260,8 @@ def assert_drmsd(found, frames, reference, lower=-1, upper=np.inf):
     assert_allclose(found["max_abs_diff"], abs(changes).max(axis=1), 1e-9)
 
 
-def test_drmsd(generated, backend):
-    first, *others = generated(samples.trajectory)
+def test_drmsd(tmp_path, backend):
+    first, *others = generated("trajectory", tmp_path)
     assert_drmsd(table("drmsd", "--backend", backend), others, first)
 
 
