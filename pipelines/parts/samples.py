@@ -36,6 +36,37 @@ def photons(path: Path) -> None:
     save(path, stack)
 
 
+def _specks(places: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Round spots of height 1, at rows of x and y."""
+    across = np.exp(-(((np.arange(SHAPE[1]) - places[:, :1]) / sizes[:, None]) ** 2) / 2)
+    down = np.exp(-(((np.arange(SHAPE[0]) - places[:, 1:]) / sizes[:, None]) ** 2) / 2)
+    return np.asarray(down.T @ across)
+
+
+def particles(path: Path) -> None:
+    """Twenty bright particles of several sizes, which wander."""
+    random = _random()
+    places, sizes = random.uniform(20, (460, 340), (20, 2)), random.uniform(2, 6, 20)
+    light = [100 + 900 * _specks(places + random.normal(0, 2, (20, 2)), sizes) for _ in range(5)]
+    save(path, random.poisson(light).astype(np.uint16))
+
+
+def diffraction(path: Path) -> None:
+    """A detector's compressed run, with a gap. A crystal is in the beam in frames 3, 4 and 9."""
+    random = _random()
+    counts = [60 if frame in (3, 4, 9) else 2 for frame in range(12)]
+    light = [1 + 80 * _specks(random.uniform(0, (480, 360), (n, 2)), np.ones(n)) for n in counts]
+    stack = random.poisson(light).astype(np.uint16)
+    stack[:, 170:187] = 65535
+    record = chain(
+        element("matrixfilesrc", location=temporary(lambda file: save(file, stack))),
+        element("cudamap", valid_max=65534, type="uint16", backend="cpu"),
+        element("matrixfilesink", location=path.with_suffix(".h5"), compression="bslz4"),
+    )
+    subprocess.run(["gst-launch-1.0", "--quiet", *record], check=True)
+    path.with_suffix(".h5").replace(path)
+
+
 def thermal(path: Path) -> None:
     """A room at 3000 counts, with one stuck cell, in which something flares up twice."""
     heat = np.zeros(40)
