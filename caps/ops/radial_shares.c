@@ -83,8 +83,7 @@ static inline Extent extent_of(const Axis *axis, int i, double period) {
 static inline Extent radial_extent(const Cursor *cursor, int i) {
   if (!cursor->request->bins.split)
     return (Extent){cursor->radial.centres[i], cursor->radial.centres[i]};
-  Extent extent = extent_of(&cursor->radial, i, INFINITY);
-  return (Extent){greater(extent.low, 0), extent.high};
+  return extent_of(&cursor->radial, i, INFINITY);
 }
 
 /* In sectors; it may reach below the first and past the last. */
@@ -155,8 +154,11 @@ bool cm_radial_settle_bins(const CmRadialRequest *request, CmRadialBins *bins, C
   Extent covered = covered_by_frame(request);
   if (!isfinite(covered.high - covered.low))
     return cm_fail(status, CM_ERROR_INPUT, "the geometry puts the cells too far away to measure");
+  covered.low = greater(covered.low, 0);
   if (isinf(bins->min))
     bins->min = covered.low;
+  if (bins->min < 0)
+    return cm_fail(status, CM_ERROR_INPUT, "min (%g) is below 0, where no cell lies", bins->min);
   if (isinf(bins->max))
     bins->max = covered.high + (covered.high == bins->min);
   if (!(bins->min < bins->max) || !isfinite((bins->max - bins->min) * bins->bins))
@@ -190,22 +192,18 @@ static inline uint32_t part_below(Extent extent, double per_width, double edge, 
   return edge <= extent.low ? 0 : (uint32_t)((edge - extent.low) * per_width * whole + 0.5);
 }
 
-/* `radial` is in bins, and overlaps them. `whole` is what a sector gets, at its first bin. */
+/* `radial` is in bins, and overlaps them. `whole` is what a sector gets, at its first bin. As in
+ * pyFAI, the first and the last bin also get what reaches beyond them. */
 static inline bool spread(Extent radial, int32_t bins, CmRadialShare whole,
                           CmRadialShares *shares) {
   int32_t first = (int32_t)lesser(greater(radial.low, 0), bins - 1);
   int32_t last = (int32_t)lesser(greater(radial.high, 0), bins - 1);
   if (!make_room(shares, last - first + 1))
     return false;
-  if (!(radial.high > radial.low)) {
-    whole.bin += (uint32_t)first;
-    shares->items[shares->count++] = whole;
-    return true;
-  }
-  double per_width = 1 / (radial.high - radial.low);
-  uint32_t given = part_below(radial, per_width, first, whole.share);
+  double per_width = first < last ? 1 / (radial.high - radial.low) : 0;
+  uint32_t given = 0;
   for (int32_t bin = first; bin <= last; bin++) {
-    uint32_t below = part_below(radial, per_width, bin + 1, whole.share);
+    uint32_t below = bin < last ? part_below(radial, per_width, bin + 1, whole.share) : whole.share;
     shares->items[shares->count] =
         (CmRadialShare){whole.bin + (uint32_t)bin, below - given, whole.cell};
     shares->count += below > given;

@@ -123,6 +123,7 @@ def test_the_gate_tests_a_range_of_positions():
         ("unit=q", "unit=q needs the detector's geometry"),
         ("polarization=0.9", "polarization needs poni"),
         ("min=9 max=3", r"no bins from min \(9\) to max \(3\)"),
+        ("min=-1", "below 0"),
         ("min=500", "the frame covers 0.5 to 73.58"),
         ("bins=1000000 sectors=5", "the limit is 4194304"),
         ("bins=1000000 split=bbox", "split among about .* the limit is 32"),

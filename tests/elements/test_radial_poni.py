@@ -41,6 +41,7 @@ def pyfai():
     [
         ("", {"unit": "2th_deg"}),
         ("unit=q solid-angle=false", {"unit": "q_nm^-1", "correctSolidAngle": False}),
+        ("min=0 max=25", {"unit": "2th_deg", "radial_range": (0, 25)}),
         ("polarization=0.95", {"unit": "2th_deg", "polarization_factor": 0.95}),
     ],
 )
@@ -67,7 +68,7 @@ def test_sectors_are_those_of_pyfai_from_0_degrees(backend, pyfai, write):
     np.testing.assert_allclose(intensity, np.roll(wanted.intensity, 3, 0), 1e-5)
 
 
-@pytest.mark.parametrize(("split", "column", "precision"), [("none", 2, 5e-3), ("bbox", 3, 2e-4)])
+@pytest.mark.parametrize(("split", "column", "precision"), [("none", 2, 5e-3), ("bbox", 3, 1e-4)])
 def test_a_real_powder_pattern(backend, data, split, column, precision):
     wanted = np.loadtxt(data / "powder_pixium_profile.csv", delimiter=",", skiprows=1)
     (record,) = run(
@@ -76,8 +77,7 @@ def test_a_real_powder_pattern(backend, data, split, column, precision):
     ).records
     np.testing.assert_allclose(record["position"], wanted[:, 0], 1e-9)
     assert record["position"][record["intensity"].argmax()] == pytest.approx(3.435)
-    # pyFAI gives its last bin what lies beyond it, of the cells that reach into it.
-    np.testing.assert_allclose(record["intensity"][:-1], wanted[:-1, column], precision, 1e-6)
+    np.testing.assert_allclose(record["intensity"], wanted[:, column], precision, 1e-6)
     assert split == "bbox" or abs(record["counts"] - wanted[:, 1]).max() <= 3
 
 

@@ -36,10 +36,10 @@ static double correction_at(const CmGeometry *geometry, double x, double y) {
          (geometry->corrects_polarization ? polarization : 1);
 }
 
-static double overlap(Span span, double from) {
+static double overlap(Span span, double from, double to) {
   if (span.low == span.high)
-    return floor(span.low) == from;
-  return fmax(fmin(span.high, from + 1) - fmax(span.low, from), 0) / (span.high - span.low);
+    return 1;
+  return fmax(fmin(span.high, to) - fmax(span.low, from), 0) / (span.high - span.low);
 }
 
 /* In bins, and in sectors. */
@@ -54,8 +54,8 @@ static void spans_of(const CmRadialRequest *request, const CmRadialBins *bins, d
       turn = fmax(turn, fabs(remainder(azimuth_at(request, corner_x, corner_y) - azimuth, 1)));
   }
   double per_unit = bins->bins / (bins->max - bins->min);
-  *radial = (Span){(fmax(position - reach, 0) - bins->min) * per_unit,
-                   (position + reach - bins->min) * per_unit};
+  *radial =
+      (Span){(position - reach - bins->min) * per_unit, (position + reach - bins->min) * per_unit};
   *around = (Span){(azimuth - turn) * bins->sectors, (azimuth + turn) * bins->sectors};
   /* The nearest and the farthest cell are inside the ends that they have set. */
   if (!bins->split && isinf(request->bins.min) && radial->low > -1e-9)
@@ -72,7 +72,9 @@ static void add_cell(const CmRadialRequest *request, const CmRadialBins *bins, d
   for (int sector = (int)floor(around.low); sector <= around.high; sector++) {
     for (int bin = (int)fmax(radial.low, 0); bin <= radial.high && bin < bins->bins; bin++) {
       Expected *sums = &expected[(sector + bins->sectors) % bins->sectors * bins->bins + bin];
-      double share = overlap(radial, bin) * overlap(around, sector);
+      double from = bin == 0 ? -INFINITY : (double)bin;
+      double to = bin == bins->bins - 1 ? INFINITY : (double)bin + 1;
+      double share = overlap(radial, from, to) * overlap(around, sector, sector + 1);
       sums->signal += share * value;
       sums->count += share;
       sums->norm += share * correction;
