@@ -14,6 +14,16 @@ typedef struct {
   int32_t limit;
 } Scan;
 
+static int compare_runs(const void *a, const void *b) {
+  const CmLabelRun *left = a, *right = b;
+  return left->y != right->y ? left->y - right->y : left->x - right->x;
+}
+
+void cm_runs_sort(CmLabelRun *runs, int64_t count) {
+  if (count > 1)
+    qsort(runs, (size_t)count, sizeof *runs, compare_runs);
+}
+
 static int32_t *slot_of(const Scan *scan, int64_t label) {
   uint64_t slot = ((uint64_t)label * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - scan->table_bits);
   while (scan->table[slot] && scan->found->labels[scan->table[slot] - 1] != label)

@@ -11,6 +11,9 @@ typedef struct {
   int32_t region; /* an index of `labels` */
 } CmLabelRun;
 
+/* Into row order. */
+void cm_runs_sort(CmLabelRun *runs, int64_t count);
+
 typedef struct {
   CmLabelRun *runs; /* in row order */
   int64_t n_runs;

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "caps/grow.h"
-#include "caps/labels.h"
 
 /* A region with more words of bitmap than this for each cell is a list. */
 enum { MOST_WORDS_PER_CELL = 2 };
@@ -18,6 +17,7 @@ typedef struct {
   CmCell *cells;
   int64_t word_capacity, cell_capacity;
   int32_t width, height;
+  unsigned comb; /* the cells of each word that a run being added leaves out */
 } Store;
 
 typedef struct {
@@ -52,13 +52,15 @@ static bool has_exclusions(const Store *store) {
 }
 
 static unsigned kept_bits(const Store *store, int64_t word, CmLabelRun run) {
-  unsigned bits = bits_between(word, run.x, (int64_t)run.x + run.length);
+  unsigned bits = bits_between(word, run.x, (int64_t)run.x + run.length) & ~store->comb;
   return has_exclusions(store)
              ? bits & store->words[cm_region_word(&store->shared.kept, 16 * word, run.y)]
              : bits;
 }
 
 static int64_t count_kept(const Store *store, CmLabelRun run) {
+  if (!has_exclusions(store) && !store->comb)
+    return run.length;
   int64_t count = 0;
   for (int64_t word = run.x >> 4; word <= (run.x + run.length - 1) >> 4; word++)
     count += __builtin_popcount(kept_bits(store, word, run));
@@ -257,11 +259,6 @@ bool cm_region_builder_add_box(CmRegionBuilder *builder, CmBox box, CmStatus *st
   return add_box(&builder->set, box, status);
 }
 
-static int compare_runs(const void *a, const void *b) {
-  const CmLabelRun *left = a, *right = b;
-  return left->y != right->y ? left->y - right->y : left->x - right->x;
-}
-
 bool cm_region_builder_add_cells(CmRegionBuilder *builder, const CmCell *cells, int64_t count,
                                  CmStatus *status) {
   const Store *store = builder->set.store;
@@ -275,10 +272,10 @@ bool cm_region_builder_add_cells(CmRegionBuilder *builder, const CmCell *cells, 
     return false;
   for (int64_t i = 0; i < count; i++)
     found.runs[i] = (CmLabelRun){cells[i].x, cells[i].y, 1, 0};
-  qsort(found.runs, (size_t)count, sizeof(CmLabelRun), compare_runs);
+  cm_runs_sort(found.runs, count);
   bool repeats = false;
   for (int64_t i = 1; i < count; i++)
-    repeats |= compare_runs(&found.runs[i - 1], &found.runs[i]) == 0;
+    repeats |= found.runs[i - 1].x == found.runs[i].x && found.runs[i - 1].y == found.runs[i].y;
   bool done = add_runs(&builder->set, &found, repeats, status);
   cm_labelling_clear(&found);
   return done;
@@ -290,6 +287,24 @@ bool cm_region_builder_add_mask(CmRegionBuilder *builder, const CmView *mask, Cm
               cm_labelling_from_mask(&found, mask, status) &&
               add_runs(&builder->set, &found, false, status);
   cm_labelling_clear(&found);
+  return done;
+}
+
+bool cm_region_builder_add_runs(CmRegionBuilder *builder, const CmLabelRun *runs, int64_t count,
+                                CmStatus *status) {
+  return add_runs(&builder->set, &(CmLabelling){(CmLabelRun *)runs, count, NULL, 1}, false, status);
+}
+
+bool cm_region_builder_add_lattice(CmRegionBuilder *builder, CmCell first, CmStatus *status) {
+  Store *store = builder->set.store;
+  int32_t rows = first.x < store->width ? (int32_t)((INT64_C(1) + store->height - first.y) / 2) : 0;
+  CmLabelRun *runs = cm_zeroed(rows, sizeof *runs, status);
+  for (int32_t i = 0; runs && i < rows; i++)
+    runs[i] = (CmLabelRun){first.x, first.y + 2 * i, (store->width - first.x - 1) | 1, 0};
+  store->comb = 0xaaaaU >> first.x;
+  bool done = runs && cm_region_builder_add_runs(builder, runs, rows, status);
+  store->comb = 0;
+  free(runs);
   return done;
 }
 
@@ -381,21 +396,40 @@ static bool is_box(const Store *store, const CmRegion *region) {
          (region->form == CM_REGION_BITMAP && region->first < shared_words);
 }
 
+CmRegionBuilder *cm_region_builder_new_like(const CmRegionSet *set, CmStatus *status) {
+  const Store *from = ((const Set *)set)->store;
+  CmRegionBuilder *builder = cm_region_builder_new(from->width, from->height, NULL, status);
+  if (!builder || !has_exclusions(from))
+    return builder;
+  Store *store = builder->set.store;
+  store->shared.kept = from->shared.kept;
+  if (!make_room(store, &store->shared.kept, status)) {
+    cm_region_builder_free(builder);
+    return NULL;
+  }
+  memcpy(store->words, from->words, (size_t)store->shared.n_words * sizeof *store->words);
+  return builder;
+}
+
+bool cm_region_builder_add_copy(CmRegionBuilder *builder, const CmRegionSet *set, int32_t index,
+                                CmStatus *status) {
+  const Store *from = ((const Set *)set)->store;
+  const CmRegion *old = &set->regions[index];
+  if (is_box(from, old))
+    return add_box(&builder->set, (CmBox){old->x, old->y, old->width, old->height}, status);
+  CmRegion *region = new_regions(&builder->set, 1, status);
+  if (region)
+    *region = *old;
+  return region && copy_kept_cells(builder->set.store, region, old, from, status);
+}
+
 const CmRegionSet *cm_region_set_without(const CmRegionSet *set, const uint8_t *bitmap,
                                          CmStatus *status) {
   const Store *from = ((const Set *)set)->store;
   CmRegionBuilder *builder = cm_region_builder_new(from->width, from->height, NULL, status);
   bool done = builder && keep_unmasked(builder->set.store, from, bitmap, status);
-  for (const CmRegion *old = set->regions; done && old < set->regions + set->n_regions; old++) {
-    if (is_box(from, old)) {
-      done = add_box(&builder->set, (CmBox){old->x, old->y, old->width, old->height}, status);
-      continue;
-    }
-    CmRegion *region = new_regions(&builder->set, 1, status);
-    if (region)
-      *region = *old;
-    done = region && copy_kept_cells(builder->set.store, region, old, from, status);
-  }
+  for (int32_t i = 0; done && i < set->n_regions; i++)
+    done = cm_region_builder_add_copy(builder, set, i, status);
   if (done)
     return cm_region_builder_finish(builder, status);
   cm_region_builder_free(builder);

@@ -1,8 +1,7 @@
 /* Regions, compiled for one frame size into what the back ends walk. */
 #pragma once
 
-#include "caps/status.h"
-#include "caps/view.h"
+#include "caps/labels.h"
 
 CM_BEGIN_DECLS
 
@@ -73,6 +72,8 @@ typedef struct CmRegionBuilder CmRegionBuilder;
 /* `excluded` is NULL, or a host matrix of the frame's size whose non-zero cells are left out. */
 CmRegionBuilder *cm_region_builder_new(int32_t width, int32_t height, const CmView *excluded,
                                        CmStatus *status);
+/* The same for the frame and the exclusions of a set. */
+CmRegionBuilder *cm_region_builder_new_like(const CmRegionSet *set, CmStatus *status);
 void cm_region_builder_free(CmRegionBuilder *builder);
 
 /* Each adds one region, and fails on a cell outside the frame or a mask of another size. */
@@ -80,6 +81,14 @@ bool cm_region_builder_add_box(CmRegionBuilder *builder, CmBox box, CmStatus *st
 bool cm_region_builder_add_cells(CmRegionBuilder *builder, const CmCell *cells, int64_t count,
                                  CmStatus *status);
 bool cm_region_builder_add_mask(CmRegionBuilder *builder, const CmView *mask, CmStatus *status);
+
+/* These add one too: runs of the frame, in row order and apart; every other cell of every other
+ * row, from `first` on; and a region of the set that the builder is like. */
+bool cm_region_builder_add_runs(CmRegionBuilder *builder, const CmLabelRun *runs, int64_t count,
+                                CmStatus *status);
+bool cm_region_builder_add_lattice(CmRegionBuilder *builder, CmCell first, CmStatus *status);
+bool cm_region_builder_add_copy(CmRegionBuilder *builder, const CmRegionSet *set, int32_t index,
+                                CmStatus *status);
 
 /* Adds a region for each non-zero value of a label image, in ascending order, and fails on more
  * than `limit` of them. The values go to `labels`, for the caller to free(). */
