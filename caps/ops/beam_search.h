@@ -150,18 +150,19 @@ CM_SHARED CmBeamSpot cm_beam_spot(const CmBeamSums *sums, CmCell origin) {
   return spot;
 }
 
-/* Three diameters by three, along the spot's axes. */
+/* Three diameters by three, along the spot's axes. It reaches a hair further, or rounding would
+ * decide over the cells that the edges of a made-up beam's window run through. */
 CM_SHARED CmBeamWindow cm_beam_window(const CmBeamSpot *spot) {
   bool wide = spot->xx >= spot->yy, round = cm_beam_is_round(spot);
   double x = round ? 1 : wide ? spot->major - spot->yy : spot->xy;
   double y = round ? 0 : wide ? spot->xy : spot->major - spot->xx;
-  double length = sqrt(x * x + y * y);
+  double length = sqrt(x * x + y * y), diameters = 1.5 + 1e-9;
   CmBeamWindow window = {spot->x,
                          spot->y,
                          x / length,
                          y / length,
-                         fmax(1.5 * cm_beam_diameter(spot->major), 1.0),
-                         fmax(1.5 * cm_beam_diameter(spot->minor), 1.0)};
+                         diameters * fmax(cm_beam_diameter(spot->major), 1.0),
+                         diameters * fmax(cm_beam_diameter(spot->minor), 1.0)};
   return window;
 }
 
@@ -202,7 +203,7 @@ CM_SHARED void cm_beam_aim(CmBeamSearch *search) {
 /* Around a small beam in a large frame, peaks of noise outweigh it until the threshold rises. */
 CM_SHARED void cm_beam_take_guess(CmBeamSearch *search, const CmBeamSums *sums) {
   if (++search->round < CM_BEAM_MOST_GUESSES &&
-      !cm_beam_fills(&search->spot, sums->w, sums->ww, 0.25)) {
+      !cm_beam_fills(&search->spot, sums->w, sums->ww, 0.15)) {
     search->low = search->level + (3 << search->round) * search->noise;
     return;
   }

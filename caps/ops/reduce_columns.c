@@ -9,11 +9,14 @@
 enum {
   REGION,
   COUNT, SUM, MEAN, STDDEV, MIN, MAX, MIN_X, MIN_Y, MAX_X, MAX_Y, COUNT_ABOVE, NET,
+  WEIGHTED_SUM,
   X, Y, WIDTH, HEIGHT,
   ROW_SUMS, COL_SUMS, ROW_MEANS, COL_MEANS,
   CENTROID_X, CENTROID_Y, SIGMA_X, SIGMA_Y, COV_XY, SIGMA_MAJOR, SIGMA_MINOR, ANGLE,
   HISTOGRAM, HISTOGRAM_MIN, HISTOGRAM_MAX,
   PERCENTILES,
+  BEAM_X, BEAM_Y, BEAM_DIAMETER_X, BEAM_DIAMETER_Y, BEAM_MAJOR, BEAM_MINOR, BEAM_ANGLE,
+  BEAM_BACKGROUND, FWHM_X, FWHM_Y,
   N_FIELDS
 };
 // clang-format on
@@ -21,6 +24,7 @@ enum {
 #define STATS CM_METRIC_STATS, "stats"
 #define MOMENTS CM_METRIC_MOMENTS, "moments"
 #define BINS CM_METRIC_HISTOGRAM, "histogram"
+#define BEAM CM_COLUMN_FLOAT64, CM_METRIC_BEAM, "beam"
 
 static const CmField fields[N_FIELDS] = {
     [REGION] = {"region", CM_COLUMN_TEXT, 0, "region", "the region's name"},
@@ -38,6 +42,8 @@ static const CmField fields[N_FIELDS] = {
                      "with the property threshold: how many v ≥ threshold"},
     [NET] = {"net", CM_COLUMN_FLOAT64, CM_REDUCE_HAS_BACKGROUNDS | STATS,
              "with a background region: sum − count × the background's mean"},
+    [WEIGHTED_SUM] = {"weighted_sum", CM_COLUMN_FLOAT64, CM_REDUCE_HAS_WEIGHTS | STATS,
+                      "for a region of weights w: Σ w v"},
     [X] = {"x", CM_COLUMN_INT64, 0, "region", "its bounding box"},
     [Y] = {"y", CM_COLUMN_INT64, 0, "region", NULL},
     [WIDTH] = {"width", CM_COLUMN_INT64, 0, "region", NULL},
@@ -66,6 +72,17 @@ static const CmField fields[N_FIELDS] = {
     [HISTOGRAM_MAX] = {"histogram_max", CM_COLUMN_FLOAT64, BINS, NULL},
     [PERCENTILES] = {"percentiles", CM_COLUMN_FLOAT64_ARRAY, CM_METRIC_PERCENTILES, "percentiles",
                      "a value for each entry of the property percentiles, in that order"},
+    [BEAM_X] = {"beam_x", BEAM, "the centroid"},
+    [BEAM_Y] = {"beam_y", BEAM, NULL},
+    [BEAM_DIAMETER_X] = {"beam_diameter_x", BEAM, "4 sigma_x and 4 sigma_y"},
+    [BEAM_DIAMETER_Y] = {"beam_diameter_y", BEAM, NULL},
+    [BEAM_MAJOR] = {"beam_major", BEAM, "4 sigma_major and 4 sigma_minor"},
+    [BEAM_MINOR] = {"beam_minor", BEAM, NULL},
+    [BEAM_ANGLE] = {"beam_angle", BEAM, "as angle; absent for a round beam"},
+    [BEAM_BACKGROUND] = {"beam_background", BEAM, "what was subtracted from each value"},
+    [FWHM_X] = {"fwhm_x", BEAM,
+                "the full width at half maximum of the window's column sums, and of its row sums"},
+    [FWHM_Y] = {"fwhm_y", BEAM, NULL},
 };
 
 static void list_spans(const void *data, CmSpan spans[CM_MAX_SPANS]) {
@@ -121,6 +138,11 @@ static void fill_stats(CmReduceResults *results, const CmColumn *columns, int32_
         &columns[NET], row,
         background < 0 ? NAN : cm_figures_net(results->job, results->figures, row, background));
   }
+  if (columns[WEIGHTED_SUM].validity) {
+    int32_t image = row < results->n_weighted ? results->weight_images[row] : -1;
+    cm_column_set_double(&columns[WEIGHTED_SUM], row,
+                         image < 0 ? NAN : results->weighted_sums[image] + 0.0);
+  }
 }
 
 static void fill_shape(const CmColumn *columns, int32_t row, const CmShape *shape) {
@@ -132,6 +154,19 @@ static void fill_shape(const CmColumn *columns, int32_t row, const CmShape *shap
   cm_column_set_double(&columns[SIGMA_MAJOR], row, shape->sigma_major);
   cm_column_set_double(&columns[SIGMA_MINOR], row, shape->sigma_minor);
   cm_column_set_double(&columns[ANGLE], row, shape->angle);
+}
+
+static void fill_beam(const CmColumn *columns, int32_t row, const CmBeam *beam) {
+  cm_column_set_double(&columns[BEAM_X], row, beam->x);
+  cm_column_set_double(&columns[BEAM_Y], row, beam->y);
+  cm_column_set_double(&columns[BEAM_DIAMETER_X], row, beam->diameter_x);
+  cm_column_set_double(&columns[BEAM_DIAMETER_Y], row, beam->diameter_y);
+  cm_column_set_double(&columns[BEAM_MAJOR], row, beam->major);
+  cm_column_set_double(&columns[BEAM_MINOR], row, beam->minor);
+  cm_column_set_double(&columns[BEAM_ANGLE], row, beam->angle);
+  cm_column_set_double(&columns[BEAM_BACKGROUND], row, beam->background);
+  cm_column_set_double(&columns[FWHM_X], row, beam->fwhm_x);
+  cm_column_set_double(&columns[FWHM_Y], row, beam->fwhm_y);
 }
 
 static void fill_figures(CmReduceResults *results, const CmColumn *columns, int32_t row) {
@@ -217,6 +252,8 @@ static void fill(void *source, const CmColumn *columns, int64_t first, int64_t e
       fill_histogram(job, columns, row);
     if (metrics & CM_METRIC_PERCENTILES)
       fill_percentiles(job, &columns[PERCENTILES], row);
+    if (results->beams)
+      fill_beam(columns, row, &results->beams[row]);
   }
 }
 

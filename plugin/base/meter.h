@@ -17,6 +17,15 @@ typedef struct {
   GstCudaMatrixInvalid invalid;
 } GstCudaMatrixMeasured;
 
+/* A further operation on the same matrix, whose results go into the same records. It shares the
+ * lane with the element's own, so it delivers into memory of its job. */
+typedef struct {
+  const CmOperationInfo *operation;
+  gpointer job;
+} GstCudaMatrixExtra;
+
+enum { GST_CUDA_MATRIX_MAX_EXTRAS = 4 };
+
 #define GST_TYPE_CUDA_MATRIX_METER (gst_cuda_matrix_meter_get_type())
 G_DECLARE_DERIVABLE_TYPE(GstCudaMatrixMeter, gst_cuda_matrix_meter, GST, CUDA_MATRIX_METER,
                          GstCudaMatrixBase)
@@ -28,6 +37,9 @@ struct _GstCudaMatrixMeterClass {
    * `component` restarts the element, as a flush does. */
   gboolean (*submit)(GstCudaMatrixMeter *self, GstCudaMatrixSlot *slot,
                      const GstCudaMatrixMeasured *matrix, GError **error);
+  /* Optional, on both threads: the extras of a slot's job that has been submitted. Returns how
+   * many. They run once, and are complete before `report`. */
+  guint (*list_extras)(gpointer job, GstCudaMatrixExtra extras[GST_CUDA_MATRIX_MAX_EXTRAS]);
   /* Optional, after `submit` where settings have changed: may add to the declaration, and returns
    * the flags that choose among the fields. */
   guint (*declare)(GstCudaMatrixMeter *self, GstStructure *declaration);

@@ -83,9 +83,13 @@ static gboolean configure(GstCudaMatrixRegional *regional, const GstCudaMatrixFo
 static gboolean check_regions(const GstCudaMatrixRegions *layout, GError **error) {
   for (gint i = 0; i < layout->set->n_regions; i++) {
     const gchar *name = gst_cuda_matrix_regions_name(layout, i);
-    if (gst_cuda_matrix_regions_background(layout, i) >= 0)
+    if (gst_cuda_matrix_regions_link(layout->backgrounds, i) >= 0)
       return GST_CUDA_MATRIX_REFUSE(error, "Region \"%s\": only cudareduce takes a background",
                                     name);
+    if (gst_cuda_matrix_regions_link(layout->weight_images, i) >= 0)
+      return GST_CUDA_MATRIX_REFUSE(
+          error, "Region \"%s\": only cudareduce takes weights; mask= takes their non-zero cells",
+          name);
     if (layout->set->regions[i].n_cells > CM_BLOCKDIST_MAX_CELLS)
       return GST_CUDA_MATRIX_REFUSE(error, "Region \"%s\": it has more cells than the limit of %u",
                                     name, CM_BLOCKDIST_MAX_CELLS);

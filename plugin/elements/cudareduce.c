@@ -1,8 +1,8 @@
 /**
  * SECTION:element-cudareduce
  *
- * Attaches the sums, extremes, profiles, moments, histogram and percentiles of each region to each
- * frame. docs/metrics.md has the fields and their formulas.
+ * Attaches the sums, extremes, profiles, moments, histogram, percentiles and beam widths of each
+ * region to each frame. docs/metrics.md has the fields and their formulas.
  *
  *   gst-launch-1.0 -q videotestsrc ! cudareduce metrics=stats+profiles ! metricssink
  */
@@ -118,22 +118,24 @@ static gboolean has_threshold(const Settings *settings) {
 static guint field_flags(GstCudaMatrixRegional *regional, const GstCudaMatrixRegions *layout) {
   const Settings *settings = &GST_CUDA_MATRIX_REDUCE(regional)->active;
   return settings->metrics | (has_threshold(settings) ? CM_REDUCE_HAS_THRESHOLD : 0) |
-         (layout->backgrounds ? CM_REDUCE_HAS_BACKGROUNDS : 0);
+         (layout->backgrounds ? CM_REDUCE_HAS_BACKGROUNDS : 0) |
+         (layout->weights ? CM_REDUCE_HAS_WEIGHTS : 0);
 }
 
-static gboolean check_array_sizes(const CmReduceJob *job, GError **error) {
+static gboolean check_array_sizes(const CmReduceJob *job, guint metrics, GError **error) {
   const CmRegionSet *set = job->regions;
   const struct {
     guint metrics;
     const gchar *name;
     gint64 values;
   } arrays[] = {
-      {CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES, "profiles", set->n_rows + set->n_columns},
+      {CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES | CM_METRIC_BEAM, "profiles",
+       set->n_rows + set->n_columns},
       {CM_METRIC_HISTOGRAM, "histograms", (gint64)set->n_regions * job->bins},
       {CM_METRIC_PERCENTILES, "percentiles", (gint64)set->n_regions * job->n_percentiles},
   };
   for (gsize i = 0; set->n_regions > 1 && i < G_N_ELEMENTS(arrays); i++) {
-    if ((job->metrics & arrays[i].metrics) && arrays[i].values > MAX_ARRAY_VALUES)
+    if ((metrics & arrays[i].metrics) && arrays[i].values > MAX_ARRAY_VALUES)
       return GST_CUDA_MATRIX_REFUSE(
           error, "The %s of %d regions would hold %" G_GINT64_FORMAT " numbers; the limit is %d",
           arrays[i].name, set->n_regions, arrays[i].values, MAX_ARRAY_VALUES);
@@ -154,7 +156,7 @@ static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
   job->percentiles = g_array_ref(settings->percentiles);
   job->reduce = (CmReduceJob){.view = matrix->view,
                               .regions = selection->set,
-                              .metrics = settings->metrics,
+                              .metrics = settings->metrics & ~(guint)CM_METRIC_BEAM,
                               .valid_min = selection->valid_min,
                               .valid_max = selection->valid_max,
                               .has_threshold = has_threshold(settings),
@@ -164,7 +166,10 @@ static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
                               .histogram_max = settings->histogram_max,
                               .percentiles = (gdouble *)job->percentiles->data,
                               .n_percentiles = (int32_t)job->percentiles->len};
-  return check_array_sizes(&job->reduce, error) && gst_cuda_matrix_slot_launch(slot, error);
+  return check_array_sizes(&job->reduce, settings->metrics, error) &&
+         gst_cuda_matrix_reduction_add_extras(slot, (settings->metrics & CM_METRIC_BEAM) != 0,
+                                              error) &&
+         gst_cuda_matrix_slot_launch(slot, error);
 }
 
 static void finalize(GObject *object) {
@@ -193,6 +198,7 @@ static void install_properties(GObjectClass *klass) {
       {CM_METRIC_MOMENTS, "Centroid, widths and angle, weighted by value", "moments"},
       {CM_METRIC_HISTOGRAM, "Counts in equal bins", "histogram"},
       {CM_METRIC_PERCENTILES, "Exact percentiles", "percentiles"},
+      {CM_METRIC_BEAM, "A laser beam's centre, diameters and angle by ISO 11146", "beam"},
       {0, NULL, NULL}};
   GParamSpec *specs[] = {
       [PROP_METRICS] = g_param_spec_flags("metrics", "Metrics",
@@ -234,8 +240,8 @@ static void gst_cuda_matrix_reduce_class_init(GstCudaMatrixReduceClass *klass) {
 
   gst_element_class_set_static_metadata(
       GST_ELEMENT_CLASS(klass), "Matrix reduction", "Filter/Analyzer/Video",
-      "Attaches sums, extremes, profiles, moments, histograms and percentiles of each region to "
-      "each frame",
+      "Attaches sums, extremes, profiles, moments, histograms, percentiles and beam widths of each "
+      "region to each frame",
       GST_CUDA_MATRIX_AUTHOR);
   gst_cuda_matrix_base_class_add_pads(base_class, NULL);
   base_class->descriptor = &cm_reduce_operation;
@@ -244,5 +250,6 @@ static void gst_cuda_matrix_reduce_class_init(GstCudaMatrixReduceClass *klass) {
   regional_class->configure = configure;
   regional_class->field_flags = field_flags;
   GST_CUDA_MATRIX_METER_CLASS(klass)->submit = submit;
+  GST_CUDA_MATRIX_METER_CLASS(klass)->list_extras = gst_cuda_matrix_reduction_list_extras;
   GST_CUDA_MATRIX_METER_CLASS(klass)->report = gst_cuda_matrix_readout;
 }

@@ -1,8 +1,13 @@
 #include "plugin/files/load.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "caps/ops/weighted_sums.h"
 #include "plugin/files/reader.h"
+#include "plugin/files/roi.h"
+
+#define MOST_WEIGHT_BYTES (G_GINT64_CONSTANT(8) << 30)
 
 typedef struct {
   GstCudaMatrixReader *reader;
@@ -77,21 +82,29 @@ static void add_valid(const GstCudaMatrixLoaded *frame, gdouble *sums, guint32 *
   }
 }
 
-static gboolean add_other_frames(Loading *loading, gdouble *sums, guint32 *counts, GError **error) {
+/* GST_FLOW_EOS past the last frame. */
+static GstFlowReturn read_another(Loading *loading, gint64 index, GError **error) {
   const CmView *frame = &loading->frame.matrix;
   GstCudaMatrixShape first = {frame->type, frame->width, frame->height}, shape;
+  GstFlowReturn flow = gst_cuda_matrix_reader_find(loading->reader, index, &shape, error);
+  if (flow != GST_FLOW_OK)
+    return flow;
+  gboolean done = gst_cuda_matrix_shape_equal(&shape, &first)
+                      ? read_found(loading, error)
+                      : gst_cuda_matrix_input_fail(loading->input, error,
+                                                   "frame %" G_GINT64_FORMAT
+                                                   " differs from the first in size or type",
+                                                   index);
+  return done ? GST_FLOW_OK : GST_FLOW_ERROR;
+}
+
+static gboolean add_other_frames(Loading *loading, gdouble *sums, guint32 *counts, GError **error) {
   for (gint64 index = 1;; index++) {
-    GstFlowReturn flow = gst_cuda_matrix_reader_find(loading->reader, index, &shape, error);
+    GstFlowReturn flow = read_another(loading, index, error);
     if (flow != GST_FLOW_OK)
       return flow == GST_FLOW_EOS;
-    if (!gst_cuda_matrix_shape_equal(&shape, &first))
-      return gst_cuda_matrix_input_fail(
-          loading->input, error,
-          "frame %" G_GINT64_FORMAT " differs from the first in size or type", index);
     if (index == G_MAXUINT32)
       return gst_cuda_matrix_input_fail(loading->input, error, "it has too many frames to average");
-    if (!read_found(loading, error))
-      return FALSE;
     add_valid(&loading->frame, sums, counts);
   }
 }
@@ -161,17 +174,113 @@ static gboolean prepare(Loading *loading, GstCudaMatrixUse use, GError **error) 
   return done;
 }
 
+static gboolean paint_selection(const gchar *name, const CmCanvas *canvas, gpointer cells,
+                                GError **error) {
+  for (gint64 i = 0; i < canvas->n_runs; i++) {
+    CmLabelRun run = canvas->runs[i];
+    memset((guint8 *)cells + (gint64)run.y * canvas->width + run.x, 1, (gsize)run.length);
+  }
+  return TRUE;
+}
+
+static gboolean load_selections(const gchar *path, gint64 width, gint64 height,
+                                GstCudaMatrixLoaded *loaded, GError **error) {
+  CmCanvas canvas = {.width = (int32_t)width, .height = (int32_t)height};
+  g_autofree gpointer cells = g_malloc0_n((gsize)width, (gsize)height);
+  gboolean done = gst_cuda_matrix_read_rois(path, &canvas, paint_selection, cells, error);
+  free(canvas.runs);
+  if (done)
+    *loaded =
+        (GstCudaMatrixLoaded){cm_view_packed(g_steal_pointer(&cells), CM_UINT8, width, height),
+                              GST_CUDA_MATRIX_ALL_VALID};
+  return done;
+}
+
+static gboolean begin(Loading *loading, const gchar *path, gboolean as_labels, gint64 width,
+                      gint64 height, GError **error) {
+  GstCudaMatrixReadOptions options = {.as_labels = as_labels};
+  loading->frame.invalid = GST_CUDA_MATRIX_ALL_VALID;
+  loading->reader = gst_cuda_matrix_reader_new(path, &options, -1, error);
+  if (!loading->reader)
+    return FALSE;
+  loading->input = gst_cuda_matrix_reader_input(loading->reader);
+  return read_first(loading, width, height, error);
+}
+
 gboolean gst_cuda_matrix_load(const gchar *path, GstCudaMatrixUse use, gint64 width, gint64 height,
                               GstCudaMatrixLoaded *loaded, GError **error) {
-  GstCudaMatrixReadOptions options = {.as_labels = use == GST_CUDA_MATRIX_USE_LABELS};
-  g_auto(Loading) loading = {.reader = gst_cuda_matrix_reader_new(path, &options, -1, error),
-                             .frame.invalid = GST_CUDA_MATRIX_ALL_VALID};
-  if (!loading.reader)
-    return FALSE;
-  loading.input = gst_cuda_matrix_reader_input(loading.reader);
-  if (!read_first(&loading, width, height, error) || !prepare(&loading, use, error))
+  if ((use == GST_CUDA_MATRIX_USE_MASK || use == GST_CUDA_MATRIX_USE_EXCLUDE) &&
+      gst_cuda_matrix_holds_rois(path))
+    return load_selections(path, width, height, loaded, error);
+  g_auto(Loading) loading = {0};
+  if (!begin(&loading, path, use == GST_CUDA_MATRIX_USE_LABELS, width, height, error) ||
+      !prepare(&loading, use, error))
     return FALSE;
   *loaded = loading.frame;
   loading.frame = (GstCudaMatrixLoaded){.invalid = GST_CUDA_MATRIX_ALL_VALID};
   return TRUE;
+}
+
+/* Its rows stay. A float32 stack may become float64. */
+static gboolean resize_stack(Loading *loading, CmView *stack, CmType type, gint64 rows,
+                             GError **error) {
+  CmView resized = cm_view_packed(stack->data, type, stack->width, rows);
+  if (resized.stride * rows > MOST_WEIGHT_BYTES)
+    return gst_cuda_matrix_input_fail(loading->input, error,
+                                      "the weights are past the limit of %d GiB",
+                                      (gint)(MOST_WEIGHT_BYTES >> 30));
+  if (!gst_cuda_matrix_input_allocate(loading->input, &resized.data, (gsize)(resized.stride * rows),
+                                      error))
+    return FALSE;
+  for (gsize i = type != stack->type ? count_cells(stack) : 0; i-- > 0;) {
+    gfloat narrow;
+    memcpy(&narrow, (gfloat *)resized.data + i, sizeof narrow);
+    ((gdouble *)resized.data)[i] = narrow;
+  }
+  *stack = resized;
+  return TRUE;
+}
+
+static gboolean append_weights(Loading *loading, CmView *stack, GError **error) {
+  const CmView *cells = &loading->frame.matrix;
+  fill_invalid(&loading->frame, 0);
+  if (!resize_stack(loading, stack, stack->type, stack->height + 1, error))
+    return FALSE;
+  gint64 first = (stack->height - 1) * stack->width;
+  memset((guint8 *)stack->data + first * stack->step, 0, (gsize)stack->stride);
+  for (gint64 y = 0, at = first; y < cells->height; y++) {
+    for (gint64 x = 0; x < cells->width; x++, at++) {
+      gdouble weight = cm_value_to_double(cells->type, cm_view_get(cells, x, y));
+      if (isinf(weight))
+        return gst_cuda_matrix_input_fail(loading->input, error,
+                                          "the weight at x=%d, y=%d is infinite", (gint)x, (gint)y);
+      if (stack->type == CM_FLOAT32 && (gfloat)weight != weight &&
+          !resize_stack(loading, stack, CM_FLOAT64, stack->height, error))
+        return FALSE;
+      if (stack->type == CM_FLOAT32)
+        ((gfloat *)stack->data)[at] = (gfloat)weight;
+      else
+        ((gdouble *)stack->data)[at] = weight;
+    }
+  }
+  return TRUE;
+}
+
+gboolean gst_cuda_matrix_load_weights(const gchar *path, gint64 width, gint64 height, gint64 limit,
+                                      CmView *stack, GError **error) {
+  g_auto(Loading) loading = {0};
+  if (!begin(&loading, path, FALSE, width, height, error))
+    return FALSE;
+  if (!stack->data)
+    *stack = cm_view_packed(NULL, CM_FLOAT32, GST_ROUND_UP_N(width * height, CM_WEIGHTS_GROUP), 0);
+  if (stack->width > G_MAXINT32 ||
+      gst_cuda_matrix_reader_count(loading.reader) > limit - stack->height)
+    return gst_cuda_matrix_input_fail(
+        loading.input, error, "weights have a limit of %d images, each of fewer than 2^31 cells",
+        (gint)limit);
+  GstFlowReturn flow = GST_FLOW_OK;
+  for (gint64 index = 1; flow == GST_FLOW_OK; index++)
+    flow = append_weights(&loading, stack, error) ? read_another(&loading, index, error)
+                                                  : GST_FLOW_ERROR;
+  return flow == GST_FLOW_EOS;
 }

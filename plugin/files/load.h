@@ -24,8 +24,14 @@ typedef struct {
   GstCudaMatrixInvalid invalid; /* empty but for a reference */
 } GstCudaMatrixLoaded;
 
-/* A file of another size than the frame is refused before its cells are read. */
+/* A file of another size than the frame is refused before its cells are read. As a mask, or to
+ * exclude, ImageJ's selections give all their cells. */
 gboolean gst_cuda_matrix_load(const gchar *path, GstCudaMatrixUse use, gint64 width, gint64 height,
                               GstCudaMatrixLoaded *loaded, GError **error);
+
+/* Appends a file's frames to the matrix of a CmWeightedSumsJob, which begins zeroed and may get
+ * `limit` rows. Invalid cells weigh 0. Its data is for g_free(), also after a failure. */
+gboolean gst_cuda_matrix_load_weights(const gchar *path, gint64 width, gint64 height, gint64 limit,
+                                      CmView *stack, GError **error);
 
 G_END_DECLS

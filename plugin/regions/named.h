@@ -2,11 +2,17 @@
 #pragma once
 
 #include "caps/table.h"
+#include "plugin/base/persistent.h"
 #include "plugin/regions/spec.h"
 
 G_BEGIN_DECLS
 
-/* Immutable and reference-counted. */
+/* The regions from `first` up to `end`. */
+typedef struct {
+  gint first, end;
+} GstCudaMatrixRegionSpan;
+
+/* Reference-counted, and immutable once it has its set. */
 typedef struct {
   gint width, height;
   const CmRegionSet *set;
@@ -16,13 +22,28 @@ typedef struct {
   /* The fields `regions` and `excluded` of a declaration; the second may be NULL. */
   GValue shapes;
   GstBuffer *excluded;
+
+  /* Shared, and NULL where no region has weights: the matrix of a CmWeightedSumsJob. */
+  GstCudaMatrixPersistent **weights;
+  GArray *weight_images; /* of gint: a row of it or -1, up to the last region that has one */
+
+  gchar *files;       /* the fingerprint of those that it was compiled from, or NULL */
+  GArray *from_files; /* of GstCudaMatrixRegionSpan, for each spec with a path */
 } GstCudaMatrixRegions;
 
-/* Parses `regions` and reads its files and the mask `exclude`. Both may be NULL or empty. `element`
- * posts the warnings. */
-GstCudaMatrixRegions *gst_cuda_matrix_regions_new(gpointer element, const gchar *regions,
-                                                  const gchar *exclude, gint width, gint height,
-                                                  GError **error);
+/* These six fill a new layout. */
+GstCudaMatrixRegions *gst_cuda_matrix_regions_new(gint width, gint height);
+/* Fails where `more` regions would be too many. */
+gboolean gst_cuda_matrix_regions_check_room(const GstCudaMatrixRegions *layout, gint64 more,
+                                            GError **error);
+void gst_cuda_matrix_regions_add_name(GstCudaMatrixRegions *layout, const gchar *name);
+/* Gives the region that is named next a row of the weights. */
+void gst_cuda_matrix_regions_weigh_next(GstCudaMatrixRegions *layout, gint image);
+/* Takes the matrix's data, which came from g_malloc(). */
+void gst_cuda_matrix_regions_take_weights(GstCudaMatrixRegions *layout, CmView *matrix);
+/* Takes references to another's excluded cells and weights. */
+void gst_cuda_matrix_regions_share_files(GstCudaMatrixRegions *layout,
+                                         const GstCudaMatrixRegions *other);
 
 /* A region of interest, clipped to the frame. It has no padding, so arrays compare as bytes. */
 typedef struct {
@@ -52,11 +73,9 @@ static inline CmTexts gst_cuda_matrix_regions_names(const GstCudaMatrixRegions *
                    layout->name_offsets->len - 1};
 }
 
-static inline gint gst_cuda_matrix_regions_background(const GstCudaMatrixRegions *layout,
-                                                      gint region) {
-  const GArray *backgrounds = layout->backgrounds;
-  return backgrounds && (guint)region < backgrounds->len ? g_array_index(backgrounds, gint, region)
-                                                         : -1;
+/* A region's item of `backgrounds` or of `weight_images`. */
+static inline gint gst_cuda_matrix_regions_link(const GArray *links, gint region) {
+  return links && (guint)region < links->len ? g_array_index(links, gint, region) : -1;
 }
 
 G_END_DECLS

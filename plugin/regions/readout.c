@@ -10,6 +10,38 @@ void gst_cuda_matrix_reduction_clear(gpointer reduction) {
   g_clear_pointer(&job->figures, g_free);
   g_clear_pointer(&job->anchors, g_free);
   job->n_figures = 0;
+  g_clear_pointer(&job->weighted.sums, g_free);
+  g_clear_pointer(&job->beam.beams, g_free);
+}
+
+gboolean gst_cuda_matrix_reduction_add_extras(GstCudaMatrixSlot *slot, gboolean beam,
+                                              GError **error) {
+  GstCudaMatrixReduction *job = slot->job;
+  const CmReduceJob *reduce = &job->reduce;
+  GstCudaMatrixPersistent **weights = job->selection.layout->weights;
+  job->beam.regions = job->weighted.regions = NULL;
+  if (beam)
+    job->beam = (CmBeamJob){reduce->view, reduce->regions, reduce->valid_min, reduce->valid_max,
+                            g_renew(CmBeam, job->beam.beams, reduce->regions->n_regions)};
+  if (!weights || !(reduce->metrics & CM_METRIC_STATS))
+    return TRUE;
+  CmView placed;
+  if (!gst_cuda_matrix_slot_place(slot, *weights, &placed, error))
+    return FALSE;
+  job->weighted = (CmWeightedSumsJob){
+      reduce->view,      reduce->regions, reduce->valid_min,
+      reduce->valid_max, placed,          g_renew(gdouble, job->weighted.sums, placed.height)};
+  return TRUE;
+}
+
+guint gst_cuda_matrix_reduction_list_extras(gpointer reduction, GstCudaMatrixExtra *extras) {
+  GstCudaMatrixReduction *job = reduction;
+  guint count = 0;
+  if (job->beam.regions)
+    extras[count++] = (GstCudaMatrixExtra){&cm_beam_operation, &job->beam};
+  if (job->weighted.regions)
+    extras[count++] = (GstCudaMatrixExtra){&cm_weighted_sums_operation, &job->weighted};
+  return count;
 }
 
 static gboolean measure_minor_axes(GstCudaMatrixMeter *meter, GstCudaMatrixReduction *job,
@@ -53,7 +85,12 @@ gboolean gst_cuda_matrix_readout(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *s
                                  GError **error) {
   GstCudaMatrixReduction *job = slot->job;
   const GstCudaMatrixRegions *layout = job->selection.layout;
-  CmReduceResults results = {.job = &job->reduce, .names = gst_cuda_matrix_regions_names(layout)};
+  CmReduceResults results = {.job = &job->reduce,
+                             .names = gst_cuda_matrix_regions_names(layout),
+                             .weight_images = (const int32_t *)layout->weight_images->data,
+                             .n_weighted = (int32_t)layout->weight_images->len,
+                             .weighted_sums = job->weighted.sums,
+                             .beams = job->beam.regions ? job->beam.beams : NULL};
   if (layout->backgrounds) {
     results.backgrounds = (const int32_t *)layout->backgrounds->data;
     results.n_backgrounds = (int32_t)layout->backgrounds->len;

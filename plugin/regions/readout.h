@@ -1,7 +1,9 @@
-/* From a reduction that has run to its records. */
+/* The operations of one of cudareduce's frames, and from their results to its records. */
 #pragma once
 
+#include "caps/ops/beam.h"
 #include "caps/ops/figures.h"
+#include "caps/ops/weighted_sums.h"
 #include "plugin/regions/regional.h"
 
 G_BEGIN_DECLS
@@ -11,6 +13,9 @@ typedef struct {
   CmReduceJob reduce;
   GstCudaMatrixSelection selection;
   GArray *percentiles; /* what the job's list points into */
+  /* The extras. Each is wanted where it has its `regions`, and owns the memory of its results. */
+  CmWeightedSumsJob weighted;
+  CmBeamJob beam;
 
   /* Scratch for the types that are not exact, kept from frame to frame. */
   CmFigures *figures;
@@ -20,7 +25,12 @@ typedef struct {
 
 void gst_cuda_matrix_reduction_clear(gpointer reduction);
 
-/* A meter's `report`. */
+/* Once `reduce` is filled: fills the extras, for the regions' weights and for a `beam`. */
+gboolean gst_cuda_matrix_reduction_add_extras(GstCudaMatrixSlot *slot, gboolean beam,
+                                              GError **error);
+
+/* A meter's `list_extras` and `report`. */
+guint gst_cuda_matrix_reduction_list_extras(gpointer reduction, GstCudaMatrixExtra *extras);
 gboolean gst_cuda_matrix_readout(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
                                  GError **error);
 

@@ -3,8 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "plugin/base/state.h"
 #include "plugin/common/warning.h"
 #include "plugin/memory/metas.h"
+#include "plugin/regions/compile.h"
 
 typedef struct {
   gchar *regions, *exclude;
@@ -19,8 +21,10 @@ typedef struct {
   /* The streaming thread's. */
   Settings active;
   gboolean has_measured;
+  GstCudaMatrixMosaic mosaic; /* the caps' */
   GstCudaMatrixRegions *named;
   gchar *named_regions, *named_exclude; /* the texts that it was compiled from */
+  GstCudaMatrixMosaic named_mosaic;
   /* What the last frame had, which serves until anything about it changes. */
   GstCudaMatrixRegions *layout;
   GArray *rois, *next_rois;
@@ -78,6 +82,16 @@ gboolean gst_cuda_matrix_regional_check_bounds(GstCudaMatrixRegional *self, cons
   return TRUE;
 }
 
+static GstCudaMatrixMosaic mosaic_of_caps(gpointer self, const GstCudaMatrixFormat *format) {
+  GstCudaMatrixMosaic mosaic = {{0}};
+  if (format->kind == GST_CUDA_MATRIX_KIND_BAYER)
+    g_strlcpy(mosaic.cells,
+              gst_structure_get_string(
+                  gst_caps_get_structure(gst_cuda_matrix_base_state(self)->caps, 0), "format"),
+              sizeof mosaic.cells);
+  return mosaic;
+}
+
 static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *format,
                           GError **error) {
   GstCudaMatrixRegional *self = GST_CUDA_MATRIX_REGIONAL(base);
@@ -94,6 +108,7 @@ static gboolean configure(GstCudaMatrixBase *base, const GstCudaMatrixFormat *fo
   active->valid_min = requested->valid_min;
   active->valid_max = requested->valid_max;
   GST_OBJECT_UNLOCK(self);
+  priv->mosaic = mosaic_of_caps(self, format);
   return gst_cuda_matrix_regional_check_bounds(self, "valid", active->valid_min, active->valid_max,
                                                error) &&
          GST_CUDA_MATRIX_REGIONAL_GET_CLASS(self)->configure(self, format, error);
@@ -111,24 +126,34 @@ static void forget_regions(Private *priv) {
   gst_cuda_matrix_invalid_clear(&priv->mask);
 }
 
-static gboolean compile_named(GstCudaMatrixRegional *self, const CmView *view, GError **error) {
+static gboolean compile_named(GstCudaMatrixRegional *self, const GstCudaMatrixFrame *frame,
+                              const CmView *view, GError **error) {
   Private *priv = private_of(self);
   Settings *active = &priv->active;
-  gboolean fits =
-      priv->named && priv->named->width == view->width && priv->named->height == view->height;
+  GstCudaMatrixRegionsSource source = {.regions = active->regions,
+                                       .exclude = active->exclude,
+                                       .width = (gint)view->width,
+                                       .height = (gint)view->height};
+  for (gint i = 0; i < 4; i++) /* a crop may begin at any of its cells */
+    source.mosaic.cells[i] = priv->mosaic.cells[i ^ (frame->x & 1) ^ 2 * (frame->y & 1)];
+  gboolean fits = priv->named && priv->named->width == view->width &&
+                  priv->named->height == view->height &&
+                  g_str_equal(priv->named_mosaic.cells, source.mosaic.cells);
   if (fits && !active->stale)
     return TRUE;
+  gboolean same_texts = g_strcmp0(priv->named_regions, active->regions) == 0 &&
+                        g_strcmp0(priv->named_exclude, active->exclude) == 0;
+  source.earlier = fits && !same_texts ? priv->named : NULL;
   g_autoptr(GError) cause = NULL;
-  GstCudaMatrixRegions *named = gst_cuda_matrix_regions_new(
-      self, active->regions, active->exclude, (gint)view->width, (gint)view->height, &cause);
+  GstCudaMatrixRegions *named = gst_cuda_matrix_regions_compile(self, &source, &cause);
   if (named) {
     GST_DEBUG_OBJECT(self, "compiled %d regions", named->set->n_regions);
     forget_regions(priv);
     priv->named = named;
     set_text(&priv->named_regions, active->regions);
     set_text(&priv->named_exclude, active->exclude);
-  } else if (fits && g_strcmp0(priv->named_regions, active->regions) == 0 &&
-             g_strcmp0(priv->named_exclude, active->exclude) == 0) {
+    priv->named_mosaic = source.mosaic;
+  } else if (fits && same_texts) {
     gst_cuda_matrix_warn(self, "%s. What was read before stays in force", cause->message);
   } else {
     g_propagate_error(error, g_steal_pointer(&cause));
@@ -212,7 +237,7 @@ gboolean gst_cuda_matrix_regional_select(GstCudaMatrixRegional *self, const GstC
                                          const GstCudaMatrixMeasured *matrix,
                                          GstCudaMatrixSelection *selection, GError **error) {
   Private *priv = private_of(self);
-  if (!compile_named(self, &matrix->view, error) ||
+  if (!compile_named(self, &slot->frame, &matrix->view, error) ||
       !follow_rois(self, slot, matrix->component, error))
     return FALSE;
   gst_cuda_matrix_regions_replace(&selection->layout, priv->layout);
@@ -310,9 +335,13 @@ static void gst_cuda_matrix_regional_class_init(GstCudaMatrixRegionalClass *klas
       g_param_spec_string(
           "regions", "Regions",
           "Regions separated by \";\", each a name and then one of: x=,y=,width=,height= (a "
-          "rectangle); columns=,rows= (a grid); mask=FILE; labels=FILE; file=FILE or cells=3:5 9:2 "
-          "(x:y coordinates; order=rc and base=1 for other habits). On cudareduce, background=NAME "
-          "adds the field net. Without any there is one region, \"frame\"",
+          "rectangle); columns=,rows= (a grid); cx=,cy=,radius= (a circle; with inner= a ring, "
+          "with "
+          "from=,to= a sector, with rings=N so many rings); polygon=1:2 9:3 4.5:8; mask=FILE; "
+          "labels=FILE; roi=FILE (ImageJ's .roi or RoiSet.zip); mosaic=rggb or auto (its four "
+          "colours); file=FILE or cells=3:5 9:2 (x:y coordinates; order=rc and base=1 for other "
+          "habits). On cudareduce, weights=FILE adds the field weighted_sum, and background=NAME "
+          "the field net. Without any there is one region, \"frame\"",
           NULL, GST_CUDA_MATRIX_PARAM_LIVE));
   g_object_class_install_property(
       object_class, PROP_ROI_META,

@@ -16,6 +16,17 @@ typedef enum {
   KEY_LABELS,
   KEY_COLUMNS,
   KEY_ROWS,
+  KEY_CX,
+  KEY_CY,
+  KEY_RADIUS,
+  KEY_POLYGON,
+  KEY_ROI,
+  KEY_MOSAIC,
+  KEY_WEIGHTS,
+  KEY_INNER,
+  KEY_FROM,
+  KEY_TO,
+  KEY_RINGS,
   KEY_ORDER,
   KEY_BASE,
   KEY_BACKGROUND,
@@ -23,19 +34,26 @@ typedef enum {
 } Key;
 
 static const gchar *const key_names[KEY_COUNT + 1] = {
-    "x",      "y",       "width", "height", "file", "cells",     "mask",
-    "labels", "columns", "rows",  "order",  "base", "background"};
+    "x",       "y",     "width", "height", "file",   "cells",   "mask", "labels",
+    "columns", "rows",  "cx",    "cy",     "radius", "polygon", "roi",  "mosaic",
+    "weights", "inner", "from",  "to",     "rings",  "order",   "base", "background"};
 
-/* The keys that each form needs, first to last. */
+/* The keys that each form needs, first to last, and those that it takes besides. */
 static const struct {
-  Key first, last;
+  Key first, last, first_optional, last_optional;
+  gboolean has_path;
 } form_keys[] = {
     [GST_CUDA_MATRIX_FORM_RECTANGLE] = {KEY_X, KEY_HEIGHT},
-    [GST_CUDA_MATRIX_FORM_FILE] = {KEY_FILE, KEY_FILE},
-    [GST_CUDA_MATRIX_FORM_CELLS] = {KEY_CELLS, KEY_CELLS},
-    [GST_CUDA_MATRIX_FORM_MASK] = {KEY_MASK, KEY_MASK},
-    [GST_CUDA_MATRIX_FORM_LABELS] = {KEY_LABELS, KEY_LABELS},
+    [GST_CUDA_MATRIX_FORM_FILE] = {KEY_FILE, KEY_FILE, KEY_ORDER, KEY_BASE, .has_path = TRUE},
+    [GST_CUDA_MATRIX_FORM_CELLS] = {KEY_CELLS, KEY_CELLS, KEY_ORDER, KEY_BASE},
+    [GST_CUDA_MATRIX_FORM_MASK] = {KEY_MASK, KEY_MASK, .has_path = TRUE},
+    [GST_CUDA_MATRIX_FORM_LABELS] = {KEY_LABELS, KEY_LABELS, .has_path = TRUE},
     [GST_CUDA_MATRIX_FORM_GRID] = {KEY_COLUMNS, KEY_ROWS},
+    [GST_CUDA_MATRIX_FORM_ROUND] = {KEY_CX, KEY_RADIUS, KEY_INNER, KEY_RINGS},
+    [GST_CUDA_MATRIX_FORM_POLYGON] = {KEY_POLYGON, KEY_POLYGON, KEY_ORDER, KEY_BASE},
+    [GST_CUDA_MATRIX_FORM_ROI] = {KEY_ROI, KEY_ROI, .has_path = TRUE},
+    [GST_CUDA_MATRIX_FORM_MOSAIC] = {KEY_MOSAIC, KEY_MOSAIC},
+    [GST_CUDA_MATRIX_FORM_WEIGHTS] = {KEY_WEIGHTS, KEY_WEIGHTS, .has_path = TRUE},
 };
 
 static gchar *read_quoted(const gchar **text, GError **error) {
@@ -94,17 +112,17 @@ static gboolean read_pair(const gchar **text, gchar **values, GError **error) {
 
 static gboolean find_form(gchar **values, GstCudaMatrixForm *form, GError **error) {
   Key given = 0;
-  while (given <= KEY_ROWS && !values[given])
+  while (given <= KEY_WEIGHTS && !values[given])
     given++;
-  if (given > KEY_ROWS)
+  if (given > KEY_WEIGHTS)
     return GST_CUDA_MATRIX_REFUSE(
-        error, "it needs x, y, width and height; or columns and rows; or one of file, "
-               "cells, mask and labels");
+        error, "it needs x, y, width and height; or columns and rows; or cx, cy and radius; or one "
+               "of polygon, file, cells, mask, labels, roi, mosaic and weights");
   for (*form = 0; form_keys[*form].last < given;)
     ++*form;
-  Key last = given == KEY_FILE || given == KEY_CELLS ? KEY_ROWS : KEY_BASE;
-  for (Key key = form_keys[*form].last + 1; key <= last; key++) {
-    if (values[key])
+  for (Key key = form_keys[*form].last + 1; key < KEY_BACKGROUND; key++) {
+    if (values[key] &&
+        (key < form_keys[*form].first_optional || key > form_keys[*form].last_optional))
       return GST_CUDA_MATRIX_REFUSE(error, "%s does not go with %s", key_names[key],
                                     key_names[given]);
   }
@@ -135,30 +153,120 @@ static gboolean read_counting(gchar **values, GstCudaMatrixRegionSpec *spec, GEr
   return TRUE;
 }
 
-static gboolean read_coordinate(const gchar **text, gint base, int32_t *coordinate) {
+/* Decimal, with or without a fraction and an exponent. */
+static gboolean scan_real(const gchar **text, gdouble reach, gdouble *value) {
   gsize length = strspn(*text, "0123456789+-.eE");
   gchar *end = NULL;
-  gdouble value = rint(g_ascii_strtod(*text, &end)) - base;
-  if (length == 0 || end != *text + length || fabs(value) > G_MAXINT32)
-    return FALSE;
-  *coordinate = (int32_t)value;
-  *text = end;
-  return TRUE;
+  *value = g_ascii_strtod(*text, &end);
+  *text += length;
+  return length > 0 && end == *text && fabs(*value) <= reach;
+}
+
+/* Pairs such as 3:5, as an array of CmVertex. Whole ones are rounded. */
+static GArray *read_pairs(const gchar *text, const GstCudaMatrixRegionSpec *spec, gboolean whole,
+                          GError **error) {
+  g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(CmVertex));
+  gdouble reach = whole ? G_MAXINT32 : CM_CANVAS_REACH;
+  for (const gchar *start; *(start = text += strspn(text, SPACES));) {
+    gdouble first = 0, second = 0;
+    if (!scan_real(&text, reach, &first) || *text++ != ':' || !scan_real(&text, reach, &second) ||
+        !strchr(SPACES, *text)) {
+      (void)GST_CUDA_MATRIX_REFUSE(
+          error, "\"%.*s\" is not a %s", (int)strcspn(start, SPACES), start,
+          whole ? "cell such as 3:5, within 32 bits" : "vertex such as 4.5:8, from -1e9 to 1e9");
+      return NULL;
+    }
+    first = (whole ? rint(first) : first) - spec->base;
+    second = (whole ? rint(second) : second) - spec->base;
+    CmVertex pair = spec->order == GST_CUDA_MATRIX_ORDER_RC ? (CmVertex){second, first}
+                                                            : (CmVertex){first, second};
+    g_array_append_val(pairs, pair);
+  }
+  return g_steal_pointer(&pairs);
 }
 
 static gboolean read_cells(const gchar *text, GstCudaMatrixRegionSpec *spec, GError **error) {
+  g_autoptr(GArray) pairs = read_pairs(text, spec, TRUE, error);
   spec->cells = g_array_new(FALSE, FALSE, sizeof(CmCell));
-  for (const gchar *start; *(start = text += strspn(text, SPACES));) {
-    int32_t first = 0, second = 0;
-    if (!read_coordinate(&text, spec->base, &first) || *text++ != ':' ||
-        !read_coordinate(&text, spec->base, &second) || !strchr(SPACES, *text))
-      return GST_CUDA_MATRIX_REFUSE(error, "\"%.*s\" is not a cell such as 3:5, within 32 bits",
-                                    (int)strcspn(start, SPACES), start);
-    CmCell cell =
-        spec->order == GST_CUDA_MATRIX_ORDER_RC ? (CmCell){second, first} : (CmCell){first, second};
+  for (guint i = 0; pairs && i < pairs->len; i++) {
+    CmVertex pair = g_array_index(pairs, CmVertex, i);
+    CmCell cell = {(int32_t)pair.x, (int32_t)pair.y};
     g_array_append_val(spec->cells, cell);
   }
+  return pairs != NULL;
+}
+
+static gboolean read_polygon(const gchar *text, GstCudaMatrixRegionSpec *spec, GError **error) {
+  spec->vertices = read_pairs(text, spec, FALSE, error);
+  return spec->vertices &&
+         (spec->vertices->len >= 3 ||
+          GST_CUDA_MATRIX_REFUSE(error, "a polygon needs three vertices or more, and has %u",
+                                 spec->vertices->len));
+}
+
+static gboolean read_mosaic(const gchar *text, GstCudaMatrixRegionSpec *spec, GError **error) {
+  static const gchar *const patterns[] = {"rggb", "bggr", "grbg", "gbrg", NULL};
+  g_autofree gchar *lower = g_ascii_strdown(text, -1);
+  if (g_strv_contains(patterns, lower))
+    g_strlcpy(spec->mosaic.cells, lower, sizeof spec->mosaic.cells);
+  return *spec->mosaic.cells || g_str_equal(lower, "auto") ||
+         GST_CUDA_MATRIX_REFUSE(error, "mosaic=%s is none of rggb, bggr, grbg, gbrg and auto",
+                                text);
+}
+
+/* Leaves `number` alone where the key is not given. */
+static gboolean read_real(gchar **values, Key key, gdouble *number, GError **error) {
+  const gchar *text = values[key];
+  return !text || (scan_real(&text, CM_CANVAS_REACH, number) && !*text) ||
+         GST_CUDA_MATRIX_REFUSE(error, "%s=%s is not a decimal number from -1e9 to 1e9",
+                                key_names[key], values[key]);
+}
+
+static gdouble within_a_turn(gdouble degrees) {
+  gdouble rest = fmod(degrees, 360);
+  return rest < 0 ? fmod(rest + 360, 360) : rest;
+}
+
+static gboolean read_angles(gchar **values, CmRound *round, GError **error) {
+  gdouble from = 0, to = 360;
+  if (!values[KEY_FROM] != !values[KEY_TO])
+    return GST_CUDA_MATRIX_REFUSE(error, "%s is missing", values[KEY_TO] ? "from" : "to");
+  if (!read_real(values, KEY_FROM, &from, error) || !read_real(values, KEY_TO, &to, error))
+    return FALSE;
+  if (from == to)
+    return GST_CUDA_MATRIX_REFUSE(error, "from and to are the same angle");
+  gboolean whole = to - from >= 360;
+  round->from = whole ? 0 : within_a_turn(from);
+  round->to = whole ? 0 : within_a_turn(to);
+  round->to += round->to <= round->from ? 360 : 0;
   return TRUE;
+}
+
+static gboolean read_round(gchar **values, GstCudaMatrixRegionSpec *spec, GError **error) {
+  CmRound *round = &spec->round;
+  if (!read_real(values, KEY_CX, &round->cx, error) ||
+      !read_real(values, KEY_CY, &round->cy, error) ||
+      !read_real(values, KEY_RADIUS, &round->radius, error) ||
+      !read_real(values, KEY_INNER, &round->inner, error) || !read_angles(values, round, error) ||
+      !read_number(values, KEY_RINGS, 1, &spec->rings, error))
+    return FALSE;
+  if (spec->rings > GST_CUDA_MATRIX_MAX_REGIONS)
+    return GST_CUDA_MATRIX_REFUSE(error, "rings=%s is past the limit of %d regions",
+                                  values[KEY_RINGS], GST_CUDA_MATRIX_MAX_REGIONS);
+  if (round->inner < 0)
+    return GST_CUDA_MATRIX_REFUSE(error, "inner=%s is below 0", values[KEY_INNER]);
+  return round->radius > round->inner ||
+         GST_CUDA_MATRIX_REFUSE(error, "radius=%s is not above %s", values[KEY_RADIUS],
+                                values[KEY_INNER] ? "inner" : "0");
+}
+
+CmRound gst_cuda_matrix_region_spec_ring(const GstCudaMatrixRegionSpec *spec, gint index) {
+  CmRound ring = spec->round;
+  gdouble inner = ring.inner, width = ring.radius - inner, count = (gdouble)MAX(spec->rings, 1);
+  ring.inner = inner + width * index / count;
+  if (index + 1 < spec->rings)
+    ring.radius = inner + width * (index + 1) / count;
+  return ring;
 }
 
 static gboolean interpret(gchar **values, GstCudaMatrixRegionSpec *spec, GError **error) {
@@ -166,9 +274,12 @@ static gboolean interpret(gchar **values, GstCudaMatrixRegionSpec *spec, GError 
     return FALSE;
   Key key = form_keys[spec->form].first;
   spec->background = g_steal_pointer(&values[KEY_BACKGROUND]);
-  if (key == KEY_FILE || key == KEY_MASK || key == KEY_LABELS)
+  if (form_keys[spec->form].has_path)
     spec->path = g_steal_pointer(&values[key]);
   return (key != KEY_CELLS || read_cells(values[key], spec, error)) &&
+         (key != KEY_POLYGON || read_polygon(values[key], spec, error)) &&
+         (key != KEY_MOSAIC || read_mosaic(values[key], spec, error)) &&
+         (key != KEY_CX || read_round(values, spec, error)) &&
          read_number(values, KEY_X, G_MININT64, &spec->box.x, error) &&
          read_number(values, KEY_Y, G_MININT64, &spec->box.y, error) &&
          read_number(values, KEY_WIDTH, 1, &spec->box.width, error) &&
@@ -202,6 +313,7 @@ static void clear_spec(gpointer item) {
   g_free(spec->background);
   g_free(spec->path);
   g_clear_pointer(&spec->cells, g_array_unref);
+  g_clear_pointer(&spec->vertices, g_array_unref);
 }
 
 static gboolean read_regions(const gchar *text, GArray *specs, GError **error) {
