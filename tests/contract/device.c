@@ -1,4 +1,5 @@
 /* What the elements ask of a GPU: overlap, and memory. */
+#include "caps/ops/temporal.h"
 #include "tests/contract/rig.h"
 #include "tests/contract/simulated.h"
 #include "tests/fake/fake.h"
@@ -89,7 +90,9 @@ static void steady_state_allocates_nothing(const Trial *trial) {
 
 /* Each place holds an input and an output or an earlier frame, and one frame is on its way out. */
 static gint64 most_bytes(const Trial *trial, Shape shape) {
-  return (gint64)(shape_size(shape) * 2 * (trial->depth + 1) * subject_length(trial->subject));
+  gint64 cells = GST_ROUND_UP_N(shape.width * shape.height, CM_TEMPORAL_TILE);
+  return (gint64)(shape_size(shape) * 2 * (trial->depth + 1) * subject_length(trial->subject)) +
+         cells * trial->subject->stages[0]->state_bytes;
 }
 
 static void memory_follows_the_depth(const Trial *trial) {

@@ -1,90 +1,10 @@
-/* What the base class offers an element that combines frames: state in the order of the frames, no
- * output for an input, and output at the end. The element here folds each group of frames into
- * `state = frame - state`, which depends on their order. */
+/* An element that combines frames: state in the order of the frames, no output for an input, and
+ * output at the end. */
 #include <gst/app/app.h>
-#include <math.h>
 
-#include "caps/ops/map.h"
-#include "plugin/base/transform.h"
-#include "plugin/transforms/component_caps.h"
 #include "tests/contract/suite.h"
 
 enum { GROUP = 4 };
-
-typedef struct {
-  GstCudaMatrixTransform parent;
-  GstCudaMatrixPersistent *state;
-  gint gathered;
-} Fold;
-
-typedef GstCudaMatrixTransformClass FoldClass;
-
-GType fold_get_type(void);
-G_DEFINE_TYPE(Fold, fold, GST_TYPE_CUDA_MATRIX_TRANSFORM)
-
-static void forget(GstCudaMatrixBase *base) {
-  g_clear_pointer(&((Fold *)base)->state, gst_cuda_matrix_persistent_free);
-  ((Fold *)base)->gathered = 0;
-}
-
-static GstCaps *other_caps(GstCudaMatrixBase *base, GstPadDirection pad, GstCaps *caps) {
-  return gst_cuda_matrix_caps_single();
-}
-
-static GstCaps *output_caps(GstCudaMatrixTransform *self, GstCaps *caps,
-                            const GstCudaMatrixFormat *format, GError **error) {
-  return gst_cuda_matrix_caps_of_component(caps, format, 0, CM_FLOAT64);
-}
-
-static gboolean owes_frame(GstCudaMatrixTransform *self) {
-  return ((Fold *)self)->gathered > 0;
-}
-
-static gboolean choose_mode(GstCudaMatrixTransform *self, GstCudaMatrixSlot *slot,
-                            GstCudaMatrixPlan *plan, GError **error) {
-  if (!slot->is_rest && ((Fold *)self)->gathered < GROUP - 1)
-    plan->mode = GST_CUDA_MATRIX_GATHER;
-  return TRUE;
-}
-
-static gboolean submit(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
-                       const GstCudaMatrixFrame *to, GError **error) {
-  Fold *self = (Fold *)transform;
-  gint width = slot->frame.width, height = slot->frame.height;
-  if (!self->state) {
-    CmView zeros =
-        cm_view_packed(g_new0(gdouble, (gsize)width * height), CM_FLOAT64, width, height);
-    self->state = gst_cuda_matrix_persistent_new(&zeros);
-  }
-  CmView state;
-  if (!gst_cuda_matrix_slot_modify(slot, self->state, &state, error))
-    return FALSE;
-  CmMapJob *job = slot->job;
-  *job = (CmMapJob){.from = slot->is_rest ? state : gst_cuda_matrix_frame_view(&slot->frame, 0),
-                    .to = to ? gst_cuda_matrix_frame_view(to, 0) : state,
-                    .min = -INFINITY,
-                    .max = INFINITY};
-  if (!slot->is_rest && self->gathered > 0)
-    job->dark = state;
-  self->gathered = to ? 0 : self->gathered + 1;
-  return gst_cuda_matrix_slot_launch(slot, error);
-}
-
-static void fold_init(Fold *self) {}
-
-static void fold_class_init(FoldClass *klass) {
-  GstCudaMatrixBaseClass *base = &klass->parent_class;
-  gst_element_class_set_static_metadata(&base->parent_class, "Fold", "Filter", "A test", "-");
-  gst_cuda_matrix_base_class_add_pads(base, gst_cuda_matrix_caps_single());
-  base->descriptor = &cm_map_operation;
-  base->job_size = sizeof(CmMapJob);
-  base->restart = base->reshape = forget;
-  base->other_caps = other_caps;
-  klass->output_caps = output_caps;
-  klass->owes_frame = owes_frame;
-  klass->plan = choose_mode;
-  klass->submit = submit;
-}
 
 static void push_frames(GstElement *source, guint64 first, guint64 end, Shape shape) {
   g_autoptr(GstCaps) caps = shape_to_caps(shape);
@@ -96,7 +16,7 @@ static void push_frames(GstElement *source, guint64 first, guint64 end, Shape sh
   }
 }
 
-static void expect_fold(GstElement *sink, guint64 first, guint64 end, Shape shape) {
+static void expect_sum(GstElement *sink, guint64 first, guint64 end, Shape shape) {
   g_autoptr(GstSample) sample =
       gst_app_sink_try_pull_sample(GST_APP_SINK(sink), PATIENCE_SECONDS * GST_SECOND);
   g_assert_nonnull(sample);
@@ -108,7 +28,7 @@ static void expect_fold(GstElement *sink, guint64 first, guint64 end, Shape shap
   for (guint64 number = first; number < end; number++) {
     g_autoptr(Matrix) frame = matrix_of_frame(number, shape);
     for (gsize i = 0; i < cells; i++)
-      wanted[i] = frame->cells[i] - wanted[i];
+      wanted[i] += frame->cells[i];
   }
   g_assert_cmpuint(gst_buffer_get_size(buffer), ==, cells * sizeof(gdouble));
   g_assert_cmpint(gst_buffer_memcmp(buffer, 0, wanted, cells * sizeof(gdouble)), ==, 0);
@@ -123,9 +43,10 @@ static GstPadProbeReturn count_gap(GstPad *pad, GstPadProbeInfo *info, gpointer 
 static void gather_at_depth(const Backend *backend, guint depth) {
   const Shape large = {256, 128, 2}, small = {8, 4, 1};
   g_autofree gchar *text = g_strdup_printf(
-      "appsrc name=source format=time max-bytes=0 ! fold backend=%s frames-in-flight=%u ! "
+      "appsrc name=source format=time max-bytes=0 ! "
+      "cudatemporal operation=sum type=float64 frames=%d backend=%s frames-in-flight=%u ! "
       "appsink name=sink sync=false enable-last-sample=false",
-      backend->property, depth);
+      GROUP, backend->property, depth);
   g_autoptr(GstElement) pipeline = gst_parse_launch(text, NULL);
   g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(pipeline), "source");
   g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "sink");
@@ -145,16 +66,15 @@ static void gather_at_depth(const Backend *backend, guint depth) {
   push_frames(source, 25, 31, small);
   gst_app_src_end_of_stream(GST_APP_SRC(source));
   for (guint64 first = 2; first < 25; first += GROUP)
-    expect_fold(sink, first, MIN(first + GROUP, 25), large);
-  expect_fold(sink, 25, 29, small);
-  expect_fold(sink, 29, 31, small);
+    expect_sum(sink, first, MIN(first + GROUP, 25), large);
+  expect_sum(sink, 25, 29, small);
+  expect_sum(sink, 29, 31, small);
   AWAIT(gst_app_sink_is_eos(GST_APP_SINK(sink)));
   g_assert_cmpint(g_atomic_int_get(&gaps), ==, 2 + 29 - 6);
   gst_element_set_state(pipeline, GST_STATE_NULL);
 }
 
 static void gathering(const Trial *trial) {
-  gst_element_register(NULL, "fold", GST_RANK_NONE, fold_get_type());
   for (guint depth = 1; depth <= 4; depth *= 2)
     gather_at_depth(trial->backend, depth);
 }

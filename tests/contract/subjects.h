@@ -12,6 +12,7 @@ typedef struct {
   Matrix *(*make)(const Matrix *input, gint setting);
   /* In its place: the same of two frames, of which the first has no `earlier`. */
   Matrix *(*combine)(const Matrix *input, const Matrix *earlier, gint setting);
+  gint state_bytes; /* that it keeps for each cell */
   gboolean swaps_axes;
   /* A meter: whether its record is right. */
   gboolean (*agrees)(const GstStructure *record, const Matrix *frame, const Matrix *earlier,
