@@ -6,7 +6,7 @@
 #include "cpu/operations.h"
 #include "cpu/row.h"
 
-enum { TILE = CM_TEMPORAL_TILE, PIECE_CELLS = 1 << 16 };
+enum { TILE = CM_TEMPORAL_TILE, CELLS_AHEAD = 4 * TILE, PIECE_CELLS = 1 << 16 };
 
 _Static_assert(TILE <= (int)CM_MAP_RUN, "a CmValidity has the flags of a tile");
 
@@ -39,6 +39,8 @@ static Part next_part(int64_t width, const CmTemporalRun *run, Part part) {
 static const void *read_cells(const Work *work, const CmTemporalRun *run, char *room) {
   const CmView *from = &work->plan.job.from;
   FOR_EACH_PART(part, from->width, run) {
+    cm_fetch(cm_row_address(from, cm_min(part.x + CELLS_AHEAD, from->width - 1), part.y),
+             (int64_t)part.length * from->step);
     if (part.length == run->length)
       return cm_row_cells(work->routines, from, part.x, part.y, part.length, room);
     work->routines->gather(from, part.x, part.y, part.length,
@@ -145,6 +147,8 @@ static void combine_tile(const Work *work, int64_t first) {
   }
   char *slot = plan->ring ? plan->ring + (plan->slot * plan->pitch + first) * size : NULL;
   run.leaving = plan->leaves ? slot : NULL;
+  if (slot && first + CELLS_AHEAD < plan->cells)
+    cm_fetch(slot + CELLS_AHEAD * size, (int64_t)bytes);
   if (plan->checks && plan->marks)
     exchange_marks(work, &run, leaving_flags);
   if (plan->checks && plan->missing)
@@ -160,10 +164,25 @@ static void combine_tile(const Work *work, int64_t first) {
     cm_invalid_report_add(work->report, &made, first);
 }
 
+/* Whether cells go straight from where they lie into the state. */
+static bool needs_no_room(const CmTemporalPlan *plan) {
+  const CmView *from = &plan->job.from;
+  return (plan->method == CM_BY_INTEGERS || plan->method == CM_BY_KEYS) && !plan->checks &&
+         !plan->ring && !plan->job.to.data && from->height == 1 && cm_view_is_plain(from);
+}
+
 static void combine_piece(void *data, int64_t piece, int thread) {
   const Work *work = data;
-  int64_t end = cm_min((piece + 1) * PIECE_CELLS, work->plan.cells);
-  for (int64_t first = piece * PIECE_CELLS; first < end; first += TILE)
+  const CmTemporalPlan *plan = &work->plan;
+  int64_t first = piece * PIECE_CELLS, end = cm_min(first + PIECE_CELLS, plan->cells);
+  if (needs_no_room(plan)) {
+    CmTemporalRun run = {.first = first,
+                         .length = (int)(end - first),
+                         .entering = cm_row_address(&plan->job.from, first, 0)};
+    work->routines->combine(plan, &run);
+    return;
+  }
+  for (; first < end; first += TILE)
     combine_tile(work, first);
   if (work->streamed)
     work->routines->end_streaming();

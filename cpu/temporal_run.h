@@ -1,4 +1,4 @@
-/* One tile of a temporal job, as its inner loops take it. */
+/* Some cells of a temporal job, as its inner loops take them. */
 #pragma once
 
 #include "caps/ops/temporal.h"
@@ -6,7 +6,7 @@
 /* The flags of a run are 1 for a valid cell and 0 for another, or NULL where all are valid. */
 typedef struct {
   int64_t first; /* a multiple of CM_TEMPORAL_TILE */
-  int length;
+  int length;    /* at most that, but where integers or keys are only gathered, unchecked */
   /* Arrays of the input's type, in which an invalid integer is 0. NULL where there are none. */
   const void *entering, *leaving;
   const uint8_t *entering_flags, *leaving_flags;

@@ -1,5 +1,8 @@
 #include "caps/ops/temporal.h"
 
+#include <float.h>
+#include <math.h>
+
 /* So many 16-bit cells add up in an int32. */
 enum { NARROW_FRAMES = 1 << 15 };
 
@@ -158,6 +161,9 @@ CmTemporalPlan cm_temporal_plan(const CmTemporalJob *job) {
     plan.leaves = history->frames >= slots;
     plan.leaves_marked = history->frames - slots >= history->unchecked;
   }
+  plan.fit = job->operation == CM_TEMPORAL_SUM
+                 ? (CmFit){(double)plan.least, (double)plan.greatest + 1}
+                 : (CmFit){-DBL_MAX, INFINITY};
   bool always_wide = cm_type_size(job->from.type) > 2;
   plan.was_wide = always_wide || in_window(job, history->frames) > NARROW_FRAMES;
   plan.is_wide = always_wide || plan.frames > NARROW_FRAMES;

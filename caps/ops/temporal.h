@@ -103,6 +103,11 @@ typedef struct {
   const void *raised_to;
 } CmKeyBlocks;
 
+/* The rounded results that are valid in an integer output. */
+typedef struct {
+  double from, below;
+} CmFit;
+
 /* A job, with what follows from it. Its arrays have the frame's cells in row order. */
 typedef struct {
   CmTemporalJob job; /* in which a frame without gaps is one long row */
@@ -114,6 +119,7 @@ typedef struct {
   int64_t frames;       /* in the result */
   int64_t least;        /* of an integer `to` */
   uint64_t greatest;
+  CmFit fit;
   CmKeyOrder order;
 
   /* Whether cells are searched for invalid ones. Only then are `missing` and `marks` kept. */

@@ -205,10 +205,8 @@ CM_SHARED CmInt128 cm_moments_whole_sum(const CmMoments *moments) {
 }
 
 /* Whether a result is valid in an integer output. */
-CM_SHARED bool cm_real_fits(const CmTemporalPlan *plan, double result) {
-  if (plan->job.operation != CM_TEMPORAL_SUM)
-    return fabs(result) < INFINITY;
-  return rint(result) >= (double)plan->least && rint(result) < (double)plan->greatest + 1;
+CM_SHARED bool cm_real_fits(CmFit fit, double result) {
+  return (rint(result) >= fit.from) & (rint(result) < fit.below);
 }
 
 CM_SHARED bool cm_whole_fits(const CmTemporalPlan *plan, CmInt128 result) {

@@ -133,6 +133,25 @@ static void combine_moments(const CmTemporalPlan *plan, CmTemporalRun *run) {
     emit_moments(plan, run, tile, cells.counts);
 }
 
+SPECIALIZED void subtract_narrow(CmTemporalRun *run, CmType type) {
+  float *restrict results = run->results;
+  for (int i = 0, length = run->length; i < length; i++)
+    results[i] =
+        (float)(int32_t)(integer_at(run->entering, type, i) - integer_at(run->leaving, type, i));
+}
+
+/* A camera's differences are exact in float32, and need no doubles. Returns whether these are. */
+static bool subtract_pixels(const CmTemporalPlan *plan, CmTemporalRun *run) {
+  CmType type = plan->job.from.type;
+  if (plan->job.to.type != CM_FLOAT32 || run->entering_flags || run->leaving_flags)
+    return false;
+  if (type == CM_UINT8)
+    subtract_narrow(run, CM_UINT8);
+  else if (type == CM_UINT16)
+    subtract_narrow(run, CM_UINT16);
+  return type == CM_UINT8 || type == CM_UINT16;
+}
+
 static void combine_difference(const CmTemporalPlan *plan, CmTemporalRun *run) {
   int length = run->length;
   Numbers now, before;
@@ -178,6 +197,6 @@ static void combine(const CmTemporalPlan *plan, CmTemporalRun *run) {
     combine_keys(plan, run);
   else if (plan->method == CM_BY_BACKGROUND)
     combine_background(plan, run);
-  else if (run->results)
+  else if (run->results && !subtract_pixels(plan, run))
     combine_difference(plan, run);
 }

@@ -14,22 +14,20 @@ SPECIALIZED int64_t integer_at(const void *cells, CmType type, int i) {
 
 /* `sign` is 1 to add the cells, and -1 to take them off. */
 SPECIALIZED void add_integers_as(const CmTemporalPlan *plan, const CmTemporalRun *run, CmType type,
-                                 const void *cells, int sign) {
+                                 const void *restrict cells, int sign) {
   int32_t *restrict narrow = plan->narrow_sums + run->first;
   int64_t *restrict wide = plan->wide_sums + run->first;
   uint64_t *restrict squares = plan->square_sums + run->first;
-  int length = run->length;
-  bool small = cm_type_size(type) <= 2;
-  if (small && !plan->is_wide) {
-    for (int i = 0; i < length; i++)
-      narrow[i] += sign * (int32_t)integer_at(cells, type, i);
-  } else {
-    for (int i = 0; i < length; i++)
-      wide[i] += sign * integer_at(cells, type, i);
-  }
-  if (small && plan->squares) {
-    for (int i = 0; i < length; i++) {
-      uint32_t value = (uint32_t)integer_at(cells, type, i), square = value * value;
+  bool small = cm_type_size(type) <= 2, is_wide = !small || plan->is_wide;
+  bool has_squares = small && plan->squares;
+  for (int i = 0, length = run->length; i < length; i++) {
+    int64_t value = integer_at(cells, type, i);
+    if (is_wide)
+      wide[i] += sign * value;
+    else
+      narrow[i] += sign * (int32_t)value;
+    if (has_squares) {
+      uint32_t square = (uint32_t)value * (uint32_t)value;
       squares[i] += (uint64_t)(sign * (int64_t)square);
     }
   }
@@ -115,47 +113,62 @@ static void combine_integers(const CmTemporalPlan *plan, CmTemporalRun *run) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `Key` and `Signed` are types
 #define COMBINE_KEYS(name, Key, Signed)                                                            \
+  SPECIALIZED Key ordered_##name(Key bits, Key negative) {                                         \
+    return (Key)(bits ^ ((Signed)bits < 0 ? negative : 0));                                        \
+  }                                                                                                \
+                                                                                                   \
   static void raise_##name(Key *restrict keys, const Key *others, int length) {                    \
     for (int i = 0; i < length; i++)                                                               \
       keys[i] = keys[i] > others[i] ? keys[i] : others[i];                                         \
   }                                                                                                \
                                                                                                    \
-  /* Keys of cells, or cells of keys. */                                                           \
-  static void recode_##name(const Key *from, Key before, Key negative, Key after, int length,      \
-                            Key *restrict to) {                                                    \
-    for (int i = 0; i < length; i++) {                                                             \
-      Key bits = from[i] ^ before;                                                                 \
-      to[i] = (Key)(bits ^ ((Signed)bits < 0 ? negative : 0) ^ after);                             \
+  static void enter_##name(const CmTemporalPlan *plan, const CmTemporalRun *run) {                 \
+    Key flip = (Key)(plan->order.sign ^ plan->order.reversal),                                     \
+        negative = (Key)plan->order.negative;                                                      \
+    Key *restrict latest = (Key *)plan->blocks.latest + run->first, keys[TILE];                    \
+    const Key *cells = run->entering;                                                              \
+    const uint8_t *flags = run->entering_flags;                                                    \
+    int length = run->length;                                                                      \
+    if (!flags && !plan->ring) {                                                                   \
+      _Pragma("GCC unroll 2") for (int i = 0; i < length; i++) {                                   \
+        Key key = ordered_##name(cells[i], negative) ^ flip;                                       \
+        latest[i] = latest[i] > key ? latest[i] : key;                                             \
+      }                                                                                            \
+      return;                                                                                      \
     }                                                                                              \
+    for (int i = 0; i < length; i++)                                                               \
+      keys[i] = ordered_##name(cells[i], negative) ^ flip;                                         \
+    for (int i = 0; flags && i < length; i++)                                                      \
+      keys[i] = flags[i] ? keys[i] : 0;                                                            \
+    raise_##name(latest, keys, length);                                                            \
+    if (plan->ring)                                                                                \
+      memcpy((Key *)plan->ring + plan->slot * plan->pitch + run->first, keys,                      \
+             length * sizeof(Key));                                                                \
+  }                                                                                                \
+                                                                                                   \
+  static void emit_##name(const CmTemporalPlan *plan, CmTemporalRun *run) {                        \
+    Key flip = (Key)(plan->order.sign ^ plan->order.reversal), results[TILE];                      \
+    memcpy(results, (const Key *)plan->blocks.latest + run->first, run->length * sizeof(Key));     \
+    if (plan->blocks.middle)                                                                       \
+      raise_##name(results, (const Key *)plan->blocks.middle + run->first, run->length);           \
+    if (plan->blocks.oldest)                                                                       \
+      raise_##name(results, (const Key *)plan->blocks.oldest + run->first, run->length);           \
+    for (int i = 0; i < run->length; i++)                                                          \
+      results[i] = ordered_##name(results[i] ^ flip, (Key)plan->order.negative);                   \
+    emit_typed(plan, run, plan->job.from.type, results);                                           \
   }                                                                                                \
                                                                                                    \
   static void combine_##name(const CmTemporalPlan *plan, CmTemporalRun *run) {                     \
     const CmKeyBlocks *blocks = &plan->blocks;                                                     \
-    Key flip = (Key)(plan->order.sign ^ plan->order.reversal), room[TILE], results[TILE];          \
-    Key negative = (Key)plan->order.negative, *latest = (Key *)blocks->latest + run->first;        \
-    Key *keys = plan->ring ? (Key *)plan->ring + plan->slot * plan->pitch + run->first : room;     \
-    const uint8_t *flags = run->entering_flags;                                                    \
-    int length = run->length;                                                                      \
     if (!blocks->extends)                                                                          \
-      memset(latest, 0, length * sizeof(Key));                                                     \
-    if (run->entering) {                                                                           \
-      recode_##name(run->entering, 0, negative, flip, length, keys);                               \
-      for (int i = 0; flags && i < length; i++)                                                    \
-        keys[i] = flags[i] ? keys[i] : 0;                                                          \
-      raise_##name(latest, keys, length);                                                          \
-    }                                                                                              \
+      memset((Key *)blocks->latest + run->first, 0, run->length * sizeof(Key));                    \
+    if (run->entering)                                                                             \
+      enter_##name(plan, run);                                                                     \
     if (blocks->raised)                                                                            \
       raise_##name((Key *)blocks->raised + run->first,                                             \
-                   (const Key *)blocks->raised_to + run->first, length);                           \
-    if (!run->results)                                                                             \
-      return;                                                                                      \
-    memcpy(room, latest, length * sizeof(Key));                                                    \
-    if (blocks->middle)                                                                            \
-      raise_##name(room, (const Key *)blocks->middle + run->first, length);                        \
-    if (blocks->oldest)                                                                            \
-      raise_##name(room, (const Key *)blocks->oldest + run->first, length);                        \
-    recode_##name(room, flip, negative, 0, length, results);                                       \
-    emit_typed(plan, run, plan->job.from.type, results);                                           \
+                   (const Key *)blocks->raised_to + run->first, run->length);                      \
+    if (run->results)                                                                              \
+      emit_##name(plan, run);                                                                      \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

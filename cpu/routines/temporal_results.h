@@ -24,10 +24,11 @@ static bool is_empty_cell(const CmTemporalPlan *plan, const CmTemporalRun *run, 
 static void emit_reals(const CmTemporalPlan *plan, CmTemporalRun *run, const double *results) {
   CmType type = plan->job.to.type;
   uint8_t *restrict flags = run->result_flags;
+  CmFit fit = plan->fit;
   CM_ROUTINES.types[type].from_doubles(results, run->length, run->results);
   run->has_result_flags = !cm_type_is_float(type);
   for (int i = 0, length = run->has_result_flags ? run->length : 0; i < length; i++)
-    flags[i] = cm_real_fits(plan, results[i]);
+    flags[i] = cm_real_fits(fit, results[i]);
 }
 
 SPECIALIZED void emit_whole(const CmTemporalPlan *plan, CmTemporalRun *run, int i, CmInt128 result,

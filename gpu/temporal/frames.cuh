@@ -122,7 +122,7 @@ __device__ void write_reals(const Plan &plan, const Group<count> &group, Result 
   else
     group.write(to, cells);
   if (to.type != CM_FLOAT16)
-    group.report(plan, group.find([&](int i) { return !cm_real_fits(&plan, results[i]); }));
+    group.report(plan, group.find([&](int i) { return !cm_real_fits(plan.fit, results[i]); }));
 }
 
 // For a plan whose results are `whole`.
