@@ -13,3 +13,7 @@ executable('readstack', 'native/readstack.c', dependencies: gstreamer)
 executable('stream', 'native/stream.c', include_directories: root, dependencies: gstreamer)
 executable('element', 'native/element.c', include_directories: root,
   dependencies: [gstreamer, dependency('gstreamer-check-1.0', include_type: 'system')])
+if have_dectris
+  executable('loopback', 'native/loopback.c', include_directories: root,
+    dependencies: [gstreamer, zmq])
+endif

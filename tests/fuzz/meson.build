@@ -5,7 +5,7 @@ libraries = declare_dependency(dependencies: plugin_dependencies)
 fuzz_dependencies = [cpu,
   libraries.partial_dependency(compile_args: true, includes: true, link_args: true)]
 parsers = static_library('parsers',
-  reader_sources, gstreamer_caps_sources, 'fuzz.c',
+  reader_sources, gstreamer_caps_sources, 'fuzz.c', have_dectris ? stream2_parser_sources : [],
   files(
     '../../plugin/common/error.c',
     '../../plugin/memory/bitmap.c',
@@ -20,6 +20,10 @@ fuzz_targets = {'cells': [], 'condition': [], 'matlab': [], 'regions': [], 'tens
 if plugin_arguments.contains('-DHAVE_LZ4')
   fuzz_targets += {'decode': []}
   executable('decode-corpus', 'decode.c', c_args: '-DWITH_GPU', dependencies: [gstreamer, cpu, gpu])
+endif
+
+if have_dectris
+  fuzz_targets += {'stream2': []}
 endif
 
 # Each format, with the most bytes of a frame that one byte of its file can stand for.
