@@ -7,6 +7,7 @@
 #include "caps/ops/transpose.h"
 #include "caps/status.h"
 #include "cpu/counters.h"
+#include "cpu/filter_routines.h"
 
 enum {
   CM_BATCH = 4096,      /* the most cells in one call; the narrow sums rely on it */
@@ -153,6 +154,8 @@ typedef struct {
   bool (*all_finite)(const double *values, int length);
   /* Here it may not. */
   void (*modulo)(const double *from, double modulus, int length, double *to);
+
+  const CmFilterRoutines *filters;
 
   /* From point i to `length` points from j. */
   void (*distances)(const CmPoints *points, int64_t i, int64_t j, int length, double *distances);

@@ -14,6 +14,7 @@
 #include "caps/ops/beam.h"
 #include "caps/ops/blockdist_columns.h"
 #include "caps/ops/decode.h"
+#include "caps/ops/filter.h"
 #include "caps/ops/map.h"
 #include "caps/ops/objects_columns.h"
 #include "caps/ops/pairdist_columns.h"
@@ -28,6 +29,7 @@
   X(blockdist, CmBlockdistJob)                                                                     \
   X(pairdist, CmPairdistJob)                                                                       \
   X(objects, CmObjectsJob)                                                                         \
+  X(filter, const CmFilterJob)                                                                     \
   X(transpose, const CmTransposeJob)                                                               \
   X(map, CmMapJob)                                                                                 \
   X(decode, const CmDecodeJob)

@@ -4,6 +4,7 @@
 #include "cpu/routines/bits.h"
 #include "cpu/routines/box.h"
 #include "cpu/routines/cells.h"
+#include "cpu/routines/filters.h"
 #include "cpu/routines/floats.h"
 #include "cpu/routines/marks.h"
 #include "cpu/routines/narrow.h"
@@ -126,6 +127,7 @@ const CmRoutines CM_ROUTINES = {
     .clamp = clamp,
     .all_finite = all_finite,
     .modulo = modulo,
+    .filters = &filter_routines,
     .distances = distances,
     .gaps = gaps,
     .float_pairs = float_pairs,

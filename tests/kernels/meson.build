@@ -1,6 +1,7 @@
 kernel_test = executable('kernel-test',
   'beam.c',
   'blockdist.c',
+  'filter.c',
   'inputs.c',
   'main.c',
   'map.c',
