@@ -74,6 +74,7 @@ if have_cuda
       'objects/tallies.cu',
       'objects/threshold.cu',
       'pairdist.cu',
+      'radial.cu',
       'reduce.cu',
       'totals/boxes.cu',
       'totals/finish.cu',

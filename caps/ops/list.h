@@ -18,6 +18,7 @@
 #include "caps/ops/map.h"
 #include "caps/ops/objects_columns.h"
 #include "caps/ops/pairdist_columns.h"
+#include "caps/ops/radial_columns.h"
 #include "caps/ops/reduce_columns.h"
 #include "caps/ops/transpose.h"
 #include "caps/ops/weighted_sums.h"
@@ -30,6 +31,7 @@
   X(pairdist, CmPairdistJob)                                                                       \
   X(objects, CmObjectsJob)                                                                         \
   X(filter, const CmFilterJob)                                                                     \
+  X(radial, CmRadialJob)                                                                           \
   X(transpose, const CmTransposeJob)                                                               \
   X(map, CmMapJob)                                                                                 \
   X(decode, const CmDecodeJob)

@@ -3,6 +3,7 @@ plugin_sources += files(
   'cudamap.c',
   'cudaobjects.c',
   'cudapairdist.c',
+  'cudaradial.c',
   'cudareduce.c',
   'cudatranspose.c',
   'matrixdecode.c',

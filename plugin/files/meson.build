@@ -9,6 +9,7 @@ reader_sources = files(
   'input.c',
   'load.c',
   'location.c',
+  'poni.c',
   'reader.c',
   'stack.c',
   'values.c',

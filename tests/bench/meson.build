@@ -1,5 +1,6 @@
 # What the benchmark's Python loads: both back ends, and with CUDA its timers and ceilings.
 bench_sources = files('native/codec.c', 'native/host.c', 'native/lanes.c', 'native/regions.c')
+bench_sources += files('native/radial.c')
 if have_cuda
   bench_sources += compile_cuda.process('native/timing.cu')
 endif

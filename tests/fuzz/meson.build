@@ -17,6 +17,7 @@ parsers = static_library('parsers',
   build_by_default: false)
 
 fuzz_targets = {'cells': [], 'condition': [], 'matlab': [], 'regions': [], 'tensor': []}
+fuzz_targets += {'poni': []}
 if plugin_arguments.contains('-DHAVE_LZ4')
   fuzz_targets += {'decode': []}
   executable('decode-corpus', 'decode.c', c_args: '-DWITH_GPU', dependencies: [gstreamer, cpu, gpu])
