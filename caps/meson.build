@@ -1,5 +1,6 @@
 plain_library = static_library('plain',
   'geometry.c',
+  'canvas.c',
   'grow.c',
   'labels.c',
   'ops/beam.c',

@@ -11,6 +11,8 @@ reader_sources = files(
   'location.c',
   'poni.c',
   'reader.c',
+  'roi.c',
+  'roi_record.c',
   'stack.c',
   'values.c',
   'watch.c',

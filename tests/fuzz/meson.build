@@ -18,6 +18,7 @@ parsers = static_library('parsers',
 
 fuzz_targets = {'cells': [], 'condition': [], 'matlab': [], 'regions': [], 'tensor': []}
 fuzz_targets += {'poni': []}
+fuzz_targets = {'cells': [], 'condition': [], 'matlab': [], 'regions': [], 'roi': [], 'tensor': []}
 if plugin_arguments.contains('-DHAVE_LZ4')
   fuzz_targets += {'decode': []}
   executable('decode-corpus', 'decode.c', c_args: '-DWITH_GPU', dependencies: [gstreamer, cpu, gpu])
