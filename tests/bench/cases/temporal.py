@@ -30,6 +30,8 @@ from rig.scenes import UHD
 
 from cases.cpu import as_array, beside_peer, touched
 from cases.map import WholeRange
+from cases.pipeline import LARGE, LARGE_BYTES
+from cases.pipeline import stream as play
 
 OPERATIONS = ("sum", "mean", "min", "max", "variance", "stddev", "difference", "background")
 ALPHA = 0.05
@@ -197,8 +199,17 @@ def sliding(bench: Bench, dtype: str, operation: str, result: str) -> Iterator[R
     yield Row(long, "10 frames", short, times(1 / 1.2))
 
 
+def motion(bench: Bench) -> Iterator[Row]:
+    """Three elements on one upload. Three cells of each frame change."""
+    steps = ("cudatemporal operation=background", "cudafilter", "cudaobjects threshold=1")
+    chain = " ! ".join(f"{step} backend=cuda" for step in steps)
+    measured = bandwidth(LARGE_BYTES, play(bench, chain, LARGE, "pool", "rows").seconds)
+    link = bench.gpu().ceiling(Ceiling.PINNED_UPLOAD, LARGE_BYTES)
+    yield Row(measured, "pinned upload", link, share(0.95))
+
+
 def on_cpu(bench: Bench) -> Iterator[Row]:
-    """OpenCV adds in float32 where it can, which is not exact; its background is float64, as ours."""
+    """OpenCV's sums are float32, which is not exact. Its squares and background are float64."""
     cpu = bench.cpu(1)
     stream = Stream(cpu)
     frames = [as_array(frame) for frame in stream.inputs]
@@ -239,4 +250,5 @@ def cases() -> Iterator[Case]:
     ):
         name = f"sliding {operation} of 1,000 frames, 4K {dtype}"
         yield Case(name, sliding, dtype, operation, result)
+    yield Case("background ! cudafilter ! cudaobjects, from the pinned pool", motion)
     yield Case("one thread of the CPU, 4K uint16", on_cpu)
