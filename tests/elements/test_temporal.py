@@ -245,7 +245,7 @@ def test_a_window_that_cannot_fit_is_refused_with_its_size(element):
 
 
 def test_a_comparison_refuses_frames(element):
-    with pytest.raises(PipelineError, match="operation=difference .* frames=3"):
+    with pytest.raises(PipelineError, match=r"operation=difference .* frames=3"):
         process(element(operation="difference", frames=3), stack_of("uint8"))
 
 

@@ -51,10 +51,26 @@ static Wanted compared(const Stream *stream, int64_t time, int64_t x, int64_t y)
   return (Wanted){(double)now - background, 0};
 }
 
+/* In two passes, over the distances from one of the values. */
+static long double squared_deviations(const Stream *stream, int64_t first, int64_t last, int64_t x,
+                                      int64_t y, long double origin) {
+  long double sum = 0, count = 0, squares = 0;
+  for (int64_t t = first; t <= last; t++) {
+    long double distance = value_at(stream, t, x, y) - origin;
+    sum += isnan(distance) ? 0 : distance;
+    count += !isnan(distance);
+  }
+  for (int64_t t = first; t <= last; t++) {
+    long double deviation = value_at(stream, t, x, y) - origin - sum / count;
+    squares += isnan(deviation) ? 0 : deviation * deviation;
+  }
+  return squares;
+}
+
 static Wanted combined(const Stream *stream, int64_t time, int64_t x, int64_t y) {
   const CmTemporalJob *job = &stream->job;
   int64_t first = job->window && time >= job->window ? time + 1 - job->window : 0, count = 0;
-  long double sum = 0, size = 0, least = NAN, greatest = NAN, distances = 0, squares = 0;
+  long double sum = 0, size = 0, least = NAN, greatest = NAN;
   CmInt128 whole = 0;
   for (int64_t t = first; t <= time; t++) {
     long double value = value_at(stream, t, x, y);
@@ -76,16 +92,9 @@ static Wanted combined(const Stream *stream, int64_t time, int64_t x, int64_t y)
     long double divisor = count == 0 ? NAN : job->operation == CM_TEMPORAL_MEAN ? count : 1;
     return (Wanted){sum / divisor, 0x1p-64L * count * size / divisor};
   }
-  for (int pass = 0; pass < 2; pass++) {
-    for (int64_t t = first; t <= time; t++) {
-      long double distance = value_at(stream, t, x, y) - least;
-      if (!isnan(distance) && pass == 0)
-        distances += distance;
-      else if (!isnan(distance))
-        squares += (distance - distances / count) * (distance - distances / count);
-    }
-  }
-  long double variance = count > job->ddof ? squares / (count - job->ddof) : NAN;
+  long double variance =
+      count > job->ddof ? squared_deviations(stream, first, time, x, y, least) / (count - job->ddof)
+                        : NAN;
   variance = job->operation == CM_TEMPORAL_STDDEV ? sqrtl(variance) : variance;
   return (Wanted){variance, 1e-14L * variance};
 }
