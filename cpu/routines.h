@@ -8,6 +8,7 @@
 #include "caps/status.h"
 #include "cpu/counters.h"
 #include "cpu/filter_routines.h"
+#include "cpu/temporal_run.h"
 
 enum {
   CM_BATCH = 4096,      /* the most cells in one call; the narrow sums rely on it */
@@ -156,6 +157,7 @@ typedef struct {
   void (*modulo)(const double *from, double modulus, int length, double *to);
 
   const CmFilterRoutines *filters;
+  void (*combine)(const CmTemporalPlan *plan, CmTemporalRun *run);
 
   /* From point i to `length` points from j. */
   void (*distances)(const CmPoints *points, int64_t i, int64_t j, int length, double *distances);

@@ -76,6 +76,7 @@ if have_cuda
       'pairdist.cu',
       'radial.cu',
       'reduce.cu',
+      'temporal.cu',
       'totals/boxes.cu',
       'totals/finish.cu',
       'totals/lists.cu',

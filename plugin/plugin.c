@@ -12,6 +12,8 @@ static gboolean plugin_init(GstPlugin *plugin) {
          GST_ELEMENT_REGISTER(cudaobjects, plugin) &&
          GST_ELEMENT_REGISTER(cudatranspose, plugin) && GST_ELEMENT_REGISTER(cudamap, plugin) &&
          GST_ELEMENT_REGISTER(matrixdecode, plugin) && GST_ELEMENT_REGISTER(cudaradial, plugin) &&
+         GST_ELEMENT_REGISTER(matrixdecode, plugin) &&
+         GST_ELEMENT_REGISTER(cudatemporal, plugin) &&
          GST_ELEMENT_REGISTER(matrixfilesrc, plugin) &&
          GST_ELEMENT_REGISTER(dectrissrc, plugin) &&
          GST_ELEMENT_REGISTER(matrixfilesink, plugin) && GST_ELEMENT_REGISTER(metricsenc, plugin) &&

@@ -20,6 +20,7 @@
 #include "caps/ops/pairdist_columns.h"
 #include "caps/ops/radial_columns.h"
 #include "caps/ops/reduce_columns.h"
+#include "caps/ops/temporal.h"
 #include "caps/ops/transpose.h"
 #include "caps/ops/weighted_sums.h"
 
@@ -33,5 +34,6 @@
   X(filter, const CmFilterJob)                                                                     \
   X(radial, CmRadialJob)                                                                           \
   X(transpose, const CmTransposeJob)                                                               \
+  X(temporal, CmTemporalJob)                                                                       \
   X(map, CmMapJob)                                                                                 \
   X(decode, const CmDecodeJob)

@@ -11,6 +11,7 @@
 #include "cpu/routines/pairs.h"
 #include "cpu/routines/planes.h"
 #include "cpu/routines/steps.h"
+#include "cpu/routines/temporal.h"
 
 #define TYPED(name) name##_uint8
 #define TYPE CM_UINT8
@@ -128,6 +129,7 @@ const CmRoutines CM_ROUTINES = {
     .all_finite = all_finite,
     .modulo = modulo,
     .filters = &filter_routines,
+    .combine = combine,
     .distances = distances,
     .gaps = gaps,
     .float_pairs = float_pairs,

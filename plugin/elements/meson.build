@@ -5,6 +5,7 @@ plugin_sources += files(
   'cudapairdist.c',
   'cudaradial.c',
   'cudareduce.c',
+  'cudatemporal.c',
   'cudatranspose.c',
   'matrixdecode.c',
   'matrixfilesink.c',

@@ -1,5 +1,6 @@
 plugin_sources += files(
   'choices.c',
+  'combination.c',
   'component_caps.c',
   'orientation.c',
   'steps.c',
