@@ -22,7 +22,7 @@ MAY_INCLUDE = {
 }
 CAPS_WITH_GSTREAMER = {"fail", "format", "frame", "stride"}
 # The lowest first.
-PLUGIN_FOLDERS = ["common", "device", "memory", "results", "files", "base", "regions"]
+PLUGIN_FOLDERS = ["common", "device", "memory", "results", "files", "dectris", "base", "regions"]
 PLUGIN_FOLDERS += ["transforms", "view", "elements"]
 SOURCES = sorted(
     path.relative_to(ROOT)

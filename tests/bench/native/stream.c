@@ -10,6 +10,7 @@
  *         held     the same, and keeps every frame's metas
  *         lone     the same, with each frame sent alone, a millisecond after the last came out
  *         rows     counts the rows of the first table
+ *         moved    the same, with a circle as the region, which is moved before every frame
  *         text     takes what an encoder has made of the records
  *         turned   maps the frame, which has been transposed
  *
@@ -42,6 +43,7 @@ typedef struct Stream {
   gboolean (*is_right)(struct Stream *stream, GstBuffer *buffer, guint mark);
   gint64 rows;
   GPtrArray *held;
+  GstElement *moved;
 } Stream;
 
 static G_NORETURN void fail(const gchar *why) {
@@ -138,6 +140,14 @@ static GstFlowReturn receive(GstPad *pad, GstObject *parent, GstBuffer *buffer) 
   return GST_FLOW_OK;
 }
 
+/* A gap stands for a frame that gives no output. */
+static gboolean receive_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_GAP)
+    g_atomic_int_inc(&((Stream *)gst_pad_get_element_private(pad))->received);
+  gst_event_unref(event);
+  return TRUE;
+}
+
 static GstBuffer *from_pool(Stream *stream) {
   GstBuffer *buffer = NULL;
   GstMapInfo map;
@@ -222,6 +232,7 @@ static GstElement *start(Stream *stream, const gchar *elements) {
   stream->sink = gst_pad_new("sink", GST_PAD_SINK);
   gst_pad_set_element_private(stream->sink, stream);
   gst_pad_set_chain_function(stream->sink, receive);
+  gst_pad_set_event_function(stream->sink, receive_event);
   GstPadLinkCheck unchecked = GST_PAD_LINK_CHECK_NOTHING;
   gst_pad_link_full(stream->source, gst_bin_find_unlinked_pad(GST_BIN(bin), GST_PAD_SINK),
                     unchecked);
@@ -246,6 +257,11 @@ static void drain(Stream *stream) {
 }
 
 static void send(Stream *stream) {
+  if (stream->moved) {
+    g_autofree gchar *circle =
+        g_strdup_printf("spot,cx=%d.5,cy=500,radius=200", 700 + stream->sent % 400);
+    g_object_set(stream->moved, "regions", circle, NULL);
+  }
   GstBuffer *buffer = stream->pool ? from_pool(stream)
                       : stream->on_device
                           ? gst_buffer_copy(stream->copies[stream->sent % CUDA_COPIES])
@@ -291,15 +307,17 @@ int main(int argc, char **argv) {
   stream.on_device = g_str_equal(argv[3], "cuda");
   stream.lone = g_str_equal(argv[4], "lone");
   stream.held = g_str_equal(argv[4], "held") ? g_ptr_array_new() : NULL;
-  stream.is_right = g_str_equal(argv[4], "turned") ? shows_marks
-                    : g_str_equal(argv[4], "rows") ? has_table
-                    : g_str_equal(argv[4], "text") ? ends_a_line
-                                                   : sums_marks;
+  gboolean moves = g_str_equal(argv[4], "moved");
+  stream.is_right = g_str_equal(argv[4], "turned")          ? shows_marks
+                    : g_str_equal(argv[4], "rows") || moves ? has_table
+                    : g_str_equal(argv[4], "text")          ? ends_a_line
+                                                            : sums_marks;
   stream.delays = g_array_new(FALSE, FALSE, sizeof(GstClockTime));
   make_noise(&stream);
   if (stream.on_device)
     put_on_device(&stream);
   GstElement *bin = start(&stream, argv[1]);
+  stream.moved = moves ? GST_BIN_CHILDREN(bin)->data : NULL;
   if (g_str_equal(argv[3], "pool") || g_str_equal(argv[3], "stock"))
     start_pool(&stream, g_str_equal(argv[3], "pool"));
 
