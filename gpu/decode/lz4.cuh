@@ -26,38 +26,56 @@ __device__ inline Range<Byte> range_in(Byte *aligned, int64_t at, uint32_t size)
   return {aligned + (at - begin), begin, begin + size};
 }
 
-// Between places that do not overlap. Whole words are stored, each from two aligned loads.
+// Between places that do not overlap. Whole words are stored, each from two aligned loads. The
+// compiler cannot know that a load may overtake a store, so several are made first.
 __device__ inline void copy(uint8_t *out, uint32_t to, const uint8_t *in, uint32_t from,
                             uint32_t size) {
-  uint32_t lane = threadIdx.x, done = 0;
-  if (size > 2 * lanes) {
-    uint32_t head = -to % 4, words = (size - head) / 4 - 1, shift = (from + head) % 4 * 8;
-    const uint32_t *source = reinterpret_cast<const uint32_t *>(in) + (from + head) / 4;
-    uint32_t *target = reinterpret_cast<uint32_t *>(out) + (to + head) / 4;
-    if (lane < head)
+  constexpr int batch = 4;
+  uint32_t lane = threadIdx.x;
+  if (size <= lanes) {
+    if (lane < size)
       out[to + lane] = in[from + lane];
-#pragma unroll 4
-    for (uint32_t i = lane; i < words; i += lanes)
-      target[i] = __funnelshift_r(source[i], source[i + 1], shift);
-    done = head + 4 * words;
+    return;
   }
+  uint32_t head = -to % 4, words = (size - head) / 4 - 1, shift = (from + head) % 4 * 8;
+  uint32_t edge = lane < head ? lane : lane + 4 * words;
+  uint8_t edge_byte = edge < size ? in[from + edge] : 0;
+  const uint32_t *source = reinterpret_cast<const uint32_t *>(in) + (from + head) / 4 + lane;
+  uint32_t *target = reinterpret_cast<uint32_t *>(out) + (to + head) / 4 + lane;
 #pragma unroll 1
-  for (uint32_t i = done + lane; i < size; i += lanes)
-    out[to + i] = in[from + i];
+  for (int left = static_cast<int>(words - lane); left > 0; left -= batch * lanes) {
+    uint32_t low[batch], high[batch];
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      low[i] = i * int{lanes} < left ? source[i * size_t{lanes}] : 0;
+      high[i] = i * int{lanes} < left ? source[i * size_t{lanes} + 1] : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+      if (i * int{lanes} < left)
+        target[i * size_t{lanes}] = __funnelshift_r(low[i], high[i], shift);
+    }
+    source += batch * size_t{lanes};
+    target += batch * size_t{lanes};
+  }
+  if (edge < size)
+    out[to + edge] = edge_byte;
 }
 
 // The rest of a match whose first 32 bytes are there.
 __device__ inline void finish_match(uint8_t *out, uint32_t to, uint32_t offset, uint32_t size) {
   uint32_t lane = threadIdx.x, end = to + size;
-  if (offset <= 16 && (offset & (offset - 1)) == 0) { // every aligned 16 bytes are alike
-    uint32_t first = (to + 15) / 16, last = end / 16;
+  // Empty planes repeat a byte or two, or a whole plane. Then all of a lane's vectors are alike.
+  if (offset <= 16 * lanes && (offset & (offset - 1)) == 0) {
+    uint32_t at = (to + 15) / 16 + 1, last = end / 16, period = (offset + 15) / 16;
+    uint32_t first = at - period, tail = first + ((last - at) & (period - 1));
     auto *vectors = reinterpret_cast<uint4 *>(out);
-    uint4 pattern = vectors[first];
-#pragma unroll 4
-    for (uint32_t i = first + 1 + lane; i < last; i += lanes)
-      vectors[i] = pattern;
+    uint4 pattern = vectors[first + (lane & (period - 1))];
+#pragma unroll 1
+    for (at += lane; at < last; at += lanes)
+      vectors[at] = pattern;
     if (lane < end % 16)
-      out[16 * last + lane] = out[16 * first + lane];
+      out[16 * last + lane] = out[16 * tail + lane];
     __syncwarp();
     return;
   }
@@ -71,9 +89,13 @@ __device__ inline void finish_match(uint8_t *out, uint32_t to, uint32_t offset, 
   }
 }
 
-// Adds the bytes that extend a length. False where they run out, or say more than `most`.
+// Adds the bytes that extend a length. False where they run out, or say far more than `most`.
 __device__ inline bool extend(const Range<const uint8_t> &in, uint32_t &at, uint32_t &length,
                               uint32_t most) {
+  if (at < in.end && in.base[at] != 255) {
+    length += in.base[at++];
+    return true;
+  }
   while (at < in.end && length <= most) {
     uint32_t mine = at + threadIdx.x, byte = mine < in.end ? in.base[mine] : 0;
     uint32_t last = __ballot_sync(all_lanes, byte != 255), full = last ? __ffs(last) - 1 : lanes;

@@ -5,6 +5,13 @@
 
 namespace cm {
 
+// The bits of `a` where the mask is set, else those of `b`. The compiler takes two instructions.
+__device__ inline uint32_t select_bits(uint32_t mask, uint32_t a, uint32_t b) {
+  uint32_t bits;
+  asm("lop3.b32 %0, %1, %2, %3, 0xca;" : "=r"(bits) : "r"(mask), "r"(a), "r"(b));
+  return bits;
+}
+
 // In each of the four bytes, bit r of word k trades places with bit k of word r.
 __device__ inline void transpose_bits(uint32_t (&words)[8]) {
 #pragma unroll
@@ -15,8 +22,8 @@ __device__ inline void transpose_bits(uint32_t (&words)[8]) {
       if ((k & step) != 0)
         continue;
       uint32_t a = words[k], b = words[k + step];
-      words[k] = (a & low) | (b << step & ~low);
-      words[k + step] = (a >> step & low) | (b & ~low);
+      words[k] = select_bits(low, a, b << step);
+      words[k + step] = select_bits(low, a >> step, b);
     }
   }
 }

@@ -49,6 +49,8 @@ static void put_block(Trial *trial, Bytes *to, int64_t size, bool faulty) {
     written += literals;
     int64_t match = random_length(trial, size - 5 + slack - written - 4);
     int64_t offset = 1 + random_length(trial, (written < 65535 ? written : 65535) - 1);
+    if (one_in(trial, 4)) /* powers of two have a path of their own */
+      offset = INT64_C(1) << (63 - __builtin_clzll((uint64_t)offset));
     if (faulty && one_in(trial, 100))
       offset = one_in(trial, 2) ? 0 : written + 1;
     put_literals(trial, to, literals, match);
