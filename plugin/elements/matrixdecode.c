@@ -20,6 +20,18 @@
 
 enum { PROP_FRAMES_IN_FLIGHT = 1, DEFAULT_DEPTH = 4, MAX_DEPTH = 16 };
 
+/* Finding the blocks of a large chunk takes about as long as the chunk takes to cross the link. */
+enum { WORTH_A_THREAD = 1 << 20 };
+
+/* A frame in the ring. */
+typedef struct {
+  GstBuffer *bytes; /* NULL while the place is free */
+  gint64 number;
+  GAsyncQueue *sealed; /* gets the place once it has one of the next two */
+  GstBuffer *frame;
+  GError *error;
+} Place;
+
 G_DECLARE_FINAL_TYPE(GstMatrixDecode, gst_matrix_decode, GST, MATRIX_DECODE, GstElement)
 
 struct _GstMatrixDecode {
@@ -27,7 +39,9 @@ struct _GstMatrixDecode {
   GstPad *sink, *source;
   guint depth; /* under the object lock */
   GstCudaMatrixRing ring;
-  GstBuffer *frames[MAX_DEPTH]; /* the ring's places */
+  Place places[MAX_DEPTH];
+  GThreadPool *sealers;
+  gboolean has_pushed;
 
   /* The streaming thread's. */
   CmCoding coding; /* its width is 0 without caps */
@@ -44,26 +58,34 @@ GST_ELEMENT_REGISTER_DEFINE(matrixdecode, "matrixdecode", GST_RANK_NONE,
 #define SELF(object) GST_MATRIX_DECODE(object)
 
 /* Applications stop at an error, so the frames that are still on their way must arrive first. */
-static GstFlowReturn give_up(GstMatrixDecode *self, GstFlowReturn flow, GError *error) {
+static void post_in_order(GstMatrixDecode *self, GError *error) {
   g_autoptr(GstQuery) drain = gst_query_new_drain();
-  if (gst_cuda_matrix_ring_drain(&self->ring) && self->count > 1)
+  if (self->has_pushed)
     gst_pad_peer_query(self->source, drain);
-  if (gst_cuda_matrix_ring_is_flushing(&self->ring)) {
+  gst_cuda_matrix_post_error(self, error);
+}
+
+static GstFlowReturn give_up(GstMatrixDecode *self, GstFlowReturn flow, GError *error) {
+  if (!gst_cuda_matrix_ring_drain(&self->ring)) {
     g_error_free(error);
     return GST_FLOW_FLUSHING;
   }
-  gst_cuda_matrix_post_error(self, error);
+  post_in_order(self, error);
   return flow;
 }
 
-/* Asks downstream for its allocator, where that is due. */
+/* Asks downstream for its allocator, where that is due. FALSE with no error on a flush. */
 static gboolean settle_allocator(GstMatrixDecode *self, GError **error) {
   if (!gst_pad_check_reconfigure(self->source) && self->decoder)
     return TRUE;
+  if (!gst_cuda_matrix_ring_drain(&self->ring)) {
+    gst_pad_mark_reconfigure(self->source);
+    return FALSE;
+  }
   g_autoptr(GstCaps) caps = gst_pad_get_current_caps(self->source);
   g_autoptr(GstQuery) query = gst_query_new_allocation(caps, FALSE);
   gst_clear_object(&self->pinned);
-  if (caps && gst_cuda_matrix_ring_drain(&self->ring) && gst_pad_peer_query(self->source, query) &&
+  if (caps && gst_pad_peer_query(self->source, query) &&
       gst_query_get_n_allocation_params(query) > 0)
     gst_query_parse_nth_allocation_param(query, 0, &self->pinned, NULL);
   if (!gst_cuda_matrix_is_allocator(self->pinned))
@@ -73,47 +95,63 @@ static gboolean settle_allocator(GstMatrixDecode *self, GError **error) {
   return self->decoder != NULL;
 }
 
-static GstBuffer *seal(GstMatrixDecode *self, GstBuffer *bytes, GError **error) {
-  g_autofree gchar *name = g_strdup_printf("Frame %" G_GINT64_FORMAT,
-                                           gst_cuda_matrix_source_number(bytes, self->count++));
+/* Any thread. The coding and the decoder change only while the ring is empty. */
+static void seal(gpointer data, gpointer owner) {
+  const GstMatrixDecode *self = owner;
+  Place *place = data;
+  GstBuffer *bytes = place->bytes;
+  g_autofree gchar *name = g_strdup_printf("Frame %" G_GINT64_FORMAT, place->number);
   CmCoding coding = self->coding;
-  if (!gst_cuda_matrix_coding_fit(&coding, bytes, name, error) || !settle_allocator(self, error))
-    return NULL;
-  GstBuffer *kept =
-      self->gets_loans && !bytes->pool ? gst_buffer_copy_deep(bytes) : gst_buffer_ref(bytes);
-  GstBuffer *frame = gst_cuda_matrix_decoder_seal(self->decoder, kept, &coding, name, error);
-  if (!frame)
-    return NULL;
-  gst_buffer_copy_into(frame, bytes, GST_BUFFER_COPY_METADATA, 0, (gsize)-1);
-  GST_LOG_OBJECT(self, "%s has %zu encoded bytes", name, gst_buffer_get_size(bytes));
-  return frame;
+  if (gst_cuda_matrix_is_placeholder(bytes)) {
+    place->frame = gst_buffer_ref(bytes);
+  } else if (gst_cuda_matrix_coding_fit(&coding, bytes, name, &place->error)) {
+    place->frame = gst_cuda_matrix_decoder_seal(self->decoder, gst_buffer_ref(bytes), &coding, name,
+                                                &place->error);
+    if (place->frame)
+      gst_buffer_copy_into(place->frame, bytes, GST_BUFFER_COPY_METADATA, 0, (gsize)-1);
+  }
+  g_async_queue_push(place->sealed, place);
 }
 
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *given) {
   GstMatrixDecode *self = SELF(parent);
   g_autoptr(GstBuffer) bytes = given;
   GError *error = NULL;
-  guint place;
+  guint index;
+  GST_LOG_OBJECT(self, "received %" GST_PTR_FORMAT, bytes);
   if (self->coding.width == 0) {
     gst_cuda_matrix_fail_without_caps(&error);
     return give_up(self, GST_FLOW_NOT_NEGOTIATED, error);
   }
-  g_autoptr(GstBuffer) frame =
-      gst_cuda_matrix_is_placeholder(bytes) ? gst_buffer_ref(bytes) : seal(self, bytes, &error);
-  if (!frame)
-    return give_up(self, GST_FLOW_ERROR, error);
-  GstFlowReturn flow = gst_cuda_matrix_ring_reserve(&self->ring, &place);
+  if (!settle_allocator(self, &error))
+    return error ? give_up(self, GST_FLOW_ERROR, error) : GST_FLOW_FLUSHING;
+  GstFlowReturn flow = gst_cuda_matrix_ring_reserve(&self->ring, &index);
   if (flow != GST_FLOW_OK)
     return flow;
-  self->frames[place] = g_steal_pointer(&frame);
+  Place *place = &self->places[index];
+  place->number = gst_cuda_matrix_source_number(bytes, self->count);
+  self->count += !gst_cuda_matrix_is_placeholder(bytes);
+  place->bytes =
+      self->gets_loans && !bytes->pool ? gst_buffer_copy_deep(bytes) : gst_buffer_ref(bytes);
+  if (self->ring.depth > 1 && gst_buffer_get_size(bytes) >= WORTH_A_THREAD)
+    g_thread_pool_push(self->sealers, place, NULL);
+  else
+    seal(place, self);
   return gst_cuda_matrix_ring_commit(&self->ring);
 }
 
-static gboolean finish(gpointer owner, guint place, gboolean wanted, GstBuffer **output) {
-  *output = g_steal_pointer(&SELF(owner)->frames[place]);
-  if (!wanted)
-    gst_clear_buffer(output);
-  return TRUE;
+static gboolean finish(gpointer owner, guint index, gboolean wanted, GstBuffer **output) {
+  GstMatrixDecode *self = owner;
+  Place *place = g_async_queue_pop(self->places[index].sealed);
+  gboolean failed = wanted && place->error;
+  if (failed)
+    post_in_order(self, g_steal_pointer(&place->error));
+  *output = wanted ? g_steal_pointer(&place->frame) : NULL;
+  self->has_pushed |= *output != NULL;
+  gst_clear_buffer(&place->bytes);
+  gst_clear_buffer(&place->frame);
+  g_clear_error(&place->error);
+  return !failed;
 }
 
 static gboolean take_caps(GstMatrixDecode *self, GstEvent *event) {
@@ -150,7 +188,7 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *given) {
   /* No buffer will follow whose result could tell upstream that the last push failed. */
   GstFlowReturn flow =
       type == GST_EVENT_EOS ? gst_cuda_matrix_ring_take_flow(&self->ring) : GST_FLOW_OK;
-  if (flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS)
+  if ((flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS) && !self->ring.failed)
     GST_ELEMENT_FLOW_ERROR(self, flow);
   return gst_pad_push_event(self->source, g_steal_pointer(&event));
 }
@@ -189,8 +227,12 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS(gst_matrix_decode_parent_class)->change_state(element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
-    for (guint place = 0; place < MAX_DEPTH; place++)
-      gst_clear_buffer(&self->frames[place]);
+    for (guint place = 0; place < MAX_DEPTH; place++) {
+      GstBuffer *none;
+      if (self->places[place].bytes)
+        finish(self, place, FALSE, &none);
+    }
+    self->has_pushed = FALSE;
     g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
     gst_clear_object(&self->pinned);
     self->coding.width = self->count = 0;
@@ -207,13 +249,20 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 }
 
 static void finalize(GObject *object) {
-  gst_cuda_matrix_ring_clear(&SELF(object)->ring);
+  GstMatrixDecode *self = SELF(object);
+  g_thread_pool_free(self->sealers, FALSE, TRUE);
+  for (guint place = 0; place < MAX_DEPTH; place++)
+    g_async_queue_unref(self->places[place].sealed);
+  gst_cuda_matrix_ring_clear(&self->ring);
   G_OBJECT_CLASS(gst_matrix_decode_parent_class)->finalize(object);
 }
 
 static void gst_matrix_decode_init(GstMatrixDecode *self) {
   GstElement *element = GST_ELEMENT(self);
   self->depth = DEFAULT_DEPTH;
+  self->sealers = g_thread_pool_new(seal, self, MAX_DEPTH, FALSE, NULL);
+  for (guint place = 0; place < MAX_DEPTH; place++)
+    self->places[place].sealed = g_async_queue_new();
   self->sink = gst_pad_new_from_template(gst_element_get_pad_template(element, "sink"), "sink");
   self->source = gst_pad_new_from_template(gst_element_get_pad_template(element, "src"), "src");
   gst_cuda_matrix_ring_init(&self->ring, self->source, finish, self);
