@@ -172,6 +172,10 @@ def test_fits_tiles_as_astropy_unpacks_them(tmp_path, compression, dtype):
     if dtype == "f4" and compression != "HCOMPRESS_1":
         stack[1, 2, 3] = np.nan
     path = fits_of(tmp_path, fits.CompImageHDU(stack, compression_type=compression))
+    if compression == "HCOMPRESS_1":
+        assert "funpack" in refusal(path)
+        with fits.open(path, "update", disable_image_compression=True) as units:
+            units[1].add_checksum()
     assert_frames(read(path), fits.getdata(path))
 
 

@@ -164,11 +164,19 @@ static gboolean prepare_tiles(GstCudaMatrixReader *reader, GstCudaMatrixArrayLay
       bytes > (gdouble)(state->data_end - layout->offset) * GREATEST_RATIO)
     return GST_CUDA_MATRIX_READER_FAIL(
         reader, error, "it is truncated: it does not hold all of its compressed image");
-  /* Not all of cfitsio's decoders are safe from damaged data. */
   gint data_is_right = 0, header_is_right;
-  gchar sum[FLEN_VALUE];
+  gchar sum[FLEN_VALUE], method[FLEN_VALUE] = "";
   if (read_key(state, TSTRING, "DATASUM", sum))
     fits_verify_chksum(state->file, &data_is_right, &header_is_right, &state->status);
+  read_key(state, TSTRING, "ZCMPTYPE", method);
+  /* cfitsio's decoders for these crash or hang on damaged data. */
+  if (data_is_right == 0 &&
+      (g_ascii_strcasecmp(method, "HCOMPRESS_1") == 0 || g_ascii_strcasecmp(method, "PLIO_1") == 0))
+    return GST_CUDA_MATRIX_READER_FAIL(
+        reader, error,
+        "its tiles are %s, which is safe to read only with a DATASUM; unpack it with funpack, or "
+        "add checksums with astropy's fitscheck",
+        method);
   if (data_is_right < 0)
     return GST_CUDA_MATRIX_READER_FAIL(reader, error, "it is damaged: its DATASUM is wrong");
   state->datatype = datatypes[layout->type];
