@@ -95,7 +95,7 @@ def test_a_choice_is_asked_for_with_the_names(tmp_path):
         assert "/scan/dark, /scan/größe" in refusal(path, options)
     assert_frames(read(path, "dataset=scan/größe"), STACK)
     assert "not an array" in refusal(path, "dataset=title")
-    assert "none" in refusal(hdf5(tmp_path, {"title": "text"}))
+    assert "no array" in refusal(hdf5(tmp_path, {"title": "text"}))
 
 
 def test_a_filter_that_is_not_installed_is_named(tmp_path):

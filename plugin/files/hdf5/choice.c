@@ -223,7 +223,10 @@ static gboolean choose_in_group(GstCudaMatrixReader *reader, hid_t root, hid_t g
     g_propagate_error(error, g_steal_pointer(&trouble));
     return FALSE;
   }
-  if (names->len != 1)
+  if (names->len == 0)
+    return GST_CUDA_MATRIX_READER_FAIL(reader, error,
+                                       "it has no array of integers or floats under %s", path);
+  if (names->len > 1)
     return GST_CUDA_MATRIX_READER_REFUSE(
         reader, error, "choose one of its arrays of numbers with dataset: %s", list);
   GST_DEBUG("%s is the only candidate", list);
