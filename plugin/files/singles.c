@@ -1,4 +1,4 @@
-#include "plugin/files/ahead.h"
+#include "plugin/files/singles.h"
 
 #include "plugin/common/error.h"
 
@@ -39,10 +39,10 @@ static gint64 acquire(GstBaseSrc *source, gint64 most, GstBuffer **buffers) {
   return count;
 }
 
-void gst_cuda_matrix_read_ahead(GstBaseSrc *source, GstCudaMatrixReader *reader,
-                                const GstCudaMatrixFormat *format,
-                                const GstCudaMatrixTimeline *timeline, gint64 position, gint64 most,
-                                GQueue *frames) {
+void gst_cuda_matrix_read_singles(GstBaseSrc *source, GstCudaMatrixReader *reader,
+                                  const GstCudaMatrixFormat *format,
+                                  const GstCudaMatrixTimeline *timeline, gint64 position,
+                                  gint64 most, GQueue *frames) {
   most = MIN(MIN(most, gst_cuda_matrix_reader_files_ahead(reader)), MOST_FILES);
   most = MIN(most, MOST_BYTES / (gint64)format->size);
   CmWorkers *workers =
