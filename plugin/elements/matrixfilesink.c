@@ -15,6 +15,7 @@
 #include "plugin/elements/elements.h"
 #include "plugin/files/writers/sink.h"
 #include "plugin/files/writers/writer.h"
+#include "plugin/memory/decoder.h"
 #include "plugin/results/meta.h"
 
 G_DECLARE_FINAL_TYPE(GstMatrixFileSink, gst_matrix_file_sink, GST, MATRIX_FILE_SINK, GstBaseSink)
@@ -107,23 +108,51 @@ static gboolean propose_allocation(GstBaseSink *sink, GstQuery *query) {
   return TRUE;
 }
 
+/* Whether encoded bytes are exactly the frame, as the recording is to have it. */
+static gboolean is_frame(const CmCoding *coding, const GstCudaMatrixFormat *format,
+                         const GstCudaMatrixFrame *frame, const GstCudaMatrixInvalid *invalid) {
+  const CmPlane *plane = &frame->planes[0];
+  return !cm_encoding_is_packed(coding->encoding) && gst_cuda_matrix_decoder_suits(format) &&
+         format->n_components == 1 && coding->cell_size == cm_type_size(format->type) &&
+         plane->width * plane->height == coding->width * coding->height &&
+         plane->stride == plane->width * coding->cell_size &&
+         (!cm_type_is_float(format->type) || gst_cuda_matrix_invalid_is_empty(invalid));
+}
+
+static gboolean append(GstMatrixFileSink *self, GstBuffer *buffer, const GstCudaMatrixFrame *frame,
+                       guint component, const GstCudaMatrixStamp *stamp, GError **error) {
+  g_autoptr(GstCudaMatrixEncoded) encoded = gst_cuda_matrix_buffer_get_encoded(buffer);
+  if (encoded && is_frame(&encoded->job.coding, &self->format, frame, &stamp->invalid)) {
+    const CmDecodeJob *job = &encoded->job;
+    GstCudaMatrixShape shape = {self->format.type, frame->planes[0].width, frame->planes[0].height};
+    GstCudaMatrixCompression compression = job->coding.encoding == CM_ENCODING_LZ4
+                                               ? GST_CUDA_MATRIX_COMPRESSION_LZ4
+                                               : GST_CUDA_MATRIX_COMPRESSION_BSLZ4;
+    if (gst_cuda_matrix_writer_takes(self->writer, compression))
+      return gst_cuda_matrix_writer_append_chunk(self->writer, &shape, compression, job->from,
+                                                 (gsize)job->size, stamp, error);
+  }
+  GstCudaMatrixMapping mapping = {0};
+  CmView view;
+  gboolean saved =
+      gst_cuda_matrix_map_component(&self->format, buffer, component, &view, &mapping, error) &&
+      gst_cuda_matrix_writer_append(self->writer, &view, stamp, error);
+  gst_cuda_matrix_mapping_clear(&mapping);
+  return saved;
+}
+
 static gboolean save(GstMatrixFileSink *self, GstBuffer *buffer, GError **error) {
   GstCudaMatrixStamp stamp = {.time = GST_BUFFER_PTS(buffer), .invalid = GST_CUDA_MATRIX_ALL_VALID};
   if (!gst_cuda_matrix_meta_get_frame_number(buffer, &stamp.number))
     stamp.number = gst_cuda_matrix_source_number(buffer, self->n_frames);
-  GstCudaMatrixMapping mapping = {0};
   GstCudaMatrixFrame frame;
-  CmView view;
   guint component;
   GST_LOG_OBJECT(self, "Saving frame %" G_GINT64_FORMAT, stamp.number);
-  gboolean saved =
-      choose_component(self, &component, error) &&
-      gst_cuda_matrix_frame_locate(&frame, &self->format, buffer, error) &&
-      gst_cuda_matrix_invalid_get(buffer, &frame, component, &stamp.invalid, error) &&
-      gst_cuda_matrix_map_component(&self->format, buffer, component, &view, &mapping, error) &&
-      gst_cuda_matrix_writer_append(self->writer, &view, &stamp, error);
+  gboolean saved = choose_component(self, &component, error) &&
+                   gst_cuda_matrix_frame_locate(&frame, &self->format, buffer, error) &&
+                   gst_cuda_matrix_invalid_get(buffer, &frame, component, &stamp.invalid, error) &&
+                   append(self, buffer, &frame, component, &stamp, error);
   self->n_frames += saved;
-  gst_cuda_matrix_mapping_clear(&mapping);
   gst_cuda_matrix_invalid_clear(&stamp.invalid);
   return saved;
 }
@@ -181,6 +210,7 @@ static void finalize(GObject *object) {
 
 static void gst_matrix_file_sink_init(GstMatrixFileSink *self) {
   self->component = GST_CUDA_MATRIX_COMPONENT_AUTO;
+  self->compression = GST_CUDA_MATRIX_COMPRESSION_AUTO;
   gst_cuda_matrix_sink_init(GST_BASE_SINK(self));
 }
 
@@ -214,11 +244,13 @@ static void gst_matrix_file_sink_class_init(GstMatrixFileSinkClass *klass) {
           "Which component of a colour frame is saved, from 0 (Y, U, V or R, G, B, A); -1 is the "
           "luma of YUV, and refuses RGB",
           flags));
-  g_object_class_install_property(object_class, PROP_COMPRESSION,
-                                  g_param_spec_enum("compression", "Compression",
-                                                    "How the frames of an HDF5 file are compressed",
-                                                    gst_cuda_matrix_compression_get_type(),
-                                                    GST_CUDA_MATRIX_COMPRESSION_NONE, flags));
+  g_object_class_install_property(
+      object_class, PROP_COMPRESSION,
+      g_param_spec_enum("compression", "Compression",
+                        "How the frames of an HDF5 file are compressed. Those that come so are "
+                        "saved as they came",
+                        gst_cuda_matrix_compression_get_type(), GST_CUDA_MATRIX_COMPRESSION_AUTO,
+                        flags));
 
   gst_element_class_set_static_metadata(
       element_class, "Matrix file sink", "Sink/File",

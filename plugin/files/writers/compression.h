@@ -9,6 +9,8 @@ typedef enum {
   GST_CUDA_MATRIX_COMPRESSION_NONE,
   GST_CUDA_MATRIX_COMPRESSION_BSLZ4,
   GST_CUDA_MATRIX_COMPRESSION_GZIP,
+  GST_CUDA_MATRIX_COMPRESSION_LZ4,
+  GST_CUDA_MATRIX_COMPRESSION_AUTO, /* the first frame's own */
 } GstCudaMatrixCompression;
 
 GType gst_cuda_matrix_compression_get_type(void);
@@ -20,7 +22,7 @@ typedef struct {
   guint n_parameters, parameters[5];
 } GstCudaMatrixHdf5Filter;
 
-/* Each is for a compression other than none. */
+/* Each is for a compression other than none and auto. */
 GstCudaMatrixHdf5Filter gst_cuda_matrix_compression_filter(GstCudaMatrixCompression compression,
                                                            guint cell_size);
 

@@ -88,14 +88,10 @@ static void add_change(const GstCudaMatrixRecording *recording,
   gst_cuda_matrix_hdf5_append(&state->mask->chunks, none ? none : invalid->mask.bits, 1);
 }
 
-static gboolean append(GstCudaMatrixRecording *recording, gconstpointer cells,
+static gboolean append(GstCudaMatrixRecording *recording, gconstpointer cells, gsize size,
                        const GstCudaMatrixStamp *stamp, GError **error) {
   State *state = recording->state;
-  gsize size = gst_cuda_matrix_shape_bytes(&recording->shape);
-  if (recording->compressor)
-    cells = gst_cuda_matrix_compress(recording->compressor, cells,
-                                     (guint)cm_type_size(recording->shape.type), &size, error);
-  if (!cells || !check_chunk(recording, size, error))
+  if (!check_chunk(recording, size, error))
     return FALSE;
   if (!gst_cuda_matrix_invalid_equal(&stamp->invalid, &recording->invalid))
     add_change(recording, &stamp->invalid);

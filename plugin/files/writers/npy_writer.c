@@ -105,7 +105,7 @@ static gboolean add_change(GstCudaMatrixRecording *recording, const GstCudaMatri
   return TRUE;
 }
 
-static gboolean append(GstCudaMatrixRecording *recording, gconstpointer cells,
+static gboolean append(GstCudaMatrixRecording *recording, gconstpointer cells, gsize size,
                        const GstCudaMatrixStamp *stamp, GError **error) {
   const State *state = recording->state;
   gint64 start = end_of_frames(recording, recording->n_frames);
@@ -115,8 +115,7 @@ static gboolean append(GstCudaMatrixRecording *recording, gconstpointer cells,
     return FALSE;
   return (gst_cuda_matrix_invalid_equal(&stamp->invalid, &recording->invalid) ||
           add_change(recording, &stamp->invalid, error)) &&
-         gst_cuda_matrix_destination_write_at(recording->destination, start, cells,
-                                              (gsize)(end - start), error) &&
+         gst_cuda_matrix_destination_write_at(recording->destination, start, cells, size, error) &&
          write_header(recording, recording->n_frames + 1, state->changes, error);
 }
 

@@ -124,13 +124,13 @@ static gint64 sample_format(CmType type) {
   return cm_type_is_float(type) ? 3 : cm_type_is_signed(type) ? 2 : 1;
 }
 
-static gboolean append(GstCudaMatrixRecording *recording, gconstpointer cells,
+static gboolean append(GstCudaMatrixRecording *recording, gconstpointer cells, gsize n_bytes,
                        const GstCudaMatrixStamp *stamp, GError **error) {
   State *state = recording->state;
   GstCudaMatrixDestination *file = recording->destination;
   const GstCudaMatrixShape *shape = &recording->shape;
   const GstCudaMatrixBitmap *mask = &stamp->invalid.mask;
-  gint64 size = (gint64)gst_cuda_matrix_shape_bytes(shape);
+  gint64 size = (gint64)n_bytes;
   gsize mask_size = gst_cuda_matrix_bitmap_stride(shape->width) * (gsize)shape->height;
   gint64 mask_room = gst_cuda_matrix_round_up((gint64)mask_size, ALIGNMENT);
   if (!state->is_big && state->end + size + mask_room + MAX_DIRECTORY > G_MAXUINT32 &&
@@ -138,7 +138,7 @@ static gboolean append(GstCudaMatrixRecording *recording, gconstpointer cells,
     return FALSE;
 
   gint64 start = state->end, end = gst_cuda_matrix_round_up(start + size, ALIGNMENT);
-  if (!gst_cuda_matrix_destination_write_at(file, start, cells, (gsize)size, error))
+  if (!gst_cuda_matrix_destination_write_at(file, start, cells, n_bytes, error))
     return FALSE;
   if (mask->bits && !gst_cuda_matrix_bitmap_equal(mask, &recording->invalid.mask)) {
     if (!gst_cuda_matrix_destination_write_at(file, end, mask->bits, mask_size, error))

@@ -13,6 +13,8 @@ extern const GstCudaMatrixWriterFormat gst_cuda_matrix_npy_writer, gst_cuda_matr
 struct GstCudaMatrixWriter {
   const GstCudaMatrixWriterFormat *format;
   GstCudaMatrixRecording recording;
+  gboolean takes_first_compression;
+  GstCudaMatrixCompressor *compressor; /* NULL for none */
   gboolean has_begun, is_published;
   GError *failure; /* after which the file takes no more */
   gpointer packed; /* for frames that cannot be written as they lie */
@@ -53,15 +55,17 @@ static gboolean prepare(GstCudaMatrixWriter *self, const gchar *path, GError **e
   if (!self->format->compresses)
     return GST_CUDA_MATRIX_REFUSE(
         error, "Cannot write \"%s\": compression is for HDF5 (.h5, .hdf5, .nxs)", path);
-  recording->compressor = gst_cuda_matrix_compressor_new(recording->compression, error);
-  return recording->compressor != NULL;
+  self->compressor = gst_cuda_matrix_compressor_new(recording->compression, error);
+  return self->compressor != NULL;
 }
 
 GstCudaMatrixWriter *gst_cuda_matrix_writer_new(const gchar *path,
                                                 GstCudaMatrixCompression compression,
                                                 GError **error) {
   GstCudaMatrixWriter *self = g_new0(GstCudaMatrixWriter, 1);
-  self->recording.compression = compression;
+  self->takes_first_compression = compression == GST_CUDA_MATRIX_COMPRESSION_AUTO;
+  self->recording.compression =
+      self->takes_first_compression ? GST_CUDA_MATRIX_COMPRESSION_NONE : compression;
   self->recording.invalid = GST_CUDA_MATRIX_ALL_VALID;
   if (prepare(self, path, error))
     return self;
@@ -77,7 +81,7 @@ void gst_cuda_matrix_writer_free(GstCudaMatrixWriter *self) {
     self->format->clear(recording->state);
   g_free(recording->state);
   gst_cuda_matrix_invalid_clear(&recording->invalid);
-  g_clear_pointer(&recording->compressor, gst_cuda_matrix_compressor_free);
+  g_clear_pointer(&self->compressor, gst_cuda_matrix_compressor_free);
   g_clear_pointer(&recording->destination, gst_cuda_matrix_destination_free);
   g_clear_error(&self->failure);
   g_free(self->packed);
@@ -155,41 +159,78 @@ static gconstpointer pack(GstCudaMatrixWriter *self, const CmView *frame,
   return packed.data;
 }
 
-static void append(GstCudaMatrixWriter *self, const CmView *frame, GstCudaMatrixStamp stamp) {
+static void append(GstCudaMatrixWriter *self, gconstpointer bytes, gsize size,
+                   const GstCudaMatrixStamp *stamp) {
   GstCudaMatrixRecording *recording = &self->recording;
-  gboolean as_nan =
-      cm_type_is_float(frame->type) && !gst_cuda_matrix_invalid_is_empty(&stamp.invalid);
-  gconstpointer cells = pack(self, frame, as_nan ? &stamp.invalid : NULL);
-  if (as_nan)
-    stamp.invalid = GST_CUDA_MATRIX_ALL_VALID;
-  if (!cells || !self->format->append(recording, cells, &stamp, &self->failure))
+  if (!self->format->append(recording, bytes, size, stamp, &self->failure))
     return;
   recording->n_frames++;
   gst_cuda_matrix_invalid_clear(&recording->invalid);
-  recording->invalid = gst_cuda_matrix_invalid_copy(&stamp.invalid);
+  recording->invalid = gst_cuda_matrix_invalid_copy(&stamp->invalid);
   publish(self);
+}
+
+static gboolean admit(GstCudaMatrixWriter *self, const GstCudaMatrixShape *shape, GError **error) {
+  const GstCudaMatrixRecording *recording = &self->recording;
+  const GstCudaMatrixShape *first = &recording->shape;
+  if (self->failure)
+    return report(self, error);
+  if (recording->n_frames == 0)
+    set_shape(self, shape);
+  return gst_cuda_matrix_shape_equal(shape, first) ||
+         GST_CUDA_MATRIX_FAIL(
+             error, STREAM, FORMAT,
+             "Cannot add a %" G_GINT64_FORMAT "x%" G_GINT64_FORMAT
+             " %s frame to \"%s\": its %" G_GINT64_FORMAT " frames are %" G_GINT64_FORMAT
+             "x%" G_GINT64_FORMAT " %s, and a recording has one size and type",
+             shape->width, shape->height, cm_type_name(shape->type),
+             gst_cuda_matrix_destination_path(recording->destination), recording->n_frames,
+             first->width, first->height, cm_type_name(first->type));
 }
 
 gboolean gst_cuda_matrix_writer_append(GstCudaMatrixWriter *self, const CmView *frame,
                                        const GstCudaMatrixStamp *stamp, GError **error) {
-  const GstCudaMatrixRecording *recording = &self->recording;
-  const GstCudaMatrixShape *first = &recording->shape;
   GstCudaMatrixShape shape = {frame->type, frame->width, frame->height};
-  if (self->failure)
-    return report(self, error);
-  if (recording->n_frames == 0)
-    set_shape(self, &shape);
-  if (!gst_cuda_matrix_shape_equal(&shape, first))
-    return GST_CUDA_MATRIX_FAIL(
-        error, STREAM, FORMAT,
-        "Cannot add a %" G_GINT64_FORMAT "x%" G_GINT64_FORMAT
-        " %s frame to \"%s\": its %" G_GINT64_FORMAT " frames are %" G_GINT64_FORMAT
-        "x%" G_GINT64_FORMAT " %s, and a recording has one size and type",
-        shape.width, shape.height, cm_type_name(shape.type),
-        gst_cuda_matrix_destination_path(recording->destination), recording->n_frames, first->width,
-        first->height, cm_type_name(first->type));
+  if (!admit(self, &shape, error))
+    return FALSE;
+  GstCudaMatrixStamp saved = *stamp;
+  gboolean as_nan =
+      cm_type_is_float(frame->type) && !gst_cuda_matrix_invalid_is_empty(&stamp->invalid);
+  if (as_nan)
+    saved.invalid = GST_CUDA_MATRIX_ALL_VALID;
+  gsize size = gst_cuda_matrix_shape_bytes(&shape);
+  gconstpointer cells =
+      self->has_begun || begin(self) ? pack(self, frame, as_nan ? &stamp->invalid : NULL) : NULL;
+  if (cells && self->compressor)
+    cells = gst_cuda_matrix_compress(self->compressor, cells, (guint)cm_type_size(shape.type),
+                                     &size, &self->failure);
+  if (cells)
+    append(self, cells, size, &saved);
+  return report(self, error);
+}
+
+gboolean gst_cuda_matrix_writer_takes(const GstCudaMatrixWriter *self,
+                                      GstCudaMatrixCompression compression) {
+  return compression == self->recording.compression ||
+         (self->takes_first_compression && self->format->compresses &&
+          self->recording.n_frames == 0);
+}
+
+gboolean gst_cuda_matrix_writer_append_chunk(GstCudaMatrixWriter *self,
+                                             const GstCudaMatrixShape *shape,
+                                             GstCudaMatrixCompression compression,
+                                             gconstpointer bytes, gsize size,
+                                             const GstCudaMatrixStamp *stamp, GError **error) {
+  if (!admit(self, shape, error))
+    return FALSE;
+  if (compression != self->recording.compression) {
+    GST_DEBUG("the recording takes the compression of its first frame");
+    self->recording.compression = compression;
+    self->compressor = gst_cuda_matrix_compressor_new(compression, &self->failure);
+    self->has_begun = FALSE;
+  }
   if (self->has_begun || begin(self))
-    append(self, frame, *stamp);
+    append(self, bytes, size, stamp);
   return report(self, error);
 }
 

@@ -24,6 +24,17 @@ gboolean gst_cuda_matrix_writer_expect(GstCudaMatrixWriter *self, const GstCudaM
 gboolean gst_cuda_matrix_writer_append(GstCudaMatrixWriter *self, const CmView *frame,
                                        const GstCudaMatrixStamp *stamp, GError **error);
 
+/* Whether a frame that comes with this compression can be saved without decoding it. */
+gboolean gst_cuda_matrix_writer_takes(const GstCudaMatrixWriter *self,
+                                      GstCudaMatrixCompression compression);
+
+/* Such a frame, as the bytes of its chunk. Invalid cells of a float frame must be NaN in it. */
+gboolean gst_cuda_matrix_writer_append_chunk(GstCudaMatrixWriter *self,
+                                             const GstCudaMatrixShape *shape,
+                                             GstCudaMatrixCompression compression,
+                                             gconstpointer bytes, gsize size,
+                                             const GstCudaMatrixStamp *stamp, GError **error);
+
 /* For the end of the stream; even an empty recording then takes the name. */
 gboolean gst_cuda_matrix_writer_finish(GstCudaMatrixWriter *self, GError **error);
 

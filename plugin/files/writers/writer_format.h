@@ -10,8 +10,7 @@ G_BEGIN_DECLS
 
 typedef struct {
   GstCudaMatrixDestination *destination;
-  GstCudaMatrixCompression compression;
-  GstCudaMatrixCompressor *compressor; /* NULL for none */
+  GstCudaMatrixCompression compression; /* never auto */
   GstCudaMatrixShape shape;
   gint64 n_frames;
   GstCudaMatrixInvalid invalid; /* of the last frame */
@@ -24,8 +23,9 @@ typedef struct {
   gsize state_size;
   /* Makes the file a recording of no frames, in its shape. May be called again until one comes. */
   gboolean (*begin)(GstCudaMatrixRecording *recording, GError **error);
-  /* `cells` are packed. Not called again after a failure. */
-  gboolean (*append)(GstCudaMatrixRecording *recording, gconstpointer cells,
+  /* The cells are packed, and have the recording's compression. Not called again after a failure.
+   */
+  gboolean (*append)(GstCudaMatrixRecording *recording, gconstpointer cells, gsize size,
                      const GstCudaMatrixStamp *stamp, GError **error);
   /* Leaves no more in the file than it needs, also after a failure. Frames may still follow. */
   gboolean (*trim)(GstCudaMatrixRecording *recording, GError **error);
