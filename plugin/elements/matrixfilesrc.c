@@ -33,7 +33,7 @@ struct _GstMatrixFileSrc {
   GstCudaMatrixReader *reader;
   GstCudaMatrixFormat format;
   gint64 position;
-  GQueue frames; /* that were read ahead, from `position` on */
+  GstCudaMatrixAhead *ahead; /* from `position` on; may be NULL */
   gboolean reverse;
   gint cancelled; /* atomic */
 };
@@ -46,7 +46,7 @@ GST_ELEMENT_REGISTER_DEFINE(matrixfilesrc, "matrixfilesrc", GST_RANK_NONE,
 #define PARENT GST_BASE_SRC_CLASS(gst_matrix_file_src_parent_class)
 
 static void drop_frames(GstMatrixFileSrc *self) {
-  g_queue_clear_full(&self->frames, (GDestroyNotify)gst_buffer_unref);
+  g_clear_pointer(&self->ahead, gst_cuda_matrix_ahead_free);
 }
 
 static GstCudaMatrixTimeline *ref_timeline(GstBaseSrc *source) {
@@ -175,8 +175,12 @@ static GstFlowReturn find_frame(GstMatrixFileSrc *self, gboolean *changed, GErro
   return flow;
 }
 
-/* Adds at least the frame at the present position to `frames`. */
-static GstFlowReturn read_frames(GstMatrixFileSrc *self, GError **error) {
+/* How many frames may be read from the present position on. */
+static gint64 count_wanted(const GstMatrixFileSrc *self) {
+  return self->reverse ? 1 : self->limit - self->position;
+}
+
+static GstFlowReturn begin_reading(GstMatrixFileSrc *self, GError **error) {
   GstBaseSrc *source = GST_BASE_SRC(self);
   gboolean changed;
   GstFlowReturn flow = find_frame(self, &changed, error);
@@ -185,18 +189,9 @@ static GstFlowReturn read_frames(GstMatrixFileSrc *self, GError **error) {
   if (changed && !gst_base_src_negotiate(source))
     return gst_cuda_matrix_pad_is_flushing(source->srcpad) ? GST_FLOW_FLUSHING
                                                            : GST_FLOW_NOT_NEGOTIATED;
-  gst_cuda_matrix_read_ahead(source, self->reader, &self->format, self->timeline, self->position,
-                             self->reverse ? 1 : self->limit - self->position, &self->frames);
-  if (self->frames.length > 0)
-    return GST_FLOW_OK;
-  GstBuffer *buffer = NULL;
-  flow = gst_cuda_matrix_source_read(source, self->reader, &self->format, &buffer, error);
-  if (flow == GST_FLOW_OK) {
-    gst_cuda_matrix_timeline_stamp(self->timeline, self->position,
-                                   gst_cuda_matrix_reader_stamp(self->reader), buffer);
-    g_queue_push_tail(&self->frames, buffer);
-  }
-  return flow;
+  if (!self->ahead)
+    self->ahead = gst_cuda_matrix_ahead_new(source, self->reader, &self->format, self->timeline);
+  return gst_cuda_matrix_ahead_begin(self->ahead, self->position, count_wanted(self), error);
 }
 
 /* Applications stop at an error, so the frames that are still on their way must arrive first. */
@@ -219,10 +214,13 @@ static GstFlowReturn create(GstBaseSrc *source, guint64 offset, guint size, GstB
   GError *error = NULL;
   if (self->position < 0 || self->position >= self->limit)
     return GST_FLOW_EOS;
-  GstFlowReturn flow = self->frames.length > 0 ? GST_FLOW_OK : read_frames(self, &error);
+  gboolean has_begun = self->ahead && !gst_cuda_matrix_ahead_is_empty(self->ahead);
+  GstFlowReturn flow = has_begun ? GST_FLOW_OK : begin_reading(self, &error);
+  if (flow == GST_FLOW_OK)
+    flow = gst_cuda_matrix_ahead_take(self->ahead, self->settings.first_frame + self->position,
+                                      self->position, count_wanted(self), result, &error);
   if (flow != GST_FLOW_OK)
     return error ? fail_after_draining(self, error) : flow;
-  *result = g_queue_pop_head(&self->frames);
   GST_LOG_OBJECT(self, "read %" GST_PTR_FORMAT, *result);
   self->position += self->reverse ? -1 : 1;
   return GST_FLOW_OK;

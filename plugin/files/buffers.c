@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "caps/fail.h"
 #include "caps/frame.h"
 #include "plugin/results/origin.h"
 
@@ -61,11 +62,15 @@ gboolean gst_cuda_matrix_source_check_memory(GstCudaMatrixReader *reader,
                                         gst_cuda_matrix_shape_bytes(shape), error);
 }
 
-static GstFlowReturn acquire(GstBaseSrc *source, const GstCudaMatrixInput *input, gsize size,
-                             GstBuffer **buffer, GError **error) {
+GstFlowReturn gst_cuda_matrix_source_acquire(GstBaseSrc *source, const GstCudaMatrixReader *reader,
+                                             const GstCudaMatrixFormat *format, gboolean waits,
+                                             GstBuffer **buffer, GError **error) {
+  const GstCudaMatrixInput *input = &reader->input;
+  gsize size = format->size;
+  GstBufferPoolAcquireParams params = {.flags = waits ? 0 : GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT};
   g_autoptr(GstBufferPool) pool = gst_base_src_get_buffer_pool(source);
   if (pool) {
-    GstFlowReturn flow = gst_buffer_pool_acquire_buffer(pool, buffer, NULL);
+    GstFlowReturn flow = gst_buffer_pool_acquire_buffer(pool, buffer, &params);
     if (flow == GST_FLOW_ERROR)
       gst_cuda_matrix_input_fail(input, error, "the pool has no memory for %zu bytes", size);
     return flow;
@@ -86,43 +91,53 @@ static void spread_rows(const CmPlane *plane, guint8 *data, gsize size) {
   }
 }
 
-static void annotate(const GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
-                     GstBuffer *buffer) {
+void gst_cuda_matrix_source_set_origin(const GstCudaMatrixReader *reader, GstBuffer *buffer) {
   GstCudaMatrixPlace places[GST_CUDA_MATRIX_MAX_RANK];
   gint n_places = gst_cuda_matrix_reader_places(reader, places);
-  gst_cuda_matrix_invalid_attach(buffer, format, gst_cuda_matrix_reader_invalid(reader));
   if (gst_cuda_matrix_reader_member(reader))
     gst_cuda_matrix_origin_set_file(buffer, gst_cuda_matrix_reader_member(reader));
   for (gint i = 0; i < n_places; i++)
     gst_cuda_matrix_origin_set_index(buffer, places[i].name, places[i].index);
 }
 
-gboolean gst_cuda_matrix_source_fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
-                                     GstBuffer *buffer, GError **error) {
+gboolean gst_cuda_matrix_source_write(const GstCudaMatrixFormat *format, GstBuffer *buffer,
+                                      gboolean (*read)(gpointer data, gpointer cells,
+                                                       GError **error),
+                                      gpointer data, GError **error) {
   GstCudaMatrixFrame frame;
   GstMapInfo map;
   if (!gst_cuda_matrix_frame_locate(&frame, format, buffer, error))
     return FALSE;
   if (!gst_buffer_map(buffer, &map, GST_MAP_WRITE))
-    return gst_cuda_matrix_input_fail(gst_cuda_matrix_reader_input(reader), error,
-                                      "the pool's buffer cannot be written");
-  guint8 *data = map.data + frame.offsets[0];
-  gboolean ok = gst_cuda_matrix_reader_read(reader, data, error);
+    return gst_cuda_matrix_fail_to_map(error);
+  guint8 *cells = map.data + frame.offsets[0];
+  gboolean ok = read(data, cells, error);
   if (ok && format->swapped)
-    gst_cuda_matrix_swap_bytes(data, (gsize)format->width * (gsize)format->height, sizeof(guint16));
+    gst_cuda_matrix_swap_bytes(cells, (gsize)format->width * (gsize)format->height,
+                               sizeof(guint16));
   if (ok)
-    spread_rows(&frame.planes[0], data, map.size - frame.offsets[0]);
+    spread_rows(&frame.planes[0], cells, map.size - frame.offsets[0]);
   gst_buffer_unmap(buffer, &map);
-  if (ok)
-    annotate(reader, format, buffer);
   return ok;
+}
+
+static gboolean read_found(gpointer reader, gpointer cells, GError **error) {
+  return gst_cuda_matrix_reader_read(reader, cells, error);
+}
+
+gboolean gst_cuda_matrix_source_fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
+                                     GstBuffer *buffer, GError **error) {
+  if (!gst_cuda_matrix_source_write(format, buffer, read_found, reader, error))
+    return FALSE;
+  gst_cuda_matrix_invalid_attach(buffer, format, gst_cuda_matrix_reader_invalid(reader));
+  gst_cuda_matrix_source_set_origin(reader, buffer);
+  return TRUE;
 }
 
 GstFlowReturn gst_cuda_matrix_source_read(GstBaseSrc *source, GstCudaMatrixReader *reader,
                                           const GstCudaMatrixFormat *format, GstBuffer **buffer,
                                           GError **error) {
-  GstFlowReturn flow =
-      acquire(source, gst_cuda_matrix_reader_input(reader), format->size, buffer, error);
+  GstFlowReturn flow = gst_cuda_matrix_source_acquire(source, reader, format, TRUE, buffer, error);
   if (flow != GST_FLOW_OK || gst_cuda_matrix_source_fill(reader, format, *buffer, error))
     return flow;
   gst_clear_buffer(buffer);

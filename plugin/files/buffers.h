@@ -19,11 +19,26 @@ void gst_cuda_matrix_source_choose_pool(GstQuery *query, const GstCudaMatrixForm
 gboolean gst_cuda_matrix_source_check_memory(GstCudaMatrixReader *reader,
                                              const GstCudaMatrixShape *shape, GError **error);
 
+/* A buffer of the source's pool, or else one of its own. Unless it `waits`, an empty pool is
+ * GST_FLOW_EOS. */
+GstFlowReturn gst_cuda_matrix_source_acquire(GstBaseSrc *source, const GstCudaMatrixReader *reader,
+                                             const GstCudaMatrixFormat *format, gboolean waits,
+                                             GstBuffer **buffer, GError **error);
+
+/* Has `read` give a frame as packed rows, and lays them out as the buffer wants them. */
+gboolean gst_cuda_matrix_source_write(const GstCudaMatrixFormat *format, GstBuffer *buffer,
+                                      gboolean (*read)(gpointer data, gpointer cells,
+                                                       GError **error),
+                                      gpointer data, GError **error);
+
+/* The file of the frame just found, and its place there. */
+void gst_cuda_matrix_source_set_origin(const GstCudaMatrixReader *reader, GstBuffer *buffer);
+
 /* Reads the frame just found into a buffer, with its invalid cells and its origin. */
 gboolean gst_cuda_matrix_source_fill(GstCudaMatrixReader *reader, const GstCudaMatrixFormat *format,
                                      GstBuffer *buffer, GError **error);
 
-/* The same into a buffer of the source's pool, or else into one of its own. */
+/* The same into a buffer that it acquires. */
 GstFlowReturn gst_cuda_matrix_source_read(GstBaseSrc *source, GstCudaMatrixReader *reader,
                                           const GstCudaMatrixFormat *format, GstBuffer **buffer,
                                           GError **error);

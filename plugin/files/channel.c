@@ -38,6 +38,14 @@ gint64 gst_cuda_matrix_channel_plane(const GstCudaMatrixReader *reader) {
                                   (gint64)reader->options.channel / reader->planes.n_samples);
 }
 
+GstCudaMatrixChunks *gst_cuda_matrix_channel_locate(GstCudaMatrixReader *reader) {
+  gboolean is_alone = reader->planes.n_samples == 1 &&
+                      (reader->options.has_channel || count_channels(&reader->planes) == 1);
+  return is_alone && reader->format->locate
+             ? reader->format->locate(reader, gst_cuda_matrix_channel_plane(reader))
+             : NULL;
+}
+
 /* `samples` is room for a plane of several, else NULL. With `is_held` it has the plane already. */
 static gboolean read_one(GstCudaMatrixReader *reader, gint64 channel, gboolean is_held,
                          guint8 *samples, guint8 *data, GError **error) {

@@ -14,4 +14,7 @@ gint64 gst_cuda_matrix_channel_plane(const GstCudaMatrixReader *reader);
 /* Reads the found frame as stored: the channel that was picked, or else the one that all equal. */
 gboolean gst_cuda_matrix_channel_read(GstCudaMatrixReader *reader, gpointer data, GError **error);
 
+/* The chunks of the picked plane, where reading is no more than reading them; else NULL. */
+GstCudaMatrixChunks *gst_cuda_matrix_channel_locate(GstCudaMatrixReader *reader);
+
 G_END_DECLS

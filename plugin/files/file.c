@@ -95,10 +95,13 @@ GstFlowReturn gst_cuda_matrix_file_find(GstCudaMatrixReader *reader, gint64 fram
 }
 
 gboolean gst_cuda_matrix_file_read(GstCudaMatrixReader *reader, gpointer data, GError **error) {
-  gboolean ok = gst_cuda_matrix_channel_read(reader, data, error);
-  if (ok)
-    gst_cuda_matrix_values_convert(reader, data);
-  else
+  if (!gst_cuda_matrix_channel_read(reader, data, error)) {
     gst_cuda_matrix_file_rewind(reader);
-  return ok;
+    return FALSE;
+  }
+  GstCudaMatrixConversion conversion = gst_cuda_matrix_conversion_new(reader);
+  gst_cuda_matrix_conversion_apply(&conversion, data);
+  gst_cuda_matrix_invalid_clear(&reader->invalid);
+  reader->invalid = conversion.invalid;
+  return TRUE;
 }

@@ -113,6 +113,18 @@ gboolean gst_cuda_matrix_add_part(GstCudaMatrixReader *reader, const gchar *path
   return TRUE;
 }
 
+GstCudaMatrixChunks *gst_cuda_matrix_begin_chunks(GstCudaMatrixReader *reader, gint fd,
+                                                  const gchar *path, gsize stride) {
+  g_autoptr(GString) name = g_string_new(NULL);
+  g_string_printf(name, "Frame %" G_GINT64_FORMAT " of \"%s\"", reader->first_frame + reader->found,
+                  reader->input.path);
+  if (!g_str_equal(path, reader->input.path))
+    g_string_append_printf(name, ", in its part \"%s\",", path);
+  if (!reader->crew)
+    reader->crew = gst_cuda_matrix_crew_new(reader->options.n_threads);
+  return gst_cuda_matrix_chunks_new(reader->crew, fd, g_utf8_make_valid(name->str, -1), stride);
+}
+
 /* As FITS stores unsigned integers, and ImageJ signed ones. */
 gboolean gst_cuda_matrix_flips_sign(const GstCudaMatrixReader *reader) {
   CmType type = reader->shape.type;

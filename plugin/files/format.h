@@ -5,7 +5,7 @@
  * the channel, applies the scale and marks the invalid cells. */
 #pragma once
 
-#include "plugin/files/input.h"
+#include "plugin/files/chunks.h"
 #include "plugin/files/options.h"
 #include "plugin/files/shape.h"
 #include "plugin/memory/invalid.h"
@@ -81,6 +81,9 @@ typedef struct {
   gboolean (*next)(GstCudaMatrixReader *reader, GError **error);
   /* Reads a plane of a run that is not an array: packed rows, in native byte order. */
   gboolean (*read)(GstCudaMatrixReader *reader, gint64 plane, gpointer data, GError **error);
+  /* In place of `read`, for a plane that lies in chunks; else, and after any trouble, NULL. It may
+   * add to the invalid cells as `read` does. May be NULL. */
+  GstCudaMatrixChunks *(*locate)(GstCudaMatrixReader *reader, gint64 plane);
   /* Called for each frame that is found, before anything is allocated for it. Fills in what it
    * knows of `stamp`, or fails if the frame is missing. May be NULL. */
   gboolean (*find)(GstCudaMatrixReader *reader, gint64 plane, GstCudaMatrixStamp *stamp,
@@ -93,7 +96,8 @@ struct GstCudaMatrixReader {
   GstCudaMatrixReadOptions options;
   const GstCudaMatrixFileFormat *format;
   gpointer state;
-  gint64 n_runs; /* begun so far in this file */
+  gint64 n_runs;           /* begun so far in this file */
+  GstCudaMatrixCrew *crew; /* NULL until there are chunks */
 
   /* The present run. */
   GstCudaMatrixShape shape; /* as stored */
@@ -150,6 +154,11 @@ guint8 *gst_cuda_matrix_frame_mask(GstCudaMatrixReader *reader, GError **error);
  * one, and a glob or a folder that has both gives them once. Fails where it has given them already.
  */
 gboolean gst_cuda_matrix_add_part(GstCudaMatrixReader *reader, const gchar *path, GError **error);
+
+/* For the frame that was found: no chunks yet, in a file that is open as `fd`. NULL where the
+ * process may open no more files. */
+GstCudaMatrixChunks *gst_cuda_matrix_begin_chunks(GstCudaMatrixReader *reader, gint fd,
+                                                  const gchar *path, gsize stride);
 
 /* Whether the offset only moves integers to the other signedness. */
 gboolean gst_cuda_matrix_flips_sign(const GstCudaMatrixReader *reader);

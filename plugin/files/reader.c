@@ -2,6 +2,7 @@
 
 #include "plugin/common/error.h"
 #include "plugin/files/activity.h"
+#include "plugin/files/channel.h"
 #include "plugin/files/file.h"
 #include "plugin/files/location.h"
 #include "plugin/files/values.h"
@@ -88,6 +89,7 @@ GstCudaMatrixReader *gst_cuda_matrix_reader_new(const gchar *location,
 void gst_cuda_matrix_reader_free(GstCudaMatrixReader *reader) {
   gst_cuda_matrix_file_rewind(reader);
   gst_cuda_matrix_input_clear(&reader->input);
+  g_clear_pointer(&reader->crew, gst_cuda_matrix_crew_free);
   gst_cuda_matrix_location_clear(&reader->series->location);
   g_array_unref(reader->series->starts);
   g_free(reader->series);
@@ -208,6 +210,10 @@ GstFlowReturn gst_cuda_matrix_reader_find(GstCudaMatrixReader *reader, gint64 fr
 
 gboolean gst_cuda_matrix_reader_read(GstCudaMatrixReader *reader, gpointer data, GError **error) {
   return gst_cuda_matrix_file_read(reader, data, error);
+}
+
+GstCudaMatrixChunks *gst_cuda_matrix_reader_locate(GstCudaMatrixReader *reader) {
+  return gst_cuda_matrix_channel_locate(reader);
 }
 
 const GstCudaMatrixInvalid *gst_cuda_matrix_reader_invalid(const GstCudaMatrixReader *reader) {

@@ -27,6 +27,10 @@ GstFlowReturn gst_cuda_matrix_reader_find(GstCudaMatrixReader *reader, gint64 fr
 /* Reads the frame just found, once: packed rows in native byte order. `data` is aligned. */
 gboolean gst_cuda_matrix_reader_read(GstCudaMatrixReader *reader, gpointer data, GError **error);
 
+/* Instead, where its stored cells are nothing but chunks: those, to be freed before the reader is.
+ * values.h makes values of them. Else NULL. */
+GstCudaMatrixChunks *gst_cuda_matrix_reader_locate(GstCudaMatrixReader *reader);
+
 /* The invalid cells of the frame just read, until the next call. In a float frame they are NaN. */
 const GstCudaMatrixInvalid *gst_cuda_matrix_reader_invalid(const GstCudaMatrixReader *reader);
 

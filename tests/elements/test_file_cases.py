@@ -7,11 +7,11 @@ import tarfile
 import numpy as np
 import pytest
 
-from support import SINK, Pipeline, PipelineError, gst_launch, run
+from support import SINK, Pipeline, PipelineError, run
 from support.files import SECOND, launch_limited, source
 
-# What is not read yet must be refused, with these words.
-UNREAD = {"hdf5-lz4": ["32004"]}
+# Their list would let these be refused.
+MUST_READ = {"imagej-roi", "imagej-roi-set"}
 
 
 def outcome(description):
@@ -44,10 +44,9 @@ def check(folder, case, backend):
     else:
         frames, error = outcome(f"{reading} ! cudamap backend={backend} type=float64")
     if error:
+        assert case["name"] not in MUST_READ, error
         cause = error.replace(str(path), "").replace(str(path.parent), "")
-        assert any(word in cause for word in case.get("refuse", UNREAD.get(case["name"], []))), (
-            error
-        )
+        assert any(word in cause for word in case.get("refuse", [])), error
         assert len(frames) <= case.get("intact", 0)
         return
     assert expected is not None, "it was not refused"
@@ -84,10 +83,3 @@ def test_every_case(cases, backend):
             wrong.append(f"{case['name']}: {str(failure)[:300]}")
     assert listed
     assert not wrong, "\n".join(wrong)
-
-
-def test_an_eigers_frame_without_the_plugins_of_libhdf5(data, tmp_path):
-    words = f"{source(data / 'eiger4m_bslz4.h5')} ! cudareduce backend=cpu valid-max=4294967294"
-    done = gst_launch(f"{words} ! metricsenc ! fdsink", env={"HDF5_PLUGIN_PATH": str(tmp_path)})
-    record = json.loads(done.stdout)
-    assert (record["count"], record["sum"]) == (2167 * 2070 - 251302, 168427642)

@@ -179,7 +179,7 @@ def test_a_damaged_bslz4_chunk_is_an_error(tmp_path, start, wrong):
         file.write(wrong)
     done = copy_without_plugins(path)
     assert done.returncode > 0
-    assert "Cannot read" in done.stderr
+    assert "Frame 0" in done.stderr
 
 
 def test_compression_is_refused_where_it_would_be_ignored(tmp_path):

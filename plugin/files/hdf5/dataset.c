@@ -158,6 +158,9 @@ static gboolean read_mapping(H5Dataset *self, H5Transfer *transfer, const H5Mapp
                                        "its virtual datasets form a cycle, or are past the limits "
                                        "of %d levels and %d sources for a frame",
                                        MOST_DEPTH, MOST_SOURCES);
+  g_clear_pointer(&transfer->chunks, gst_cuda_matrix_chunks_free); /* a later mapping covers it */
+  if (transfer->locates && (gsize)n_cells < transfer->n_values)
+    return TRUE;
   if (!request->has_source && n_cells < H5Sget_select_npoints(request->memory) &&
       !gst_cuda_matrix_h5_mark_gaps(transfer, request->memory, self->fill, error))
     return FALSE;

@@ -25,7 +25,8 @@ guint gst_cuda_matrix_h5_dataset_sources(const H5Dataset *self);
 gboolean gst_cuda_matrix_h5_dataset_source_type(GstCudaMatrixReader *reader, const H5Dataset *self,
                                                 CmType *type);
 
-/* The caller sets the transfer's `reader`, `type`, `data` and `weighs`, and frees its `gaps`. */
+/* The caller sets the transfer's `reader`, `type`, `data`, `weighs` and `locates`, and frees its
+ * `gaps` and `chunks`. */
 gboolean gst_cuda_matrix_h5_dataset_read(H5Dataset *self, H5Transfer *transfer,
                                          const hsize_t *starts, const hsize_t *counts,
                                          GError **error);

@@ -251,6 +251,16 @@ static gboolean read_plane(GstCudaMatrixReader *reader, gint64 plane, gpointer d
   return ok;
 }
 
+static GstCudaMatrixChunks *locate(GstCudaMatrixReader *reader, gint64 plane) {
+  State *state = reader->state;
+  G_GNUC_UNUSED g_auto(H5Session) session = gst_cuda_matrix_h5_enter();
+  H5Transfer transfer = {.reader = reader, .locates = TRUE};
+  if (state->dimensions.fortran_order || !transfer_plane(plane, &transfer, NULL) ||
+      (transfer.chunks && !gst_cuda_matrix_h5_detector_mask(reader, &state->detector, NULL)))
+    g_clear_pointer(&transfer.chunks, gst_cuda_matrix_chunks_free);
+  return transfer.chunks;
+}
+
 static void clear(gpointer data) {
   State *state = data;
   G_GNUC_UNUSED g_auto(H5Session) session = gst_cuda_matrix_h5_enter();
@@ -272,6 +282,7 @@ const GstCudaMatrixFileFormat gst_cuda_matrix_hdf5_format = {
     .next = next,
     .find = find,
     .read = read_plane,
+    .locate = locate,
     .clear = clear,
 #endif
 };

@@ -5,11 +5,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "plugin/files/hdf5/bslz4_filter.h"
-#include "plugin/files/hdf5/lzf.h"
+#include "plugin/files/hdf5/direct.h"
+#include "plugin/files/hdf5/plugins.h"
 
-enum { BITSHUFFLE = 32008 };
-enum { MAX_CHUNK_CACHE = 256 << 20, CHUNK_SLOTS = 10007, MOST_CHUNKS = 1 << 20 };
+enum { CHUNK_SLOTS = 10007 };
 
 /* Chunks, by their numbers on each axis, both ends included. */
 typedef struct {
@@ -23,6 +22,7 @@ struct H5Storage {
   hsize_t sizes[H5S_MAX_RANK];
   gsize cell_size;
   gboolean is_empty; /* not chunked, and never written */
+  H5Direct *direct;  /* may be NULL */
 
   gboolean is_chunked;
   hsize_t chunk[H5S_MAX_RANK];
@@ -53,6 +53,7 @@ gboolean gst_cuda_matrix_h5_mark_gaps(H5Transfer *transfer, hid_t memory, gdoubl
 }
 
 void gst_cuda_matrix_h5_storage_free(H5Storage *self) {
+  g_clear_pointer(&self->direct, gst_cuda_matrix_h5_direct_free);
   gst_cuda_matrix_h5_release(&self->dataset);
   gst_cuda_matrix_h5_release(&self->root);
   g_clear_pointer(&self->unwritten, g_array_unref);
@@ -68,13 +69,7 @@ static gboolean check_filters(GstCudaMatrixReader *reader, hid_t creation, GErro
     gchar name[64] = "";
     H5Z_filter_t filter =
         H5Pget_filter2(creation, (guint)i, NULL, NULL, NULL, sizeof name, name, NULL);
-    if (g_str_equal(name, "lzf"))
-      gst_cuda_matrix_lzf_register();
-#ifdef HAVE_LZ4
-    if (filter == BITSHUFFLE)
-      gst_cuda_matrix_bslz4_register();
-#endif
-    if (H5Zfilter_avail(filter) <= 0)
+    if (!gst_cuda_matrix_h5_provide_filter(filter))
       return GST_CUDA_MATRIX_READER_REFUSE(
           reader, error,
           "it needs the HDF5 filter %d (%s); install its plugin, or set HDF5_PLUGIN_PATH", filter,
@@ -122,6 +117,8 @@ H5Storage *gst_cuda_matrix_h5_storage_new(GstCudaMatrixReader *reader, hid_t dat
   self->is_chunked = H5Pget_layout(creation) == H5D_CHUNKED &&
                      H5Pget_chunk(creation, H5S_MAX_RANK, self->chunk) == self->rank;
   self->is_empty = !is_raw && !self->is_chunked && H5Dget_storage_size(dataset) == 0;
+  if (!is_raw && !self->is_empty)
+    self->direct = gst_cuda_matrix_h5_direct_new(dataset, creation, self->file);
   if (check_filters(reader, creation, error) &&
       (!is_raw || check_raw_files(reader, self, creation, error)))
     return self;
@@ -170,7 +167,7 @@ static void size_cache(H5Storage *self, const hsize_t *low, const hsize_t *high,
     return;
   g_auto(H5Handle) access = H5Pcreate(H5P_DATASET_ACCESS);
   H5Pset_chunk_cache(access, MAX(CHUNK_SLOTS, 2 * (gsize)n_chunks + 1),
-                     (gsize)MAX(MIN(chunk_bytes * n_chunks, MAX_CHUNK_CACHE), chunk_bytes), 1);
+                     (gsize)MAX(MIN(chunk_bytes * n_chunks, H5_MOST_KEPT_BYTES), chunk_bytes), 1);
   gst_cuda_matrix_h5_release(&self->dataset);
   self->dataset = H5Dopen2(self->root, self->path, access);
 }
@@ -222,12 +219,14 @@ static gboolean read_chunks(H5Storage *self, H5Transfer *transfer, hid_t wanted,
     grid.high[i] = cells->high[i] / MAX(self->chunk[i], 1);
     n_chunks *= (gdouble)(grid.high[i] - grid.low[i] + 1);
   }
-  if (n_chunks > MOST_CHUNKS)
+  if (n_chunks > H5_MOST_CHUNKS)
     return GST_CUDA_MATRIX_READER_FAIL(transfer->reader, error,
                                        "a frame of %s is past the limit of %d chunks", self->path,
-                                       MOST_CHUNKS);
-  if (!self->unwritten)
+                                       H5_MOST_CHUNKS);
+  if (!self->unwritten) {
+    gst_cuda_matrix_h5_overrule_plugins(self->dataset);
     size_cache(self, cells->low, cells->high, n_chunks);
+  }
   survey(self, &grid, (guint)n_chunks);
   /* Even with no chunk to read, as that tells a damaged index from an empty one. */
   return read_cells(self, self->dataset, transfer, wanted, memory, error) &&
@@ -241,6 +240,17 @@ gboolean gst_cuda_matrix_h5_storage_read(H5Storage *self, H5Transfer *transfer, 
     transfer->stored += gst_cuda_matrix_h5_storage_bytes(self);
     return TRUE;
   }
+  g_autoptr(GstCudaMatrixChunks) chunks =
+      self->direct && (transfer->data || transfer->locates)
+          ? gst_cuda_matrix_h5_direct_locate(self->direct, transfer->reader, self->dataset,
+                                             transfer->type, wanted, memory)
+          : NULL;
+  if (transfer->locates) {
+    transfer->chunks = g_steal_pointer(&chunks);
+    return TRUE;
+  }
+  if (chunks)
+    return gst_cuda_matrix_chunks_read(chunks, transfer->data, error);
   if (self->is_empty) {
     transfer->lacks_cells = TRUE;
     return gst_cuda_matrix_h5_mark_gaps(transfer, memory, fill, error);

@@ -16,6 +16,8 @@ typedef struct {
   gboolean lacks_cells;
   gboolean weighs; /* it asks only for `stored`, the bytes that the datasets have on the disk */
   gdouble stored;
+  gboolean locates; /* it asks only for `chunks`, which are NULL unless they are the whole plane */
+  GstCudaMatrixChunks *chunks;
   gint depth, n_sources; /* among virtual datasets */
 } H5Transfer;
 

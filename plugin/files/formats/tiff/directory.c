@@ -58,22 +58,34 @@ static void arrive(GstCudaMatrixTiff *file, gint64 index) {
   file->message[0] = '\0';
 }
 
-gboolean gst_cuda_matrix_tiff_open(GstCudaMatrixTiff *file, GstCudaMatrixInput *input,
-                                   GError **error) {
+static gboolean open_as(GstCudaMatrixTiff *file, GstCudaMatrixInput *input, const gchar *mode) {
   *file =
       (GstCudaMatrixTiff){.input = input, .offsets = g_array_new(FALSE, FALSE, sizeof(guint64))};
   TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
   TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
   TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
-  /* Not mapped: the pages would count as our memory, and a shrinking file would kill us. Nor is a
-   * long strip chopped into short ones. */
-  file->tiff = TIFFClientOpenExt("TIFF", "rmc", file, on_read, on_read, on_seek, on_close, on_size,
+  file->tiff = TIFFClientOpenExt("TIFF", mode, file, on_read, on_read, on_seek, on_close, on_size,
                                  NULL, NULL, options);
   TIFFOpenOptionsFree(options);
-  if (!file->tiff)
+  return file->tiff != NULL;
+}
+
+/* Not mapped: the pages would count as our memory, and a shrinking file would kill us. Nor is a
+ * long strip chopped into short ones. */
+#define MODE "rmc"
+
+gboolean gst_cuda_matrix_tiff_open(GstCudaMatrixTiff *file, GstCudaMatrixInput *input,
+                                   GError **error) {
+  if (!open_as(file, input, MODE))
     return gst_cuda_matrix_tiff_fail(file, 0, error);
   arrive(file, 0);
   return TRUE;
+}
+
+/* Only the header is read at first, and the places of strips when they are asked for. */
+gboolean gst_cuda_matrix_tiff_open_page(GstCudaMatrixTiff *file, GstCudaMatrixInput *input,
+                                        guint64 directory) {
+  return open_as(file, input, MODE "hO") && TIFFSetSubDirectory(file->tiff, directory);
 }
 
 void gst_cuda_matrix_tiff_clear(GstCudaMatrixTiff *file) {

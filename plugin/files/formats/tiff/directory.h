@@ -20,6 +20,9 @@ typedef struct {
 /* Goes to the first page. Clear the file also after a failure; clearing zeros does nothing. */
 gboolean gst_cuda_matrix_tiff_open(GstCudaMatrixTiff *file, GstCudaMatrixInput *input,
                                    GError **error);
+/* Goes straight to the page whose directory is at an offset, and can go to no other. */
+gboolean gst_cuda_matrix_tiff_open_page(GstCudaMatrixTiff *file, GstCudaMatrixInput *input,
+                                        guint64 directory);
 void gst_cuda_matrix_tiff_clear(GstCudaMatrixTiff *file);
 
 /* GST_FLOW_OK, GST_FLOW_EOS past the last page, or GST_FLOW_ERROR. */

@@ -14,6 +14,7 @@ static gboolean recognises(const guint8 *head, gsize size) {
 #include "plugin/files/formats/palette.h"
 #include "plugin/files/formats/tiff/gdal.h"
 #include "plugin/files/formats/tiff/locate.h"
+#include "plugin/files/formats/tiff/strips.h"
 #include "plugin/files/formats/tiff_stamp.h"
 
 typedef struct {
@@ -293,12 +294,25 @@ static gboolean read_plane(GstCudaMatrixReader *reader, gint64 plane, gpointer d
                            GError **error) {
   State *state = reader->state;
   GstCudaMatrixTiffPlaces *places = &state->places;
-  if (!go_to_plane(reader, &plane, error) ||
-      !gst_cuda_matrix_tiff_page_read(reader, places->file, &places->page, plane, data, error))
+  if (!go_to_plane(reader, &plane, error))
+    return FALSE;
+  g_autoptr(GstCudaMatrixChunks) chunks =
+      gst_cuda_matrix_tiff_strips_locate(reader, places->file, &places->page, plane);
+  if (chunks ? !gst_cuda_matrix_chunks_read(chunks, data, error)
+             : !gst_cuda_matrix_tiff_page_read(reader, places->file, &places->page, plane, data,
+                                               error))
     return FALSE;
   if (state->has_palette)
     apply_palette(reader, data);
   return !state->mask_page || read_mask(reader, error);
+}
+
+static GstCudaMatrixChunks *locate(GstCudaMatrixReader *reader, gint64 plane) {
+  const State *state = reader->state;
+  return !state->has_palette && !state->mask_page && go_to_plane(reader, &plane, NULL)
+             ? gst_cuda_matrix_tiff_strips_locate(reader, state->places.file, &state->places.page,
+                                                  plane)
+             : NULL;
 }
 
 static void clear(gpointer data) {
@@ -316,6 +330,7 @@ const GstCudaMatrixFileFormat gst_cuda_matrix_tiff_format = {
     .state_size = sizeof(State),
     .next = next,
     .read = read_plane,
+    .locate = locate,
     .find = find,
     .clear = clear,
 #endif
