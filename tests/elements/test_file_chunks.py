@@ -84,7 +84,7 @@ def test_the_filters_of_h5py(tmp_path, options):
 
 @pytest.mark.parametrize("compression", [None, "gzip"])
 @pytest.mark.parametrize(
-    "file_options", [{}, {"libver": "latest"}, {"userblock_size": 512}], ids=str
+    "file_options", [{}, {"libver": ("v110", "v110")}, {"userblock_size": 512}], ids=str
 )
 def test_every_index_of_chunks(tmp_path, compression, file_options):
     stack = np.random.default_rng(0).integers(0, 999, (3, 150, 160), np.uint32)
