@@ -4,6 +4,7 @@ reader_sources = files(
   'array.c',
   'bytes.c',
   'channel.c',
+  'chunks.c',
   'file.c',
   'format.c',
   'input.c',
@@ -21,4 +22,5 @@ subdir('text')
 subdir('formats')
 subdir('writers')
 subdir('hdf5')
-plugin_sources += reader_sources + files('ahead.c', 'buffers.c', 'settings.c', 'timeline.c')
+plugin_sources += reader_sources + files('ahead.c', 'buffers.c', 'fetch.c', 'settings.c', 'singles.c',
+  'timeline.c')

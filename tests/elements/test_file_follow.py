@@ -96,7 +96,7 @@ def test_what_will_not_get_better_is_an_error(tmp_path):
 
 SWMR_WRITER = """
 import sys, h5py
-with h5py.File(sys.argv[1], "w", libver="latest") as file:
+with h5py.File(sys.argv[1], "w", libver=("v110", "v110")) as file:
     data = file.create_dataset("a", (0, 5, 7), "u2", maxshape=(None, 5, 7), chunks=(1, 5, 7))
     file.swmr_mode = True
     for line in sys.stdin:

@@ -189,7 +189,7 @@ def test_types_that_no_frame_has(tmp_path, dtype):
 
 
 @pytest.mark.parametrize("options", [{}, {"compression": "gzip", "fillvalue": 7}], ids=str)
-@pytest.mark.parametrize("libver", ["earliest", "latest"])
+@pytest.mark.parametrize("libver", ["earliest", ("v110", "v110")])
 def test_chunks_that_were_never_written_are_invalid(tmp_path, options, libver, backend):
     never = np.ones(STACK.shape, bool)
     with h5py.File(tmp_path / "a.h5", "w", libver=libver) as file:
@@ -203,7 +203,7 @@ def test_chunks_that_were_never_written_are_invalid(tmp_path, options, libver, b
 
 
 def test_a_swmr_file_that_its_writer_has_not_closed(tmp_path):
-    with h5py.File(tmp_path / "live.h5", "w", libver="latest") as file:
+    with h5py.File(tmp_path / "live.h5", "w", libver=("v110", "v110")) as file:
         file.create_dataset("a", data=STACK, maxshape=(None, 37, 45), chunks=(1, 37, 45))
         file.swmr_mode = True
         file.flush()

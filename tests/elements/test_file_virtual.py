@@ -59,7 +59,7 @@ def growing(path, mappings):
     creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     for cells, name, origin in mappings:
         creation.set_virtual(cells, name.encode(), b"data", origin)
-    with h5py.File(path, "w", libver="latest") as file:
+    with h5py.File(path, "w", libver=("v110", "v110")) as file:
         space = h5py.h5s.create_simple((0, 6, 8), (UNLIMITED, 6, 8))
         h5py.h5d.create(file.id, b"data", h5py.h5t.NATIVE_UINT16, space, creation)
     return path

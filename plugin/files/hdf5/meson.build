@@ -10,16 +10,20 @@ if hdf5.found()
     'conventions.c',
     'dataset.c',
     'detector.c',
+    'direct.c',
+    'filters.c',
     'library.c',
     'links.c',
-    'lzf.c',
+    'plugins.c',
     'recording.c',
     'selection.c',
     'storage.c',
     'types.c',
     'virtual.c',
   )
-  if lz4.found()
-    plugin_sources += files('bslz4_filter.c')
+  zstd = dependency('libzstd', required: get_option('hdf5'), include_type: 'system')
+  if zstd.found()
+    plugin_arguments += '-DHAVE_ZSTD'
+    plugin_dependencies += zstd
   endif
 endif

@@ -25,5 +25,4 @@ lz4 = dependency('liblz4', required: get_option('lz4'), include_type: 'system')
 if lz4.found()
   plugin_dependencies += lz4
   plugin_arguments += '-DHAVE_LZ4'
-  reader_sources += files('../bslz4.c')
 endif
