@@ -42,7 +42,8 @@ static gboolean read_found(Loading *loading, GError **error) {
   return TRUE;
 }
 
-static gboolean read_first(Loading *loading, gint64 width, gint64 height, GError **error) {
+static gboolean read_first(Loading *loading, GstCudaMatrixUse use, gint64 width, gint64 height,
+                           GError **error) {
   GstCudaMatrixShape shape;
   if (loading->input->is_pipe) /* nothing could interrupt the wait for it */
     return gst_cuda_matrix_input_fail(loading->input, error, "it is not a regular file");
@@ -50,7 +51,12 @@ static gboolean read_first(Loading *loading, gint64 width, gint64 height, GError
   if (flow != GST_FLOW_OK)
     return flow == GST_FLOW_EOS &&
            gst_cuda_matrix_input_fail(loading->input, error, "it holds no frame");
-  if (shape.width != width || shape.height != height)
+  gboolean is_kernel = use == GST_CUDA_MATRIX_USE_KERNEL;
+  if (is_kernel && (shape.width > width || shape.height > height))
+    return gst_cuda_matrix_input_fail(
+        loading->input, error, "it is %dx%d, but may be at most %dx%d (width x height)",
+        (gint)shape.width, (gint)shape.height, (gint)width, (gint)height);
+  if (!is_kernel && (shape.width != width || shape.height != height))
     return gst_cuda_matrix_input_fail(
         loading->input, error, "it is %dx%d, but the frame is %dx%d (width x height)",
         (gint)shape.width, (gint)shape.height, (gint)width, (gint)height);
@@ -160,6 +166,17 @@ static void fill_invalid(const GstCudaMatrixLoaded *frame, guint8 byte) {
   }
 }
 
+static gboolean check_finite(Loading *loading, GError **error) {
+  const CmView *matrix = &loading->frame.matrix;
+  for (gint i = 0; i < matrix->width * matrix->height; i++) {
+    if (!isfinite(((const gdouble *)matrix->data)[i]))
+      return gst_cuda_matrix_input_fail(loading->input, error,
+                                        "its cell at x=%d, y=%d is not a finite number",
+                                        i % (gint)matrix->width, i / (gint)matrix->width);
+  }
+  return TRUE;
+}
+
 static gboolean prepare(Loading *loading, GstCudaMatrixUse use, GError **error) {
   if (use == GST_CUDA_MATRIX_USE_REFERENCE)
     return TRUE;
@@ -168,6 +185,8 @@ static gboolean prepare(Loading *loading, GstCudaMatrixUse use, GError **error) 
   gboolean done = TRUE;
   if (use == GST_CUDA_MATRIX_USE_DARK || use == GST_CUDA_MATRIX_USE_GAIN)
     done = average(loading, error) && narrow_if_exact(loading, error);
+  else if (use == GST_CUDA_MATRIX_USE_KERNEL)
+    done = average(loading, error) && check_finite(loading, error);
   else
     fill_invalid(&loading->frame, use == GST_CUDA_MATRIX_USE_EXCLUDE ? 1 : 0);
   gst_cuda_matrix_invalid_clear(&loading->frame.invalid);
@@ -196,15 +215,15 @@ static gboolean load_selections(const gchar *path, gint64 width, gint64 height,
   return done;
 }
 
-static gboolean begin(Loading *loading, const gchar *path, gboolean as_labels, gint64 width,
+static gboolean begin(Loading *loading, const gchar *path, GstCudaMatrixUse use, gint64 width,
                       gint64 height, GError **error) {
-  GstCudaMatrixReadOptions options = {.as_labels = as_labels};
+  GstCudaMatrixReadOptions options = {.as_labels = use == GST_CUDA_MATRIX_USE_LABELS};
   loading->frame.invalid = GST_CUDA_MATRIX_ALL_VALID;
   loading->reader = gst_cuda_matrix_reader_new(path, &options, -1, error);
   if (!loading->reader)
     return FALSE;
   loading->input = gst_cuda_matrix_reader_input(loading->reader);
-  return read_first(loading, width, height, error);
+  return read_first(loading, use, width, height, error);
 }
 
 gboolean gst_cuda_matrix_load(const gchar *path, GstCudaMatrixUse use, gint64 width, gint64 height,
@@ -213,8 +232,7 @@ gboolean gst_cuda_matrix_load(const gchar *path, GstCudaMatrixUse use, gint64 wi
       gst_cuda_matrix_holds_rois(path))
     return load_selections(path, width, height, loaded, error);
   g_auto(Loading) loading = {0};
-  if (!begin(&loading, path, use == GST_CUDA_MATRIX_USE_LABELS, width, height, error) ||
-      !prepare(&loading, use, error))
+  if (!begin(&loading, path, use, width, height, error) || !prepare(&loading, use, error))
     return FALSE;
   *loaded = loading.frame;
   loading.frame = (GstCudaMatrixLoaded){.invalid = GST_CUDA_MATRIX_ALL_VALID};
@@ -269,7 +287,7 @@ static gboolean append_weights(Loading *loading, CmView *stack, GError **error) 
 gboolean gst_cuda_matrix_load_weights(const gchar *path, gint64 width, gint64 height, gint64 limit,
                                       CmView *stack, GError **error) {
   g_auto(Loading) loading = {0};
-  if (!begin(&loading, path, FALSE, width, height, error))
+  if (!begin(&loading, path, GST_CUDA_MATRIX_USE_MASK, width, height, error))
     return FALSE;
   if (!stack->data)
     *stack = cm_view_packed(NULL, CM_FLOAT32, GST_ROUND_UP_N(width * height, CM_WEIGHTS_GROUP), 0);

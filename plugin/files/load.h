@@ -15,6 +15,7 @@ typedef enum {
   GST_CUDA_MATRIX_USE_MASK,    /* invalid cells are 0, so they are in no region */
   GST_CUDA_MATRIX_USE_LABELS,  /* the same, and a palette picture gives its indices */
   GST_CUDA_MATRIX_USE_EXCLUDE, /* invalid cells are not 0, so they are excluded */
+  GST_CUDA_MATRIX_USE_KERNEL,  /* float64, of at most the size; invalid cells are refused */
 } GstCudaMatrixUse;
 
 typedef struct {
