@@ -2,14 +2,15 @@
 
 #include "caps/ops/otsu.h"
 #include "gpu/objects/keys.cuh"
+#include "gpu/objects/patch.cuh"
 
 namespace cm::objects {
 namespace {
 
-constexpr int threads = 512, cells_each = 4, blocks_each = 3;
+constexpr int threads = patch_threads, blocks_each = 4;
 
 struct Survey {
-  CmView view, mask;
+  Patches patches;
   CmRange valid;
   Extremes *extremes;
   uint32_t *counts;
@@ -17,42 +18,46 @@ struct Survey {
   CmRange *foreground;
   double *level;
 
-  __device__ CmOtsuBins bins() const {
-    return cm_otsu_bins(view.type, extremes->min(view.type), extremes->max(view.type));
+  __device__ CmOtsuBins bins(CmType type) const {
+    return cm_otsu_bins(type, extremes->min(type), extremes->max(type));
   }
 };
 
-template <typename Visit>
+template <typename T, typename Visit>
 __device__ void for_each_valid(const Survey &job, Visit visit) {
-  const int64_t n_cells = job.view.width * job.view.height;
-  const auto width = static_cast<uint32_t>(job.view.width);
-  for (int64_t first = int64_t{blockIdx.x} * threads * cells_each + threadIdx.x; first < n_cells;
-       first += int64_t{gridDim.x} * threads * cells_each) {
-    CmCell cells[cells_each];
-    CmValue values[cells_each];
+  const Bounds<Number<T>> valid(job.valid);
+  for (uint32_t patch = blockIdx.x; patch < job.patches.count; patch += gridDim.x) {
+    const Column<T> column(job.patches, patch);
 #pragma unroll
-    for (int i = 0; i < cells_each; i++) {
-      auto index = static_cast<uint32_t>(min(first + int64_t{i} * threads, n_cells - 1));
-      cells[i] = {static_cast<int32_t>(index % width), static_cast<int32_t>(index / width)};
+    for (int row = 0; row < patch_rows_each; row++) {
+      const Vector vector = column.within(job.patches, row, valid);
+#pragma unroll
+      for (int i = 0; i < vector_cells<T>; i++)
+        if (vector.has(i))
+          visit(static_cast<Number<T>>(vector.cell<T>(i)));
     }
-    load_values(job.view, cells, values);
-#pragma unroll
-    for (int i = 0; i < cells_each; i++)
-      if (first + int64_t{i} * threads < n_cells &&
-          cm_range_holds(job.view.type, &job.valid, values[i]) &&
-          !is_masked(job.mask, cells[i].x, cells[i].y))
-        visit(values[i]);
   }
 }
 
+template <typename T>
 __global__ void __launch_bounds__(threads) find_extremes(const __grid_constant__ Survey job) {
   __shared__ Extremes of_block;
   admit_successor();
   if (threadIdx.x == 0)
     of_block = {};
   __syncthreads();
+  auto least = narrow<Number<T>>(job.valid.high), greatest = narrow<Number<T>>(job.valid.low);
+  bool any = false;
+  for_each_valid<T>(job, [&](Number<T> value) {
+    least = value < least ? value : least;
+    greatest = value > greatest ? value : greatest;
+    any = true;
+  });
   Extremes own{};
-  for_each_valid(job, [&](CmValue value) { own.add(job.view.type, value); });
+  if (any) {
+    own.add(type_of<T>, widen(least));
+    own.add(type_of<T>, widen(greatest));
+  }
   own.commit(&of_block);
   __syncthreads();
   if (warp_index() == 0)
@@ -61,6 +66,7 @@ __global__ void __launch_bounds__(threads) find_extremes(const __grid_constant__
 
 // Each counter in shared memory belongs to the first bin that asks for it, which tends to be a full
 // one. The other bins are counted in device memory.
+template <typename T>
 __global__ void __launch_bounds__(threads) count_bins(const __grid_constant__ Survey job) {
   constexpr int n_counters = 4096, nobody = -1;
   __shared__ int owners[n_counters];
@@ -73,9 +79,11 @@ __global__ void __launch_bounds__(threads) count_bins(const __grid_constant__ Su
   follow_predecessor();
   if (!job.extremes->any())
     return;
-  const CmOtsuBins bins = job.bins();
-  for_each_valid(job, [&](CmValue value) {
-    int bin = cm_otsu_bin_of(&bins, value);
+  CmOtsuBins bins = job.bins(type_of<T>);
+  if constexpr (sizeof(T) <= 2)
+    bins.shift = 0; // as a constant
+  for_each_valid<T>(job, [&](Number<T> value) {
+    int bin = cm_otsu_bin_of(&bins, widen(value));
     int counter = (bin ^ bin >> 12) & (n_counters - 1);
     int owner = *static_cast<volatile int *>(&owners[counter]);
     if (owner == nobody)
@@ -120,7 +128,7 @@ __global__ void __launch_bounds__(warp_lanes *warp_lanes)
     }
     return;
   }
-  const CmOtsuBins bins = job.bins();
+  const CmOtsuBins bins = job.bins(job.patches.view.type);
   const int64_t each = divide_up(bins.count, blockDim.x), first = each * threadIdx.x;
   const int64_t end = min(first + each, int64_t{bins.count});
   auto add_bin = [&](CmOtsuClass &cells, int64_t bin) {
@@ -154,7 +162,7 @@ __global__ void __launch_bounds__(warp_lanes *warp_lanes)
   if (threadIdx.x == 0) {
     CmValue level = cm_otsu_level(&bins, static_cast<int32_t>(best.bin));
     *job.foreground = cm_otsu_foreground(&bins, level, job.dark);
-    *job.level = cm_value_to_double(job.view.type, level);
+    *job.level = cm_value_to_double(bins.type, level);
   }
 }
 
@@ -163,13 +171,19 @@ __global__ void __launch_bounds__(warp_lanes *warp_lanes)
 const CmRange *Otsu::launch(Lane &lane, const CmObjectsJob &job, double *level) {
   constexpr int head = sizeof(Extremes) / sizeof(uint32_t);
   auto *zeros = reserve_zeroed<uint32_t>(lane, counts_, head + cm_otsu_most_bins(job.view.type));
-  Survey survey{
-      job.view,     job.mask, cm_objects_candidates(&job), reinterpret_cast<Extremes *>(zeros),
-      zeros + head, job.dark, range_.reserve<CmRange>(1),  level};
-  Grid grid = striding_grid(lane, job.view.width * job.view.height, threads * cells_each, threads,
-                            blocks_each);
-  cm::launch(lane, find_extremes, grid, survey);
-  cm::launch(lane, Start::early, count_bins, grid, survey);
+  Survey survey{Patches(job),
+                cm_objects_candidates(&job),
+                reinterpret_cast<Extremes *>(zeros),
+                zeros + head,
+                job.dark,
+                range_.reserve<CmRange>(1),
+                level};
+  Grid grid = striding_grid(lane, survey.patches.count, 1, threads, blocks_each);
+  with_type(job.view.type, [&](auto tag) {
+    using T = typename decltype(tag)::Type;
+    cm::launch(lane, find_extremes<T>, grid, survey);
+    cm::launch(lane, Start::early, count_bins<T>, grid, survey);
+  });
   cm::launch(lane, Start::early, choose_level, {1, warp_lanes * warp_lanes}, survey);
   return survey.foreground;
 }
