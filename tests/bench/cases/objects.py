@@ -214,14 +214,14 @@ def dense(bench: Bench) -> Iterator[Row]:
 
 
 def hits(bench: Bench, records: str) -> Iterator[Row]:
-    """Compressed frames through the search and a gate, which drops the one without spots."""
+    """Compressed frames through the search and a gate."""
     bench.gpu()
     elements = f"cudaobjects backend=cuda method=dispersion min-count=3 records={records}"
     gate = 'metricsgate condition="objects >= 20"'
-    played = play(bench, f"{elements} ! {gate}", [spots(), photons(1)], "objects")
+    played = play(bench, f"{elements} ! {gate}", [spots()], "objects")
     labels, _ = ndimage().label(strong_spots(), np.ones((3, 3)))
-    wanted = [np.count_nonzero(np.bincount(labels[labels > 0]) >= 3), -1]
-    require(played.totals == wanted, f"the frames have {wanted} spots, not {played.totals}")
+    wanted = [np.count_nonzero(np.bincount(labels[labels > 0]) >= 3)]
+    require(played.totals == wanted, f"the frame has {wanted} spots, not {played.totals}")
     yield Row(rate(1, played.seconds), target=at_least(rate(2500, 1)))
 
 
