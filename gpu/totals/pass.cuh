@@ -91,8 +91,13 @@ void launch_boxes(Lane &lane, const Pass &pass, int64_t count);
 void launch_lists(Lane &lane, const Pass &pass, int64_t first, int64_t count);
 
 // The same where takes_whole_lists(). `places` holds the store's cells, each as y << 16 | x.
+// A tile's `output` is its slot.
 void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, int64_t first,
                         int64_t count);
+
+// How many of its blocks share a multiprocessor, and the most cells that its sums allow in a tile.
+constexpr int whole_list_blocks = 4;
+constexpr int64_t most_whole_list_cells = 1 << 15;
 
 inline bool takes_whole_lists(const Pass &pass) {
   const CmView &view = pass.source.view;

@@ -25,8 +25,8 @@ int choose_log2_lanes(int64_t vectors, int64_t height) {
 
 class Planner {
 public:
-  Planner(const CmRegionSet &set, const Walk &walk, bool profiles, CmType type, int multiprocessors,
-          int resident)
+  Planner(const CmRegionSet &set, const Walk &walk, bool profiles, bool whole_lists, CmType type,
+          int multiprocessors, int resident)
       : n_tiled(set.n_regions), set_(set), walk_(walk), profiles_(profiles) {
     if (!profiles) {
       set_aside_small_regions(multiprocessors);
@@ -37,8 +37,10 @@ public:
                       [&](const CmRegion &box, int32_t region) { add_box(box, region, steps); });
     n_box_tiles = static_cast<int64_t>(tiles.size());
     cut_lists(set_,
-              block_threads *
-                  std::clamp<int64_t>(set.store->n_cells / block_threads / multiprocessors, 4, 64),
+              whole_lists ? warp_list_cells(multiprocessors)
+                          : block_threads *
+                                std::clamp<int64_t>(
+                                    set.store->n_cells / block_threads / multiprocessors, 4, 64),
               tiles);
     for (int32_t index = 0; index < set.n_regions; index++) {
       const CmRegion &region = set.regions[index];
@@ -52,6 +54,8 @@ public:
     }
     for (int32_t index : repeats_)
       spans[index] = spans[index - 1];
+    if (whole_lists)
+      interleave_lists();
   }
 
   std::vector<Tile> tiles; // the boxes' and then the lists'
@@ -100,6 +104,28 @@ private:
       emptied_.assign(set_.regions, set_.regions + set_.n_regions);
     set_.regions = emptied_.data();
     emptied_[index].n_cells = 0;
+  }
+
+  // The device should hold all tiles at once. A list's tiles are even, so each may add one.
+  int64_t warp_list_cells(int multiprocessors) const {
+    int64_t warps = int64_t{multiprocessors} * whole_list_blocks * block_warps;
+    int64_t lists = std::count_if(set_.regions, set_.regions + set_.n_regions, [](const auto &r) {
+      return r.form == CM_REGION_LIST && r.n_cells != 0;
+    });
+    return std::clamp<int64_t>(divide_up(set_.store->n_cells, std::max(warps - lists, warps / 2)),
+                               512, most_whole_list_cells);
+  }
+
+  // Puts the same part of neighbouring lists side by side.
+  void interleave_lists() {
+    for (auto slot = n_box_tiles; slot < static_cast<int64_t>(tiles.size()); slot++)
+      tiles[slot].output = slot;
+    auto place = [&](const Tile &tile) {
+      return std::tuple(tile.region / block_warps, tile.output - spans[tile.region].first_tile,
+                        tile.region);
+    };
+    std::sort(tiles.begin() + n_box_tiles, tiles.end(),
+              [&](const Tile &a, const Tile &b) { return place(a) < place(b); });
   }
 
   struct Cut {
@@ -228,8 +254,8 @@ Pass describe(const Source &source, const CmReduceJob &job) {
 
 void Totals::replan(Lane &lane, const CmRegionSet &set, Plan plan) {
   plan_ = Plan();
-  Planner planner(set, plan.walk, plan.profiles, plan.type, lane.gpu().multiprocessors,
-                  plan.resident);
+  Planner planner(set, plan.walk, plan.profiles, plan.whole_lists, plan.type,
+                  lane.gpu().multiprocessors, plan.resident);
   plan.tiles = upload(lane, tiles_, planner.tiles);
   plan.spans = upload(lane, spans_, planner.spans);
   plan.order = planner.order.empty() ? nullptr : upload(lane, order_, planner.order);
@@ -287,8 +313,8 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   bool light = is_narrow(job.view.type) && walk.apply(source, nullptr).aligned;
   int resident = light ? 2 : resident_blocks(job.view.type, pass.extras());
   if (!(walk == plan_.walk) || job.view.type != plan_.type || pass.profiles != plan_.profiles ||
-      resident != plan_.resident)
-    replan(lane, set, {walk, job.view.type, pass.profiles, resident});
+      takes_whole_lists(pass) != plan_.whole_lists || resident != plan_.resident)
+    replan(lane, set, {walk, job.view.type, pass.profiles, takes_whole_lists(pass), resident});
 
   pass.source = walk.apply(source, plan_.tiles);
   pass.spans = plan_.spans;
@@ -320,7 +346,7 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   launch_small_regions(lane, finish);
   launch_list_profiles(lane, pass, by_column_, plan_.list_pieces, plan_.n_list_pieces);
   int64_t list_tiles = plan_.n_tiles - plan_.n_box_tiles;
-  if (list_tiles != 0 && takes_whole_lists(pass))
+  if (list_tiles != 0 && plan_.whole_lists)
     launch_whole_lists(lane, pass, places_of(lane, *set.store), plan_.n_box_tiles, list_tiles);
   else
     launch_lists(lane, pass, plan_.n_box_tiles, list_tiles);

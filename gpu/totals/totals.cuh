@@ -21,7 +21,7 @@ private:
   struct Plan {
     Walk walk;
     CmType type = CM_UINT8;
-    bool profiles = false;
+    bool profiles = false, whole_lists = false;
     int resident = 0; // blocks in a multiprocessor
     const Tile *tiles = nullptr;
     const Span *spans = nullptr;

@@ -1,5 +1,7 @@
 // The pass over listed cells of the exact types, where no moments are wanted. With a cell's place
-// in one word and a tally of a few instructions, it is bound by the loads alone.
+// in one word and a tally of a few instructions, it is bound by its requests to the cache. A warp
+// takes a tile, and a block those of neighbouring regions, which share cache lines if they are
+// thin.
 #include "gpu/totals/pass.cuh"
 
 namespace cm {
@@ -8,7 +10,7 @@ namespace {
 struct WholeLists {
   Pass pass;
   const uint32_t *places;
-  int64_t first_tile;
+  int64_t first_tile, n_tiles;
 };
 
 __device__ CmCell cell_at(uint32_t place) {
@@ -32,16 +34,25 @@ public:
     greatest_ = min(greatest_, uint64_t{~key_of(value)} << 32 | place);
   }
 
+  // Of the whole warp.
   __device__ CmTotals totals() const {
+    uint64_t least = least_, greatest = greatest_;
+    auto squares = static_cast<CmInt128>(squares_);
+#pragma unroll
+    for (int distance = 1; distance < warp_lanes; distance *= 2) {
+      least = min(least, exchange(least, distance));
+      greatest = min(greatest, exchange(greatest, distance));
+      squares += exchange(squares, distance);
+    }
     CmTotals totals{};
-    totals.count = count_;
-    totals.count_above = above_;
-    totals.min = value_of_key(type_of<T>, least_ >> 32);
-    totals.max = value_of_key(type_of<T>, ~greatest_ >> 32);
-    totals.min_at = cell_at(static_cast<uint32_t>(least_));
-    totals.max_at = cell_at(static_cast<uint32_t>(greatest_));
-    totals.exact_sum = sum_;
-    totals.exact_squares = squares_;
+    totals.count = warp_sum(count_);
+    totals.count_above = warp_sum(above_);
+    totals.min = value_of_key(type_of<T>, least >> 32);
+    totals.max = value_of_key(type_of<T>, ~greatest >> 32);
+    totals.min_at = cell_at(static_cast<uint32_t>(least));
+    totals.max_at = cell_at(static_cast<uint32_t>(greatest));
+    totals.exact_sum = warp_sum(int64_t{sum_});
+    totals.exact_squares = static_cast<CmUint128>(squares);
     return totals;
   }
 
@@ -54,14 +65,14 @@ private:
 };
 
 template <typename T>
-__global__ void __launch_bounds__(block_threads, 4)
+__global__ void __launch_bounds__(block_threads, whole_list_blocks)
     tally_whole_lists(const __grid_constant__ WholeLists lists) {
   constexpr int batch = 8;
-  __shared__ BlockSlots shared;
   admit_successor();
   const Pass &pass = lists.pass;
-  int64_t index = lists.first_tile + blockIdx.x;
-  const Tile &tile = pass.source.tiles[index];
+  if (grid_warp_index() >= lists.n_tiles)
+    return;
+  const Tile &tile = pass.source.tiles[lists.first_tile + grid_warp_index()];
   const uint32_t *places = lists.places + tile.first;
   int length = tile.width;
 
@@ -69,11 +80,11 @@ __global__ void __launch_bounds__(block_threads, 4)
   auto fetch = [&](int first) {
 #pragma unroll
     for (int i = 0; i < batch; i++)
-      ahead[i] = __ldcs(places + min(first + i * block_threads, length - 1));
+      ahead[i] = __ldcs(places + min(first + i * warp_lanes, length - 1));
   };
   WholeTally<T> tally(pass);
-  fetch(static_cast<int>(threadIdx.x));
-  for (int first = static_cast<int>(threadIdx.x); first < length; first += batch * block_threads) {
+  fetch(lane_index());
+  for (int first = lane_index(); first < length; first += batch * warp_lanes) {
     uint32_t own[batch];
     T values[batch];
 #pragma unroll
@@ -81,14 +92,15 @@ __global__ void __launch_bounds__(block_threads, 4)
       own[i] = ahead[i];
       values[i] = load_cell<T>(pass.source.view, own[i] & 0xffff, own[i] >> 16);
     }
-    fetch(first + batch * block_threads);
+    fetch(first + batch * warp_lanes);
 #pragma unroll
     for (int i = 0; i < batch; i++)
-      if (first + i * block_threads < length)
+      if (first + i * warp_lanes < length)
         tally.add(values[i], own[i]);
   }
-  merge_block(tally.totals(), {type_of<T>, 1}, false, shared,
-              {pass.partials.first + index, pass.partials.pitch});
+  CmTotals totals = tally.totals();
+  if (lane_index() == 0)
+    store_terms(totals, type_of<T>, {pass.partials.first + tile.output, pass.partials.pitch});
 }
 
 } // namespace
@@ -98,7 +110,8 @@ void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, in
   with_type(pass.source.view.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     if constexpr (type_of<T> <= CM_INT32)
-      launch(lane, tally_whole_lists<T>, {count, block_threads}, WholeLists{pass, places, first});
+      launch(lane, tally_whole_lists<T>, {divide_up(count, block_warps), block_threads},
+             WholeLists{pass, places, first, count});
   });
 }
 
