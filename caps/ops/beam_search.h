@@ -10,10 +10,10 @@
 CM_BEGIN_DECLS
 
 typedef enum {
-  CM_BEAM_EDGE_MEAN,
-  CM_BEAM_EDGE_DEVIATION,
+  CM_BEAM_EDGE,
   CM_BEAM_UNLIT,
   CM_BEAM_GUESS,
+  CM_BEAM_OUTSIDE,
   CM_BEAM_WINDOW,
   CM_BEAM_FOUND,
   CM_BEAM_NONE,
@@ -34,6 +34,11 @@ typedef struct {
   double x, y, cosine, sine, along, across;
 } CmBeamWindow;
 
+/* Of the values of a pass. */
+typedef struct {
+  double count, mean, deviation;
+} CmBeamSample;
+
 typedef struct {
   CmBeamStage stage;
   int32_t round; /* within the stage */
@@ -41,6 +46,7 @@ typedef struct {
   double low, high, level;
   CmCell origin;
   bool whole_margin; /* the corners had too few cells */
+  CmBeamSample edge;
   double noise;
   CmBeamSpot spot;
   CmBeamWindow window;
@@ -53,17 +59,19 @@ typedef struct {
 
 enum { CM_BEAM_MOST_GUESSES = 3, CM_BEAM_MOST_WINDOWS = 24 };
 
-/* Variances that differ by less, relative to the larger one, are taken as equal. */
+/* Numbers that differ by less, relatively, are taken as equal. Bounds give way by as much, or
+ * rounding would decide over the cells that lie on them. */
 #define CM_BEAM_ROUNDING 1e-9
 
 CM_SHARED CmBeamSearch cm_beam_begin(const CmRegion *region) {
-  CmBeamSearch search = {region->form == CM_REGION_LIST ? CM_BEAM_NONE : CM_BEAM_EDGE_MEAN,
+  CmBeamSearch search = {region->form == CM_REGION_LIST ? CM_BEAM_NONE : CM_BEAM_EDGE,
                          0,
                          -INFINITY,
                          INFINITY,
                          0,
                          {region->x + region->width / 2, region->y + region->height / 2},
                          false,
+                         {0, 0, 0},
                          0,
                          {0, 0, 0, 0, 0, 0, 0},
                          {0, 0, 0, 0, 0, 0}};
@@ -75,7 +83,7 @@ CM_SHARED double cm_beam_diameter(double variance) {
 }
 
 CM_SHARED bool cm_beam_is_round(const CmBeamSpot *spot) {
-  return spot->major - spot->minor <= CM_BEAM_ROUNDING * spot->major;
+  return spot->major - spot->minor <= CM_BEAM_ROUNDING * (spot->major + 1);
 }
 
 CM_SHARED int32_t cm_beam_corner(int32_t size) {
@@ -114,9 +122,15 @@ CM_SHARED void cm_beam_runs(const CmBeamSearch *search, const CmRegion *box, int
                             CmBeamRun runs[2]) {
   CmBeamRun row = {box->x, box->x + box->width}, none = {0, 0};
   runs[0] =
-      search->stage >= CM_BEAM_WINDOW ? cm_beam_window_run(&search->window, box, y, false) : row;
+      search->stage >= CM_BEAM_OUTSIDE ? cm_beam_window_run(&search->window, box, y, false) : row;
   runs[1] = none;
-  if (search->stage > CM_BEAM_EDGE_DEVIATION)
+  if (search->stage == CM_BEAM_OUTSIDE) {
+    runs[1].first = runs[0].end > row.first ? runs[0].end : row.first;
+    runs[1].end = row.end;
+    runs[0].end = runs[0].first;
+    runs[0].first = row.first;
+  }
+  if (search->stage > CM_BEAM_EDGE)
     return;
   int32_t width = cm_beam_corner(box->width), height = cm_beam_corner(box->height);
   bool at_edge = y < box->y + height || y >= box->y + box->height - height;
@@ -150,19 +164,18 @@ CM_SHARED CmBeamSpot cm_beam_spot(const CmBeamSums *sums, CmCell origin) {
   return spot;
 }
 
-/* Three diameters by three, along the spot's axes. It reaches a hair further, or rounding would
- * decide over the cells that the edges of a made-up beam's window run through. */
-CM_SHARED CmBeamWindow cm_beam_window(const CmBeamSpot *spot) {
+/* So many diameters each way, along the spot's axes. */
+CM_SHARED CmBeamWindow cm_beam_window(const CmBeamSpot *spot, double diameters) {
   bool wide = spot->xx >= spot->yy, round = cm_beam_is_round(spot);
   double x = round ? 1 : wide ? spot->major - spot->yy : spot->xy;
   double y = round ? 0 : wide ? spot->xy : spot->major - spot->xx;
-  double length = sqrt(x * x + y * y), diameters = 1.5 + 1e-9;
+  double length = sqrt(x * x + y * y), half = diameters / 2 + CM_BEAM_ROUNDING;
   CmBeamWindow window = {spot->x,
                          spot->y,
                          x / length,
                          y / length,
-                         diameters * fmax(cm_beam_diameter(spot->major), 1.0),
-                         diameters * fmax(cm_beam_diameter(spot->minor), 1.0)};
+                         half * fmax(cm_beam_diameter(spot->major), 1.0),
+                         half * fmax(cm_beam_diameter(spot->minor), 1.0)};
   return window;
 }
 
@@ -177,38 +190,70 @@ CM_SHARED void cm_beam_enter(CmBeamSearch *search, CmBeamStage stage) {
   search->round = 0;
 }
 
-CM_SHARED void cm_beam_take_background(CmBeamSearch *search, const CmRegion *box,
-                                       const CmBeamSums *sums) {
+CM_SHARED CmBeamSample cm_beam_sample(const CmBeamSearch *search, const CmBeamSums *sums) {
+  double mean = sums->w / sums->count;
+  CmBeamSample sample = {sums->count, search->level + mean,
+                         sqrt(fmax(sums->ww / sums->count - mean * mean, 0.0))};
+  return sample;
+}
+
+/* A mean that dwarfs the deviation costs it digits, so the edge is then read once more. */
+CM_SHARED void cm_beam_take_edge(CmBeamSearch *search, const CmRegion *box,
+                                 const CmBeamSums *sums) {
   double corners = 4.0 * cm_beam_corner(box->width) * cm_beam_corner(box->height);
-  if (search->stage == CM_BEAM_EDGE_MEAN && !search->whole_margin &&
-      sums->count < fmax(corners / 2, 32.0)) {
+  if (!search->whole_margin && sums->count < fmax(corners / 2, 32.0)) {
     search->whole_margin = true;
     return;
   }
-  double mean = sums->w / sums->count;
-  search->level += mean;
-  search->noise = sqrt(fmax(sums->ww / sums->count - mean * mean, 0.0));
-  cm_beam_enter(search, sums->count > 0 ? (CmBeamStage)(search->stage + 1) : CM_BEAM_NONE);
-  double lit = search->level + 3 * search->noise;
-  search->high = search->stage == CM_BEAM_UNLIT ? lit : INFINITY;
-  search->low = search->stage == CM_BEAM_GUESS ? lit : -INFINITY;
+  CmBeamSample edge = search->edge = cm_beam_sample(search, sums);
+  search->level = edge.mean;
+  if (edge.count > 0 && search->round++ == 0 && 500 * edge.deviation < fabs(edge.mean))
+    return;
+  search->high = edge.mean + 3 * (1 + CM_BEAM_ROUNDING) * edge.deviation;
+  cm_beam_enter(search, edge.count > 0 ? CM_BEAM_UNLIT : CM_BEAM_NONE);
+}
+
+CM_SHARED void cm_beam_raise_threshold(CmBeamSearch *search) {
+  search->low = search->level + (3 << search->round) * (1 - CM_BEAM_ROUNDING) * search->noise;
+}
+
+CM_SHARED void cm_beam_take_unlit(CmBeamSearch *search, const CmBeamSums *sums) {
+  CmBeamSample unlit = cm_beam_sample(search, sums);
+  search->level = unlit.mean;
+  search->noise = unlit.deviation;
+  search->high = INFINITY;
+  cm_beam_enter(search, unlit.count > 0 ? CM_BEAM_GUESS : CM_BEAM_NONE);
+  cm_beam_raise_threshold(search);
 }
 
 CM_SHARED void cm_beam_aim(CmBeamSearch *search) {
-  search->window = cm_beam_window(&search->spot);
+  search->window = cm_beam_window(&search->spot, search->stage == CM_BEAM_OUTSIDE ? 2 : 3);
   search->origin.x = (int32_t)search->spot.x;
   search->origin.y = (int32_t)search->spot.y;
+}
+
+/* The beam's wings count among the unlit cells, and raise their mean. The cells around the beam
+ * have a better one, as far as they are the same noise as the edge. */
+CM_SHARED void cm_beam_take_outside(CmBeamSearch *search, const CmBeamSums *sums) {
+  CmBeamSample edge = search->edge, outside = cm_beam_sample(search, sums);
+  if (outside.count >= edge.count && edge.deviation > 0) {
+    double apart = fmax(fabs(outside.mean - edge.mean), fabs(outside.deviation - edge.deviation));
+    double errors = apart * sqrt(edge.count) / edge.deviation;
+    search->level += fmin(fmax(2 - errors / 3, 0.0), 1.0) * (outside.mean - search->level);
+  }
+  cm_beam_enter(search, CM_BEAM_WINDOW);
+  cm_beam_aim(search);
 }
 
 /* Around a small beam in a large frame, peaks of noise outweigh it until the threshold rises. */
 CM_SHARED void cm_beam_take_guess(CmBeamSearch *search, const CmBeamSums *sums) {
   if (++search->round < CM_BEAM_MOST_GUESSES &&
       !cm_beam_fills(&search->spot, sums->w, sums->ww, 0.15)) {
-    search->low = search->level + (3 << search->round) * search->noise;
+    cm_beam_raise_threshold(search);
     return;
   }
   search->low = -INFINITY;
-  cm_beam_enter(search, CM_BEAM_WINDOW);
+  cm_beam_enter(search, CM_BEAM_OUTSIDE);
   cm_beam_aim(search);
 }
 
@@ -236,12 +281,8 @@ CM_SHARED bool cm_beam_is_spot(const CmBeamSpot *spot, const CmRegion *box,
          spot->x < box->x + box->width && spot->y > box->y - 1 && spot->y < box->y + box->height;
 }
 
-/* Every stage takes a bounded number of passes. At the end, `window` is that of the last. */
-CM_SHARED void cm_beam_advance(CmBeamSearch *search, const CmRegion *box, const CmBeamSums *sums) {
-  if (search->stage < CM_BEAM_GUESS) {
-    cm_beam_take_background(search, box, sums);
-    return;
-  }
+CM_SHARED void cm_beam_take_spot(CmBeamSearch *search, const CmRegion *box,
+                                 const CmBeamSums *sums) {
   CmBeamSpot before = search->spot;
   search->spot = cm_beam_spot(sums, search->origin);
   if (!cm_beam_is_spot(&search->spot, box, sums))
@@ -252,6 +293,18 @@ CM_SHARED void cm_beam_advance(CmBeamSearch *search, const CmRegion *box, const 
     cm_beam_aim(search);
   else
     cm_beam_enter(search, cm_beam_is_one(search, box, sums) ? CM_BEAM_FOUND : CM_BEAM_NONE);
+}
+
+/* Every stage takes a bounded number of passes. At the end, `window` is that of the last. */
+CM_SHARED void cm_beam_advance(CmBeamSearch *search, const CmRegion *box, const CmBeamSums *sums) {
+  if (search->stage == CM_BEAM_EDGE)
+    cm_beam_take_edge(search, box, sums);
+  else if (search->stage == CM_BEAM_UNLIT)
+    cm_beam_take_unlit(search, sums);
+  else if (search->stage == CM_BEAM_OUTSIDE)
+    cm_beam_take_outside(search, sums);
+  else
+    cm_beam_take_spot(search, box, sums);
 }
 
 CM_END_DECLS

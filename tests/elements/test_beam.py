@@ -1,4 +1,4 @@
-"""metrics=beam, against the truth, laserbeamsize's published method, and its figures."""
+"""metrics=beam, against the truth, the method in NumPy, and laserbeamsize's figures."""
 
 import math
 
@@ -46,21 +46,31 @@ def half_width(profile):
     return np.interp(profile.max() / 2, profile[[last + 1, last]], [last + 1, last]) - left
 
 
+def window(shape, found, diameters):
+    x, y, _, _, major, minor, angle = found
+    ys, xs = np.indices(shape)
+    turned = (xs - x + 1j * (ys - y)) * np.exp(-1j * math.radians(angle)) * 2 / diameters
+    return (abs(turned.real) <= major) & (abs(turned.imag) <= minor)
+
+
 def iso_11146(frame):
     """NaN marks the cells that do not count."""
     rows, columns = (np.r_[: int(0.035 * n), n - int(0.035 * n) : n] for n in frame.shape)
     corners = frame[np.ix_(rows, columns)]
-    unlit = frame[frame <= np.nanmean(corners) + 3 * np.nanstd(corners)]
+    corners = corners[~np.isnan(corners)]
+    unlit = frame[frame <= corners.mean() + 3 * corners.std()]
     light = np.nan_to_num(frame - unlit.mean())
     found = moments(light * (light >= 3 * unlit.std()))
-    ys, xs = np.indices(frame.shape)
+    outside = frame[~window(frame.shape, found, 2) & ~np.isnan(frame)]
+    apart = max(abs(outside.mean() - corners.mean()), abs(outside.std() - corners.std()))
+    errors = apart / (corners.std() / math.sqrt(corners.size))
+    background = np.interp(errors, [3, 6], [outside.mean(), unlit.mean()])
     for _ in range(24):
-        turned = (xs - found[0] + 1j * (ys - found[1])) * np.exp(-1j * math.radians(found[6]))
-        inside = light * (abs(turned.real) <= 1.5 * found[4]) * (abs(turned.imag) <= 1.5 * found[5])
+        inside = np.nan_to_num(frame - background) * window(frame.shape, found, 3)
         before, found = found, moments(inside)
         if abs(found - before)[[0, 1, 4, 5]].max() < 1:
             break
-    return [*found, unlit.mean(), half_width(inside.sum(0)), half_width(inside.sum(1))]
+    return [*found, background, half_width(inside.sum(0)), half_width(inside.sum(1))]
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "u4", "i8", "f2", "f4", "f8"])
@@ -68,16 +78,18 @@ def test_the_method_step_by_step(backend, dtype):
     shape = (150, 211)
     frame = (20 + noise(shape) + 200 * gaussian(shape, 90.3, 80.6, 50, 24, -35)).astype(dtype)
     mask = noise(shape, 1) > 1.5
-    plain, marked = beams(backend, [frame, MarkedBuffer(frame, invalid=mask_fields(mask))])
-    assert list(plain)[-len(FIELDS) :] == FIELDS
-    for record, values in (plain, frame.astype(float)), (marked, np.where(mask, np.nan, frame)):
+    hazes = [(frame + level * gaussian(shape, 105, 75, 200, 150)).astype(dtype) for level in (2, 3)]
+    records = beams(backend, [frame, MarkedBuffer(frame, invalid=mask_fields(mask)), *hazes])
+    assert list(records[0])[-len(FIELDS) :] == FIELDS
+    frames = [frame, np.where(mask, np.nan, frame), *hazes]
+    for record, values in zip(records, frames, strict=True):
         wanted = iso_11146(values.astype(float))
         np.testing.assert_allclose([record[field] for field in FIELDS], wanted, rtol=1e-9)
 
 
 @pytest.mark.parametrize(
     ("major", "minor", "angle", "deviation"),
-    [(150, 30, 30, 20), (120, 100, -70, 20), (200, 120, 5, 10), (16, 12, 60, 100), (60, 9, 89, 0)],
+    [(150, 30, 30, 20), (120, 99, -70, 200), (220, 160, 5, 400), (16, 12, 60, 100), (60, 9, 89, 0)],
 )
 def test_within_a_hundredth_of_the_truth(backend, major, minor, angle, deviation):
     shape = (480, 640)

@@ -6,11 +6,12 @@
 #include "tests/kernels/inputs.h"
 
 static bool is_read(const CmBeamSearch *search, const CmRegion *box, CmCell at) {
-  if (search->stage >= CM_BEAM_WINDOW) {
+  if (search->stage >= CM_BEAM_OUTSIDE) {
     const CmBeamWindow *window = &search->window;
     double x = at.x - window->x, y = at.y - window->y;
-    return fabs(x * window->cosine + y * window->sine) <= window->along &&
-           fabs(y * window->cosine - x * window->sine) <= window->across;
+    bool inside = fabs(x * window->cosine + y * window->sine) <= window->along &&
+                  fabs(y * window->cosine - x * window->sine) <= window->across;
+    return inside != (search->stage == CM_BEAM_OUTSIDE);
   }
   int32_t x = at.x - box->x, y = at.y - box->y;
   bool side = x < cm_beam_corner(box->width) || x >= box->width - cm_beam_corner(box->width);
