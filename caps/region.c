@@ -153,12 +153,25 @@ static bool make_room(Store *store, CmRegion *region, CmStatus *status) {
          cm_grow(&store->words, &store->word_capacity, used->n_words, sizeof(uint16_t), status);
 }
 
+/* Only a run's two ends share their words with other runs. */
+static void set_bits(Store *store, const CmRegion *region, CmLabelRun run) {
+  int64_t first = run.x >> 4, last = (run.x + run.length - 1) >> 4;
+  uint16_t *words = store->words + cm_region_word(region, run.x, run.y);
+  uint16_t whole = (uint16_t)~store->comb;
+  words[0] |= (uint16_t)kept_bits(store, first, run);
+  words[last - first] |= (uint16_t)kept_bits(store, last, run);
+  for (int64_t i = 1; i < last - first; i++)
+    words[i] = whole;
+  for (int64_t i = 1; has_exclusions(store) && i < last - first; i++)
+    words[i] &= store->words[cm_region_word(&store->shared.kept, run.x, run.y) + i];
+}
+
 static void store_run(Store *store, CmRegion *region, CmLabelRun run) {
-  for (int64_t word = run.x >> 4; word <= (run.x + run.length - 1) >> 4; word++) {
-    unsigned bits = kept_bits(store, word, run);
-    if (region->form == CM_REGION_BITMAP)
-      store->words[cm_region_word(region, 16 * word, run.y)] |= (uint16_t)bits;
-    for (; region->form == CM_REGION_LIST && bits; bits &= bits - 1)
+  if (region->form == CM_REGION_BITMAP)
+    set_bits(store, region, run);
+  for (int64_t word = run.x >> 4;
+       region->form == CM_REGION_LIST && word <= (run.x + run.length - 1) >> 4; word++) {
+    for (unsigned bits = kept_bits(store, word, run); bits; bits &= bits - 1)
       store->cells[region->first + region->n_cells++] =
           (CmCell){(int32_t)(16 * word + __builtin_ctz(bits)), run.y};
   }

@@ -21,6 +21,8 @@ enum {
 };
 // clang-format on
 
+enum { CACHE_LINE = 64, ROWS_AHEAD = 8 };
+
 #define STATS CM_METRIC_STATS, "stats"
 #define MOMENTS CM_METRIC_MOMENTS, "moments"
 #define BINS CM_METRIC_HISTOGRAM, "histogram"
@@ -233,12 +235,22 @@ static void fill_percentiles(const CmReduceJob *job, const CmColumn *column, int
     values[i] = NAN;
 }
 
+/* A GPU has just written them, so they are in no cache. */
+static void fetch_totals(const CmReduceJob *job, int32_t row) {
+  size_t size =
+      job->metrics & CM_METRIC_MOMENTS ? sizeof(CmTotals) : offsetof(CmTotals, exact_moments);
+  for (size_t offset = 0; job->totals && offset < size; offset += CACHE_LINE)
+    __builtin_prefetch((const char *)&job->totals[row] + offset);
+}
+
 static void fill(void *source, const CmColumn *columns, int64_t first, int64_t end) {
   CmReduceResults *results = source;
   const CmReduceJob *job = results->job;
   const unsigned metrics = job->metrics;
   for (int32_t row = (int32_t)first; row < end; row++) {
     const CmRegion *region = &job->regions->regions[row];
+    if (row + ROWS_AHEAD < end)
+      fetch_totals(job, row + ROWS_AHEAD);
     columns[REGION].indices[row] = row;
     cm_column_set_int(&columns[X], row, region->x, region->width > 0);
     cm_column_set_int(&columns[Y], row, region->y, region->width > 0);
