@@ -249,9 +249,14 @@ static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
 
 static guint declare(GstCudaMatrixMeter *meter, GstStructure *declaration) {
   const CmRadialPlan *plan = &GST_CUDA_RADIAL(meter)->plan;
+  const GstCudaMatrixInvalid *own = &GST_CUDA_RADIAL(meter)->validity.own;
   gdouble x, y;
   cm_geometry_center(&plan->geometry, &x, &y);
-  gst_structure_set(declaration, "unit", G_TYPE_STRING, units[plan->bins.unit].value_nick, NULL);
+  gst_structure_set(declaration, "unit", G_TYPE_STRING, units[plan->bins.unit].value_nick,
+                    "valid-min", G_TYPE_DOUBLE, own->valid_min, "valid-max", G_TYPE_DOUBLE,
+                    own->valid_max, NULL);
+  if (own->mask.buffer)
+    gst_structure_set(declaration, "excluded", GST_TYPE_BUFFER, own->mask.buffer, NULL);
   if (isfinite(x) && isfinite(y))
     gst_structure_set(declaration, "center-x", G_TYPE_DOUBLE, x, "center-y", G_TYPE_DOUBLE, y,
                       NULL);

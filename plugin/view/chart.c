@@ -2,15 +2,9 @@
 
 #include <math.h>
 
-#include "plugin/view/curve.h"
-
 typedef struct {
   double frame, values[GST_CUDA_MATRIX_MOST_TRACES];
 } Sample;
-
-/* From Okabe and Ito's set, which readers with any colour vision tell apart. */
-static const uint32_t inks[GST_CUDA_MATRIX_MOST_TRACES] = {
-    GST_CUDA_MATRIX_PLOT_INK, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9};
 
 void gst_cuda_matrix_chart_clear(GstCudaMatrixChart *chart) {
   g_free(chart->choice);
@@ -37,7 +31,7 @@ static int trace_of(GstCudaMatrixChart *chart, GstCudaMatrixRecord record) {
   }
   if (chart->traces == GST_CUDA_MATRIX_MOST_TRACES)
     return -1;
-  chart->inks[chart->traces] = ink ? ink : inks[chart->traces];
+  chart->inks[chart->traces] = ink ? ink : gst_cuda_matrix_trace_ink(chart->traces);
   chart->names[chart->traces] = g_strdup(name_taken ? key : name);
   chart->keys[chart->traces] = g_steal_pointer(&key);
   return chart->traces++;
@@ -104,20 +98,6 @@ static GstCudaMatrixScale value_scale(const GstCudaMatrixChart *chart) {
   return gst_cuda_matrix_scale_around(least, greatest);
 }
 
-/* To the right of the chart, below the colour bar's numbers. */
-static void draw_legend(const GstCudaMatrixChart *chart, const GstCudaMatrixPen *pen,
-                        GstCudaMatrixRect box) {
-  double unit = pen->unit, x = box.x + box.width + 14 * unit;
-  for (int trace = 0; trace < chart->traces; trace++) {
-    double y = box.y + (trace + 0.5) * box.height / GST_CUDA_MATRIX_MOST_TRACES;
-    gst_cuda_matrix_pen_fill(pen,
-                             (GstCudaMatrixRect){x, round(y - unit), 20 * unit, round(3 * unit)},
-                             chart->inks[trace]);
-    gst_cuda_matrix_pen_text(pen, chart->names[trace],
-                             (GstCudaMatrixText){.x = x + 28 * unit, .y = y, .room = 280 * unit});
-  }
-}
-
 void gst_cuda_matrix_chart_draw(const GstCudaMatrixChart *chart, const GstCudaMatrixPen *pen,
                                 GstCudaMatrixRect box, const char *field) {
   guint count = chart->samples->len - chart->first;
@@ -136,9 +116,9 @@ void gst_cuda_matrix_chart_draw(const GstCudaMatrixChart *chart, const GstCudaMa
           box.y + box.height * (1 - gst_cuda_matrix_scale_position(&values.scale,
                                                                    samples[i].values[trace]))};
     gst_cuda_matrix_curve_draw(pen, box, points, count, false, chart->inks[trace]);
+    gst_cuda_matrix_legend_draw(pen, box, trace, chart->names[trace], chart->inks[trace]);
   }
   gst_cuda_matrix_pen_frame(pen, box);
   gst_cuda_matrix_pen_axis(pen, box, &frames);
   gst_cuda_matrix_pen_axis(pen, box, &values);
-  draw_legend(chart, pen, box);
 }

@@ -1,11 +1,10 @@
 /* The strip chart: one field over the latest frames, a trace for each region and colour. */
 #pragma once
 
+#include "plugin/view/curve.h"
 #include "plugin/view/layout.h"
 
 G_BEGIN_DECLS
-
-enum { GST_CUDA_MATRIX_MOST_TRACES = 6 };
 
 typedef struct {
   gchar *choice; /* the field, element and region that the samples are of */

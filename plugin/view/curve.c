@@ -85,3 +85,20 @@ void gst_cuda_matrix_curve_draw(const GstCudaMatrixPen *pen, GstCudaMatrixRect b
   cairo_mask_surface(pen->cairo, surface, box.x, box.y);
   cairo_surface_destroy(surface);
 }
+
+uint32_t gst_cuda_matrix_trace_ink(int trace) {
+  /* From Okabe and Ito's set, which readers with any colour vision tell apart. */
+  static const uint32_t inks[GST_CUDA_MATRIX_MOST_TRACES] = {
+      GST_CUDA_MATRIX_PLOT_INK, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9};
+  return inks[trace];
+}
+
+void gst_cuda_matrix_legend_draw(const GstCudaMatrixPen *pen, GstCudaMatrixRect box, int trace,
+                                 const char *name, uint32_t ink) {
+  double unit = pen->unit, x = box.x + box.width + 14 * unit;
+  double y = box.y + (trace + 0.5) * box.height / GST_CUDA_MATRIX_MOST_TRACES;
+  gst_cuda_matrix_pen_fill(pen, (GstCudaMatrixRect){x, round(y - unit), 20 * unit, round(3 * unit)},
+                           ink);
+  gst_cuda_matrix_pen_text(pen, name,
+                           (GstCudaMatrixText){.x = x + 28 * unit, .y = y, .room = 280 * unit});
+}

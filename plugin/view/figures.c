@@ -56,9 +56,10 @@ void gst_cuda_matrix_draw_title(const GstCudaMatrixPen *pen,
 
 /* The others say which record it is, or can be seen in the picture or its title. */
 static bool is_figure(const gchar *field, const GstStructure *origin) {
-  static const gchar *const others[] = {"frame", "pts",           "running_time",  "x",     "y",
-                                        "width", "height",        "min_x",         "min_y", "max_x",
-                                        "max_y", "histogram_min", "histogram_max", NULL};
+  static const gchar *const others[] = {
+      "frame", "pts",           "running_time",  "x",      "y",
+      "width", "height",        "min_x",         "min_y",  "max_x",
+      "max_y", "histogram_min", "histogram_max", "object", NULL};
   return !g_strv_contains(others, field) && !(origin && gst_structure_has_field(origin, field));
 }
 
@@ -100,8 +101,11 @@ void gst_cuda_matrix_draw_figures(const GstCudaMatrixPen *pen,
                                   const GstCudaMatrixSubject *subject) {
   const GstStructure *origin = gst_cuda_matrix_origin_get(subject->buffer);
   GstCudaMatrixRect box = layout->figures;
+  guint sharing = subject->n_results - (subject->radial != NULL);
   for (guint i = 0; i < subject->n_results; i++) {
-    double room = layout->figures.height / subject->n_results;
+    if (gst_cuda_matrix_results_are_radial(&subject->results[i]))
+      continue;
+    double room = layout->figures.height / sharing;
     for (GstCudaMatrixRecords each =
              gst_cuda_matrix_records_begin(&subject->results[i], subject->style->region);
          gst_cuda_matrix_records_next(&each);) {

@@ -15,6 +15,7 @@ enum {
   BAR_AXIS = 98,
   FIGURES = 250,
   CHART = 130,
+  RADIAL = 200,
   IMAGE_WIDTH = 960,
   IMAGE_HEIGHT = 720,
 };
@@ -34,9 +35,9 @@ static Margins margins_of(const GstCudaMatrixSubject *subject) {
       .left = EDGE + LEFT_AXIS,
       .top = EDGE + TITLE,
       .right = profile + 2 * GAP + (subject->has_histogram ? HISTOGRAM : 0) + BAR + BAR_AXIS +
-               (subject->n_results > 0 ? FIGURES : 0) + EDGE,
-      .bottom =
-          profile + BOTTOM_AXIS + (subject->style->field ? GAP + CHART + BOTTOM_AXIS : 0) + EDGE,
+               (subject->has_margin_text ? FIGURES : 0) + EDGE,
+      .bottom = profile + BOTTOM_AXIS + (subject->radial ? GAP + RADIAL + BOTTOM_AXIS : 0) +
+                (subject->style->field ? GAP + CHART + BOTTOM_AXIS : 0) + EDGE,
   };
 }
 
@@ -89,12 +90,14 @@ static void place_around_image(GstCudaMatrixPictureLayout *layout,
   if (subject->has_histogram)
     beside = layout->histogram = right_of(beside, 0, HISTOGRAM, unit);
   beside = layout->bar = right_of(beside, 0, BAR, unit);
-  if (subject->n_results > 0) {
+  if (subject->has_margin_text) {
     layout->figures = right_of(beside, BAR_AXIS + GAP, FIGURES - GAP, unit);
     layout->figures.height = under.y + under.height + BOTTOM_AXIS * unit - beside.y;
   }
   under.width = beside.x + beside.width - under.x;
   layout->title = (GstCudaMatrixRect){under.x, beside.y - TITLE * unit, under.width, TITLE * unit};
+  if (subject->radial)
+    under = layout->radial = below(under, BOTTOM_AXIS + GAP, RADIAL, unit);
   if (subject->style->field)
     layout->chart = below(under, BOTTOM_AXIS + GAP, CHART, unit);
 }
@@ -131,4 +134,13 @@ double gst_cuda_matrix_layout_x(const GstCudaMatrixPictureLayout *layout,
 double gst_cuda_matrix_layout_y(const GstCudaMatrixPictureLayout *layout,
                                 const GstCudaMatrixSubject *subject, double y) {
   return layout->image.y + (y + 0.5) * layout->image.height / subject->height;
+}
+
+GstCudaMatrixRect gst_cuda_matrix_layout_box(const GstCudaMatrixPictureLayout *layout,
+                                             const GstCudaMatrixSubject *subject,
+                                             GstCudaMatrixRect cells) {
+  return (GstCudaMatrixRect){gst_cuda_matrix_layout_x(layout, subject, cells.x - 0.5),
+                             gst_cuda_matrix_layout_y(layout, subject, cells.y - 0.5),
+                             cells.width * layout->image.width / subject->width,
+                             cells.height * layout->image.height / subject->height};
 }

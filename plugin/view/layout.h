@@ -3,6 +3,7 @@
  *   title
  *   image     rows    histogram bar    figures
  *   columns
+ *   radial
  *   chart
  */
 #pragma once
@@ -14,7 +15,7 @@ G_BEGIN_DECLS
 
 typedef struct {
   double unit; /* pixels to each unit of text size and line width; 1 at the natural size */
-  GstCudaMatrixRect title, image, rows, columns, histogram, bar, figures, chart;
+  GstCudaMatrixRect title, image, rows, columns, histogram, bar, figures, radial, chart;
 } GstCudaMatrixPictureLayout;
 
 /* The size that suits a subject. */
@@ -29,5 +30,10 @@ double gst_cuda_matrix_layout_x(const GstCudaMatrixPictureLayout *layout,
                                 const GstCudaMatrixSubject *subject, double x);
 double gst_cuda_matrix_layout_y(const GstCudaMatrixPictureLayout *layout,
                                 const GstCudaMatrixSubject *subject, double y);
+
+/* The same for a box of cells. */
+GstCudaMatrixRect gst_cuda_matrix_layout_box(const GstCudaMatrixPictureLayout *layout,
+                                             const GstCudaMatrixSubject *subject,
+                                             GstCudaMatrixRect cells);
 
 G_END_DECLS

@@ -1,5 +1,6 @@
 #include "plugin/view/outline.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "plugin/view/subject.h"
@@ -51,8 +52,65 @@ static uint8_t *bits_of_cells(const Bitmap *bitmap, const GstMapInfo *cells) {
   return bits;
 }
 
+bool gst_cuda_matrix_outline_get_round(const GstStructure *region, GstCudaMatrixRound *round) {
+  *round = (GstCudaMatrixRound){.to = 360};
+  gst_structure_get(region, "from", G_TYPE_DOUBLE, &round->from, "to", G_TYPE_DOUBLE, &round->to,
+                    NULL);
+  return gst_structure_get(region, "cx", G_TYPE_DOUBLE, &round->x, "cy", G_TYPE_DOUBLE, &round->y,
+                           "inner", G_TYPE_DOUBLE, &round->inner, "radius", G_TYPE_DOUBLE,
+                           &round->radius, NULL) &&
+         round->inner >= 0 && round->inner <= round->radius && round->from >= 0 &&
+         round->from < round->to && round->to <= 720;
+}
+
+bool gst_cuda_matrix_outline_is_rectangle(const GstStructure *region) {
+  return !gst_structure_has_field(region, "bitmap") && !gst_structure_has_field(region, "cells") &&
+         !gst_structure_has_field(region, "radius") && !gst_structure_has_field(region, "polygon");
+}
+
+/* Whether a point lies within cairo's fixed-point coordinates. */
+static bool is_in_reach(cairo_t *cairo, double x, double y) {
+  const double reach = 4e6;
+  cairo_user_to_device(cairo, &x, &y);
+  return fabs(x) < reach && fabs(y) < reach;
+}
+
+bool gst_cuda_matrix_outline_trace_round(cairo_t *cairo, const GstCudaMatrixRound *round) {
+  double x = round->x + 0.5, y = round->y + 0.5;
+  double from = round->from * G_PI / 180, to = round->to * G_PI / 180;
+  if (!is_in_reach(cairo, fabs(x) + round->radius, fabs(y) + round->radius))
+    return false;
+  bool is_sector = round->to - round->from < 360;
+  cairo_arc(cairo, x, y, round->radius, from, to);
+  if (!is_sector)
+    cairo_new_sub_path(cairo);
+  if (is_sector || round->inner > 0)
+    cairo_arc_negative(cairo, x, y, round->inner, to, from);
+  if (is_sector)
+    cairo_close_path(cairo);
+  return true;
+}
+
+static bool trace_polygon(cairo_t *cairo, const GstStructure *region) {
+  double vertex[2];
+  GstBuffer *vertices = gst_cuda_matrix_structure_bytes(region, "polygon", sizeof vertex);
+  for (gsize at = 0; vertices && at + sizeof vertex <= gst_buffer_get_size(vertices);
+       at += sizeof vertex) {
+    gst_buffer_extract(vertices, at, vertex, sizeof vertex);
+    if (!is_in_reach(cairo, vertex[0], vertex[1])) {
+      cairo_new_path(cairo);
+      return false;
+    }
+    cairo_line_to(cairo, vertex[0] + 0.5, vertex[1] + 0.5);
+  }
+  cairo_close_path(cairo);
+  return vertices != NULL;
+}
+
 void gst_cuda_matrix_outline_trace(cairo_t *cairo, const GstStructure *region,
                                    GstCudaMatrixRect box) {
+  if (trace_polygon(cairo, region))
+    return;
   Bitmap bitmap = {NULL, (int64_t)box.x, (int64_t)box.y, (int64_t)box.width, (int64_t)box.height};
   GstBuffer *bits =
       gst_cuda_matrix_structure_bytes(region, "bitmap", (size_t)bitmap.height * row_size(&bitmap));

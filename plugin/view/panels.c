@@ -28,14 +28,8 @@ void gst_cuda_matrix_draw_axes(const GstCudaMatrixPen *pen,
 }
 
 static GstCudaMatrixScale scale_around(const GstCudaMatrixPlotted *plotted, const char *field) {
-  double least = INFINITY, greatest = -INFINITY;
-  for (guint r = 0; r < plotted->count; r++) {
-    GstCudaMatrixNumbers numbers = gst_cuda_matrix_record_numbers(plotted->records[r], field);
-    for (gsize i = 0; i < numbers.count; i++) {
-      least = fmin(least, gst_cuda_matrix_numbers_at(&numbers, i));
-      greatest = fmax(greatest, gst_cuda_matrix_numbers_at(&numbers, i));
-    }
-  }
+  double least, greatest;
+  gst_cuda_matrix_records_span(plotted->records, plotted->count, field, &least, &greatest);
   return gst_cuda_matrix_scale_around(least, greatest);
 }
 

@@ -29,6 +29,19 @@ void gst_cuda_matrix_pen_frame(const GstCudaMatrixPen *pen, GstCudaMatrixRect bo
   cairo_stroke(pen->cairo);
 }
 
+void gst_cuda_matrix_pen_stroke_with_halo(const GstCudaMatrixPen *pen, uint32_t colour) {
+  cairo_t *cairo = pen->cairo;
+  cairo_save(cairo);
+  cairo_set_line_cap(cairo, CAIRO_LINE_CAP_SQUARE);
+  gst_cuda_matrix_pen_colour(pen, 0, 0.45);
+  cairo_set_line_width(cairo, 3.5 * pen->unit);
+  cairo_stroke_preserve(cairo);
+  gst_cuda_matrix_pen_colour(pen, colour, 1);
+  cairo_set_line_width(cairo, 1.6 * pen->unit);
+  cairo_stroke(cairo);
+  cairo_restore(cairo);
+}
+
 /* Cairo draws nothing more once it is given invalid UTF-8. */
 static gchar *printable(const char *text) {
   gchar *valid = g_utf8_make_valid(text, (gssize)strnlen(text, LONGEST_TEXT));

@@ -53,6 +53,9 @@ void gst_cuda_matrix_pen_fill(const GstCudaMatrixPen *pen, GstCudaMatrixRect box
 /* A line just outside the box. */
 void gst_cuda_matrix_pen_frame(const GstCudaMatrixPen *pen, GstCudaMatrixRect box);
 
+/* Strokes the path on a dark edge, so that it shows on every colour. */
+void gst_cuda_matrix_pen_stroke_with_halo(const GstCudaMatrixPen *pen, uint32_t colour);
+
 /* Each returns the width. The text may be any bytes. */
 double gst_cuda_matrix_pen_text_width(const GstCudaMatrixPen *pen, const char *text);
 double gst_cuda_matrix_pen_text(const GstCudaMatrixPen *pen, const char *text,

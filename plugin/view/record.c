@@ -1,5 +1,9 @@
 #include "plugin/view/record.h"
 
+gboolean gst_cuda_matrix_results_are_radial(const GstCudaMatrixResults *results) {
+  return cuda_matrix_table_column(&results->table, "intensity").validity != NULL;
+}
+
 GstCudaMatrixRecords gst_cuda_matrix_records_begin(const GstCudaMatrixResults *results,
                                                    const gchar *region) {
   const CudaMatrixTable *table = &results->table;
@@ -28,6 +32,10 @@ const gchar *gst_cuda_matrix_record_text(GstCudaMatrixRecord record, const gchar
   return cuda_matrix_table_get_string(record.table, record.row, field);
 }
 
+gboolean gst_cuda_matrix_record_is_one_of_sectors(GstCudaMatrixRecord record) {
+  return cuda_matrix_table_get_double(record.table, record.table->n_rows - 1, "sector") > 0;
+}
+
 gchar *gst_cuda_matrix_record_name(GstCudaMatrixRecord record) {
   const gchar *a = gst_cuda_matrix_record_text(record, "region_a"),
               *b = gst_cuda_matrix_record_text(record, "region_b");
@@ -36,6 +44,10 @@ gchar *gst_cuda_matrix_record_name(GstCudaMatrixRecord record) {
   GString *name = g_string_new(NULL);
   if (a && b)
     g_string_printf(name, "%s vs %s", a, g_str_equal(a, b) ? "reference" : b);
+  else if (gst_cuda_matrix_record_number(record, "object") > 0)
+    g_string_printf(name, "object %.0f", gst_cuda_matrix_record_number(record, "object"));
+  else if (gst_cuda_matrix_record_is_one_of_sectors(record))
+    g_string_printf(name, "sector %.0f", gst_cuda_matrix_record_number(record, "sector"));
   else
     g_string_assign(name,
                     region ? region : GST_STR_NULL(gst_cuda_matrix_record_text(record, "element")));
@@ -64,4 +76,17 @@ GstCudaMatrixNumbers gst_cuda_matrix_record_numbers(GstCudaMatrixRecord record,
   GstCudaMatrixNumbers numbers = {.whole = column.type == CUDA_MATRIX_INT64_ARRAY};
   numbers.values = cuda_matrix_column_get_array(&column, record.row, &numbers.count);
   return numbers;
+}
+
+void gst_cuda_matrix_records_span(const GstCudaMatrixRecord *records, guint count,
+                                  const gchar *field, double *least, double *greatest) {
+  *least = INFINITY;
+  *greatest = -INFINITY;
+  for (guint r = 0; r < count; r++) {
+    GstCudaMatrixNumbers numbers = gst_cuda_matrix_record_numbers(records[r], field);
+    for (gsize i = 0; i < numbers.count; i++) {
+      *least = fmin(*least, gst_cuda_matrix_numbers_at(&numbers, i));
+      *greatest = fmax(*greatest, gst_cuda_matrix_numbers_at(&numbers, i));
+    }
+  }
 }

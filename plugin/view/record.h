@@ -13,6 +13,8 @@ typedef struct {
   gboolean same_values;   /* and so are the values that it measured */
 } GstCudaMatrixResults;
 
+gboolean gst_cuda_matrix_results_are_radial(const GstCudaMatrixResults *results);
+
 typedef struct {
   const CudaMatrixTable *table;
   gint64 row;
@@ -38,7 +40,9 @@ gboolean gst_cuda_matrix_records_next(GstCudaMatrixRecords *records);
 double gst_cuda_matrix_record_number(GstCudaMatrixRecord record, const gchar *field);
 const gchar *gst_cuda_matrix_record_text(GstCudaMatrixRecord record, const gchar *field);
 
-/* Its region, or its two, or else its element; and then its colour. */
+gboolean gst_cuda_matrix_record_is_one_of_sectors(GstCudaMatrixRecord record);
+
+/* Its region, or its two, or its object or sector, or else its element; and then its colour. */
 gchar *gst_cuda_matrix_record_name(GstCudaMatrixRecord record);
 
 /* Red, green or blue for a record of one of them; else `other`. */
@@ -52,6 +56,10 @@ typedef struct {
 } GstCudaMatrixNumbers;
 
 GstCudaMatrixNumbers gst_cuda_matrix_record_numbers(GstCudaMatrixRecord record, const gchar *field);
+
+/* The extremes of an array field over several records; infinite where there is no number. */
+void gst_cuda_matrix_records_span(const GstCudaMatrixRecord *records, guint count,
+                                  const gchar *field, double *least, double *greatest);
 
 static inline double gst_cuda_matrix_numbers_at(const GstCudaMatrixNumbers *numbers, gsize index) {
   return numbers->whole ? (double)((const gint64 *)numbers->values)[index]

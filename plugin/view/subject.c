@@ -99,6 +99,10 @@ static void relate(GstCudaMatrixSubject *subject, GstCudaMatrixResults *results)
       measured.first <= drawn.first && drawn.first + drawn.count <= measured.first + measured.count;
   if (covers && drawn.count < measured.count)
     results->component = gst_cuda_matrix_component_name(subject->frame.format, drawn.first);
+  gboolean is_radial = gst_cuda_matrix_results_are_radial(results);
+  if (is_radial && !subject->radial)
+    subject->radial = results;
+  subject->has_margin_text |= !is_radial || results->table.n_rows > 1 || subject->style->field;
   results->in_place &= gst_cuda_matrix_structure_int(declaration, "width") == subject->width &&
                        gst_cuda_matrix_structure_int(declaration, "height") == subject->height;
   if (!results->in_place)

@@ -30,6 +30,8 @@ typedef struct {
       *measuring; /* the first that measured the very cells drawn; may be NULL */
   GstCudaMatrixPlotted profiles, histograms;
   gboolean has_profiles, has_histogram; /* declared, so their room is kept */
+  const GstCudaMatrixResults *radial;   /* the first with a radial profile; may be NULL */
+  gboolean has_margin_text;             /* figures, or a legend */
 } GstCudaMatrixSubject;
 
 /* `count` numbers the frame where neither its records nor its offset do. The subject must be
