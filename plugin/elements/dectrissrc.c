@@ -213,7 +213,7 @@ static GstFlowReturn take_message(GstDectrisSrc *self, GBytes *bytes, GstBuffer 
 
 static GstFlowReturn create(GstBaseSrc *source, guint64 offset, guint size, GstBuffer **frame) {
   GstDectrisSrc *self = SELF(source);
-  GstFlowReturn flow = GST_FLOW_OK;
+  GstFlowReturn flow = self->connection ? GST_FLOW_OK : GST_FLOW_EOS;
   GError *error = NULL;
   for (*frame = NULL; flow == GST_FLOW_OK && !*frame;) {
     g_autoptr(GBytes) bytes = NULL;
@@ -226,6 +226,9 @@ static GstFlowReturn create(GstBaseSrc *source, guint64 offset, guint size, GstB
     self->bytes_in += g_bytes_get_size(bytes);
     GST_OBJECT_UNLOCK(self);
   }
+  if (flow == GST_FLOW_EOS ||
+      flow == GST_FLOW_ERROR) /* or the backlog would take the next series */
+    g_clear_pointer(&self->connection, gst_cuda_matrix_stream2_disconnect);
   if (error) { /* applications stop at it, so the frames on their way must arrive first */
     g_autoptr(GstQuery) drain = gst_query_new_drain();
     if (gst_pad_has_current_caps(source->srcpad))

@@ -191,6 +191,13 @@ def test_the_next_series_does_not_join_one_that_broke_off():
     assert ["broke off" in text for text in warnings_of(run)] == [True, True]
 
 
+def test_the_next_series_is_left_to_the_next_client():
+    with listening() as (detector, run):
+        detector.send(start(1), image(0, FRAME), end())
+        run.finish()
+        assert detector.connection().recv(1) == b""
+
+
 def test_silence_is_reported_and_the_series_goes_on():
     with listening("warn-after=0.05") as (detector, run):
         wait_until(lambda: warnings_of(run))
