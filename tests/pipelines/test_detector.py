@@ -83,3 +83,8 @@ def test_the_hits_of_the_generated_run_are_found_in_its_stream(tmp_path):
 def test_the_real_frame_has_the_spots_that_dials_finds(tmp_path, data, backend):
     found = table("hits", data / "eiger4m_bslz4.h5", "--backend", backend, cwd=tmp_path)
     assert list(found["objects"]) == [3194]
+    chunks = []
+    for path in (data / "eiger4m_bslz4.h5", tmp_path / "hits.h5"):
+        with pytest.importorskip("h5py").File(path) as file:
+            chunks.append(file["entry/data/data"].id.read_direct_chunk((0, 0, 0)))
+    assert chunks[0] == chunks[1]
