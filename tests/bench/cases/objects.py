@@ -3,9 +3,12 @@
 import ctypes
 import functools
 import importlib
+import json
 import math
+import shlex
 from collections.abc import Callable, Iterator
 from ctypes import c_bool, c_double, c_int, c_int64, c_void_p
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -16,7 +19,6 @@ from rig import (
     Figure,
     Job,
     Row,
-    Skip,
     View,
     at_least,
     at_most,
@@ -29,13 +31,17 @@ from rig import (
     uniform,
     wall_seconds,
 )
-from rig.encoded import EIGER_16M, photons, play
+from rig.encoded import EIGER_16M, bslz4, photons, play
 from rig.inputs import Array
 from rig.scenes import UHD
 
+from cases.chunked import write_chunks
 from cases.cpu import as_array, beside_peer
+from cases.runs import load
 
 LEVEL = 50
+HIT_FINDER = "cudaobjects method=dispersion min-count=3"
+GATE = 'metricsgate condition="objects >= 20"'
 THRESHOLD, OTSU, DISPERSION = range(3)
 # What is checked of a CmObject.
 OBJECT = np.dtype(
@@ -74,13 +80,6 @@ def optional(module: str) -> Any:
         return None
 
 
-def ndimage() -> Any:
-    """The reference."""
-    if module := optional("scipy.ndimage"):
-        return module
-    raise Skip("SciPy is not installed")
-
-
 @functools.cache
 def spots() -> Array:
     """2,000 spots of some 20 cells, on a photon in each cell."""
@@ -101,7 +100,7 @@ def lit(marks: Array) -> Array:
 @functools.cache
 def blobs() -> Array:
     """The upper half of noise that is blurred with a sigma of 4 cells."""
-    field = ndimage().gaussian_filter(uniform(UHD, np.float32, -1, 1), 4)
+    field = load("scipy.ndimage").gaussian_filter(uniform(UHD, np.float32, -1, 1), 4)
     return lit(field > 0)
 
 
@@ -136,7 +135,7 @@ def strong_spots() -> Array:
 
     def of_band(rows: slice) -> Any:
         top = max(rows.start - 3, 0)
-        marks = strong_cells(ndimage(), spots()[top : rows.stop + 3], "f8")
+        marks = strong_cells(load("scipy.ndimage"), spots()[top : rows.stop + 3], "f8")
         return marks[rows.start - top : rows.stop - top]
 
     return np.concatenate(in_bands(EIGER_16M, of_band))
@@ -155,7 +154,7 @@ def checked_jobs(
     device.run(jobs[0])
     least = jobs[0].level + 1 if method == OTSU else LEVEL
     marks = strong_spots() if method == DISPERSION else frame >= least
-    labels, count = ndimage().label(marks, np.ones((3, 3)) if diagonal else None)
+    labels, count = load("scipy.ndimage").label(marks, np.ones((3, 3)) if diagonal else None)
     require(jobs[0].n_objects == count, f"there are {count} objects, not {jobs[0].n_objects}")
     if lists:
         found = np.frombuffer(ctypes.string_at(jobs[0].objects, count * OBJECT.itemsize), OBJECT)
@@ -213,16 +212,43 @@ def dense(bench: Bench) -> Iterator[Row]:
     yield Row(board, "blobs", usual, share(0.2), "a checkerboard's summary")
 
 
+@functools.cache
+def count_spots() -> int:
+    """Those of HIT_FINDER."""
+    labels, _ = load("scipy.ndimage").label(strong_spots(), np.ones((3, 3)))
+    return int(np.count_nonzero(np.bincount(labels[labels > 0]) >= 3))
+
+
 def hits(bench: Bench, records: str) -> Iterator[Row]:
-    """Compressed frames through the search and a gate."""
+    """Compressed frames that are all hits."""
     bench.gpu()
-    elements = f"cudaobjects backend=cuda method=dispersion min-count=3 records={records}"
-    gate = 'metricsgate condition="objects >= 20"'
-    played = play(bench, f"{elements} ! {gate}", [spots()], "objects")
-    labels, _ = ndimage().label(strong_spots(), np.ones((3, 3)))
-    wanted = [np.count_nonzero(np.bincount(labels[labels > 0]) >= 3)]
-    require(played.totals == wanted, f"the frame has {wanted} spots, not {played.totals}")
+    played = play(bench, f"{HIT_FINDER} records={records} ! {GATE}", [spots()], "objects")
+    require(played.totals == [count_spots()], f"{played.totals} spots are not SciPy's")
     yield Row(rate(1, played.seconds), target=at_least(rate(2500, 1)))
+
+
+def hits_of_run(bench: Bench) -> Iterator[Row]:
+    """From a cached run to a file of its hits, timed from the fourth hit to the last."""
+    bench.gpu()
+    h5py, folder, each, laps = load("h5py"), bench.folder(), 32, 24
+    chunks = [bslz4(bench, spots())] + [bslz4(bench, photons(1))] * (each - 1)
+    options = (0, 2) if h5py.h5z.filter_avail(32008) else (0, 3, 2, 0, 2)
+    run = write_chunks(folder, chunks, each, laps, compression=32008, compression_opts=options)
+    line = (
+        f"gst-launch-1.0 -q matrixfilesrc location={run} ! {HIT_FINDER} ! {GATE} ! tee name=t ! "
+        f"matrixfilesink location={folder}/hits.h5 t. ! queue ! "
+        "metricssink fields=time,objects wall-clock=true"
+    )
+    rows = bench.command(*shlex.split(line)).splitlines()
+    found = [json.loads(row) for row in rows[:: count_spots() + 1]]
+    require([row["objects"] for row in found] == [count_spots()] * laps, "the hits differ")
+    with h5py.File(folder / "hits.h5") as file:
+        saved = file["entry/data/frame"][()].tolist()
+    require(saved == list(range(0, each * laps, each)), f"the frames {saved} were saved")
+    first, last = (datetime.fromisoformat(found[at]["time"]) for at in (3, -1))
+    yield Row(
+        rate((laps - 4) * each, (last - first).total_seconds()), target=at_least(rate(2500, 1))
+    )
 
 
 def on_cpu(bench: Bench, make: Callable[[], Array]) -> Iterator[Row]:
@@ -248,5 +274,6 @@ def cases() -> Iterator[Case]:
     yield Case("4K uint16, half full", dense)
     for records in ("summary+objects", "summary"):
         yield Case(f"such frames as pinned chunks, by dispersion, with {records}", hits, records)
+    yield Case("such frames from a cached run to hits.h5, one in 32 a hit", hits_of_run)
     yield Case("CPU, 2,000 spots in 4148×4362 uint16", on_cpu, spots)
     yield Case("CPU, 4K uint16, half full of blobs", on_cpu, blobs)
