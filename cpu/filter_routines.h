@@ -35,10 +35,9 @@ typedef struct {
   void (*to_floats)(CmType type, const void *cells, int length, float *to);
   CmRealRoutines floats, doubles;
   CmKeyRoutines keys[4]; /* by the logarithm of their width */
-  /* Adds a line of cells to the sums of its columns, or begins them. They are 32 bits wide for
-   * integers of up to 16, 64 for those of 32, 128 for the rest, and doubles for float32 and
-   * float64. These two keep to the length. */
-  void (*add_line)(CmType type, const void *cells, int length, bool first, void *sums);
-  /* Adds up each `size` of them, in the type `result`. */
+  /* Adds a line of cells, not float16, to partial sums for bins of a size, or begins those. They
+   * take up to 16 bytes for a cell. These two keep to the length. */
+  void (*add_line)(CmType type, const void *cells, int length, int size, bool first, void *sums);
+  /* Completes the bins, in the type `result`. */
   void (*add_bins)(CmType type, const void *sums, int size, int bins, CmType result, void *to);
 } CmFilterRoutines;

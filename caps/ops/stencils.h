@@ -14,8 +14,5 @@
   ((((below)[0] - (above)[0]) + ((below)[2] - (above)[2])) + 2 * ((below)[1] - (above)[1]) +       \
    0 * (row)[1])
 
-/* A power of two by which gradients of about `size` can be squared within the range of `Real`. */
-#define CM_SOBEL_UNIT(Real) ((Real)(sizeof(Real) == 4 ? 0x1p90 : 0x1p600))
+/* A gradient between this and its reciprocal can be squared within the range of `Real`. */
 #define CM_SOBEL_EDGE(Real) ((Real)(sizeof(Real) == 4 ? 0x1p50 : 0x1p450))
-#define CM_SOBEL_SCALE(Real, size, large, small)                                                   \
-  ((size) > CM_SOBEL_EDGE(Real) ? (large) : (size) < 1 / CM_SOBEL_EDGE(Real) ? (small) : 1)

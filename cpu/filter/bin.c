@@ -39,7 +39,7 @@ static void sum_run(const CmStrip *strip, int64_t x, int64_t y, int bins, char *
   bool has_invalid = false;
   for (int row = 0; row < size; row++) {
     const void *cells = cm_strip_cells(strip, x * size, y * size + row, length, room, &line);
-    routines->add_line(type, cells, length, row == 0, sums);
+    routines->add_line(type, cells, length, size, row == 0, sums);
     if (line.has_invalid)
       flag_bins(&line, size, bins, bin_flags);
     has_invalid |= line.has_invalid;

@@ -4,7 +4,7 @@
 
 #include "cpu/row.h"
 
-enum { WORD = 64, LEAST_ROWS = 64 };
+enum { WORD = 64, LEAST_ROWS = 64, ROWS_AHEAD = 2 };
 
 /* Returns whether any cell is invalid, and only then sets the flags. */
 static bool find_invalid(const CmStrip *strip, const void *cells, int64_t x, int64_t y, int length,
@@ -50,8 +50,8 @@ const void *cm_strip_cells(const CmStrip *strip, int64_t x, int64_t y, int lengt
   } else {
     cells = stored_cells(strip, x, y, length, room);
   }
-  if (y + 1 < from->height)
-    cm_fetch(cm_row_address(from, x, y + 1), (int64_t)length * from->step);
+  if (y + ROWS_AHEAD < from->height)
+    cm_fetch(cm_row_address(from, x, y + ROWS_AHEAD), (int64_t)length * from->step);
   line->has_invalid = find_invalid(strip, cells, x, y, length, line->flags);
   return cells;
 }
@@ -67,6 +67,8 @@ static void read_inside(const CmStrip *strip, int64_t x, int64_t y, int length, 
     routines->filters->to_floats(type, cells, length, part->cells);
   } else if (plan->kind == CM_LINE_DOUBLES) {
     routines->types[type].to_doubles(cells, length, part->cells);
+  } else if (!plan->order.sign) {
+    memcpy(part->cells, cells, (size_t)length * (size_t)strip->cell_size);
   } else {
     routines->filters->keys[__builtin_ctz(strip->cell_size)].to_keys(
         &plan->order, half ? stored_cells(strip, x, y, length, room) : cells, length, part->cells);

@@ -56,7 +56,29 @@ static void line_to_floats(CmType type, const void *cells, int length, float *re
       ((Sum *)sums)[i] = (first ? 0 : ((Sum *)sums)[i]) + (Sum)((const Cell *)cells)[i];           \
     break;
 
-static void add_line(CmType type, const void *cells, int length, bool first, void *restrict sums) {
+/* The two halves of a word are added at once, which is cheaper than widening them. */
+#define ADD_PAIRS(Word, bits)                                                                      \
+  for (int i = 0; i < length / 2; i++) {                                                           \
+    Word word;                                                                                     \
+    memcpy(&word, (const char *)cells + i * sizeof word, sizeof word);                             \
+    ((uint32_t *)sums)[i] =                                                                        \
+        (first ? 0 : ((uint32_t *)sums)[i]) + (word >> bits) + (word & ((1 << bits) - 1));         \
+  }
+
+static bool adds_pairs(CmType type, int size) {
+  return (type == CM_UINT8 || type == CM_UINT16) && size % 2 == 0;
+}
+
+static void add_line(CmType type, const void *cells, int length, int size, bool first,
+                     void *restrict sums) {
+  if (adds_pairs(type, size)) {
+    if (type == CM_UINT8) {
+      ADD_PAIRS(uint16_t, 8)
+    } else {
+      ADD_PAIRS(uint32_t, 16)
+    }
+    return;
+  }
   switch (type) {
     ADD_LINE(CM_UINT8, uint8_t, uint32_t)
     ADD_LINE(CM_INT8, int8_t, uint32_t)
@@ -99,16 +121,18 @@ SPECIALIZED void add_bins_of(CmType type, const void *sums, int size, int bins, 
 }
 
 static void add_bins(CmType type, const void *sums, int size, int bins, CmType result, void *to) {
-  if (size == 2)
+  int terms = adds_pairs(type, size) ? size / 2 : size;
+  if (terms == 1)
+    add_bins_of(type, sums, 1, bins, result, to);
+  else if (terms == 2)
     add_bins_of(type, sums, 2, bins, result, to);
-  else if (size == 4)
-    add_bins_of(type, sums, 4, bins, result, to);
   else
-    add_bins_of(type, sums, size, bins, result, to);
+    add_bins_of(type, sums, terms, bins, result, to);
 }
 
 #undef CONVERT
 #undef ADD_LINE
+#undef ADD_PAIRS
 #undef ADD_BINS
 
 #define REAL_ROUTINES(kind)                                                                        \

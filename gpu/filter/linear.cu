@@ -20,11 +20,13 @@ __device__ double root(double square) {
 
 template <typename Real>
 __device__ Real magnitude(Real x, Real y) {
-  constexpr Real unit = CM_SOBEL_UNIT(Real);
-  Real size = fabs(x) + fabs(y), scale = CM_SOBEL_SCALE(Real, size, 1 / unit, unit);
+  constexpr Real edge = CM_SOBEL_EDGE(Real), unit = sizeof(Real) == 4 ? 0x1p90 : 0x1p600;
+  Real size = fabs(x) + fabs(y);
+  bool large = size > edge, small = size < 1 / edge;
+  Real scale = large ? 1 / unit : small ? unit : 1;
   x *= scale;
   y *= scale;
-  return root(x * x + y * y) * CM_SOBEL_SCALE(Real, size, unit, 1 / unit);
+  return root(x * x + y * y) * (large ? unit : small ? 1 / unit : 1);
 }
 
 template <typename Real>

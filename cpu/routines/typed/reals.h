@@ -43,15 +43,25 @@ static void TYPED(laplacian)(const void *const *lines, int length, void *restric
     ((Real *)to)[i] = CM_LAPLACIAN(above + i, row + i, below + i);
 }
 
+SPECIALIZED bool TYPED(is_extreme)(Real x, Real y) {
+  Real size = MATH(fabs)(x) + MATH(fabs)(y);
+  return (size > CM_SOBEL_EDGE(Real)) | ((size < 1 / CM_SOBEL_EDGE(Real)) & (size > 0));
+}
+
 static void TYPED(sobel)(const void *const *lines, int length, void *restrict to) {
-  const Real *above = lines[0], *row = lines[1], *below = lines[2], unit = CM_SOBEL_UNIT(Real);
+  const Real *above = lines[0], *row = lines[1], *below = lines[2];
+  int has_extreme = 0;
   for (int i = 0; i < length; i++) {
     Real x = CM_SOBEL_X(above + i, row + i, below + i);
     Real y = CM_SOBEL_Y(above + i, row + i, below + i);
-    Real size = MATH(fabs)(x) + MATH(fabs)(y), scale = CM_SOBEL_SCALE(Real, size, 1 / unit, unit);
-    x *= scale;
-    y *= scale;
-    ((Real *)to)[i] = MATH(sqrt)(x * x + y * y) * CM_SOBEL_SCALE(Real, size, unit, 1 / unit);
+    ((Real *)to)[i] = MATH(sqrt)(x * x + y * y);
+    has_extreme |= TYPED(is_extreme)(x, y);
+  }
+  for (int i = 0; has_extreme && i < length; i++) {
+    Real x = CM_SOBEL_X(above + i, row + i, below + i);
+    Real y = CM_SOBEL_Y(above + i, row + i, below + i);
+    if (TYPED(is_extreme)(x, y))
+      ((Real *)to)[i] = MATH(hypot)(x, y);
   }
 }
 

@@ -127,8 +127,9 @@ def checked_jobs(device: Device, setting: Setting) -> list[FilterJob]:
     fields = (setting.filter, setting.size, setting.sigma, kernel, WholeRange(0, 65535, True))
     sources = device.upload(cells(), TURNS)
     jobs = [FilterJob(a.view, b.view, *fields) for a, b in zip(sources, targets, strict=True)]
-    for job in jobs:
-        device.run(job)
+    for target in targets[1:]:
+        device.copy(target, targets[0])  # so that the CPU has their pages
+    device.run(jobs[0])
     got, read = device.download(targets[0]), 48 + round(4 * setting.sigma)
     for part, kept in (
         (slice(read), slice(CHECKED_ROWS // shrink)),
@@ -224,5 +225,5 @@ def cases() -> Iterator[Case]:
             target = 0.9 if setting.filter == BIN else None
             yield Case(f"GPU, {name}, 4K uint16", beside_copy, setting, target)
     for name, setting in SETTINGS.items():
-        if setting.size < 7:  # OpenCV has larger medians for bytes only
+        if setting.size < 7 and setting.sigma < 10:  # OpenCV lacks the one, and is slow at the other
             yield Case(f"CPU, {name}, 4K uint16", on_cpu, setting)
