@@ -27,7 +27,8 @@ static void outdate(GstCudaMatrixOperand *operand, gpointer element) {
 gboolean gst_cuda_matrix_operand_update(GstCudaMatrixOperand *operand, gpointer element,
                                         gint64 width, gint64 height, GError **error) {
   const CmView *shape = operand->stored ? gst_cuda_matrix_persistent_shape(operand->stored) : NULL;
-  gboolean fits = !shape || (shape->width == width && shape->height == height);
+  gboolean fits = !shape || operand->use == GST_CUDA_MATRIX_USE_KERNEL ||
+                  (shape->width == width && shape->height == height);
   GST_OBJECT_LOCK(element);
   gboolean current = operand->current && fits;
   g_autofree gchar *path = current ? NULL : g_strdup(operand->path);
