@@ -17,6 +17,7 @@ static gboolean plugin_init(GstPlugin *plugin) {
          GST_ELEMENT_REGISTER(matrixfilesrc, plugin) &&
          GST_ELEMENT_REGISTER(dectrissrc, plugin) &&
          GST_ELEMENT_REGISTER(matrixfilesink, plugin) && GST_ELEMENT_REGISTER(metricsenc, plugin) &&
+         GST_ELEMENT_REGISTER(cudafilter, plugin) &&
          GST_ELEMENT_REGISTER(metricssink, plugin) && GST_ELEMENT_REGISTER(metricsgate, plugin) &&
          GST_ELEMENT_REGISTER(matrixview, plugin);
 }

@@ -1,5 +1,6 @@
 plugin_sources += files(
   'cudablockdist.c',
+  'cudafilter.c',
   'cudamap.c',
   'cudaobjects.c',
   'cudapairdist.c',
