@@ -16,12 +16,13 @@ typedef struct {
 
 static void read_cells(const CmSource *source, int64_t first, int length, double *values) {
   int64_t width = source->view->width;
-  for (int64_t at = first; at < first + length;) {
-    CmArea area = {at % width, at / width, cm_min(width - at % width, first + length - at), 1};
+  for (int done = 0; done < length;) {
+    int64_t at = first + done;
+    CmArea area = {at % width, at / width, cm_min(width - at % width, length - done), 1};
     if (area.width == width)
-      area.height = (first + length - at) / width;
-    cm_source_read_doubles(source, area, 0, values + (at - first));
-    at += area.width * area.height;
+      area.height = (length - done) / width;
+    cm_source_read_doubles(source, area, 0, values + done);
+    done += (int)(area.width * area.height);
   }
 }
 
@@ -45,7 +46,8 @@ static void multiply_piece(void *data, int64_t piece, int thread) {
   const Products *products = data;
   const CmView *weights = &products->job->weights, *view = &products->job->view;
   const CmRoutines *routines = products->source->routines;
-  double values[CM_ROW_RUN], room[CM_ROW_RUN], *sums = products->partials + piece * weights->height;
+  double values[CM_ROW_RUN] = {0}, room[CM_ROW_RUN],
+         *sums = products->partials + piece * weights->height;
   memset(sums, 0, (size_t)weights->height * sizeof *sums);
   int64_t end = cm_min((piece + 1) * PIECE_CELLS, view->width * view->height);
   for (int64_t first = piece * PIECE_CELLS; first < end; first += CM_ROW_RUN) {

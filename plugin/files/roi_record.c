@@ -31,18 +31,28 @@ enum { MOVE, LINE_TO, QUADRATIC, CUBIC, CLOSE }; /* the steps of a composite's p
 enum { FIRST_FLOAT_VERTICES = 222, FIRST_FLOAT_BOXES = 223 /* versions */ };
 enum { CURVE_STEPS = 64, MOST_VERTICES = 1 << 22, LONGEST_NAME = 1024 };
 
+static guint32 bits_at(Record record, gint64 at, gint size) {
+  guint32 bits = 0;
+  for (gint i = 0; i < size; i++)
+    bits = bits << 8 | record.bytes[at + i];
+  return bits;
+}
+
 /* ImageJ takes what would lie far below 0 for a coordinate above 32,767. */
 static gint64 short_at(Record record, gint64 at) {
-  gint64 value = GST_READ_UINT16_BE(record.bytes + at);
+  gint64 value = bits_at(record, at, 2);
   return value - 65536 >= -5000 ? value - 65536 : value;
 }
 
 static gint64 int_at(Record record, gint64 at) {
-  return (gint32)GST_READ_UINT32_BE(record.bytes + at);
+  return (gint32)bits_at(record, at, 4);
 }
 
 static gdouble float_at(Record record, gint64 at) {
-  return GST_READ_FLOAT_BE(record.bytes + at);
+  guint32 bits = bits_at(record, at, 4);
+  gfloat value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
 }
 
 static gboolean has_floats(Record record, gint64 first_version) {
@@ -78,7 +88,7 @@ static gboolean draw_box(Record record, CmCanvas *canvas, CmStatus *status) {
 }
 
 static gboolean read_vertices(Record record, GArray *vertices, CmStatus *status) {
-  gint64 count = GST_READ_UINT16_BE(record.bytes + COUNT_AT);
+  gint64 count = bits_at(record, COUNT_AT, 2);
   gboolean floats = has_floats(record, FIRST_FLOAT_VERTICES);
   count = count ? count : int_at(record, LARGE_COUNT_AT);
   if (count <= 0 || HEADER_SIZE + count * (floats ? 12 : 4) > record.size)

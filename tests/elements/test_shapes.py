@@ -195,7 +195,7 @@ def test_the_declaration_has_the_shapes_and_no_bitmaps():
     ],
 )
 def test_a_bad_shape_is_named_with_the_cause(text, message):
-    with pytest.raises(PipelineError, match='^Region "a": ') as caught:
+    with pytest.raises(PipelineError, match=r'^Region "a": ') as caught:
         measure(launch_text("cudareduce", "cpu", regions="a," + text), [FRAME])
     assert message in str(caught.value)
 

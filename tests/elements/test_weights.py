@@ -70,7 +70,7 @@ def test_each_colour_has_its_own_sum(backend, save):
 
 def test_bad_weights(save):
     def refusal(image, element="cudareduce"):
-        with pytest.raises(PipelineError, match='^Region "w": ') as caught:
+        with pytest.raises(PipelineError, match=r'^Region "w": ') as caught:
             measure(launch_text(element, "cpu", regions=f"w,weights={save(image)}"), [FRAME])
         return str(caught.value)
 

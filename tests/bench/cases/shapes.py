@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from ctypes import c_double, c_void_p
 
 import numpy as np
-from cases.pipeline import REDUCE, stream
 from rig import (
     Bench,
     Case,
@@ -24,6 +23,8 @@ from rig import (
 )
 from rig.regions import EVERY_VALUE, STATS, ReduceJob, Regions
 from rig.scenes import UHD, scene
+
+from cases.pipeline import REDUCE, stream
 
 FULL_HD = "video/x-raw,format=GRAY16_LE,width=1920,height=1080,framerate=0/1"
 _MEASURED = (("view", View), ("regions", c_void_p), ("valid", c_double * 2))
