@@ -2,20 +2,23 @@
 
 import argparse
 import contextlib
+import csv
+import json
 import os
 import re
 import shlex
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import IO, TYPE_CHECKING, NoReturn
 
 from parts.files import in_utf8, remove_temporaries, temporary
 from parts.launch import (
     STOP_SIGNALS,
     Interrupted,
     LaunchError,
+    Record,
     Words,
     chain,
     element,
@@ -25,6 +28,9 @@ from parts.launch import (
     running,
 )
 from parts.source import Camera, Source, open_source
+
+if TYPE_CHECKING:
+    import numpy as np
 
 DETECTOR = "'dectrissrc uri=tcp://HOST:31001'"
 
@@ -62,6 +68,11 @@ def find_plugin() -> None:
     if (build / "libgstcudamatrix.so").exists():
         paths = [str(build.resolve()), os.environ.get("GST_PLUGIN_PATH", "")]
         os.environ["GST_PLUGIN_PATH"] = os.pathsep.join(filter(None, paths))
+
+
+def _record(frames: Words, location: str) -> None:
+    with running(lambda _: chain(frames, element("matrixfilesink", location=in_utf8(location)))):
+        pass
 
 
 class Parser(argparse.ArgumentParser):
@@ -104,9 +115,17 @@ class Parser(argparse.ArgumentParser):
             self.error("give --frames or num-buffers, not both")
         return [*element(words[0], num_buffers=arguments.frames), *words[1:]]
 
-    def refuse_to_replace(self, path: str, option: str = "--save") -> None:
-        if os.path.exists(path):
-            self.error(f"{path} exists; remove it, or give another name with {option}")
+    def check_outputs(self, arguments: argparse.Namespace, *options: str) -> None:
+        """The files of frames that these options name must be new. Each is tried now, or a bad name
+        would lose a long run at its end."""
+        paths = [getattr(arguments, option) for option in options]
+        if len(set(map(os.path.realpath, paths))) < len(paths):
+            self.error(f"--{' and --'.join(options)} must name different files")
+        for option, path in zip(options, paths):
+            if os.path.exists(path):
+                self.error(f"{path} exists; remove it, or name another file with --{option}")
+            _record(element("fakesrc", num_buffers=0), path)
+            os.unlink(os.path.realpath(path))
 
     def parse(self) -> argparse.Namespace:
         arguments = self.parse_intermixed_args()
@@ -149,11 +168,19 @@ def source(arguments: argparse.Namespace, sample_name: str, colour: bool = True)
     return open_source(arguments.file, arguments.properties, colour)
 
 
-def saved_as(pipeline: Words, location: str, **sink: object) -> Words:
+def saved_as(pipeline: Words, location: str) -> Words:
     """The pipeline with a branch that saves its frames. It has no queue, so a frame goes on only
     once it is saved."""
-    saving = element("matrixfilesink", location=in_utf8(location), **sink)
+    saving = element("matrixfilesink", location=in_utf8(location))
     return [*chain(pipeline, ["tee", "name=t"], saving), "t."]
+
+
+def save_frame(location: str, frame: "np.ndarray") -> None:
+    """In the format that the extension names."""
+    from parts import samples
+
+    file = temporary(lambda path: samples.save(path, frame))
+    _record(element("matrixfilesrc", location=file), location)
 
 
 @contextlib.contextmanager
@@ -196,3 +223,24 @@ def print_csv(
             rows, end, rest = (rest + chunk).rpartition(b"\n")
             output.write(rows + end)
             output.flush()
+
+
+@contextlib.contextmanager
+def records_from(
+    arguments: argparse.Namespace, frames: Source, pipeline: Words
+) -> Iterator[Iterator[Record]]:
+    with table_of(arguments, frames, pipeline, format="jsonl") as lines:
+        yield (json.loads(line) for line in lines if line.endswith(b"\n"))
+
+
+def print_rows(frames: Source, fields: str, batches: Iterable[Iterable[Record]]) -> int:
+    """As print_csv(), for rows that a recipe makes of records. Returns how many batches came."""
+    names, count = [*fields.split(","), *frames.labels], 0
+    with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as output:
+        table = csv.DictWriter(output, names, extrasaction="ignore", lineterminator="\n")
+        table.writeheader()
+        for rows in batches:
+            table.writerows(rows)
+            output.flush()
+            count += 1
+    return count

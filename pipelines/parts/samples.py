@@ -67,6 +67,53 @@ def diffraction(path: Path) -> None:
     path.with_suffix(".h5").replace(path)
 
 
+def _radii(shape: tuple[int, int], x: float, y: float) -> np.ndarray:
+    rows, columns = np.indices(shape)
+    return np.asarray(np.hypot(columns - x, rows - y))
+
+
+def powder(path: Path) -> None:
+    """Rings around the frame's middle, of which the last grows from frame to frame."""
+    radii = _radii(SHAPE, 239.5, 179.5)
+    rings = [np.exp(-(((radii - radius) / 2) ** 2) / 2) for radius in (60, 95, 140)]
+    light = [2 + 80 * rings[0] + 40 * rings[1] + 20 * i * rings[2] for i in range(3)]
+    save(path, _random().poisson(light).astype(np.uint16))
+
+
+def scan(path: Path) -> None:
+    """A 4D-STEM scan over a round particle, which scatters from the central disc into a halo."""
+    thickness = np.sqrt(np.maximum(1 - (_radii((16, 24), 10, 8) / 6) ** 2, 0))[..., None, None]
+    radii = _radii((48, 48), 25, 22)
+    light = (100 - 60 * thickness) * (radii < 8) + (0.1 + 20 * thickness) * np.exp(-radii / 10)
+    save(path, _random().poisson(light).astype(np.uint16))
+
+
+def darks(path: Path) -> None:
+    """A sensor in the dark, with a slope, two hot pixels, a stuck one and a noisy one."""
+    random = _random()
+    offset = np.linspace(100, 140, SHAPE[1]) + random.normal(0, 2, SHAPE)
+    offset[[40, 200], [50, 300]] += 400
+    noise = np.full(SHAPE, 3.0)
+    noise[100, 120], noise[300, 20] = 0, 25
+    save(path, np.rint(random.normal(offset, noise, (24, *SHAPE))).astype(np.uint16))
+
+
+def motion(path: Path) -> None:
+    """A still scene, in which something warm moves in frames 5 to 8."""
+    places = [100 + 40 * np.clip(i - 4, 0, 4) for i in range(12)]
+    room = 3000 + 200 * gaussian(300, 250, 90, 40, 0)
+    stack = np.array([room + 800 * gaussian(x, 120, 8, 8, 0) for x in places])
+    save(path, _random().normal(stack, 10).astype(np.uint16))
+
+
+def focus(path: Path) -> None:
+    """A stack through the focus of some beads, which are sharpest in frame 4."""
+    places = _random().uniform(0, (480, 360), (80, 2))
+    sizes = np.hypot(1.5, np.arange(9) - 4)
+    light = [100 + 5000 / size**2 * _specks(places, np.full(80, size)) for size in sizes]
+    save(path, _random().poisson(light).astype(np.uint16))
+
+
 def thermal(path: Path) -> None:
     """A room at 3000 counts, with one stuck cell, in which something flares up twice."""
     heat = np.zeros(40)

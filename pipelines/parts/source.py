@@ -82,13 +82,15 @@ class Source:
             else [],
         )
 
+    def first_few(self, frames: int) -> "Source":
+        return self.changed(num_buffers=min(frames, self.number("num-buffers") or frames))
+
     def records(
         self, frames: int, listener: Listener | None = None, **more: object
     ) -> list[Record]:
         """The statistics of the first so many frames; `more` is for cudareduce."""
-        few = self.changed(num_buffers=min(frames, self.number("num-buffers") or frames))
         measure = element("cudareduce", backend="cpu", **more)
-        return list(records_of(few.measured_by(measure), listener))
+        return list(records_of(self.first_few(frames).measured_by(measure), listener))
 
     def probed(self) -> "Source":
         types = [""]
