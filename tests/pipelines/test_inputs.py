@@ -143,7 +143,7 @@ def test_beam_finds_a_green_spot(tmp_path, spot, backend, name):
         write_rgb_video(tmp_path / name, [0 * spot, spot])
     else:
         image.fromarray(spot).save(tmp_path / name)
-    found = table("beam", tmp_path / name, "--backend", backend)
+    found = table("beam", tmp_path / name, "--threshold", 0, "--backend", backend)
     assert len(found["frame"]) == (2 if name == "a.mov" else 1)
     last = [found[field][-1] for field in ("centroid_x", "centroid_y", "sum")]
     assert last == pytest.approx([20, 9, spot[..., 1].sum()])

@@ -28,7 +28,7 @@ import support
 AWKWARD = 'a "b" \\ ! c=ä.npy'
 
 
-@pytest.mark.parametrize("name", ["alarm", "beam", "drmsd", "photons", "scenes", "serve"])
+@pytest.mark.parametrize("name", ["alarm", "beam", "drmsd", "hits", "photons", "scenes", "serve"])
 def test_a_missing_file_is_named(name, tmp_path):
     said = refusal(name, "absent.npy", cwd=tmp_path)
     assert "absent.npy" in said and said.count("\n") == 1
@@ -52,8 +52,25 @@ def assert_beam(found, weights):
         assert found["angle"][index] == pytest.approx(angle, abs=1e-6)
 
 
-def test_beam(tmp_path, backend):
-    assert_beam(table("beam", "--backend", backend), generated("beam", tmp_path))
+def test_beam(backend):
+    found, frames = table("beam", "--pixel-size", 2.5, "--backend", backend), np.arange(10)
+    assert_allclose(found["beam_x"], 2.5 * (200 + 3 * frames), atol=0.2)
+    assert_allclose(found["beam_y"], 2.5 * (180 - frames), atol=0.2)
+    assert_allclose(found["beam_major"], 2.5 * 4 * 40, 0.01)
+    assert_allclose(found["beam_minor"], 2.5 * 4 * 20, 0.01)
+    assert_allclose(found["beam_angle"], np.degrees(0.05 * frames), atol=0.2)
+    assert found["fwhm_x"][0] == pytest.approx(2.5 * 2.3548 * 40, 0.02)
+
+
+def test_the_real_beam_has_the_width_that_laserbeamsize_finds(data):
+    found = table("beam", data / "laser_hene.pgm")
+    widths = [*found["beam_major"], *found["beam_minor"]]
+    assert widths == pytest.approx([368.68, 346.52], 0.02)
+
+
+def test_noise_is_no_beam(tmp_path):
+    found = table("beam", saved(tmp_path / "a.npy", noise(2, 48, 64)), "--pixel-size", 2)
+    assert list(found["frame"]) == [0, 1] and np.isnan(found["beam_major"]).all()
 
 
 def test_beam_over_a_background_in_a_window(tmp_path):
