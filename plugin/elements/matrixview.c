@@ -2,8 +2,8 @@
  * SECTION:element-matrixview
  *
  * Draws each frame as a colour-mapped picture with axes and a colour bar. What the elements before
- * it measured is drawn too: regions and centroids on the frame, profiles and the histogram at its
- * edges, the figures beside it, and `field` as a strip chart below.
+ * it measured is drawn too: regions, centroids and objects on the frame, profiles and the histogram
+ * at its edges, the figures beside it, and below it a radial profile and `field` as a strip chart.
  *
  * The picture has the size that suits the first frame, unless the caps downstream ask for another,
  * and any of several RGB and YUV formats, so that sinks and encoders link without a converter.

@@ -1,4 +1,4 @@
-/* What is drawn on the frame: regions, their names, and the ellipses of centroids. */
+/* What is drawn on the frame: regions, their names, and the marks of records. */
 #pragma once
 
 #include "plugin/view/layout.h"

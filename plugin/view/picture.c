@@ -3,6 +3,7 @@
 #include "caps/fail.h"
 #include "plugin/view/figures.h"
 #include "plugin/view/panels.h"
+#include "plugin/view/radial.h"
 
 static void paint_image(const GstCudaMatrixPainter *painter, const GstCudaMatrixPen *pen,
                         const CmPlane *canvas, GstCudaMatrixRect image) {
@@ -32,6 +33,8 @@ static void draw_margins(const GstCudaMatrixPainter *painter, const GstCudaMatri
   gst_cuda_matrix_draw_histogram(pen, layout, subject, scale);
   gst_cuda_matrix_draw_colour_bar(pen, layout, subject->style, scale, painter->raster.any_invalid);
   gst_cuda_matrix_draw_figures(pen, layout, subject);
+  if (subject->radial)
+    gst_cuda_matrix_draw_radial(pen, layout->radial, subject);
   if (subject->style->field)
     gst_cuda_matrix_chart_draw(&painter->chart, pen, layout->chart, subject->style->field);
 }
