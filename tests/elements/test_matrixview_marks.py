@@ -75,7 +75,7 @@ def test_objects_are_boxed_and_numbered():
     marks = where(pixels, MARK)
     assert box_of(marks[:, :180]).tolist() == [39, 49, 131, 121]
     assert not marks[50:120, 40:130].any()
-    assert (box_of(marks[140:]) + [0, 140, 0, 140]).tolist() == [197, 147, 204, 154]
+    assert box_of(marks[140:]).tolist() == [197, 7, 204, 14]
     number = box_of(pixels[50:120, 40:130].max(axis=2) < 200)
     np.testing.assert_allclose((number[:2] + number[2:]) / 2, [45, 35], atol=1)
 

@@ -54,7 +54,9 @@ def test_invalid_cells_change_from_frame_to_frame(backend, save):
     items += [np.where(masks[0], np.nan, FRAME), np.where(masks[1], -np.inf, FRAME)]
     items += [np.full(FRAME.shape, np.nan)]
     invalid = [*masks, FRAME < 30, False, *masks, True]
-    records = measure(f"cudaradial backend={backend} bins=50 valid-max=90 exclude={save(bad)}", items)
+    records = measure(
+        f"cudaradial backend={backend} bins=50 valid-max=90 exclude={save(bad)}", items
+    )
     for record, cells in zip(records, invalid, strict=True):
         valid = ~(cells | bad | (FRAME > 90))
         assert_profile(record, FRAME, radii(FRAME.shape, 65, 34.5), 50, valid=valid)
@@ -72,7 +74,9 @@ def test_sectors_go_from_x_toward_y(backend):
 
 @pytest.mark.parametrize("sectors", [1, 7])
 def test_splitting_keeps_every_cell_and_its_value(backend, sectors):
-    records = measure(f"cudaradial backend={backend} split=bbox bins=300 sectors={sectors}", [FRAME])
+    records = measure(
+        f"cudaradial backend={backend} split=bbox bins=300 sectors={sectors}", [FRAME]
+    )
     counts, intensity = (np.array([r[name] for r in records]) for name in ("counts", "intensity"))
     assert counts.sum() == FRAME.size
     assert np.nansum(counts * intensity) == pytest.approx(FRAME.sum(), 1e-12)
@@ -114,7 +118,10 @@ def test_the_gate_tests_a_range_of_positions():
     ring = np.where(abs(radii(FRAME.shape, 65, 34.5) - 20) < 2, 50, 0).astype(np.uint8)
     for low, passed in ((18, 1), (30, 0)):
         condition = f"intensity > 25 and position > {low} and position < {low + 4} and counts > 0"
-        assert len(process(f'cudaradial bins=70 ! metricsgate condition="{condition}"', [ring])) == passed
+        assert (
+            len(process(f'cudaradial bins=70 ! metricsgate condition="{condition}"', [ring]))
+            == passed
+        )
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,11 @@ PIXELS = {"pixel1": 172e-6, "pixel2": 172e-6}
 
 
 def poni_text(config=None, **lines):
-    head = {"poni_version": 2, "Detector": "Detector", "Detector_config": json.dumps(config or PIXELS)}
+    head = {
+        "poni_version": 2,
+        "Detector": "Detector",
+        "Detector_config": json.dumps(config or PIXELS),
+    }
     lines = head | PLACEMENT | lines
     return "".join(f"{key}: {value}\n" for key, value in lines.items() if value is not None)
 

@@ -184,17 +184,20 @@ def pyfai_integrator() -> Any:
 
 
 def one_thread(bench: Bench, split: bool) -> Iterator[Row]:
-    """Beside pyFAI's CSR engine, which is given the gaps as a fixed mask."""
+    """Beside pyFAI's CSR engine alone, which is given float32 and the gaps as a fixed mask."""
     cpu, peer, frame = bench.cpu(1), pyfai_integrator(), eiger_frame()
     jobs = checked_jobs(bench, cpu, split)
     if peer is None:
         yield Row(duration(cpu.time(jobs)), "pyFAI's CSR", None, times(2))
         return
-    peer.detector.mask = frame == GAP
-    options = {"method": ("bbox" if split else "no", "csr", "cython"), "unit": "2th_deg"}
+    peer.detector.shape = peer.detector.max_shape = EIGER_4M
+    method = ("bbox" if split else "no", "csr", "cython")
+    peer.integrate1d(frame, BINS, mask=frame == GAP, method=method, unit="2th_deg")
+    (engine,) = (each.engine for each in peer.engines.values() if each.engine)
+    values, solid = frame.astype(np.float32), peer.solidAngleArray(EIGER_4M).astype(np.float32)
     ours, theirs = in_turns(
         lambda: cpu.time(jobs),
-        lambda: wall_seconds(lambda _: peer.integrate1d(frame, BINS, safe=False, **options)),
+        lambda: wall_seconds(lambda _: engine.integrate_ng(values, solidangle=solid)),
         rounds=3,
     )
     yield Row(duration(ours), "pyFAI's CSR", duration(theirs), times(2))
