@@ -1,12 +1,18 @@
+#include "caps/type.h"
 #include "tests/contract/subjects.h"
 
 static const gint valid_max[] = {60000, 100};
 
+static CmValue first_of(const GstStructure *record, const gchar *field) {
+  CmValue first = {0};
+  GstSample *array = gst_value_get_sample(gst_structure_get_value(record, field));
+  gst_buffer_extract(gst_sample_get_buffer(array), 0, &first, sizeof first);
+  return first;
+}
+
 /* About the first cell, the first of these bins holds the cells at a distance below 5. */
 static gboolean profiles_agree(const GstStructure *record, const Matrix *frame,
                                const Matrix *earlier, gint setting) {
-  const GValue *counts = gst_structure_get_value(record, "counts");
-  const GValue *intensity = gst_structure_get_value(record, "intensity");
   gint64 count = 0, sum = 0;
   for (gint y = 0; y < MIN(frame->height, 5); y++) {
     for (gint x = 0; x < MIN(frame->width, 5); x++) {
@@ -15,9 +21,8 @@ static gboolean profiles_agree(const GstStructure *record, const Matrix *frame,
       sum += counted ? CELL(frame, x, y) : 0;
     }
   }
-  return g_value_get_int64(gst_value_array_get_value(counts, 0)) == count &&
-         (count == 0 || g_value_get_double(gst_value_array_get_value(intensity, 0)) ==
-                            (gdouble)sum / (gdouble)count);
+  return first_of(record, "counts").i == count &&
+         (count == 0 || first_of(record, "intensity").f == (gdouble)sum / (gdouble)count);
 }
 
 const Stage radial_stages[] = {
