@@ -248,7 +248,8 @@ void launch_beam(Lane &lane, CmBeamJob &job) {
   for (searches.large = 0; searches.large < set.n_regions; searches.large++) {
     void *arguments[] = {&searches};
     if (is_large(searches, set.regions[searches.large]))
-      check(cudaLaunchCooperativeKernel(search_beams, blocks, threads, arguments, 0, lane.stream),
+      check(cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(search_beams), blocks,
+                                        threads, arguments, 0, lane.stream),
             "launch a kernel");
     else
       any_small = true;
