@@ -97,16 +97,19 @@ static void declare(GstCudaMatrixMeter *self, const GstCudaMatrixSlot *slot,
                    meter->measured.count, cm_type_name(view.type), meter->measured.first);
 }
 
-typedef bool (*Step)(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status);
+typedef enum { LAUNCH, COLLECT } Step;
 
-/* Launches or collects the extras of the slot's job. */
-static gboolean for_each_extra(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, Step step,
-                               GError **error) {
+/* Those of the slot's job. */
+static gboolean step_extras(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, Step step,
+                            GError **error) {
+  const CmBackend *backend = flight->engine->backend;
   GstCudaMatrixExtra extras[GST_CUDA_MATRIX_MAX_EXTRAS];
   CmStatus status;
   guint count = CLASS(self)->list_extras ? CLASS(self)->list_extras(flight->slot.job, extras) : 0;
-  for (guint i = 0; i < count; i++) {
-    if (!step(gst_cuda_matrix_flight_lane(flight), extras[i].operation, extras[i].job, &status))
+  for (const GstCudaMatrixExtra *extra = extras; extra < extras + count; extra++) {
+    if (!(step == LAUNCH ? backend->launch(gst_cuda_matrix_flight_lane(flight), extra->operation,
+                                           extra->job, &status)
+                         : backend->collect(flight->lane, extra->operation, extra->job, &status)))
       return gst_cuda_matrix_fail(error, &status);
   }
   return TRUE;
@@ -123,8 +126,7 @@ static gboolean submit(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, gu
   gboolean submitted =
       gst_cuda_matrix_invalid_get(slot->input, &slot->frame, component, &matrix.invalid, error) &&
       CLASS(self)->submit(self, slot, &matrix, error) &&
-      (flight->running != slot->job ||
-       for_each_extra(self, flight, flight->engine->backend->launch, error));
+      (flight->running != slot->job || step_extras(self, flight, LAUNCH, error));
   gst_cuda_matrix_invalid_clear(&matrix.invalid);
   return submitted;
 }
@@ -198,16 +200,15 @@ gboolean gst_cuda_matrix_meter_read_on_host(GstCudaMatrixMeter *self, CmView *vi
 /* A lane holds the results of one job, so those of further components run in turn from here. */
 static gboolean report_jobs(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, GError **error) {
   GstCudaMatrixMeterPrivate *meter = private_of(self);
-  const CmBackend *backend = flight->engine->backend;
   for (guint i = 0; flight->launched >> i; i++) {
     if (!(flight->launched >> i & 1))
       continue;
     meter->reported_job = i;
     gst_cuda_matrix_flight_choose_job(flight, i);
-    if (meter->n_tables > 0 && (!for_each_extra(self, flight, backend->launch, error) ||
+    if (meter->n_tables > 0 && (!step_extras(self, flight, LAUNCH, error) ||
                                 !gst_cuda_matrix_slot_run_again(&flight->slot, error)))
       return FALSE;
-    if (!for_each_extra(self, flight, backend->collect, error) ||
+    if (!step_extras(self, flight, COLLECT, error) ||
         !CLASS(self)->report(self, &flight->slot, error))
       return FALSE;
   }
