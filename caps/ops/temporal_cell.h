@@ -72,7 +72,7 @@ CM_SHARED bool cm_has_rest(CmType type) {
 /* Returns the result. A background that is not finite starts from the next valid value. */
 CM_SHARED double cm_background_step(double *background, double value, double alpha) {
   double old = *background, difference = value - old, moved = old + CM_PRODUCT(alpha, difference);
-  *background = !(fabs(old) < INFINITY) ? value : value == value ? moved : old;
+  *background = !(fabs(old) < INFINITY) ? value : isnan(value) ? old : moved;
   return difference;
 }
 
@@ -116,7 +116,7 @@ CM_SHARED void cm_long_sum_add(double *sum, double term) {
 CM_SHARED void cm_moments_add(CmMoments *moments, CmMomentKind kind, CmNumber number, double sign) {
   double *parts = moments->parts;
   CmNumber pivot = {parts[CM_MOMENT_PIVOT], 0};
-  bool valid = number.value == number.value;
+  bool valid = !isnan(number.value);
   double term = kind.squares ? cm_number_difference(number, pivot, kind.has_rest) : number.value;
   term = valid ? term : 0;
   double signed_term = CM_PRODUCT(sign, term), square = CM_PRODUCT(signed_term, term);
@@ -132,7 +132,7 @@ CM_SHARED void cm_moments_add(CmMoments *moments, CmMomentKind kind, CmNumber nu
 /* `count` is of the valid values once the number is in. */
 CM_SHARED void cm_moments_enter(CmMoments *moments, CmMomentKind kind, CmNumber number,
                                 double count) {
-  bool afresh = count == (number.value == number.value ? 1.0 : 0.0);
+  bool afresh = count == (isnan(number.value) ? 0.0 : 1.0);
   for (int part = 0; part < CM_MOMENT_PARTS; part++) {
     double start = part == CM_MOMENT_PIVOT ? number.value : 0;
     moments->parts[part] = afresh ? start : moments->parts[part];
@@ -183,7 +183,7 @@ CM_SHARED CmMoments cm_moments_of_window(const CmTemporalPlan *plan, CmMomentKin
   for (int64_t age = 0; age < plan->frames; age++) {
     int64_t slot = plan->slot - age + (age > plan->slot ? plan->job.window : 0);
     CmNumber number = age == 0 ? latest : cm_number_in_ring(plan, slot, cell);
-    count += number.value == number.value;
+    count += isnan(number.value) ? 0 : 1;
     cm_moments_enter(&moments, kind, number, count);
   }
   return moments;
