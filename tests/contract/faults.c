@@ -128,6 +128,9 @@ static void stored_matrix(const Trial *trial) {
 static void earlier_frames_come_first(const Trial *trial) {
   g_autoptr(Rig) rig = rig_start(trial);
   guint64 faults = fake_counts().faults;
+  /* A first frame may wait for the device, to put there what all frames need. */
+  rig_push(rig, 1);
+  rig_drain(rig);
   rig->slow = TRUE;
   fake_hold(TRUE);
   rig_push(rig, trial->depth - 1);
@@ -136,14 +139,14 @@ static void earlier_frames_come_first(const Trial *trial) {
   AWAIT(fake_counts().faults > faults);
   fake_hold(FALSE);
   g_assert_cmpint(rig_join(rig), ==, GST_FLOW_ERROR);
-  g_assert_cmpuint(rig->witness->frames_at_error, ==, trial->depth - 1);
+  g_assert_cmpuint(rig->witness->frames_at_error, ==, trial->depth);
   g_assert_cmpuint(witness_expect_error(rig->witness, FAKE_FAULT), ==, 1);
 
   rig_start_flush(rig);
   rig_stop_flush(rig);
   rig_push(rig, 3);
   rig_drain(rig);
-  g_assert_cmpuint(rig->witness->frames, ==, trial->depth + 2);
+  g_assert_cmpuint(rig->witness->frames, ==, trial->depth + 3);
 }
 
 /* Two frames have come out, and are on the device alone, when it is lost. */
