@@ -11,12 +11,16 @@ static gint64 bytes_held(void) {
   return counts.device_bytes + counts.pinned_bytes;
 }
 
+static guint launches_in_flight(const Trial *trial) {
+  return trial->depth * (1 + trial->subject->stages[0]->extras);
+}
+
 /* Holds completion back until the first stage has `depth` frames. */
 static void fill_the_device(Rig *rig, const Trial *trial, guint64 count) {
   guint64 launches = fake_counts().launches;
   fake_hold(TRUE);
   rig_feed(rig, count);
-  AWAIT(fake_counts().launches - launches >= trial->depth);
+  AWAIT(fake_counts().launches - launches >= launches_in_flight(trial));
 }
 
 static Rig *rig_past_first_frame(const Trial *trial) {
@@ -31,7 +35,7 @@ static void frames_overlap(const Trial *trial) {
   guint64 launches = fake_counts().launches;
   fill_the_device(rig, trial, 10);
   linger();
-  g_assert_cmpuint(fake_counts().launches - launches, ==, trial->depth);
+  g_assert_cmpuint(fake_counts().launches - launches, ==, launches_in_flight(trial));
   g_assert_cmpuint(rig->witness->frames, ==, 1);
   fake_hold(FALSE);
   g_assert_cmpint(rig_join(rig), ==, GST_FLOW_OK);

@@ -18,6 +18,7 @@ typedef struct {
   gboolean (*agrees)(const GstStructure *record, const Matrix *frame, const Matrix *earlier,
                      gint setting);
   gboolean needs_earlier;
+  guint extras; /* operations that it launches beside its own */
 } Stage;
 
 typedef enum { OUTPUT_FRAMES, OUTPUT_TEXT, OUTPUT_PICTURES } Output;

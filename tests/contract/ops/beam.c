@@ -16,6 +16,7 @@ const Stage beam_stages[] = {
      "cudareduce metrics=stats+beam",
      "valid-max",
      {"60000", "100"},
-     .agrees = has_only_stats},
+     .agrees = has_only_stats,
+     .extras = 1},
     {0},
 };
