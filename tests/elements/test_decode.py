@@ -46,7 +46,9 @@ def test_every_type_and_size(backend, encoding, block_size):
 def test_any_element_can_map_the_frames(depth):
     arrays = [photons((400, 400), seed=seed) for seed in range(12)]
     chunks = [encoded(array, "lz4", 1 << 30) for array in arrays[:9]]
-    arrays[10:] = [photons((800, 900), seed=seed, mean=3e4).view(np.uint32) * 77777 for seed in (0, 1)]
+    arrays[10:] = [
+        photons((800, 900), seed=seed, mean=3e4).view(np.uint32) * 77777 for seed in (0, 1)
+    ]
     chunks += [encoded(array, splits=(5, 1000), misalign=3) for array in arrays[9:]]
     assert_frames(process(f"matrixdecode frames-in-flight={depth}", chunks), arrays)
 
