@@ -80,6 +80,11 @@ def optional(module: str) -> Any:
         return None
 
 
+def ndimage() -> Any:
+    """The reference."""
+    return load("scipy.ndimage")
+
+
 @functools.cache
 def spots() -> Array:
     """2,000 spots of some 20 cells, on a photon in each cell."""
@@ -100,7 +105,7 @@ def lit(marks: Array) -> Array:
 @functools.cache
 def blobs() -> Array:
     """The upper half of noise that is blurred with a sigma of 4 cells."""
-    field = load("scipy.ndimage").gaussian_filter(uniform(UHD, np.float32, -1, 1), 4)
+    field = ndimage().gaussian_filter(uniform(UHD, np.float32, -1, 1), 4)
     return lit(field > 0)
 
 
@@ -135,7 +140,7 @@ def strong_spots() -> Array:
 
     def of_band(rows: slice) -> Any:
         top = max(rows.start - 3, 0)
-        marks = strong_cells(load("scipy.ndimage"), spots()[top : rows.stop + 3], "f8")
+        marks = strong_cells(ndimage(), spots()[top : rows.stop + 3], "f8")
         return marks[rows.start - top : rows.stop - top]
 
     return np.concatenate(in_bands(EIGER_16M, of_band))
@@ -154,7 +159,7 @@ def checked_jobs(
     device.run(jobs[0])
     least = jobs[0].level + 1 if method == OTSU else LEVEL
     marks = strong_spots() if method == DISPERSION else frame >= least
-    labels, count = load("scipy.ndimage").label(marks, np.ones((3, 3)) if diagonal else None)
+    labels, count = ndimage().label(marks, np.ones((3, 3)) if diagonal else None)
     require(jobs[0].n_objects == count, f"there are {count} objects, not {jobs[0].n_objects}")
     if lists:
         found = np.frombuffer(ctypes.string_at(jobs[0].objects, count * OBJECT.itemsize), OBJECT)
@@ -215,7 +220,7 @@ def dense(bench: Bench) -> Iterator[Row]:
 @functools.cache
 def count_spots() -> int:
     """Those of HIT_FINDER."""
-    labels, _ = load("scipy.ndimage").label(strong_spots(), np.ones((3, 3)))
+    labels, _ = ndimage().label(strong_spots(), np.ones((3, 3)))
     return int(np.count_nonzero(np.bincount(labels[labels > 0]) >= 3))
 
 
