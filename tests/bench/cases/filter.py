@@ -15,6 +15,7 @@ from rig import (
     Figure,
     Job,
     Row,
+    Skip,
     View,
     duration,
     noise,
@@ -30,7 +31,7 @@ from rig.scenes import UHD
 
 from cases.cpu import as_array, beside_peer
 from cases.map import WholeRange
-from cases.objects import ndimage, optional
+from cases.objects import optional
 
 GAUSSIAN, BOX, MEDIAN, LAPLACIAN, SOBEL, KERNEL, BIN = range(7)
 WEIGHTS = uniform((5, 5), "float64", 0, 1)
@@ -121,6 +122,8 @@ def cells() -> Array:
 
 def checked_jobs(device: Device, setting: Setting) -> list[FilterJob]:
     """Jobs that take turns, once the first has given SciPy's rows at the top and the bottom."""
+    if not (ndimage := optional("scipy.ndimage")):
+        raise Skip("SciPy is not installed")
     shrink = setting.size if setting.filter == BIN else 1
     targets = device.empty((UHD[0] // shrink, UHD[1] // shrink), setting.dtype, TURNS)
     kernel = device.upload(WEIGHTS, 1)[0].view if setting.filter == KERNEL else View()
@@ -135,7 +138,7 @@ def checked_jobs(device: Device, setting: Setting) -> list[FilterJob]:
         (slice(read), slice(CHECKED_ROWS // shrink)),
         (slice(-read, None), slice(-CHECKED_ROWS // shrink, None)),
     ):
-        wanted = setting.by_ndimage(ndimage(), cells()[part])[kept]
+        wanted = setting.by_ndimage(ndimage, cells()[part])[kept]
         tolerance = 2e-6 if setting.dtype == "float32" else 0
         require(np.allclose(got[kept], wanted, tolerance, 0), "the output differs from SciPy's")
     return jobs
