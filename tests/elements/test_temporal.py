@@ -170,6 +170,16 @@ def test_sums_of_integers_are_exact_or_invalid(combined):
     assert found.ravel().tolist() == [200, 255, None]
 
 
+@pytest.mark.parametrize("window", ["", "frames=36000"])
+def test_a_sum_of_pixels_passes_32_bits(window):
+    source = f"videotestsrc num-buffers=36100 pattern=white ! {video_caps('GRAY16_LE', 2, 1)}"
+    summing = f"cudatemporal backend=cpu frames-in-flight=1 operation=sum sliding=true {window}"
+    last = "cudatemporal backend=cpu frames-in-flight=1 operation=max"
+    (white,) = run(f"{source.replace('36100', '1')} ! {SINK}").frames
+    (found,) = run(f"{source} ! {summing} ! {last} ! {SINK}").frames
+    assert found.array[0, 0] == int(white.array[0, 0]) * (36000 if window else 36100) > 2**31
+
+
 def test_an_output_has_the_time_and_number_of_its_last_frame(element):
     frames = [
         Buffer(frame, pts=i * TICK, duration=TICK, rois=[Roi("box", i, 0, 0, 2, 2)])

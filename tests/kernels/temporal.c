@@ -7,8 +7,7 @@
 #include "caps/ops/temporal.h"
 #include "tests/kernels/inputs.h"
 
-/* A long stream repeats its frames, and has results only from its last few. */
-enum { MOST_FRAMES = 24, LONG_STREAM = (1 << 15) + 3, LAST_FEW = 6 };
+enum { MOST_FRAMES = 24, NARROW_FRAMES = 1 << 15 };
 
 typedef struct {
   Frame frame;
@@ -20,14 +19,16 @@ typedef struct {
   CmTemporalJob job;
   Size size;
   Input inputs[MOST_FRAMES];
-  int n_inputs;
-  int64_t length;
+  int length;
+  /* Frames of zeros after the first. They would change no sum of integers, so the history alone
+   * moves past them, to where those sums become wide. */
+  int64_t blanks;
   Frame mask, to;
 } Stream;
 
 /* NaN where it is invalid. */
 static long double value_at(const Stream *stream, int64_t time, int64_t x, int64_t y) {
-  const Input *input = &stream->inputs[time % stream->n_inputs];
+  const Input *input = &stream->inputs[time];
   long double value = cell_number(&input->frame.view, x, y);
   bool masked = input->masked && cm_view_get(&stream->mask.view, x / 8, y).u >> x % 8 & 1;
   return !masked && isfinite(value) && value >= input->low && value <= input->high ? value : NAN;
@@ -54,7 +55,8 @@ static Wanted compared(const Stream *stream, int64_t time, int64_t x, int64_t y)
 /* In two passes, over the distances from one of the values. */
 static long double squared_deviations(const Stream *stream, int64_t first, int64_t last, int64_t x,
                                       int64_t y, long double origin) {
-  long double sum = 0, count = 0, squares = 0;
+  long double blanks = last > 0 ? stream->blanks : 0, sum = -origin * blanks, count = blanks,
+              squares = 0;
   for (int64_t t = first; t <= last; t++) {
     long double distance = value_at(stream, t, x, y) - origin;
     sum += isnan(distance) ? 0 : distance;
@@ -64,13 +66,14 @@ static long double squared_deviations(const Stream *stream, int64_t first, int64
     long double deviation = value_at(stream, t, x, y) - origin - sum / count;
     squares += isnan(deviation) ? 0 : deviation * deviation;
   }
-  return squares;
+  return squares + blanks * (origin + sum / count) * (origin + sum / count);
 }
 
 static Wanted combined(const Stream *stream, int64_t time, int64_t x, int64_t y) {
   const CmTemporalJob *job = &stream->job;
-  int64_t first = job->window && time >= job->window ? time + 1 - job->window : 0, count = 0;
-  long double sum = 0, size = 0, least = NAN, greatest = NAN;
+  int64_t first = job->window && time >= job->window ? time + 1 - job->window : 0;
+  int64_t count = time > 0 ? stream->blanks : 0;
+  long double sum = 0, size = 0, least = count > 0 ? 0 : NAN, greatest = NAN;
   CmInt128 whole = 0;
   for (int64_t t = first; t <= time; t++) {
     long double value = value_at(stream, t, x, y);
@@ -161,11 +164,11 @@ static void choose_inputs(Trial *trial, Stream *stream) {
   bool mixed = one_in(trial, 2), spoilt = one_in(trial, 2);
   /* One kind of values for all frames is drawn as for one tall frame. */
   CmView tall = first.view;
-  tall.height *= stream->n_inputs;
+  tall.height *= stream->length;
   int64_t offset = (uint8_t *)first.view.data - first.bytes, apart = size.height * tall.stride;
-  Frame all = random_bytes(trial, tall, offset, first.size + (stream->n_inputs - 1) * apart);
+  Frame all = random_bytes(trial, tall, offset, first.size + (stream->length - 1) * apart);
   fill_frame(trial, &all, 200);
-  for (int i = 0; i < stream->n_inputs; i++) {
+  for (int i = 0; i < stream->length; i++) {
     Input *input = &stream->inputs[i];
     *input = (Input){{all.bytes + i * apart, first.size, first.view}, -INFINITY, INFINITY, false};
     input->frame.view.data = input->frame.bytes + offset;
@@ -185,16 +188,17 @@ static void choose_stream(Trial *trial, Stream *stream) {
   job->ddof = (int)random_below(trial, 3);
   job->alpha = one_in(trial, 4) ? (double)random_below(trial, 2) : random_unit(trial);
   bool compares = cm_temporal_compares(job->operation), large = trial->cells > 10000;
-  bool is_long = !compares && !large && one_in(trial, 60);
-  trial->cells = is_long ? 8 : trial->cells / 8;
+  trial->cells /= 8;
   stream->size = random_size(trial);
-  stream->n_inputs = 2 + (int)random_below(trial, large ? 3 : MOST_FRAMES - 1);
-  stream->length = is_long ? LONG_STREAM : stream->n_inputs;
+  stream->length = 2 + (int)random_below(trial, large ? 3 : MOST_FRAMES - 1);
   if (!compares && one_in(trial, 2))
-    job->window = is_long ? LONG_STREAM - 1 - random_below(trial, 4) : 1 + random_below(trial, 9);
-  describe(trial, " operation=%d window=%" PRId64 " frames=%" PRId64 " ddof=%d alpha=%g",
-           job->operation, job->window, stream->length, job->ddof, job->alpha);
+    job->window = 1 + random_below(trial, 9);
   choose_inputs(trial, stream);
+  bool adds = !compares && job->operation != CM_TEMPORAL_MIN && job->operation != CM_TEMPORAL_MAX;
+  if (adds && !job->window && job->from.type <= CM_INT16 && one_in(trial, 2))
+    stream->blanks = NARROW_FRAMES - 1 - random_below(trial, stream->length);
+  describe(trial, " operation=%d window=%" PRId64 " frames=%d blanks=%" PRId64 " ddof=%d alpha=%g",
+           job->operation, job->window, stream->length, stream->blanks, job->ddof, job->alpha);
   CmType type = one_in(trial, 2) ? cm_temporal_result_type(job->operation, job->from.type)
                                  : (CmType)random_below(trial, CM_TYPE_COUNT);
   stream->to = random_frame(trial, "to", type, stream->size, LAYOUT_PADDED);
@@ -219,7 +223,7 @@ static void run_stream(Trial *trial, const Stream *stream, const Frame *state, c
   CmTemporalJob job = stream->job;
   job.state = upload(trial, state).data;
   for (int64_t time = 0; time < stream->length + (wanted[stream->length] != NULL); time++) {
-    const Input *input = &stream->inputs[time % stream->n_inputs];
+    const Input *input = &stream->inputs[time % stream->length];
     bool comes = time < stream->length;
     job.from.data = comes ? (uint8_t *)from.data + (input->frame.bytes - inputs->bytes) : NULL;
     job.valid = cm_range_new(job.from.type, input->low, input->high);
@@ -230,6 +234,10 @@ static void run_stream(Trial *trial, const Stream *stream, const Frame *state, c
     job.history = cm_temporal_history_after(&job);
     if (wanted[time])
       check_output(trial, stream, &job, wanted[time], time);
+    if (time == 0) {
+      job.history.frames += stream->blanks;
+      job.history.unchecked += job.history.unchecked * stream->blanks;
+    }
   }
 }
 
@@ -240,8 +248,7 @@ void check_temporal(Trial *trial) {
   bool compares = cm_temporal_compares(job->operation);
   Wanted **wanted = borrow(stream.length + 1, sizeof(Wanted *));
   for (int64_t time = compares; time < stream.length; time++) {
-    if (time >= stream.length - LAST_FEW ? time == stream.length - 1 || !one_in(trial, 3)
-                                         : stream.length <= MOST_FRAMES && one_in(trial, 2))
+    if (time == stream.length - 1 || one_in(trial, 2))
       wanted[time] = wanted_after(&stream, time);
   }
   if (!compares && !job->window)
@@ -249,7 +256,7 @@ void check_temporal(Trial *trial) {
   size_t size = (size_t)cm_temporal_state_size(job);
   Frame state = random_bytes(trial, cm_view_packed(NULL, CM_UINT8, (int64_t)size, 1), 0, size);
   Frame inputs = stream.inputs[0].frame;
-  inputs.size += (size_t)(stream.inputs[stream.n_inputs - 1].frame.bytes - inputs.bytes);
+  inputs.size += (size_t)(stream.inputs[stream.length - 1].frame.bytes - inputs.bytes);
   while (next_target(trial))
     run_stream(trial, &stream, &state, &inputs, wanted);
 }
