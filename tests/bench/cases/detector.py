@@ -10,7 +10,7 @@ import numpy as np
 from rig import Bench, Case, Row, in_turns, rate, require, share
 from rig.encoded import bslz4, photons
 
-SENT_BYTES = 600e6
+SENT_BYTES = 1.5e9
 
 
 def text(*words: str) -> bytes:

@@ -48,6 +48,8 @@ static gpointer send_series(gpointer unused) {
     copies[i] = load(1, &size);
   send_file(0);
   for (gint64 id = 0; id < run.count; id++) {
+    if (id == WARM_UP) /* not when it arrives, as a backlog would then be a head start */
+      run.begin = gst_util_get_timestamp();
     gint64 number = GINT64_TO_BE(id);
     memcpy(copies[id % COPIES] + size - sizeof number, &number, sizeof number);
     zmq_send_const(run.socket, copies[id % COPIES], size, 0);
@@ -58,8 +60,7 @@ static gpointer send_series(gpointer unused) {
 
 static void count_image(void) {
   run.end = gst_util_get_timestamp();
-  if (++run.received == WARM_UP)
-    run.begin = run.end;
+  run.received++;
 }
 
 static void *open_socket(gint type, gint option, gint backlog) {
