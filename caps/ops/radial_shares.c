@@ -134,7 +134,7 @@ static Extent covered_by_frame(const CmRadialRequest *request) {
   return covered;
 }
 
-/* By the cells of a coarse grid. */
+/* By the cells of a coarse grid, as if each lay among the bins. */
 static double shares_of_a_cell(const CmRadialRequest *request, const CmRadialBins *bins) {
   enum { GRID = 32 };
   double shares = 0;
@@ -143,8 +143,7 @@ static double shares_of_a_cell(const CmRadialRequest *request, const CmRadialBin
     begin(&cursor, request, request->width * (i % GRID) / GRID, request->height * (i / GRID) / GRID,
           1);
     Extent radial = in_bins(bins, radial_extent(&cursor, 0)), around = azimuth_extent(&cursor, 0);
-    shares += greater(lesser(radial.high, bins->bins) - greater(radial.low, 0) + 1, 0) *
-              (around.high - around.low + 1);
+    shares += lesser(radial.high - radial.low + 1, bins->bins) * (around.high - around.low + 1);
   }
   return shares / (GRID * GRID);
 }

@@ -134,6 +134,7 @@ def test_the_gate_tests_a_range_of_positions():
         ("min=500", "the frame covers 0.5 to 73.58"),
         ("bins=1000000 sectors=5", "the limit is 4194304"),
         ("bins=1000000 split=bbox", "split among about .* the limit is 32"),
+        ("bins=1000000 min=30 max=30.001 split=bbox", "the limit is 32"),
         ("center-x=-1e300", "too far away"),
     ],
 )
