@@ -1,5 +1,6 @@
 """matrixfilesrc on HDF5 files that h5py writes."""
 
+import re
 import threading
 
 import numpy as np
@@ -103,6 +104,13 @@ def test_a_filter_that_is_not_installed_is_named(tmp_path):
         dataset = file.create_dataset("a", (2, 2), "u1", compression=399, allow_unknown_filter=True)
         dataset.id.write_direct_chunk((0, 0), b"abcd")
     assert "filter 399" in refusal(tmp_path / "a.h5")
+
+
+def test_a_layout_of_a_later_libhdf5_is_named(tmp_path):
+    content = hdf5(tmp_path, {"a": STACK}, chunks=(1, 37, 45)).read_bytes()
+    layout = re.search(rb"\x08\0.\0....(\x03)\x02\x04", content, re.DOTALL).start(1)
+    later = content[:layout] + b"\x09" + content[layout + 1 :]
+    assert "newer libhdf5" in refusal(saved(tmp_path, later))
 
 
 def test_damage(tmp_path):

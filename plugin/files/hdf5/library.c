@@ -1,6 +1,6 @@
 #include "plugin/files/hdf5/library.h"
 
-enum { MOST_TEXTS = 1024, LONGEST_TEXT = 4096 };
+enum { MOST_TEXTS = 1024, LONGEST_TEXT = 4096, LONGEST_COMPLAINT = 300 };
 
 G_LOCK_DEFINE_STATIC(library);
 
@@ -33,10 +33,14 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *te
 gboolean gst_cuda_matrix_h5_fail(GstCudaMatrixReader *reader, const gchar *file, GError **error) {
   g_autoptr(GString) text = g_string_new("it is damaged");
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, text);
+  g_string_truncate(text, MIN(text->len, LONGEST_COMPLAINT));
+  if (g_regex_match_simple("(bad|wrong|unknown) .*version", text->str, G_REGEX_RAW, 0))
+    g_string_append(text, "; unless it is damaged, it needs a newer libhdf5 than this "
+                          "one, " G_STRINGIFY(H5_VERS_MAJOR) "." G_STRINGIFY(H5_VERS_MINOR) ", or a copy by a newer h5repack with --high=2");
   if (!file || g_str_equal(file, reader->input.path))
-    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "libhdf5 says: %.300s", text->str);
-  return GST_CUDA_MATRIX_READER_FAIL(reader, error, "of its part \"%s\", libhdf5 says: %.300s",
-                                     file, text->str);
+    return GST_CUDA_MATRIX_READER_FAIL(reader, error, "libhdf5 says: %s", text->str);
+  return GST_CUDA_MATRIX_READER_FAIL(reader, error, "of its part \"%s\", libhdf5 says: %s", file,
+                                     text->str);
 }
 
 static gchar *get_name(hid_t object, ssize_t (*get)(hid_t, char *, size_t)) {
