@@ -82,8 +82,8 @@ static GstCudaMatrixDecoder *choose_decoder(GstCudaMatrixAhead *self,
   return self->decoder;
 }
 
-/* As many frames as it takes to keep the threads busy. A chunk of LZ4 that is only copied may yet
- * be decoded ahead on the host, so it counts with its decoded size unless its blocks are small. */
+/* As many frames as it takes to keep the threads busy. Plain LZ4 is often one block, which is
+ * decoded ahead on the host, so only bitshuffle counts with its stored size. */
 static guint choose_depth(const GstCudaMatrixAhead *self, const GstCudaMatrixFetch *fetch) {
   const GstCudaMatrixChunks *chunks = fetch->chunks;
   gsize size = self->format->size, n_threads = (gsize)gst_cuda_matrix_crew_size(chunks->crew);

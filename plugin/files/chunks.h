@@ -75,21 +75,21 @@ typedef struct {
 /* Takes the name, and opens `fd` again. NULL where the process may open no more files. */
 GstCudaMatrixChunks *gst_cuda_matrix_chunks_new(GstCudaMatrixCrew *crew, gint fd, gchar *name,
                                                 gsize stride);
-void gst_cuda_matrix_chunks_free(GstCudaMatrixChunks *chunks);
+void gst_cuda_matrix_chunks_free(GstCudaMatrixChunks *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstCudaMatrixChunks, gst_cuda_matrix_chunks_free)
 
 /* Adds a reference to the piece's chunk. */
-void gst_cuda_matrix_chunks_add(GstCudaMatrixChunks *chunks, GstCudaMatrixPiece piece);
+void gst_cuda_matrix_chunks_add(GstCudaMatrixChunks *self, GstCudaMatrixPiece piece);
 
 /* Reads and decodes the pieces into their plane, on the crew's threads. */
-gboolean gst_cuda_matrix_chunks_read(const GstCudaMatrixChunks *chunks, guint8 *plane,
+gboolean gst_cuda_matrix_chunks_read(const GstCudaMatrixChunks *self, guint8 *plane,
                                      GError **error);
 
 /* The chunk of the first piece. */
-const GstCudaMatrixChunk *gst_cuda_matrix_chunks_first(const GstCudaMatrixChunks *chunks);
+const GstCudaMatrixChunk *gst_cuda_matrix_chunks_first(const GstCudaMatrixChunks *self);
 
 /* Reads that chunk's bytes as they are stored; with `is_shared`, on the crew's threads. */
-gboolean gst_cuda_matrix_chunks_read_stored(const GstCudaMatrixChunks *chunks, guint8 *bytes,
+gboolean gst_cuda_matrix_chunks_read_stored(const GstCudaMatrixChunks *self, guint8 *bytes,
                                             gboolean is_shared, GError **error);
 
 G_END_DECLS

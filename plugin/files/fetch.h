@@ -23,10 +23,10 @@ typedef struct {
 
 /* All else is zeros. */
 GstCudaMatrixFetch *gst_cuda_matrix_fetch_new(GstBuffer *buffer);
-void gst_cuda_matrix_fetch_free(GstCudaMatrixFetch *fetch);
+void gst_cuda_matrix_fetch_free(GstCudaMatrixFetch *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstCudaMatrixFetch, gst_cuda_matrix_fetch_free)
 
 /* Completes the buffer with its cells and says which are invalid, or sets `error`. */
-void gst_cuda_matrix_fetch_run(GstCudaMatrixFetch *fetch);
+void gst_cuda_matrix_fetch_run(GstCudaMatrixFetch *self);
 
 G_END_DECLS

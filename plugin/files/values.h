@@ -23,9 +23,9 @@ typedef struct {
 GstCudaMatrixConversion gst_cuda_matrix_conversion_new(GstCudaMatrixReader *reader);
 
 /* Whether the stored cells are the values, and `invalid` is complete without a look at them. */
-gboolean gst_cuda_matrix_conversion_is_idle(const GstCudaMatrixConversion *conversion);
+gboolean gst_cuda_matrix_conversion_is_idle(const GstCudaMatrixConversion *self);
 
 /* Works in place, once. Invalid cells become NaN, or are left in `invalid`. */
-void gst_cuda_matrix_conversion_apply(GstCudaMatrixConversion *conversion, gpointer data);
+void gst_cuda_matrix_conversion_apply(GstCudaMatrixConversion *self, gpointer data);
 
 G_END_DECLS

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from support import SINK, Pipeline, gst_launch, run
+from support import SINK, Pipeline, PipelineError, gst_launch, run
 from support.chunks import BITSHUFFLE, CODECS, counts, damage, write_chunks, write_stored
 from support.files import (
     FRAMES,
@@ -154,6 +154,26 @@ def test_a_chunk_of_another_size_is_damage(tmp_path, codec):
             tmp_path / "a.h5", SHAPES[0], "u2", SHAPES[0], stored, number, parameters
         )
         assert "Frame 0" in read_until_error(path)[1]
+
+
+@pytest.mark.parametrize("codec", ["bszstd", "zstd"])
+def test_chunks_that_are_cut_or_changed_at_random(tmp_path, codec):
+    generator, (number, compressor, encode) = np.random.default_rng(0), CODECS[codec]
+    frame = counts((1, 31, 41))
+    for turn in range(60):
+        chunk = bytearray(encode(frame))
+        if turn % 2:
+            del chunk[generator.integers(1, len(chunk)) :]
+        else:
+            chunk[generator.integers(20)] ^= generator.integers(1, 256)
+        stored, parameters = [((0, 0, 0), bytes(chunk), 0)], (0, 3, 2, 0, compressor)
+        path = write_stored(
+            tmp_path / "a.h5", frame.shape, "u2", frame.shape, stored, number, parameters
+        )
+        try:
+            assert (len(read(path)), turn % 2) == (1, 0)  # zstd has no checksum
+        except PipelineError as error:
+            assert "Frame 0" in str(error)
 
 
 @pytest.mark.parametrize("codec", ["bslz4", "zstd"])

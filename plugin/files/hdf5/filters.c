@@ -17,6 +17,13 @@ enum { UNCOMPRESSED = 0, WITH_ZSTD = 3 };
 
 enum { CHECKSUM_SIZE = 4 };
 
+static guint64 read_big_endian(const guint8 *bytes, gsize size) {
+  guint64 number = 0;
+  for (gsize i = 0; i < size; i++)
+    number = number << 8 | bytes[i];
+  return number;
+}
+
 static bool fail_to_decode(CmStatus *status, const gchar *name) {
   return cm_fail(status, CM_ERROR_INPUT, "a chunk is not %s of the right size", name);
 }
@@ -95,8 +102,10 @@ static void unshuffle_bits(const guint8 *planes, gsize size, gsize cell_size, gu
   for (gsize at = 0; at < size; at += count)
     interleave(8, planes + at, count, cells + at);
   for (gsize at = 0; at < size; at += 8) {
-    guint64 square = cm_transpose_bits(GST_READ_UINT64_LE(cells + at));
-    GST_WRITE_UINT64_LE(spare + at, square);
+    guint64 square;
+    memcpy(&square, cells + at, sizeof square);
+    square = GUINT64_TO_LE(cm_transpose_bits(GUINT64_FROM_LE(square)));
+    memcpy(spare + at, &square, sizeof square);
   }
   interleave(cell_size, spare, size, cells);
 }
@@ -109,11 +118,11 @@ static bool undo_bitshuffle(const guint *parameters, const guint8 *bytes, gsize 
   gsize block =
       parameters[BLOCK_CELLS] ? parameters[BLOCK_CELLS] * cell_size : MAX(8192 / eight, 16) * eight;
   gboolean is_framed = parameters[COMPRESSOR] == WITH_ZSTD;
-  if (is_framed ? size < CM_CHUNK_HEADER_SIZE || GST_READ_UINT64_BE(bytes) != decoded_size
+  if (is_framed ? size < CM_CHUNK_HEADER_SIZE || read_big_endian(bytes, 8) != decoded_size
                 : size != decoded_size || parameters[COMPRESSOR] != UNCOMPRESSED)
     return fail_to_decode(status, "bitshuffle");
   if (is_framed) {
-    block = GST_READ_UINT32_BE(bytes + 8);
+    block = read_big_endian(bytes + 8, 4);
     at = CM_CHUNK_HEADER_SIZE;
   }
   if (block == 0 || block % eight != 0)
@@ -125,7 +134,8 @@ static bool undo_bitshuffle(const guint *parameters, const guint8 *bytes, gsize 
   for (gsize done = 0; done < blocked; done += block) {
     gsize part = MIN(block, blocked - done), length = part;
     if (is_framed) {
-      length = size - at < CM_BLOCK_LENGTH_SIZE ? 0 : GST_READ_UINT32_BE(bytes + at);
+      length =
+          size - at < CM_BLOCK_LENGTH_SIZE ? 0 : read_big_endian(bytes + at, CM_BLOCK_LENGTH_SIZE);
       at += CM_BLOCK_LENGTH_SIZE;
       if (length == 0 || length > size - at)
         return fail_to_decode(status, "bitshuffle");
@@ -184,7 +194,7 @@ gsize gst_cuda_matrix_h5_stated_size(const H5Filter *compressor, const guint8 *b
     stated = ZSTD_getFrameContentSize(bytes, size);
 #endif
   else if (gst_cuda_matrix_h5_is_bszstd(compressor))
-    stated = size < CM_CHUNK_HEADER_SIZE ? 0 : GST_READ_UINT64_BE(bytes);
+    stated = size < CM_CHUNK_HEADER_SIZE ? 0 : read_big_endian(bytes, 8);
   return stated <= G_MAXUINT32 ? stated : 0;
 }
 
@@ -238,11 +248,11 @@ static gboolean has_right_checksum(const guint8 *bytes, gsize size) {
       high += low;
     }
   }
-  const guint8 *sums = bytes + size;
-  return (GST_READ_UINT16_LE(sums) % MODULUS == low &&
-          GST_READ_UINT16_LE(sums + 2) % MODULUS == high) ||
-         (GST_READ_UINT16_BE(sums) % MODULUS == low &&
-          GST_READ_UINT16_BE(sums + 2) % MODULUS == high);
+  guint16 sums[2];
+  memcpy(sums, bytes + size, sizeof sums);
+  return (GUINT16_FROM_LE(sums[0]) % MODULUS == low &&
+          GUINT16_FROM_LE(sums[1]) % MODULUS == high) ||
+         (GUINT16_FROM_BE(sums[0]) % MODULUS == low && GUINT16_FROM_BE(sums[1]) % MODULUS == high);
 }
 
 static bool decode(gpointer data, const GstCudaMatrixDecoding *decoding, CmStatus *status) {

@@ -90,7 +90,7 @@ static gsize encode_lz4(const gchar *cells, gsize size, gchar *chunk) {
     gint length = LZ4_compress_default(cells + done, block, part, part - 1);
     if (length == 0)
       memcpy(block, cells + done, (gsize)(length = part));
-    GST_WRITE_UINT32_BE(chunk + used, (guint32)length);
+    memcpy(chunk + used, &(guint32){GUINT32_TO_BE((guint32)length)}, CM_BLOCK_LENGTH_SIZE);
     used += CM_BLOCK_LENGTH_SIZE + (gsize)length;
   }
   return used;
