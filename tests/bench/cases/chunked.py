@@ -9,13 +9,12 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from rig import Bench, Case, Row, at_least, bandwidth, require, share, times, wall_seconds
+from rig import Bench, Case, Row, at_least, bandwidth, rate, require, share, times, wall_seconds
 from rig.encoded import EIGER_16M, bslz4, photons
 from rig.inputs import Array
 
 from cases.runs import load
 
-GB = 10**9
 N_PLAIN, N_LAPS = 16, 8
 
 
@@ -85,7 +84,7 @@ def bitshuffled(bench: Bench, mean: float, backend: str) -> Iterator[Row]:
     if (mean, backend) != (1, "cuda"):
         yield Row(ours, detail=detail)
         return
-    yield Row(ours, target=at_least(bandwidth(100 * GB, 1)), detail=detail)
+    yield Row(ours, target=at_least(rate(100, 1, "GB/s")), detail=detail)
     if not has_plugin:
         write_run(folder, lambda create: create(data=frames), 1)
     peer = "h5py and NumPy" + ("" if has_plugin else ", uncompressed")
@@ -100,7 +99,7 @@ def gzipped(bench: Bench, shuffle: bool) -> Iterator[Row]:
     path = write_chunks(folder, [chunk], count, laps, compression="gzip", shuffle=shuffle)
     ours = bandwidth(frame.nbytes, measure(bench, path, [frame], count * laps, "auto"))
     detail = f"ratio {frame.nbytes / len(chunk):.1f}"
-    yield Row(ours, target=at_least(bandwidth(6 * GB, 1)), detail=detail)
+    yield Row(ours, target=at_least(rate(6, 1, "GB/s")), detail=detail)
 
 
 def gzipped_in_blocks(bench: Bench) -> Iterator[Row]:
