@@ -8,23 +8,43 @@ namespace {
 
 constexpr int unpack_threads = 256, pixels_per_thread = 8;
 
-// Its tokens are read one after another, so they must not each wait for the device's memory.
-__device__ lz4::Range<const uint8_t> fetch_block(const CmDecodeJob &job) {
-  constexpr uint32_t line = 128;
+__device__ lz4::Range<const uint8_t> block_of(const CmDecodeJob &job) {
   uint32_t start = job.starts[blockIdx.x] + CM_BLOCK_LENGTH_SIZE;
-  auto in = lz4::range_in(job.from, start, job.starts[blockIdx.x + 1] - start);
-  for (uint32_t at = threadIdx.x * line; at < in.end; at += lz4::lanes * line)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(in.base + at));
-  return in;
+  return lz4::range_in(job.from, start, job.starts[blockIdx.x + 1] - start);
+}
+
+// Its tokens are read one after another, so they must not each wait for the device's memory. A
+// short block is first copied to shared memory, and a long one brought into the cache.
+__device__ __forceinline__ bool fetch_and_decode(const lz4::Range<const uint8_t> &in,
+                                                 const lz4::Range<uint8_t> &out) {
+  constexpr uint32_t line = 128, per_lane = 4;
+  __shared__ uint4 staged[per_lane * lz4::lanes];
+  if (in.end > sizeof staged) {
+    for (uint32_t at = threadIdx.x * line; at < in.end; at += lz4::lanes * line)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(in.base + at));
+    return lz4::decode(in, out);
+  }
+  uint4 vectors[per_lane] = {};
+#pragma unroll
+  for (uint32_t i = 0; i < per_lane; i++) {
+    uint32_t at = i * lz4::lanes + threadIdx.x;
+    if (16 * at < in.end)
+      vectors[i] = reinterpret_cast<const uint4 *>(in.base)[at];
+  }
+#pragma unroll
+  for (uint32_t i = 0; i < per_lane; i++)
+    staged[i * lz4::lanes + threadIdx.x] = vectors[i];
+  __syncwarp();
+  return lz4::decode({reinterpret_cast<const uint8_t *>(staged), in.begin, in.end}, out);
 }
 
 __global__ __launch_bounds__(lz4::lanes) void plain_kernel(CmDecodeJob job) {
   auto size = static_cast<uint32_t>(cm_block_decoded_size(&job, blockIdx.x));
-  auto in = fetch_block(job);
+  auto in = block_of(job);
   auto out = lz4::range_in(job.to, blockIdx.x * job.block_size, size);
   if (in.end - in.begin == size)
     lz4::copy(out.base, out.begin, in.base, in.begin, size);
-  else if (!lz4::decode(in, out))
+  else if (!fetch_and_decode(in, out))
     *job.damaged = 1;
 }
 
@@ -41,7 +61,7 @@ __global__ __launch_bounds__(lz4::lanes) void shuffled_kernel(CmDecodeJob job) {
   auto size = static_cast<uint32_t>(cm_block_decoded_size(&job, blockIdx.x));
   auto planes = in_shared ? lz4::range_in(reinterpret_cast<uint8_t *>(shared), 0, size)
                           : lz4::range_in(job.planes, at, size);
-  if (lz4::decode(fetch_block(job), planes))
+  if (fetch_and_decode(block_of(job), planes))
     unshuffle<cell_size>(planes.base + planes.begin, size, job.to + at);
   else
     *job.damaged = 1;

@@ -131,7 +131,12 @@ __device__ inline uint32_t walk(const Range<const uint8_t> &in, uint32_t out_siz
     uint32_t token = in.base[at.in++];
     Sequence next{at.in, at.out, token >> 4, (token & 15) + CM_LZ4_LEAST_MATCH};
     at.in += next.literals + 2;
-    if (next.literals == extended || (token & 15) == extended || at.in > in.end) {
+    bool is_short = next.literals != extended && at.in < in.end, goes_on = (token & 15) == extended;
+    uint32_t more = is_short && goes_on ? in.base[at.in] : 0;
+    if (is_short && more != 255) {
+      at.in += goes_on;
+      next.match += more;
+    } else {
       if (next.literals == extended && !extend(in, next.from, next.literals, out_size))
         return 0;
       at.in = next.from + next.literals;
@@ -139,8 +144,7 @@ __device__ inline uint32_t walk(const Range<const uint8_t> &in, uint32_t out_siz
       at.in += 2;
       if (at.ended)
         next.match = 0;
-      else if (at.in > in.end ||
-               ((token & 15) == extended && !extend(in, at.in, next.match, out_size)))
+      else if (at.in > in.end || (goes_on && !extend(in, at.in, next.match, out_size)))
         return 0;
       if (uint64_t{at.out} + next.literals + next.match > out_end)
         return 0;
