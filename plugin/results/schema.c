@@ -4,7 +4,7 @@ enum { FRAME, PTS, RUNNING_TIME, ELEMENT, FIRST_OF_ORIGIN };
 enum { MOST_OF_ORIGIN = CM_MAX_FIELDS - FIRST_OF_ORIGIN - 1 };
 
 /* A piece is a few µs of work, so that sixteen threads finish ten thousand rows together. */
-enum { PIECE_ROWS = 128, LEAST_PIECES_FOR_THREADS = 16 };
+enum { PIECE_ROWS = 128, LEAST_PIECES_FOR_THREADS = 8 };
 
 static const CmField first_fields[FIRST_OF_ORIGIN] = {
     [FRAME] = {"frame", CM_COLUMN_INT64, 0, "frame",
