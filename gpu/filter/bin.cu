@@ -134,15 +134,64 @@ __global__ void __launch_bounds__(columns) bin_row(const CmFilterJob job, const 
   }
 }
 
+// A camera's usual bins need no shared memory: a thread has whole ones in the words that it loads,
+// and writes them at once.
+template <typename T, int size>
+__global__ void bin_in_registers(const CmView from, const CmView to, unsigned across) {
+  using Result = std::conditional_t<sizeof(T) == 1, uint16_t, uint32_t>;
+  constexpr int cells = sizeof(uint4) / sizeof(T), bins = cells / size;
+  using Stored = std::conditional_t<size == 2, uint4, uint2>;
+  unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  int64_t x = thread % across, y = thread / across;
+  if (y >= to.height)
+    return;
+  uint4 words[size];
+#pragma unroll
+  for (int row = 0; row < size; row++)
+    words[row] = __ldg(cell_of<uint4>(from, x, y * size + row));
+  T block[size][cells];
+  memcpy(block, words, sizeof block);
+  Result sums[bins] = {};
+#pragma unroll
+  for (int i = 0; i < size * cells; i++)
+    sums[i % cells / size] += block[i / cells][i % cells];
+  Stored stored;
+  memcpy(&stored, sums, sizeof stored);
+  *cell_of<Stored>(to, x, y) = stored;
+}
+
+bool has_aligned_rows(const CmView &view, int bytes) {
+  return cm_view_is_plain(&view) &&
+         (reinterpret_cast<uintptr_t>(view.data) | view.stride) % bytes == 0;
+}
+
+bool try_in_registers(Lane &lane, const CmFilterJob &job) {
+  constexpr int threads = 256;
+  bool bytes = job.from.type == CM_UINT8;
+  int64_t row_bytes = job.to.width * job.size * job.from.step, across = row_bytes / 16;
+  if ((!bytes && job.from.type != CM_UINT16) || (job.size != 2 && job.size != 4) ||
+      !job.valid.everything || job.mask.data != nullptr || row_bytes % 16 != 0 ||
+      !has_aligned_rows(job.from, 16) || !has_aligned_rows(job.to, 32 / job.size) ||
+      across * job.to.height > INT32_MAX)
+    return false;
+  auto kernel = job.size == 2 ? bin_in_registers<uint16_t, 2> : bin_in_registers<uint16_t, 4>;
+  if (bytes)
+    kernel = job.size == 2 ? bin_in_registers<uint8_t, 2> : bin_in_registers<uint8_t, 4>;
+  launch(lane, kernel, {divide_up(across * job.to.height, threads), threads}, job.from, job.to,
+         static_cast<unsigned>(across));
+  return true;
+}
+
 } // namespace
 
 void bin(Lane &lane, const CmFilterJob &job) {
+  if (try_in_registers(lane, job))
+    return;
   Plan plan = {};
   // Where bins begin within a group, a block needs room for the cells before its first.
   plan.bins = (span % job.size == 0 ? span : span - group + 1) / job.size;
   plan.across = static_cast<unsigned>(divide_up(job.to.width, plan.bins));
-  uintptr_t addresses = reinterpret_cast<uintptr_t>(job.from.data) | job.from.stride;
-  plan.whole_groups = cm_view_is_plain(&job.from) && addresses % (job.from.step == 1 ? 8 : 16) == 0;
+  plan.whole_groups = has_aligned_rows(job.from, job.from.step == 1 ? 8 : 16);
   plan.marker = cm_type_greatest(job.to.type).u;
   with_type(job.from.type, [&](auto tag) {
     launch(lane, bin_row<typename decltype(tag)::Type>, {plan.across * job.to.height, columns}, job,

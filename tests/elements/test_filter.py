@@ -128,9 +128,10 @@ def blocks(frame, size):
     return frame[: height * size, : width * size].reshape(height, size, width, size)
 
 
-@pytest.mark.parametrize("size", [1, 2, 3, 16, 17])
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 16, 17])
 def test_bins_are_exact_sums(backend, size):
     frames = every_frame([(size, size), (37, 131)])
+    frames += [noise((41, 1120), dtype) for dtype in ("u1", "u2", "i2", "f4")]  # aligned rows
     results = filtered(backend, f"filter=bin size={size}", frames)
     for frame, (got, invalid) in zip(frames, results, strict=True):
         wanted = blocks(frame, size).astype(object).sum((1, 3))
