@@ -1,6 +1,8 @@
 // Near an invalid cell, the weighted sum of the valid cells is divided by the sum of their weights.
 #include "gpu/filter/smooth.cuh"
 
+#include <algorithm>
+
 #include "gpu/filter/tile.cuh"
 
 namespace cm::filter {
@@ -127,7 +129,7 @@ void smooth_tiles(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
 constexpr int run = 8; // the results of a thread
 
 struct LongWeights {
-  const double *padded; // with 2 * `run` zeros after them
+  const double *padded; // with `run` zeros before them, and twice as many after
   int count;
 };
 
@@ -136,48 +138,82 @@ struct LongState : State {
   Scratch turned;
 };
 
-// A cell's value and 1, or two zeros if it is invalid.
-__device__ double2 read_weighted(const CmFilterJob &job, int64_t x, int64_t y) {
-  double2 result = {0, 0};
-  const auto *mask = static_cast<const uint8_t *>(job.mask.data);
-  if (mask != nullptr && mask[y * job.mask.stride + (x >> 3)] >> (x & 7) & 1)
-    return result;
+// Cells of one column as their value and 1, or two zeros where they are invalid.
+template <int N>
+__device__ void read_weighted(const CmFilterJob &job, int64_t x, const int (&ys)[N],
+                              double2 (&result)[N]) {
   with_cell_type(job.from.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
-    auto cell = static_cast<typename Bounds<T>::Number>(load_cell<T>(job.from, x, y));
-    if (Bounds<T>(job.valid).hold(cell))
-      result = {static_cast<double>(cell), 1};
+    typename Bounds<T>::Number cells[N];
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      cells[i] = load_cell<T>(job.from, x, ys[i]);
+    Bounds<T> bounds(job.valid);
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      result[i] = bounds.hold(cells[i]) ? double2{static_cast<double>(cells[i]), 1} : double2{};
   });
-  return result;
-}
-
-// The sums at `run` places from `first` along an axis of `size`, whose cells `read` gives.
-template <int unrolled, typename Read>
-__device__ void slide(LongWeights weights, int64_t first, int64_t size, double2 (&sums)[run],
-                      Read read) {
-  double window[run] = {};
-#pragma unroll unrolled
-  for (int step = 0; step < (weights.count + 2 * run - 2) / run * run; step++) {
-    double2 cell = read(cm_mirrored(first - weights.count / 2 + step, size));
+  if (job.mask.data != nullptr) {
 #pragma unroll
-    for (int i = 1; i < run; i++)
-      window[run - i] = window[run - i - 1];
-    window[0] = __ldg(weights.padded + step);
-#pragma unroll
-    for (int i = 0; i < run; i++) {
-      sums[i].x = fma(window[i], cell.x, sums[i].x);
-      sums[i].y = fma(window[i], cell.y, sums[i].y);
+    for (int i = 0; i < N; i++) {
+      if (*cell_of<uint8_t>(job.mask, x >> 3, ys[i]) >> (x & 7) & 1)
+        result[i] = {};
     }
   }
 }
 
-__global__ void smooth_columns(const CmFilterJob job, LongWeights weights, double2 *turned) {
-  int64_t thread = int64_t{blockIdx.x} * blockDim.x + threadIdx.x, height = job.to.height;
-  int64_t x = thread % job.to.width, top = thread / job.to.width * run;
-  if (top >= height)
+// The sums at `run` places from `first` along an axis of `size`. `read` gives as many cells at
+// once.
+template <typename Read>
+__device__ void slide(LongWeights weights, int64_t first, int64_t size, double2 (&sums)[run],
+                      Read read) {
+#pragma unroll 1
+  for (int step = 0; step < weights.count + run - 1; step += run) {
+    int64_t start = first - weights.count / 2 + step;
+    int places[run];
+#pragma unroll
+    for (int k = 0; k < run; k++)
+      places[k] = static_cast<int>(start + k);
+    if (start < 0 || start + run > size) {
+#pragma unroll
+      for (int k = 0; k < run; k++)
+        places[k] = static_cast<int>(cm_mirrored(start + k, size));
+    }
+    double2 cells[run];
+    read(places, cells);
+#pragma unroll
+    for (int i = 0; i < run * run; i++) {
+      double weight = __ldg(weights.padded + run + step + i / run - i % run);
+      sums[i % run].x = fma(weight, cells[i / run].x, sums[i % run].x);
+      sums[i % run].y = fma(weight, cells[i / run].y, sums[i % run].y);
+    }
+  }
+}
+
+// A warp takes 32 lines. The warps of a block take runs that follow each other, and so share what
+// they read.
+constexpr int lines = 32, runs = columns / lines;
+
+Grid grid_of_runs(int64_t n_lines, int64_t length) {
+  return {divide_up(n_lines, lines) * divide_up(length, int64_t{runs} * run), columns};
+}
+
+// The thread's line as x, and the start of its run as y.
+__device__ Corner corner_of_run(int64_t n_lines) {
+  auto across = static_cast<unsigned>(divide_up(n_lines, lines));
+  return {int64_t{blockIdx.x % across} * lines + threadIdx.x % lines,
+          (int64_t{blockIdx.x / across} * runs + threadIdx.x / lines) * run};
+}
+
+__global__ void __launch_bounds__(columns)
+    smooth_columns(const CmFilterJob job, LongWeights weights, double2 *turned) {
+  Corner own = corner_of_run(job.to.width);
+  int64_t x = own.x, top = own.y, height = job.to.height;
+  if (x >= job.to.width || top >= height)
     return;
   double2 sums[run] = {};
-  slide<1>(weights, top, height, sums, [&](int64_t y) { return read_weighted(job, x, y); });
+  slide(weights, top, height, sums,
+        [&](auto &ys, auto &cells) { read_weighted(job, x, ys, cells); });
 #pragma unroll
   for (int i = 0; i < run; i++) {
     if (top + i < height)
@@ -185,34 +221,38 @@ __global__ void smooth_columns(const CmFilterJob job, LongWeights weights, doubl
   }
 }
 
-__global__ void smooth_rows(const CmFilterJob job, LongWeights weights, const double2 *turned) {
-  int64_t thread = int64_t{blockIdx.x} * blockDim.x + threadIdx.x, height = job.to.height;
-  int64_t y = thread % height, left = thread / height * run;
-  if (left >= job.to.width)
+__global__ void __launch_bounds__(columns)
+    smooth_rows(const CmFilterJob job, LongWeights weights, const double2 *turned) {
+  Corner own = corner_of_run(job.to.height);
+  int64_t y = own.x, left = own.y, height = job.to.height;
+  if (y >= height || left >= job.to.width)
     return;
   double2 sums[run] = {};
-  slide<run>(weights, left, job.to.width, sums, [&](int64_t x) { return turned[x * height + y]; });
-  bool all_valid = job.valid.everything && job.mask.data == nullptr;
+  slide(weights, left, job.to.width, sums, [&](auto &xs, auto &cells) {
+#pragma unroll
+    for (int k = 0; k < run; k++)
+      cells[k] = turned[xs[k] * height + y];
+  });
 #pragma unroll
   for (int i = 0; i < run; i++) {
-    if (left + i < job.to.width) {
-      bool valid = all_valid || read_weighted(job, left + i, y).y != 0;
-      write_reals(job.to, left + i, y, {valid ? sums[i].x / sums[i].y : double{NAN}});
-    }
+    if (left + i >= job.to.width)
+      continue;
+    double2 centre[] = {{0, 1}};
+    if (!job.valid.everything || job.mask.data != nullptr)
+      read_weighted(job, left + i, {static_cast<int>(y)}, centre);
+    write_reals(job.to, left + i, y, {centre[0].y != 0 ? sums[i].x / sums[i].y : double{NAN}});
   }
 }
 
 void smooth_twice(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
   auto &state = lane.state<LongState>();
-  std::vector<double> padded(taps.weights, taps.weights + taps.count);
-  padded.resize(taps.count + 2 * run);
+  std::vector<double> padded(taps.count + 3 * run);
+  std::copy_n(taps.weights, taps.count, padded.begin() + run);
   LongWeights weights = {state.weights.on_device(lane, padded.data(), padded.size()), taps.count};
   int64_t width = job.to.width, height = job.to.height;
   double2 *turned = state.turned.reserve<double2>(width * height);
-  launch(lane, smooth_columns, {divide_up(width * divide_up(height, run), columns), columns}, job,
-         weights, turned);
-  launch(lane, smooth_rows, {divide_up(height * divide_up(width, run), columns), columns}, job,
-         weights, turned);
+  launch(lane, smooth_columns, grid_of_runs(width, height), job, weights, turned);
+  launch(lane, smooth_rows, grid_of_runs(height, width), job, weights, turned);
 }
 
 } // namespace
