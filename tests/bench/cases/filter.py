@@ -107,9 +107,7 @@ class Setting:
                 out,
             ),
             KERNEL: lambda: cv2.filter2D(frame, cv2.CV_32F, WEIGHTS, out, **edge),
-            BIN: lambda: cv2.resize(
-                frame, out.shape[::-1], out, interpolation=cv2.INTER_AREA
-            ),
+            BIN: lambda: cv2.resize(frame, out.shape[::-1], out, interpolation=cv2.INTER_AREA),
         }
         return ways[self.filter]()
 
@@ -168,6 +166,8 @@ def beside_libraries(bench: Bench, setting: Setting, factor: float) -> Iterator[
     bench.cleanup.callback(cupy.get_default_memory_pool().free_all_blocks)
     peer = peer_duration(cupy, "uint16", "uint8", lambda a, _: setting.by_ndimage(library, a))
     yield Row(ours, "CuPy", peer, times(factor))
+    moved = cells().nbytes + cells().size * np.dtype(setting.dtype).itemsize
+    yield Row(ours, "device copy", duration(gpu.ceiling_seconds(Ceiling.DEVICE_COPY, moved // 2)))
     try:
         work, dtype = setting.by_npp(Npp(cupy, UHD))
     except OSError:
@@ -228,5 +228,7 @@ def cases() -> Iterator[Case]:
             target = 0.9 if setting.filter == BIN else None
             yield Case(f"GPU, {name}, 4K uint16", beside_copy, setting, target)
     for name, setting in SETTINGS.items():
-        if setting.size < 7 and setting.sigma < 10:  # OpenCV lacks the one, and is slow at the other
+        if (
+            setting.size < 7 and setting.sigma < 10
+        ):  # OpenCV lacks the one, and is slow at the other
             yield Case(f"CPU, {name}, 4K uint16", on_cpu, setting)
