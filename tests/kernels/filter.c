@@ -36,7 +36,7 @@ static long double unit_of(const Problem *problem) {
 static Wanted weighted(const Problem *problem, int64_t x, int64_t y, bool smooths) {
   long double sum = 0, size = 0, total = 0;
   const long double *weight = problem->weights;
-  for (int v = 0; v < problem->height; v++) {
+  for (int v = 0; weight && v < problem->height; v++) {
     for (int u = 0; u < problem->width; u++, weight++) {
       long double cell = at(problem, x + u - problem->width / 2, y + v - problem->height / 2);
       if (*weight != 0 && !(smooths && isnan(cell))) {
