@@ -54,8 +54,7 @@ __global__ void __launch_bounds__(threads) add_integers(const Plan plan) {
   if (plan.job.to.data == nullptr)
     return;
   if (!squares && plan.whole)
-    return write_wholes(plan, group, group.find([&](int i) { return cells.counted(plan, i) == 0; }),
-                        [&](int i) { return sums[i]; });
+    return write_wholes(plan, group, cells.empty(plan), [&](int i) { return sums[i]; });
   write_reals(plan, group, [&](int i) -> double {
     uint32_t count = cells.counted(plan, i);
     if constexpr (squares) {
@@ -103,7 +102,7 @@ __global__ void __launch_bounds__(threads) add_moments(const Plan plan) {
   if (plan.job.to.data == nullptr)
     return;
   if (!squares && sizeof(Bits) == 8 && plan.whole)
-    return write_wholes(plan, group, group.find([&](int i) { return cells.counted(plan, i) == 0; }),
+    return write_wholes(plan, group, cells.empty(plan),
                         [&](int i) { return cm_moments_whole_sum(&moments[i]); });
   write_reals(plan, group, [&](int i) -> double {
     double count = cells.counted(plan, i);
@@ -152,10 +151,10 @@ __global__ void __launch_bounds__(threads) raise_keys(const Plan plan) {
   if (plan.job.to.data == nullptr)
     return;
 
-  unsigned empty = group.find([&](int i) { return cells.counted(plan, i) == 0; });
+  unsigned empty = cells.empty(plan);
   auto results = Keys::of([&](int i) { return bits_of<Bits>(plan.order, latest[i] ^ reversal); });
   if (plan.job.to.type == plan.job.from.type && empty == 0)
-    return group.write(plan.job.to, results);
+    return group.write(plan, results);
   if (sizeof(Bits) == 8 && plan.whole)
     return write_wholes(plan, group, empty,
                         [&](int i) { return cm_whole_of_bits(&plan, sizeof(Bits), results[i]); });
@@ -253,6 +252,11 @@ void launch_as(Lane &lane, Plan plan) {
   launch(lane, kernel, {divide_up(plan.pitch, threads * count), threads}, plan);
 }
 
+bool is_flat(const CmView &view) {
+  return view.data == nullptr ||
+         (cm_view_is_packed(&view) && reinterpret_cast<uintptr_t>(view.data) % sizeof(uint4) == 0);
+}
+
 // A map's reports need only the size of its output.
 CmMapJob as_map(const CmTemporalJob &job) {
   CmMapJob map = {};
@@ -263,10 +267,10 @@ CmMapJob as_map(const CmTemporalJob &job) {
 void launch_temporal(Lane &lane, CmTemporalJob &job) {
   Plan plan = {};
   static_cast<CmTemporalPlan &>(plan) = cm_temporal_plan(&job);
+  plan.flat = plan.cells % many<uint8_t> == 0 && is_flat(job.from) && is_flat(job.to);
+  plan.once = getenv("TEMPORAL_ONCE") != nullptr; // TEMPORARY
   // Each frame begins where the last one ended, whose state is still in the cache.
   plan.backwards = job.history.frames % 2 != 0;
-  if (getenv("TEMPORAL_FORWARD") != nullptr) // TEMPORARY
-    plan.backwards = false;                  // TEMPORARY
   if (cm_temporal_may_report(&job))
     plan.report = lane.state<map::Reports>().begin(lane, as_map(job));
   switch (cm_type_size(job.from.type)) {

@@ -38,7 +38,7 @@ struct Exchange {
     missing = group.template load<uint32_t>(plan.missing, plan.has_missing && plan.needs_counts);
     if (from.data == nullptr)
       return;
-    entering = group.template read<Bits>(from);
+    entering = group.template read<Bits>(plan);
     if (sizeof(Bits) == 2 && from.swapped)
       group.swap_bytes(entering);
     if (sizeof(Bits) == 2 && from.shift != 0)
@@ -55,6 +55,11 @@ struct Exchange {
   // Of valid values, where the plan needs counts.
   __device__ uint32_t counted(const Plan &plan, int i) const {
     return static_cast<uint32_t>(plan.frames) - missing[i];
+  }
+
+  // A bit for each cell that has none.
+  __device__ unsigned empty(const Plan &plan) const {
+    return plan.checks ? Group<count>::find([&](int i) { return counted(plan, i) == 0; }) : 0;
   }
 
   __device__ CmNumber entering_number(const Plan &plan, int i) const {
@@ -105,22 +110,22 @@ __device__ void write_reals(const Plan &plan, const Group<count> &group, Result 
   const CmView &to = plan.job.to;
   auto results = Pack<double, count>::of(result);
   if (to.type == CM_FLOAT32)
-    return group.write(to, Pack<float, count>::of([&](int i) { return results[i]; }));
+    return group.write(plan, Pack<float, count>::of([&](int i) { return results[i]; }));
   if (to.type == CM_FLOAT64)
-    return group.write(to, results);
+    return group.write(plan, results);
   auto cells = Pack<uint64_t, count>::of([&](int i) -> uint64_t {
     return to.type == CM_FLOAT16 ? __half_as_ushort(__double2half(results[i]))
                                  : cm_round_saturated(results[i], plan.least, plan.greatest);
   });
   auto cell = [&](int i) { return cells[i]; };
   if (to.step == 1)
-    group.write(to, Pack<uint8_t, count>::of(cell));
+    group.write(plan, Pack<uint8_t, count>::of(cell));
   else if (to.step == 2)
-    group.write(to, Pack<uint16_t, count>::of(cell));
+    group.write(plan, Pack<uint16_t, count>::of(cell));
   else if (to.step == 4)
-    group.write(to, Pack<uint32_t, count>::of(cell));
+    group.write(plan, Pack<uint32_t, count>::of(cell));
   else
-    group.write(to, cells);
+    group.write(plan, cells);
   if (to.type != CM_FLOAT16)
     group.report(plan, group.find([&](int i) { return !cm_real_fits(plan.fit, results[i]); }));
 }
@@ -129,7 +134,7 @@ __device__ void write_reals(const Plan &plan, const Group<count> &group, Result 
 template <int count, typename Result>
 __device__ void write_wholes(const Plan &plan, const Group<count> &group, unsigned invalid,
                              Result result) {
-  group.write(plan.job.to, Pack<uint64_t, count>::of([&](int i) {
+  group.write(plan, Pack<uint64_t, count>::of([&](int i) {
                 CmInt128 whole = result(i);
                 invalid |= static_cast<unsigned>(!cm_whole_fits(&plan, whole)) << i;
                 return cm_whole_saturated(&plan, whole);

@@ -12,6 +12,8 @@ constexpr int threads = 256;
 struct Plan : CmTemporalPlan {
   uint64_t valid_min, valid_max; // as keys without reversal
   bool backwards;
+  bool once; // TEMPORARY
+  bool flat; // both frames are ordinary arrays of whole, aligned groups
   map::Report report;
 };
 
@@ -60,6 +62,17 @@ struct Pack {
     return pack;
   }
 
+  // What is read once should leave the cache before the state does.
+  __device__ static Pack load_once(const void *memory) {
+    Pack pack;
+#pragma unroll
+    for (int i = 0; i < pieces; i++) {
+      Piece piece = __ldcs(static_cast<const Piece *>(memory) + i);
+      memcpy(&pack.words[4 * i], &piece, sizeof piece);
+    }
+    return pack;
+  }
+
   __device__ void store(void *memory, int apart = 1) const {
 #pragma unroll
     for (int i = 0; i < pieces; i++) {
@@ -80,7 +93,9 @@ public:
       : first((int64_t{plan.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x} * threads +
                threadIdx.x) *
               count),
-        inside(static_cast<int>(max(min(plan.cells - first, int64_t{count}), int64_t{0}))) {}
+        inside(first >= plan.cells ? 0
+               : plan.flat         ? count
+                                   : static_cast<int>(min(plan.cells - first, int64_t{count}))) {}
 
   const int64_t first;
   const int inside; // cells of the frame
@@ -114,7 +129,13 @@ public:
 
   // The stored bits of a frame's cells.
   template <typename T>
-  __device__ Pack<T, count> read(const CmView &view) const {
+  __device__ Pack<T, count> read(const Plan &plan) const {
+    const CmView &view = plan.job.from;
+    if (plan.flat && plan.once && inside != 0)                               // TEMPORARY
+      return Pack<T, count>::load_once(static_cast<T *>(view.data) + first); // TEMPORARY
+    if (plan.flat)
+      return inside == 0 ? Pack<T, count>{}
+                         : Pack<T, count>::load(static_cast<T *>(view.data) + first);
     Cursor at(view, first);
     if (at.template is_pack<T>(view, inside))
       return Pack<T, count>::load(at.address(view));
@@ -123,7 +144,10 @@ public:
   }
 
   template <typename T>
-  __device__ void write(const CmView &view, Pack<T, count> pack) const {
+  __device__ void write(const Plan &plan, Pack<T, count> pack) const {
+    const CmView &view = plan.job.to;
+    if (plan.flat)
+      return inside == 0 ? void() : pack.store(static_cast<T *>(view.data) + first);
     if (sizeof(T) == 2 && view.swapped)
       swap_bytes(pack);
     Cursor at(view, first);
