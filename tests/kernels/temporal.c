@@ -223,8 +223,8 @@ static void run_stream(Trial *trial, const Stream *stream, const Frame *state, c
   CmTemporalJob job = stream->job;
   job.state = upload(trial, state).data;
   for (int64_t time = 0; time < stream->length + (wanted[stream->length] != NULL); time++) {
-    const Input *input = &stream->inputs[time % stream->length];
     bool comes = time < stream->length;
+    const Input *input = &stream->inputs[comes ? time : 0];
     job.from.data = comes ? (uint8_t *)from.data + (input->frame.bytes - inputs->bytes) : NULL;
     job.valid = cm_range_new(job.from.type, input->low, input->high);
     job.mask = comes && input->masked ? mask : (CmView){0};

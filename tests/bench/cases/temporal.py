@@ -27,6 +27,7 @@ from rig import (
 )
 from rig.inputs import Array
 from rig.scenes import UHD
+from rig.table import Target
 
 from cases.cpu import as_array, beside_peer, touched
 from cases.map import WholeRange
@@ -158,14 +159,14 @@ def beside_copy(bench: Bench) -> Iterator[Row]:
         yield Row(measured, "device copy", copy, share(0.9), detail_of(operation))
 
 
-def cupy_variance() -> Figure | None:
-    """Welford's update in float32, which makes no result."""
+def cupy_variance(gathers: bool) -> Figure | None:
+    """Welford's update in float32, and perhaps its division into a result."""
     try:
         cupy = importlib.import_module("cupy")
     except ImportError:
         return None
     frames = [cupy.asarray(frame) for frame in frames_of("uint16")]
-    mean, squares = cupy.zeros((2, *UHD), np.float32)
+    mean, squares, result = cupy.zeros((3, *UHD), np.float32)
 
     def work(turn: int) -> None:
         for count in range(1, 11):
@@ -173,6 +174,8 @@ def cupy_variance() -> Figure | None:
             distances = values - mean
             mean[...] += distances / (10 * turn + count)
             squares[...] += distances * (values - mean)
+            if not gathers:
+                cupy.divide(squares, 10 * turn + count, out=result)
         cupy.cuda.Device().synchronize()
 
     seconds = wall_seconds(work, budget=0.03) / 10
@@ -183,10 +186,10 @@ def cupy_variance() -> Figure | None:
 def variance(bench: Bench) -> Iterator[Row]:
     """Exact sums, against the usual update."""
     gpu = bench.gpu()
-    stream, outputs, peer = Stream(gpu), gpu.empty(UHD, "float32", 6), cupy_variance()
+    stream, outputs = Stream(gpu), gpu.empty(UHD, "float32", 6)
     for gathers, detail in ((True, "gathering"), (False, "a result for each frame")):
         jobs = stream.checked_jobs("variance", outputs, gathers=gathers)
-        yield Row(duration(gpu.time(jobs)), "CuPy's update", peer, times(4), detail)
+        yield Row(duration(gpu.time(jobs)), "CuPy", cupy_variance(gathers), times(4), detail)
 
 
 def sliding(bench: Bench, dtype: str, operation: str, result: str) -> Iterator[Row]:
@@ -196,7 +199,7 @@ def sliding(bench: Bench, dtype: str, operation: str, result: str) -> Iterator[R
     short, long = (
         duration(gpu.time(stream.checked_jobs(operation, outputs, window))) for window in (10, 1000)
     )
-    yield Row(long, "10 frames", short, times(1 / 1.2))
+    yield Row(long, "10 frames", short, Target("times", 1 / 1.2, "≤ 1.2× its time"))
 
 
 def motion(bench: Bench) -> Iterator[Row]:
