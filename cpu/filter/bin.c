@@ -5,7 +5,8 @@
 
 #include "cpu/filter/strip.h"
 
-enum { RUN = 1024 }; /* the most columns that are summed at a time */
+/* The most columns that are summed at a time. With few, the sums overlap the wait for memory. */
+enum { RUN = CM_MAX_BIN };
 
 /* What an invalid bin holds. */
 static CmValue marker_of(const CmStrip *strip) {

@@ -169,7 +169,7 @@ static void make_strip(void *data, int64_t piece, int thread) {
 
 bool cm_strips_run(const CmExecutor *executor, const CmStripPlan *plan) {
   const CmView *from = &plan->job->from, *to = &plan->job->to;
-  int longest = plan->height > CM_MAX_MEDIAN ? 512 : 1024;
+  int longest = plan->height > CM_MAX_MEDIAN ? 512 : plan->height > 1 ? 1024 : 2048;
   CmStrip first = {.routines = executor->routines,
                    .plan = plan,
                    .length = (int)cm_min(longest, to->width),

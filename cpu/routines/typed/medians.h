@@ -53,15 +53,15 @@ SPECIALIZED Key TYPED(middle)(Key square[5][5], int size) {
 
 /* Each column is sorted once, for all the windows that have it. */
 SPECIALIZED void TYPED(small_medians)(const void *const *lines, int size, int length, Key *to) {
-  enum { RUN = 512 };
-  Key ranks[5][RUN + CM_FILTER_BLOCK];
+  enum { RUN = 1024 };
+  _Alignas(CM_CACHE_LINE) Key ranks[5][RUN + CM_FILTER_BLOCK];
   for (int x = 0; x < length; x += RUN) {
     int run = (int)cm_min(RUN, length - x);
     const Key *rows[5];
     for (int row = 0; row < size; row++)
       rows[row] = (const Key *)lines[row] + x;
 #pragma GCC ivdep
-    for (int i = 0; i < (run + size + 30) / 32 * 32; i++) {
+    for (int i = 0; i < (run + 63) / 32 * 32; i++) {
       Key column[5];
 #pragma GCC unroll 5
       for (int row = 0; row < size; row++)
@@ -72,7 +72,7 @@ SPECIALIZED void TYPED(small_medians)(const void *const *lines, int size, int le
         ranks[row][i] = column[row];
     }
 #pragma GCC ivdep
-    for (int i = 0; i < run; i++) {
+    for (int i = 0; i < (run + 31) / 32 * 32; i++) {
       Key square[5][5];
 #pragma GCC unroll 5
       for (int row = 0; row < size; row++) {
