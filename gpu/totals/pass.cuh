@@ -2,9 +2,6 @@
 // the profiles in device memory; a finishing kernel adds them up into host memory.
 #pragma once
 
-#include <cstdlib>
-#include <string>
-
 #include "gpu/totals/partial.cuh"
 #include "gpu/walk/tile.cuh"
 
@@ -95,18 +92,12 @@ void launch_lists(Lane &lane, const Pass &pass, int64_t first, int64_t count);
 
 // The same where takes_whole_lists(). `places` holds the store's cells, each as y << 16 | x.
 // A tile's `output` is its slot.
-void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, int64_t cells,
-                        int64_t first, int64_t count);
+void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, int64_t first,
+                        int64_t count);
 
 // How many of its blocks share a multiprocessor, and the most cells that its sums allow in a tile.
-constexpr int whole_list_blocks = 4;
+constexpr int whole_list_blocks = 6;
 constexpr int64_t most_whole_list_cells = 1 << 15;
-
-// Temporary: chooses among the variants that are being timed.
-inline int trial_number(const char *name, int usual) {
-  const char *text = getenv((std::string("CUDAMATRIX_LISTS_") + name).c_str());
-  return text != nullptr ? static_cast<int>(strtol(text, nullptr, 10)) : usual;
-}
 
 inline bool takes_whole_lists(const Pass &pass) {
   const CmView &view = pass.source.view;

@@ -108,8 +108,7 @@ private:
 
   // The device should hold all tiles at once. A list's tiles are even, so each may add one.
   int64_t warp_list_cells(int multiprocessors) const {
-    int64_t warps =
-        int64_t{multiprocessors} * trial_number("BLOCKS", whole_list_blocks) * block_warps;
+    int64_t warps = int64_t{multiprocessors} * whole_list_blocks * block_warps;
     int64_t lists = std::count_if(set_.regions, set_.regions + set_.n_regions, [](const auto &r) {
       return r.form == CM_REGION_LIST && r.n_cells != 0;
     });
@@ -348,8 +347,7 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   launch_list_profiles(lane, pass, by_column_, plan_.list_pieces, plan_.n_list_pieces);
   int64_t list_tiles = plan_.n_tiles - plan_.n_box_tiles;
   if (list_tiles != 0 && plan_.whole_lists)
-    launch_whole_lists(lane, pass, places_of(lane, *set.store), set.store->n_cells,
-                       plan_.n_box_tiles, list_tiles);
+    launch_whole_lists(lane, pass, places_of(lane, *set.store), plan_.n_box_tiles, list_tiles);
   else
     launch_lists(lane, pass, plan_.n_box_tiles, list_tiles);
   launch_boxes(lane, pass, plan_.n_box_tiles);

@@ -11,7 +11,6 @@ struct WholeLists {
   Pass pass;
   const uint32_t *places;
   int64_t first_tile, n_tiles;
-  int64_t fetched_bytes; // of the frame
 };
 
 __device__ CmCell cell_at(uint32_t place) {
@@ -65,22 +64,12 @@ private:
   uint64_t least_ = UINT64_MAX, greatest_ = UINT64_MAX; // a key, and then a place
 };
 
-// Memory is far quicker to read in order than as the lists ask for it.
-__device__ void fetch_frame(const void *frame, int64_t bytes) {
-  constexpr int64_t line = 128;
-  for (int64_t at = (int64_t{blockIdx.x} * block_threads + threadIdx.x) * line; at < bytes;
-       at += int64_t{gridDim.x} * block_threads * line)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(frame) + at));
-}
-
-template <typename T, int batch>
-__global__ void __launch_bounds__(block_threads, batch == 16  ? 3
-                                                 : batch == 4 ? 6
-                                                              : whole_list_blocks)
+template <typename T>
+__global__ void __launch_bounds__(block_threads, whole_list_blocks)
     tally_whole_lists(const __grid_constant__ WholeLists lists) {
+  constexpr int batch = 4;
   admit_successor();
   const Pass &pass = lists.pass;
-  fetch_frame(pass.source.view.data, lists.fetched_bytes);
   if (grid_warp_index() >= lists.n_tiles)
     return;
   const Tile &tile = pass.source.tiles[lists.first_tile + grid_warp_index()];
@@ -116,22 +105,13 @@ __global__ void __launch_bounds__(block_threads, batch == 16  ? 3
 
 } // namespace
 
-void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, int64_t cells,
-                        int64_t first, int64_t count) {
-  constexpr int64_t cached_bytes = 24 << 20;
-  const CmView &view = pass.source.view;
-  int64_t bytes = cm_span_of_view(&view).size;
-  bool dense = 2 * cells >= view.width * view.height && bytes <= cached_bytes;
-  int64_t fetched = dense && trial_number("FETCH", 0) != 0 ? bytes : 0;
+void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, int64_t first,
+                        int64_t count) {
   with_type(pass.source.view.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     if constexpr (type_of<T> <= CM_INT32)
-      launch(lane,
-             trial_number("BATCH", 8) == 16  ? tally_whole_lists<T, 16>
-             : trial_number("BATCH", 8) == 4 ? tally_whole_lists<T, 4>
-                                             : tally_whole_lists<T, 8>,
-             {divide_up(count, block_warps), block_threads},
-             WholeLists{pass, places, first, count, fetched});
+      launch(lane, tally_whole_lists<T>, {divide_up(count, block_warps), block_threads},
+             WholeLists{pass, places, first, count});
   });
 }
 
