@@ -12,7 +12,6 @@ constexpr int threads = 256;
 struct Plan : CmTemporalPlan {
   uint64_t valid_min, valid_max; // as keys without reversal
   bool backwards;
-  bool once; // TEMPORARY
   bool flat; // both frames are ordinary arrays of whole, aligned groups
   map::Report report;
 };
@@ -131,11 +130,9 @@ public:
   template <typename T>
   __device__ Pack<T, count> read(const Plan &plan) const {
     const CmView &view = plan.job.from;
-    if (plan.flat && plan.once && inside != 0)                               // TEMPORARY
-      return Pack<T, count>::load_once(static_cast<T *>(view.data) + first); // TEMPORARY
     if (plan.flat)
       return inside == 0 ? Pack<T, count>{}
-                         : Pack<T, count>::load(static_cast<T *>(view.data) + first);
+                         : Pack<T, count>::load_once(static_cast<T *>(view.data) + first);
     Cursor at(view, first);
     if (at.template is_pack<T>(view, inside))
       return Pack<T, count>::load(at.address(view));
