@@ -5,6 +5,11 @@
 #include "cpu/routines/loops.h"
 #include "cpu/temporal_run.h"
 
+/* The level's own table, whose conversions these loops call. */
+#ifndef CM_ROUTINES
+#define CM_ROUTINES cm_routines_plain
+#endif
+
 enum { TILE = CM_TEMPORAL_TILE };
 
 /* Of valid values. */
