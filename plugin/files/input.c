@@ -16,6 +16,7 @@ enum {
   PIECE_SIZE = 256 << 10,
   LEAST_SHARED = 2 << 20,
   AUTOMATIC_THREADS = 8,
+  RECODING_THREADS = 16, /* which pass over each byte twice */
 };
 
 typedef struct {
@@ -260,18 +261,24 @@ static void read_piece(void *data, int64_t piece, int thread) {
   gst_cuda_matrix_recode(job->recoding, job->data + start, size);
 }
 
-CmWorkers *gst_cuda_matrix_input_workers(GstCudaMatrixInput *input) {
+static CmWorkers *ensure_workers(GstCudaMatrixInput *input, gint most) {
   if (!input->workers)
     input->workers =
-        cm_workers_new((gint)(input->n_threads ? input->n_threads
-                                               : MIN((guint)cm_usable_cpus(), AUTOMATIC_THREADS)));
+        cm_workers_new(input->n_threads ? (gint)input->n_threads : MIN(cm_usable_cpus(), most));
   return input->workers;
+}
+
+CmWorkers *gst_cuda_matrix_input_workers(GstCudaMatrixInput *input) {
+  return ensure_workers(input, AUTOMATIC_THREADS);
 }
 
 /* One thread copies from the page cache far below the speed of memory or of a GPU's link. FALSE
  * where the caller should read on its own, which also finds the cause of a failure. */
 static gboolean read_on_threads(GstCudaMatrixInput *input, SharedRead *job) {
-  if (input->is_pipe || job->size < LEAST_SHARED || !gst_cuda_matrix_input_workers(input))
+  const GstCudaMatrixRecoding *recoding = job->recoding;
+  gboolean recodes = recoding->flips_sign || (recoding->swaps_bytes && recoding->size > 1);
+  if (input->is_pipe || job->size < LEAST_SHARED ||
+      !ensure_workers(input, recodes ? RECODING_THREADS : AUTOMATIC_THREADS))
     return FALSE;
   cm_workers_run(input->workers, (gint64)((job->size - 1) / PIECE_SIZE + 1), read_piece, job);
   return !job->failed;
