@@ -90,19 +90,20 @@ void launch_boxes(Lane &lane, const Pass &pass, int64_t count);
 // `count` tiles from `first`, which are runs of lists.
 void launch_lists(Lane &lane, const Pass &pass, int64_t first, int64_t count);
 
-// The same where takes_whole_lists(). `places` holds the store's cells, each as y << 16 | x.
-// A tile's `output` is its slot.
+// The same where takes_whole_lists(). `places` holds the store's cells, each as y << 16 | x,
+// and then `whole_list_padding` zeros. A tile's `output` is its slot.
 void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, int64_t first,
                         int64_t count);
 
 // How many of its blocks share a multiprocessor, and the most cells that its sums allow in a tile.
 constexpr int whole_list_blocks = 6;
 constexpr int64_t most_whole_list_cells = 1 << 15;
+constexpr int whole_list_padding = 256;
 
 inline bool takes_whole_lists(const Pass &pass) {
   const CmView &view = pass.source.view;
   return cm_type_is_exact(view.type) && !pass.moments && view.width <= 1 << 16 &&
-         view.height <= 1 << 16;
+         view.height <= 1 << 16 && cm_span_of_view(&view).size <= UINT32_MAX;
 }
 
 // `by_column` holds the store's cells, with each list sorted by column and then by row.

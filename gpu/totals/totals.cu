@@ -293,7 +293,7 @@ void Totals::sort_lists_by_column(Lane &lane, const CmRegionSet &set) {
 const uint32_t *Totals::places_of(Lane &lane, const CmRegionStore &store) {
   if (store.serial != places_serial_) {
     places_serial_ = 0;
-    std::vector<uint32_t> places(store.n_cells);
+    std::vector<uint32_t> places(store.n_cells + whole_list_padding);
     std::transform(store.cells, store.cells + store.n_cells, places.begin(),
                    [](CmCell cell) { return static_cast<uint32_t>(cell.y) << 16 | cell.x; });
     upload(lane, places_, places);

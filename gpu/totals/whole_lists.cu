@@ -19,24 +19,30 @@ __device__ CmCell cell_at(uint32_t place) {
 
 template <typename T>
 class WholeTally {
+  // A key in the upper half, and the cell's index in the tile in the lower.
+  using Rank = std::conditional_t<sizeof(T) == 4, uint64_t, uint32_t>;
+  static constexpr int half = 4 * sizeof(Rank);
+  static constexpr Rank key_bits = ~Rank{0} << half;
+
 public:
   __device__ explicit WholeTally(const Pass &pass)
       : valid_(pass.source.valid), heavy_(pass.heavy) {}
 
-  __device__ void add(T value, uint32_t place) {
+  __device__ void add(T value, unsigned index) {
     if (!valid_.hold(value))
       return;
     count_++;
     above_ += heavy_.hold(value) ? 1 : 0;
     sum_ += value;
     squares_ += static_cast<uint64_t>(value) * static_cast<uint64_t>(value);
-    least_ = min(least_, uint64_t{key_of(value)} << 32 | place);
-    greatest_ = min(greatest_, uint64_t{~key_of(value)} << 32 | place);
+    Rank rank = (Rank{key_of(value)} << half) + index;
+    least_ = min(least_, rank);
+    greatest_ = min(greatest_, rank ^ key_bits);
   }
 
   // Of the whole warp.
-  __device__ CmTotals totals() const {
-    uint64_t least = least_, greatest = greatest_;
+  __device__ CmTotals totals(const uint32_t *places) const {
+    Rank least = least_, greatest = greatest_;
     auto squares = static_cast<CmInt128>(squares_);
 #pragma unroll
     for (int distance = 1; distance < warp_lanes; distance *= 2) {
@@ -47,10 +53,12 @@ public:
     CmTotals totals{};
     totals.count = warp_sum(count_);
     totals.count_above = warp_sum(above_);
-    totals.min = value_of_key(type_of<T>, least >> 32);
-    totals.max = value_of_key(type_of<T>, ~greatest >> 32);
-    totals.min_at = cell_at(static_cast<uint32_t>(least));
-    totals.max_at = cell_at(static_cast<uint32_t>(greatest));
+    totals.min = value_of_key(type_of<T>, least >> half);
+    totals.max = value_of_key(type_of<T>, ~greatest >> half);
+    if (totals.count != 0) {
+      totals.min_at = cell_at(places[least & ~key_bits]);
+      totals.max_at = cell_at(places[greatest & ~key_bits]);
+    }
     totals.exact_sum = warp_sum(int64_t{sum_});
     totals.exact_squares = static_cast<CmUint128>(squares);
     return totals;
@@ -61,13 +69,23 @@ private:
   int count_ = 0, above_ = 0;
   std::conditional_t<sizeof(T) == 4, int64_t, int> sum_ = 0;
   std::conditional_t<sizeof(T) == 4, CmUint128, uint64_t> squares_ = 0;
-  uint64_t least_ = UINT64_MAX, greatest_ = UINT64_MAX; // a key, and then a place
+  Rank least_ = ~Rank{0}, greatest_ = ~Rank{0}; // the second's keys are inverted
 };
+
+// Its offset takes a few instructions in 32 bits, and many in 64.
+template <typename T>
+__device__ T load_place(CmView view, uint32_t place) {
+  uint32_t offset = (place >> 16) * static_cast<uint32_t>(view.stride) +
+                    (place & 0xffff) * static_cast<uint32_t>(view.step);
+  view.step = 1;
+  return load_cell<T>(view, offset, 0);
+}
 
 template <typename T>
 __global__ void __launch_bounds__(block_threads, whole_list_blocks)
     tally_whole_lists(const __grid_constant__ WholeLists lists) {
   constexpr int batch = 4;
+  static_assert(2 * batch * warp_lanes <= whole_list_padding, "loads run ahead of a tile's end");
   admit_successor();
   const Pass &pass = lists.pass;
   if (grid_warp_index() >= lists.n_tiles)
@@ -80,25 +98,22 @@ __global__ void __launch_bounds__(block_threads, whole_list_blocks)
   auto fetch = [&](int first) {
 #pragma unroll
     for (int i = 0; i < batch; i++)
-      ahead[i] = __ldcs(places + min(first + i * warp_lanes, length - 1));
+      ahead[i] = __ldcs(places + first + i * warp_lanes);
   };
   WholeTally<T> tally(pass);
   fetch(lane_index());
   for (int first = lane_index(); first < length; first += batch * warp_lanes) {
-    uint32_t own[batch];
     T values[batch];
 #pragma unroll
-    for (int i = 0; i < batch; i++) {
-      own[i] = ahead[i];
-      values[i] = load_cell<T>(pass.source.view, own[i] & 0xffff, own[i] >> 16);
-    }
+    for (int i = 0; i < batch; i++)
+      values[i] = load_place<T>(pass.source.view, ahead[i]);
     fetch(first + batch * warp_lanes);
 #pragma unroll
     for (int i = 0; i < batch; i++)
       if (first + i * warp_lanes < length)
-        tally.add(values[i], own[i]);
+        tally.add(values[i], first + i * warp_lanes);
   }
-  CmTotals totals = tally.totals();
+  CmTotals totals = tally.totals(places);
   if (lane_index() == 0)
     store_terms(totals, type_of<T>, {pass.partials.first + tile.output, pass.partials.pitch});
 }
