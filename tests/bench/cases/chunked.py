@@ -12,8 +12,7 @@ import numpy as np
 from rig import Bench, Case, Row, at_least, bandwidth, rate, require, share, times, wall_seconds
 from rig.encoded import EIGER_16M, bslz4, photons
 from rig.inputs import Array
-
-from cases.runs import load
+from rig.peers import load
 
 N_PLAIN, N_LAPS = 16, 8
 

@@ -1,7 +1,6 @@
 """The CPU back end on one thread beside its peers, and on all threads beside the memory."""
 
 import ctypes
-import importlib
 import itertools
 import json
 import os
@@ -32,6 +31,7 @@ from rig import (
     wall_seconds,
 )
 from rig.inputs import Array
+from rig.peers import optional
 from rig.regions import EVERY_VALUE, PROFILES, STATS, ReduceJob, Regions
 from rig.scenes import UHD
 from rig.table import Target
@@ -57,9 +57,7 @@ def beside_peer(
     cpu: Device, jobs: Sequence[Job], module: str, work: Callable[[Any, int], object]
 ) -> tuple[Figure, Figure | None]:
     """The time of the jobs, and of `work(module, turn)` on one thread where that is installed."""
-    try:
-        library = importlib.import_module(module)
-    except ImportError:
+    if not (library := optional(module)):
         return duration(cpu.time(jobs)), None
     if module == "cv2":
         library.setNumThreads(1)

@@ -27,11 +27,11 @@ from rig import (
 )
 from rig.inputs import Array
 from rig.npp import Filter, Npp
+from rig.peers import optional
 from rig.scenes import UHD
 
 from cases.cpu import as_array, beside_peer
 from cases.map import WholeRange
-from cases.objects import optional
 
 GAUSSIAN, BOX, MEDIAN, LAPLACIAN, SOBEL, KERNEL, BIN = range(7)
 WEIGHTS = uniform((5, 5), "float64", 0, 1)

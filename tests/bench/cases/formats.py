@@ -1,7 +1,5 @@
 """Reading the formats of detectors, telescopes and NumPy's archives from the page cache."""
 
-import importlib
-import importlib.util
 import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -21,6 +19,7 @@ from rig import (
     times,
     wall_seconds,
 )
+from rig.peers import optional
 
 N_FRAMES, HEIGHT, WIDTH = 24, 2160, 3840
 N_CBF_FILES, CBF_HEIGHT, CBF_WIDTH = 16, 2527, 2463
@@ -126,8 +125,7 @@ def read_cbf(bench: Bench) -> Iterator[Row]:
     stack = np.broadcast_to(frame, (N_CBF_FILES, *frame.shape))
     one, shared = (read_seconds(bench, folder, stack, threads) / N_CBF_FILES for threads in (1, 0))
     peer = None
-    if importlib.util.find_spec("fabio"):
-        fabio = importlib.import_module("fabio")
+    if fabio := optional("fabio"):
         require(np.array_equal(fabio.open(str(paths[0])).data, frame), "FabIO reads other values")
         peer = duration(wall_seconds(lambda turn: fabio.open(str(paths[turn % 2])).data, 0.5))
     yield Row(duration(one), "FabIO, beside one thread", peer, times(2))

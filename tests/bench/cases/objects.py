@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import importlib
 import json
 import math
 import shlex
@@ -33,11 +32,11 @@ from rig import (
 )
 from rig.encoded import EIGER_16M, bslz4, photons, play
 from rig.inputs import Array
+from rig.peers import load, optional
 from rig.scenes import UHD
 
 from cases.chunked import write_chunks
 from cases.cpu import as_array, beside_peer
-from cases.runs import load
 
 LEVEL = 50
 HIT_FINDER = "cudaobjects method=dispersion min-count=3"
@@ -70,14 +69,6 @@ class ObjectsJob(Job):
         ("level", c_double),
         ("objects", c_void_p),
     )
-
-
-def optional(module: str) -> Any:
-    """A module, or None where it is not installed."""
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        return None
 
 
 def ndimage() -> Any:

@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import importlib
 import math
 import time
 from collections.abc import Iterator
@@ -32,6 +31,7 @@ from rig import (
 from rig.device import Status
 from rig.encoded import EIGER_16M, photons, play
 from rig.inputs import Array
+from rig.peers import optional
 
 EIGER_4M = (2167, 2070)
 PIXEL, DISTANCE, BINS, GAP = 75e-6, 0.15, 1000, 2**32 - 1
@@ -175,9 +175,7 @@ def pipeline(bench: Bench) -> Iterator[Row]:
 
 def pyfai_integrator() -> Any:
     """On one thread; None where pyFAI is not installed."""
-    try:
-        module = importlib.import_module("pyFAI.azimuthalIntegrator")
-    except ImportError:
+    if not (module := optional("pyFAI.azimuthalIntegrator")):
         return None
     ctypes.CDLL("libgomp.so.1").omp_set_num_threads(1)
     return module.AzimuthalIntegrator(DISTANCE, *beam_of(EIGER_4M), pixel1=PIXEL, pixel2=PIXEL)

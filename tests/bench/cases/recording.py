@@ -1,13 +1,13 @@
 """Recording into the page cache: each format beside .npy, from a source that costs nothing."""
 
 import functools
-import importlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from rig import Bench, Case, Row, Skip, bandwidth, in_turns, require, share
+from rig import Bench, Case, Row, bandwidth, in_turns, require, share
+from rig.peers import load
 
 STREAM_BYTES, MOST_FRAMES = 256 << 20, 5000
 MEAN_COUNT = 1.0
@@ -29,10 +29,7 @@ def frame_at(bench: Bench, path: Path, index: int) -> np.ndarray:
         sink = ["matrixfilesink", f"location={copy}"]
         bench.command("gst-launch-1.0", "matrixfilesrc", *words, "!", *sink)
         return np.asarray(np.load(copy)[0])
-    try:
-        library = importlib.import_module("h5py" if path.suffix == ".h5" else "tifffile")
-    except ImportError as error:
-        raise Skip(str(error)) from error
+    library = load("h5py" if path.suffix == ".h5" else "tifffile")
     if path.suffix == ".tif":
         return np.asarray(library.imread(path, key=index))
     with library.File(path) as file:

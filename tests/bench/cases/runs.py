@@ -1,7 +1,6 @@
 """Reading runs of many files that are in the page cache."""
 
 import functools
-import importlib
 import json
 import re
 import subprocess
@@ -9,7 +8,6 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from rig import (
@@ -17,7 +15,6 @@ from rig import (
     Case,
     Figure,
     Row,
-    Skip,
     at_most,
     duration,
     in_turns,
@@ -27,18 +24,11 @@ from rig import (
     share,
     times,
 )
+from rig.peers import load
 
 N_TIFFS, SIDE = 2000, 512
 TINY = (32, 32)
 UNREAD_FRAMES = 100  # more than a pipe holds, so that the reader is still there to be weighed
-
-
-def load(module: str) -> Any:
-    """A module that the case cannot do without."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise Skip(f"{module} is not installed") from error
 
 
 def seconds(work: Callable[[], object]) -> float:

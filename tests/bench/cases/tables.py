@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 
 import numpy as np
-from cases.pipeline import LARGE, LARGE_BYTES, stream
 from rig import (
     Bench,
     Case,
@@ -21,6 +20,8 @@ from rig import (
     share,
 )
 from rig.table import Target
+
+from cases.pipeline import LARGE, LARGE_BYTES, stream
 
 SQUARE = "video/x-raw,format=GRAY16_LE,width=2048,height=2048,framerate=0/1"
 SQUARE_BYTES = 2048 * 2048 * 2

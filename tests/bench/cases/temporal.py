@@ -1,7 +1,6 @@
 """Frames combined over time, beside a copy and CuPy on the GPU, and OpenCV on the CPU."""
 
 import functools
-import importlib
 from collections.abc import Iterator
 from ctypes import c_double, c_int, c_int64, c_void_p
 from typing import Any
@@ -26,6 +25,7 @@ from rig import (
     wall_seconds,
 )
 from rig.inputs import Array
+from rig.peers import optional
 from rig.scenes import UHD
 from rig.table import Target
 
@@ -161,9 +161,7 @@ def beside_copy(bench: Bench) -> Iterator[Row]:
 
 def cupy_variance(gathers: bool) -> Figure | None:
     """Welford's update in float32, and perhaps its division into a result."""
-    try:
-        cupy = importlib.import_module("cupy")
-    except ImportError:
+    if not (cupy := optional("cupy")):
         return None
     frames = [cupy.asarray(frame) for frame in frames_of("uint16")]
     mean, squares, result = cupy.zeros((3, *UHD), np.float32)

@@ -1,4 +1,4 @@
-"""PyTorch, as a peer."""
+"""The libraries that figures stand beside, and PyTorch's timing."""
 
 import functools
 import importlib
@@ -9,17 +9,30 @@ from typing import Any
 
 from rig.device import MOST_COPIES, PAST_CACHE
 from rig.inputs import Array
+from rig.outcome import Skip
 from rig.table import Figure, duration
+
+
+def optional(module: str) -> Any:
+    """A module, or None where it is not installed."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        return None
+
+
+def load(module: str) -> Any:
+    """A module that the case cannot do without."""
+    if found := optional(module):
+        return found
+    raise Skip(f"{module} is not installed")
 
 
 @functools.cache
 def load_torch() -> Any:
     """The module, or None where it is missing or has no GPU."""
-    try:
-        torch = importlib.import_module("torch")
-    except ImportError:
-        return None
-    return torch if torch.cuda.is_available() else None
+    torch = optional("torch")
+    return torch if torch and torch.cuda.is_available() else None
 
 
 def torch_seconds(work: Callable[[int], object]) -> float:
