@@ -190,5 +190,5 @@ def test_what_cannot_be_compared_is_named(element, properties, message):
 
 def test_a_reference_of_another_size(element, tmp_path):
     np.save(tmp_path / "stored.npy", FRAMES[0].T)
-    with pytest.raises(PipelineError, match="The reference: .* it is 18x26, but the frame is 26x18"):
+    with pytest.raises(PipelineError, match=r"reference: .* it is 18x26, but the frame is 26x18"):
         measure(element(reference=tmp_path / "stored.npy"), FRAMES)

@@ -222,7 +222,7 @@ def test_the_same_bits_whatever_the_threads_and_the_depth(element, dtype):
 
 
 def test_a_reference_of_another_shape(element, save):
-    with pytest.raises(PipelineError, match="reference: .* it is 3x5, but the frame is 2x7"):
+    with pytest.raises(PipelineError, match=r"reference: .* it is 3x5, but the frame is 2x7"):
         measure(element(reference=save(cloud(5))), [cloud(7, 2)])
 
 
