@@ -22,7 +22,8 @@ def declared_tests():
     text = text.replace(then["build"], "@BUILD@").replace(then["source"], "@SOURCE@")
     text = text.replace("@BUILD@", json.dumps(str(BUILD))[1:-1])
     text = text.replace("@SOURCE@", json.dumps(str(ROOT))[1:-1])
-    return [pytest.param(test, id=test["name"]) for test in json.loads(text)]
+    programs = [test for test in json.loads(text) if test["name"] != "suite"]  # which runs us
+    return [pytest.param(test, id=test["name"]) for test in programs]
 
 
 @pytest.mark.parametrize("test", declared_tests())
