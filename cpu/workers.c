@@ -1,5 +1,6 @@
 #include "cpu/workers.h"
 
+#include <fenv.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -142,7 +143,14 @@ static unsigned help_with(int slot, int helper) {
   return found;
 }
 
+void cm_keep_subnormals(void) {
+  volatile double least = 0x1p-1074;
+  if (least + least == 0)
+    fesetenv(FE_DFL_ENV);
+}
+
 static void *help(void *data) {
+  cm_keep_subnormals();
   int helper = ((const Helper *)data)->index;
   int64_t spin_until = 0;
   for (unsigned epoch; epoch = pool.epoch, !pool.stopping;) {

@@ -13,6 +13,11 @@ typedef struct CmWorkers CmWorkers;
  * Those of two jobs may. */
 typedef void (*CmPieceFunction)(void *data, int64_t piece, int thread);
 
+/* Makes the calling thread compute with subnormal numbers, if it does not. A library that was built
+ * with -ffast-math, as some of HDF5's filter plugins are, turns them off on the thread that loads
+ * it and on all that this one starts. */
+void cm_keep_subnormals(void);
+
 /* By the process's affinity and its container's quota. */
 int cm_usable_cpus(void);
 

@@ -1,5 +1,6 @@
 """The fixtures that every test can take."""
 
+import ctypes
 import functools
 import os
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 import support
 
+LIBM, DEFAULT_FLOATS = ctypes.CDLL("libm.so.6"), ctypes.c_void_p(-1)
 RESOURCE_NOT_FOUND = ("gst-resource-error-quark", 3)
 
 
@@ -30,6 +32,8 @@ def why_no_gpu():
 
 
 def pytest_runtest_setup(item):
+    # Loading Debian's bitshuffle plugin makes NumPy take subnormal numbers for 0 from then on.
+    LIBM.fesetenv(DEFAULT_FLOATS)
     if item.get_closest_marker("gpu") and why_no_gpu():
         pytest.skip(why_no_gpu())
 

@@ -61,6 +61,9 @@ class Sender:
         self._context.destroy(linger=0 if failure else -1)
 
     def _send(self, kind: str, **fields: object) -> None:
+        # A signal that another thread receives would not end a wait without a limit.
+        while not self._socket.poll(100, zmq.POLLOUT):
+            pass
         self._socket.send(dumps(dict(type=kind, **self._series, **fields)))
 
     def start(self, series: int, name: str, count: int, shape: tuple, dtype: np.dtype) -> None:

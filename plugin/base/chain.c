@@ -193,6 +193,7 @@ GstFlowReturn gst_cuda_matrix_chain(GstPad *pad, GstObject *parent, GstBuffer *b
   if (gst_cuda_matrix_is_placeholder(buffer))
     return forward_placeholder(self, buffer);
   GST_LOG_OBJECT(self, "received %" GST_PTR_FORMAT, buffer);
+  cm_keep_subnormals();
   state->stats->frames_in++;
   if (state->gets_loans && !buffer->pool)
     gst_mini_object_take((GstMiniObject **)&buffer, GST_MINI_OBJECT(gst_buffer_copy_deep(buffer)));
@@ -214,6 +215,7 @@ gboolean gst_cuda_matrix_chain_finish(gpointer owner, guint place, gboolean want
   GstCudaMatrixFlight *flight = &state->engine->flights[place];
   GstEvent *gap = NULL;
   GError *error = NULL;
+  cm_keep_subnormals();
   if (wanted && gst_cuda_matrix_flight_wait(flight, &error))
     *output = CLASS(self)->end_frame(self, &flight->slot, &error);
   /* A sink cannot preroll, and would hold up other branches, if it got nothing at all. */

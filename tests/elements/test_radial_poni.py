@@ -66,7 +66,12 @@ def test_sectors_are_those_of_pyfai_from_0_degrees(backend, pyfai, write):
     path = write(poni_text())
     records = measure(f"cudaradial backend={backend} poni={path} bins=20 sectors=6", [FRAME])
     wanted = pyfai.load(str(path)).integrate2d(
-        FRAME, 20, 6, azimuth_range=(-180, 180), unit="2th_deg", method=("no", "csr", "cython")
+        FRAME,
+        20,
+        6,
+        azimuth_range=(-180, 180),
+        unit="2th_deg",
+        method=("no", "histogram", "cython"),
     )
     intensity = np.nan_to_num([record["intensity"] for record in records])
     np.testing.assert_allclose(intensity, np.roll(wanted.intensity, 3, 0), 1e-5)

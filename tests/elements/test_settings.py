@@ -1,5 +1,8 @@
 """Settings that are wrong: before the first frame they are errors, and while playing warnings."""
 
+import ctypes
+import platform
+
 import numpy as np
 import pytest
 
@@ -109,3 +112,18 @@ def test_default_names_are_those_of_the_factories():
         pipeline.finish()
     names = {message.source.rstrip("0123456789") for message in pipeline.messages if message.source}
     assert names >= set(elements)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="sets the flags of an x86")
+def test_subnormals_count_where_a_library_has_turned_them_off():
+    frame = np.full((2, 2), 5e-324)
+    libm, flags = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+    libm.fegetenv(flags)
+    usual = (ctypes.c_uint32 * 8)(*flags)
+    flags[7] |= 0x8040  # in MXCSR: flush to zero, and take subnormals for zero
+
+    with Pipeline.around("cudareduce name=e backend=cpu frames-in-flight=1") as pipeline:
+        pipeline.on_buffer("e", "sink", lambda: libm.fesetenv(flags))
+        pipeline.on_buffer("e", "src", lambda: libm.fesetenv(usual))
+        pipeline.push(frame)
+        assert pipeline.pull().records[0]["sum"] == 2e-323

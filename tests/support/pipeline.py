@@ -227,6 +227,17 @@ class Pipeline:
         call("gst_pad_add_probe", "Q:puppp", self.pad(element, pad), *probe)
         return seen
 
+    def on_buffer(self, element, pad, action):
+        """Calls `action()` on the streaming thread, before each buffer passes a pad."""
+
+        def act(_pad, _info, _data):
+            action()
+            return 1
+
+        self._callbacks.append(_PROBE(act))
+        probe = (1 << 4, self._callbacks[-1], None, None)
+        call("gst_pad_add_probe", "Q:puppp", self.pad(element, pad), *probe)
+
     def watch_memory(self, element, pad):
         """A list that gains the host address of the bytes of each buffer that passes a pad."""
         seen = []
