@@ -8,18 +8,14 @@ static gboolean plugin_init(GstPlugin *plugin) {
   gst_cuda_matrix_meta_register();
   gst_cuda_matrix_invalid_register();
   return GST_ELEMENT_REGISTER(cudareduce, plugin) && GST_ELEMENT_REGISTER(cudablockdist, plugin) &&
-         GST_ELEMENT_REGISTER(cudapairdist, plugin) &&
-         GST_ELEMENT_REGISTER(cudaobjects, plugin) &&
+         GST_ELEMENT_REGISTER(cudapairdist, plugin) && GST_ELEMENT_REGISTER(cudaobjects, plugin) &&
          GST_ELEMENT_REGISTER(cudatranspose, plugin) && GST_ELEMENT_REGISTER(cudamap, plugin) &&
          GST_ELEMENT_REGISTER(matrixdecode, plugin) && GST_ELEMENT_REGISTER(cudaradial, plugin) &&
-         GST_ELEMENT_REGISTER(matrixdecode, plugin) &&
-         GST_ELEMENT_REGISTER(cudatemporal, plugin) &&
-         GST_ELEMENT_REGISTER(matrixfilesrc, plugin) &&
-         GST_ELEMENT_REGISTER(dectrissrc, plugin) &&
+         GST_ELEMENT_REGISTER(matrixdecode, plugin) && GST_ELEMENT_REGISTER(cudatemporal, plugin) &&
+         GST_ELEMENT_REGISTER(matrixfilesrc, plugin) && GST_ELEMENT_REGISTER(dectrissrc, plugin) &&
          GST_ELEMENT_REGISTER(matrixfilesink, plugin) && GST_ELEMENT_REGISTER(metricsenc, plugin) &&
-         GST_ELEMENT_REGISTER(cudafilter, plugin) &&
-         GST_ELEMENT_REGISTER(metricssink, plugin) && GST_ELEMENT_REGISTER(metricsgate, plugin) &&
-         GST_ELEMENT_REGISTER(matrixview, plugin);
+         GST_ELEMENT_REGISTER(cudafilter, plugin) && GST_ELEMENT_REGISTER(metricssink, plugin) &&
+         GST_ELEMENT_REGISTER(metricsgate, plugin) && GST_ELEMENT_REGISTER(matrixview, plugin);
 }
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, cudamatrix,
