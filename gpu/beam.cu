@@ -39,6 +39,7 @@ struct Team {
 
 // Calls `body(place, value)` for the region's valid cells in every `step`th place of a row or a
 // column.
+// NOLINTBEGIN(readability-function-cognitive-complexity): the loops share a batch in registers
 template <bool column, typename Body>
 __device__ __forceinline__ void for_each_cell(const Source &source, const CmRegion &region,
                                               int32_t line, unsigned first, unsigned end,
@@ -72,6 +73,7 @@ __device__ __forceinline__ void for_each_cell(const Source &source, const CmRegi
     }
   });
 }
+// NOLINTEND(readability-function-cognitive-complexity)
 
 // A thread's share of a row. Not inlined: it is long, and has two callers.
 __device__ __noinline__ CmBeamSums sum_run(const Source &source, const CmRegion &region,

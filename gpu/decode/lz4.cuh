@@ -122,6 +122,7 @@ struct Position {
 
 // Gives each lane one of the next sequences, or an empty one. Returns how many; 0 on damage. What
 // it returns lies within the input, but may lie past the output's end.
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): the branches are the format's
 __device__ inline uint32_t walk(const Range<const uint8_t> &in, uint32_t out_size, uint32_t out_end,
                                 Position &at, Sequence &mine) {
   uint32_t count = 0;
