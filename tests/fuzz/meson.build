@@ -16,9 +16,8 @@ parsers = static_library('parsers',
   c_args: fuzz_arguments + plugin_arguments, dependencies: fuzz_dependencies,
   build_by_default: false)
 
-fuzz_targets = {'cells': [], 'condition': [], 'matlab': [], 'regions': [], 'tensor': []}
-fuzz_targets += {'poni': []}
-fuzz_targets = {'cells': [], 'condition': [], 'matlab': [], 'regions': [], 'roi': [], 'tensor': []}
+fuzz_targets = {'cells': [], 'condition': [], 'matlab': [], 'poni': [], 'regions': [], 'roi': [],
+  'tensor': []}
 if plugin_arguments.contains('-DHAVE_LZ4')
   fuzz_targets += {'decode': []}
   executable('decode-corpus', 'decode.c', c_args: '-DWITH_GPU', dependencies: [gstreamer, cpu, gpu])
