@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cpu/routines.h"
 #include "tests/kernels/inputs.h"
 
 enum { GUARD = 64 };
@@ -105,17 +106,22 @@ static bool expand(const uint8_t *at, const uint8_t *end, uint8_t *to, int64_t s
   return false;
 }
 
+/* `to` holds zeros. */
+static void unshuffle(const uint8_t *planes, int64_t size, int cell_size, uint8_t *to) {
+  int64_t cells = size / cell_size;
+  for (int64_t bit = 0; bit < 8 * size; bit++) {
+    int64_t plane = bit / cells, cell = bit % cells;
+    to[cell * cell_size + plane / 8] |= (planes[bit / 8] >> bit % 8 & 1) << plane % 8;
+  }
+}
+
 static bool expect_block(const CmCoding *coding, const uint8_t *from, int64_t length, uint8_t *to,
                          int64_t size, uint8_t *planes) {
   if (coding->encoding == CM_ENCODING_LZ4)
     return length == size ? memcpy(to, from, (size_t)size) != NULL
                           : expand(from, from + length, to, size);
-  int64_t cells = size / coding->cell_size;
   bool sound = expand(from, from + length, planes, size);
-  for (int64_t bit = 0; bit < 8 * size; bit++) {
-    int64_t plane = bit / cells, cell = bit % cells;
-    to[cell * coding->cell_size + plane / 8] |= (planes[bit / 8] >> bit % 8 & 1) << plane % 8;
-  }
+  unshuffle(planes, size, coding->cell_size, to);
   return sound;
 }
 
@@ -202,6 +208,20 @@ static void check_output(Trial *trial, const CmDecodeJob *job, const uint8_t *ex
   expect_whole(trial, "byte", at, got[at], expected[at]);
 }
 
+/* Of a chunk, a build without liblz4 can try only this step, with the highest level under test. */
+static void check_unshuffle(Trial *trial, int cell_size) {
+  int64_t columns = 1 + random_below(trial, 600), size = 8 * columns * cell_size;
+  uint8_t *planes = borrow(size, 1), *expected = borrow(size + GUARD, 1);
+  uint8_t *got = borrow(size + GUARD, 1);
+  for (int64_t i = 0; i < size; i++)
+    planes[i] = (uint8_t)random_bits(trial);
+  unshuffle(planes, size, cell_size, expected);
+  cm_level_choose(&(CmStatus){0})->routines->unshuffle(planes, columns, cell_size, got);
+  while (next_target(trial))
+    expect(trial, memcmp(got, expected, (size_t)size + GUARD) == 0,
+           "%" PRId64 " columns were unshuffled wrongly", columns);
+}
+
 void check_decode(Trial *trial) {
   trial->cells = trial->cells > 100000 ? 300000 : trial->cells * (1 + trial->job % 2);
   Size shape = random_size(trial);
@@ -214,6 +234,10 @@ void check_decode(Trial *trial) {
   coding.cell_size = packed ? 2 : 1 << random_below(trial, 4);
   describe(trial, " %s cell=%d %" PRId64 "x%" PRId64, cm_encoding_name(coding.encoding),
            coding.cell_size, coding.width, coding.height);
+  if (!packed && !HAS_LZ4) {
+    check_unshuffle(trial, coding.cell_size);
+    return;
+  }
   int64_t size = cm_decoded_size(&coding);
   uint8_t *expected = borrow(size + GUARD, 1), *filler = borrow(size + GUARD, 1);
   memset(filler, 0xa5, (size_t)size);

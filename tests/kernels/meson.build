@@ -15,7 +15,7 @@ kernel_test = executable('kernel-test',
   'temporal.c',
   'transpose.c',
   'weighted_sums.c',
-  c_args: get_option('plugin') ? '-DWITH_GPU' : [],
+  c_args: ['-DHAS_LZ4=@0@'.format(lz4.found().to_int()), get_option('plugin') ? '-DWITH_GPU' : []],
   dependencies: get_option('plugin') ? [cpu, gpu] : [cpu])
 
 # A first look. test_kernels.py runs more jobs, and larger ones.
