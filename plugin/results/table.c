@@ -139,14 +139,16 @@ GstBuffer *gst_cuda_matrix_table_new(GstCudaMatrixTablePool *pool,
                                      block, give_back);
 }
 
-/* Our own blocks stay where they are after they are unmapped. */
+/* Our own blocks stay where they are after they are unmapped. GStreamer 1.28 clears the map that it
+ * is given then, so it gets a copy. */
 static CudaMatrixTable view_of(GstBuffer *buffer) {
   CudaMatrixTable table = {0};
   gst_buffer_map(buffer, &table.map, GST_MAP_READ);
   const CudaMatrixHeader *header = (CudaMatrixHeader *)table.map.data;
   table.n_rows = header->n_rows;
   table.n_columns = (guint)header->n_columns;
-  gst_buffer_unmap(buffer, &table.map);
+  GstMapInfo copy = table.map;
+  gst_buffer_unmap(buffer, &copy);
   return table;
 }
 
