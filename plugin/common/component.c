@@ -8,6 +8,13 @@ GParamSpec *gst_cuda_matrix_component_property(const gchar *blurb, GParamFlags f
                           GST_VIDEO_MAX_COMPONENTS - 1, GST_CUDA_MATRIX_COMPONENT_AUTO, flags);
 }
 
+GParamSpec *gst_cuda_matrix_single_component_property(GParamFlags flags) {
+  return gst_cuda_matrix_component_property(
+      "Which component of a colour frame is taken, from 0: Y, U, V or R, G, B, A. -1 is the "
+      "luma of YUV, and refuses RGB",
+      flags);
+}
+
 static gboolean is_rgb(const GstCudaMatrixFormat *format) {
   return format->kind == GST_CUDA_MATRIX_KIND_VIDEO && GST_VIDEO_INFO_IS_RGB(&format->video);
 }

@@ -12,6 +12,9 @@ enum { GST_CUDA_MATRIX_MAX_CHOSEN_COMPONENTS = 3 };
 /* A gint, automatic by default. */
 GParamSpec *gst_cuda_matrix_component_property(const gchar *blurb, GParamFlags flags);
 
+/* The same, described for a transform that takes one component. */
+GParamSpec *gst_cuda_matrix_single_component_property(GParamFlags flags);
+
 /* Components that follow each other. */
 typedef struct {
   guint first, count;

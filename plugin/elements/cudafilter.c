@@ -267,10 +267,7 @@ static void install_properties(GObjectClass *klass) {
           "kernel", "Kernel",
           "A file that matrixfilesrc reads, with one frame of at most 255 x 255 weights", NULL,
           live),
-      [PROP_COMPONENT] = gst_cuda_matrix_component_property(
-          "Which component of a colour frame is taken, from 0: Y, U, V or R, G, B, A. -1 is the "
-          "luma of YUV, and refuses RGB",
-          live)};
+      [PROP_COMPONENT] = gst_cuda_matrix_single_component_property(live)};
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
   gst_cuda_matrix_validity_install(klass, PROP_VALIDITY);
 }

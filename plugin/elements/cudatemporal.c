@@ -326,10 +326,7 @@ static void install_properties(GObjectClass *klass) {
                                       "The output's type. An integer type rounds to nearest even "
                                       "and saturates, but a sum that it cannot hold is invalid",
                                       types, GST_CUDA_MATRIX_TYPE_AUTO, live),
-      [PROP_COMPONENT] = gst_cuda_matrix_component_property(
-          "Which component of a colour frame is taken, from 0: Y, U, V or R, G, B, A. -1 is the "
-          "luma of YUV, and refuses RGB",
-          ready)};
+      [PROP_COMPONENT] = gst_cuda_matrix_single_component_property(ready)};
   g_object_class_install_properties(klass, G_N_ELEMENTS(specs), specs);
   gst_cuda_matrix_validity_install(klass, PROP_VALIDITY);
 }
