@@ -9,7 +9,7 @@ shared_module('bench', bench_sources,
 
 # Programs that cases run by name, with Bench.program().
 executable('chunks', 'native/chunks.c', include_directories: root, dependencies: gstreamer)
-executable('replay', 'native/replay.c', dependencies: gstreamer)
+executable('replay', 'native/replay.c', include_directories: root, dependencies: gstreamer)
 executable('readstack', 'native/readstack.c', dependencies: gstreamer)
 executable('stream', 'native/stream.c', include_directories: root, dependencies: gstreamer)
 executable('element', 'native/element.c', include_directories: root,

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 
 #include "plugin/results/cudamatrix.h"
+#include "tests/bench/native/fail.h"
 
 enum { PAST_CACHE = 192 << 20, MOST_COPIES = 256, WARM_UP = 24, FIRST_FILE = 6 };
 
@@ -25,19 +26,6 @@ static struct {
   gint64 *totals; /* for each file; -1 until its frame has come out */
   guint64 sent, received;
 } play;
-
-static G_NORETURN void fail(const gchar *why) {
-  fprintf(stderr, "%s\n", why);
-  exit(1);
-}
-
-static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer unused) {
-  GError *error = NULL;
-  if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_ERROR)
-    return GST_BUS_DROP;
-  gst_message_parse_error(message, &error, NULL);
-  fail(error->message);
-}
 
 static GstFlowReturn receive(GstPad *pad, GstObject *parent, GstBuffer *given) {
   g_autoptr(GstBuffer) buffer = given;
@@ -64,7 +52,7 @@ static GstElement *start(const gchar *elements, GstCaps *caps) {
   if (error)
     fail(error->message);
   GstBus *bus = gst_bus_new();
-  gst_bus_set_sync_handler(bus, on_message, NULL, NULL);
+  gst_bus_set_sync_handler(bus, fail_on_error, NULL, NULL);
   gst_element_set_bus(bin, bus);
   GstPad *sink = gst_pad_new("sink", GST_PAD_SINK);
   play.source = gst_pad_new("source", GST_PAD_SRC);

@@ -12,6 +12,7 @@
 #include <zmq.h>
 
 #include "plugin/results/cudamatrix.h"
+#include "tests/bench/native/fail.h"
 
 /* There are more copies of the image than ZeroMQ holds for sending, so none changes under it. */
 enum { BACKLOG = 32, SEND_QUEUE = 4, COPIES = 12, WARM_UP = 40 };
@@ -22,11 +23,6 @@ static struct {
   gint64 count, received, sum;
   GstClockTime begin, end;
 } run = {.sum = -1};
-
-static G_NORETURN void fail(const gchar *why) {
-  fprintf(stderr, "%s\n", why);
-  exit(1);
-}
 
 static gchar *load(gint index, gsize *size) {
   gchar *bytes = NULL;

@@ -8,10 +8,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-static G_NORETURN void fail(const char *why) {
-  g_printerr("%s\n", why);
-  exit(EXIT_FAILURE);
-}
+#include "tests/bench/native/fail.h"
 
 static GstElement *launch(const char *elements, GstPadProbeCallback on_buffer, gpointer data) {
   g_autofree gchar *text =

@@ -23,6 +23,7 @@
 #include <string.h>
 
 #include "plugin/results/cudamatrix.h"
+#include "tests/bench/native/fail.h"
 
 enum { COPIES = 16, CUDA_COPIES = 32, WARM_UP = 3 * COPIES, MARKS = 3, MARK_PERIOD = 251 };
 
@@ -45,11 +46,6 @@ typedef struct Stream {
   GPtrArray *held;
   GstElement *moved;
 } Stream;
-
-static G_NORETURN void fail(const gchar *why) {
-  fprintf(stderr, "%s\n", why);
-  exit(1);
-}
 
 static guint mark_of(const Stream *stream, gint frame) {
   return 1 + (guint)frame % (stream->on_device ? CUDA_COPIES : MARK_PERIOD);
@@ -212,21 +208,13 @@ static void start_pool(Stream *stream, gboolean proposed) {
   stream->filled = g_hash_table_new(NULL, NULL);
 }
 
-static GstBusSyncReply on_message(GstBus *bus, GstMessage *message, gpointer unused) {
-  GError *error = NULL;
-  if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_ERROR)
-    return GST_BUS_DROP;
-  gst_message_parse_error(message, &error, NULL);
-  fail(error->message);
-}
-
 static GstElement *start(Stream *stream, const gchar *elements) {
   GError *error = NULL;
   GstElement *bin = gst_parse_bin_from_description(elements, FALSE, &error);
   if (error)
     fail(error->message);
   GstBus *bus = gst_bus_new();
-  gst_bus_set_sync_handler(bus, on_message, NULL, NULL);
+  gst_bus_set_sync_handler(bus, fail_on_error, NULL, NULL);
   gst_element_set_bus(bin, bus);
   stream->source = gst_pad_new("source", GST_PAD_SRC);
   stream->sink = gst_pad_new("sink", GST_PAD_SINK);
