@@ -23,6 +23,11 @@ typedef struct {
   CmDevice *device;
 } CmLane;
 
+/* Lanes whose work goes to the device together, so that many small frames share each launch. */
+typedef struct CmGroup CmGroup;
+
+enum { CM_MAX_FLUSHES = 4 };
+
 /* A point in one lane's queue, which other lanes can wait for. */
 typedef struct CmFence CmFence;
 
@@ -58,7 +63,7 @@ struct CmBackend {
   CmLane *(*lane_new)(CmDevice *device, CmStatus *status);
   void (*lane_free)(CmLane *lane);
   bool (*copy)(CmLane *lane, const CmCopy *copy, CmStatus *status);
-  /* Returns when all that was queued has finished, or has failed. */
+  /* Returns when all that was queued has finished, or has failed. A long wait sleeps. */
   bool (*wait)(CmLane *lane, CmStatus *status);
 
   /* Queues an operation's job; the CPU runs it here. Scratch grows to the job's needs and is then
@@ -81,6 +86,27 @@ struct CmBackend {
   bool (*await_stream)(CmLane *lane, void *stream, CmStatus *status);
   /* Optional: opens a named range for profilers on this thread; NULL closes it. */
   void (*trace)(const char *range);
+
+  /* Optional, all or none. A member of a group is a lane like any other, with the same results, but
+   * it costs next to nothing to make, and the work that it is given is only recorded. So both sides
+   * of a copy, and a stream that is awaited, must last until `wait`. A member's work keeps its
+   * order; between members only fences do. `wait` and `lane_free` submit and flush what they need,
+   * and so does an `await` on any other lane. */
+  CmGroup *(*group_new)(CmDevice *device, CmStatus *status);
+  void (*group_free)(CmGroup *group); /* after its members; fences may outlast it */
+  CmLane *(*member_new)(CmGroup *group, CmStatus *status);
+  /* Lets the next flush take the member's work. Another thread's flush thus splits no frame. */
+  void (*submit)(CmLane *member);
+  /* Sends the work of all submitted members. Up to CM_MAX_FLUSHES overlap on the device; one more
+   * waits for the oldest. After a failure every `wait` and `flush` of the group fails too. */
+  bool (*flush)(CmGroup *group, CmStatus *status);
+  /* How many flushes the device has yet to finish. Never waits, but may ask the driver. */
+  int (*flushes_running)(CmGroup *group);
+  /* Whether `wait` is known to return at once, as it is for all members of a flush once one of them
+   * has been waited for. Asks no driver. */
+  bool (*has_finished)(CmLane *member);
+  /* The device and pinned bytes that a lane, of a group or not, holds as scratch. */
+  size_t (*scratch_size)(CmLane *lane);
 };
 
 CM_END_DECLS

@@ -250,5 +250,6 @@ const CmBackend cm_gpu_backend = {
     "cuda",           cm::open_device, cm::close_device, cm::allocate,   cm::release, cm::lane_new,
     cm::lane_free,    cm::copy,        cm::wait,         cm::launch,     cm::collect, true,
     cm::pin,          cm::unpin,       cm::fence_new,    cm::fence_free, cm::signal,  cm::await,
-    cm::await_stream, cm::trace,
+    cm::await_stream, cm::trace,       nullptr,          nullptr,        nullptr,     nullptr,
+    nullptr,          nullptr,         nullptr,          nullptr,
 };
