@@ -14,7 +14,8 @@ struct GstCudaMatrixArray {
   gint64 n_pieces, piece_bytes;
   gint64 pitch; /* from one piece of a plane to its next */
   gboolean uncounted;
-  gboolean proven; /* a pipe has delivered a plane of this size */
+  gboolean proven;  /* a pipe has delivered a plane of this size */
+  gint64 file_size; /* when it was last asked for, which costs a small frame as much as its read */
   /* Interleaved planes are fetched several at a time, or each would cost a pass over the file. */
   guint8 *batch;
   gint64 batch_first, batch_count, batch_capacity;
@@ -131,8 +132,11 @@ static gint64 bytes_present(GstCudaMatrixReader *reader, gint64 plane, GError **
   gint64 start = plane_start(reader, plane), span = plane_span(array);
   if (array->layout.fetch)
     return span;
-  if (!reader->input.is_pipe)
-    return MAX(gst_cuda_matrix_input_size(&reader->input) - start, 0);
+  if (!reader->input.is_pipe) {
+    if (array->file_size - start < span)
+      array->file_size = gst_cuda_matrix_input_size(&reader->input);
+    return MAX(array->file_size - start, 0);
+  }
   gsize wanted = array->proven ? 1 : (gsize)span, available;
   if (!gst_cuda_matrix_input_peek(&reader->input, start, wanted, &available, error))
     return -1;
