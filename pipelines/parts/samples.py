@@ -1,23 +1,36 @@
-"""The inputs that the recipes generate when they are given none; the same on every run."""
+"""The inputs of the manual's examples, and of a recipe that is given none. They never vary."""
 
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from parts.files import temporary
-from parts.launch import chain, element
 from parts.scene import gaussian
-from parts.scene import write as scene  # noqa: F401
+from parts.scene import write as write_scene
 
 SHAPE = (360, 480)
+scene = write_scene
 
 
 def _random(seed: int = 1) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
+def _write(path: Path, stack: np.ndarray, elements: str, suffix: str) -> None:
+    """Sends a stack through elements that end in a sink, which goes by the suffix."""
+    command = f"gst-launch-1.0 -q matrixfilesrc location=in.npy ! {elements} location=out{suffix}"
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder, "in.npy"), stack)
+        subprocess.run(command.split(), cwd=folder, check=True)
+        shutil.move(Path(folder, f"out{suffix}"), path)
+
+
 def save(path: Path, array: np.ndarray) -> None:
+    if path.suffix == ".tif":
+        _write(path, array, "matrixfilesink", ".tif")
+        return
     with open(path, "wb") as file:
         np.save(file, array)
 
@@ -58,13 +71,8 @@ def diffraction(path: Path) -> None:
     light = [1 + 80 * _specks(random.uniform(0, (480, 360), (n, 2)), np.ones(n)) for n in counts]
     stack = random.poisson(light).astype(np.uint16)
     stack[:, 170:187] = 65535
-    record = chain(
-        element("matrixfilesrc", location=temporary(lambda file: save(file, stack))),
-        element("cudamap", valid_max=65534, type="uint16", backend="cpu"),
-        element("matrixfilesink", location=path.with_suffix(".h5"), compression="bslz4"),
-    )
-    subprocess.run(["gst-launch-1.0", "--quiet", *record], check=True)
-    path.with_suffix(".h5").replace(path)
+    record = "cudamap valid-max=65534 type=uint16 backend=cpu ! matrixfilesink compression=bslz4"
+    _write(path, stack, record, ".h5")
 
 
 def _radii(shape: tuple[int, int], x: float, y: float) -> np.ndarray:
@@ -153,15 +161,8 @@ def video(path: Path) -> None:
         for floor, height in shots
         for i in range(15)
     ]
-    stack = temporary(lambda file: save(file, np.array(frames, np.uint8)))
-    encode = chain(
-        element("matrixfilesrc", location=stack),
-        ["videoconvert"],
-        ["vp8enc", "deadline=1", "target-bitrate=2000000"],
-        ["webmmux"],
-        element("filesink", location=path),
-    )
-    subprocess.run(["gst-launch-1.0", "--quiet", *encode], check=True)
+    encode = "videoconvert ! vp8enc deadline=1 target-bitrate=2000000 ! webmmux ! filesink"
+    _write(path, np.array(frames, np.uint8), encode, ".webm")
 
 
 def trajectory(path: Path) -> None:
