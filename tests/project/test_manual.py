@@ -1,9 +1,8 @@
-"""The manual is true: its pipelines run, its links lead somewhere, its tables are the plugin's."""
+"""The manual is true: its examples run, its links lead somewhere, its tables are the plugin's."""
 
 import re
 import sys
 
-import numpy as np
 import pytest
 
 from support import ROOT, run_program
@@ -23,20 +22,41 @@ GSTREAMER_S_OWN = {
 }
 
 
-def pipelines_in(page):
-    for block in re.findall(r"^ *```sh\n(.*?)^ *```", page.read_text(), re.M | re.S):
-        for line in block.replace("\\\n", "").splitlines():
-            if re.match(r"\s*(\w+=\S+ )*gst-launch-1\.0 ", line):
-                yield line.strip()
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    """Runs tools/examples. Its first run generates the samples for all."""
+    samples = {"CUDAMATRIX_SAMPLES": str(tmp_path_factory.mktemp("samples"))}
+    return lambda *words: run_program(
+        [sys.executable, ROOT / "tools" / "examples", *words],
+        env=samples,
+        timeout=TIMEOUT,
+        check=False,
+    )
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(pipelines_in(p))], ids=lambda p: p.name)
-def test_the_pipelines_of_a_page_run_in_order(page, tmp_path):
-    np.save(tmp_path / "scan.npy", np.random.default_rng(0).integers(0, 4096, (6, 48, 64), "u2"))
-    for line in pipelines_in(page):
-        run_program(
-            ["bash", "-o", "pipefail", "-c", line], cwd=tmp_path, timeout=TIMEOUT, text=False
-        )
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("^```(console|pycon)", page.read_text(), re.M)],
+    ids=lambda page: page.name,
+)
+def test_the_examples_print_what_the_page_shows(page, examples):
+    done = examples("--check", page)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_tool_of_the_examples_finds_and_mends_wrong_output(examples, tmp_path):
+    page = tmp_path / "page.md"
+    right = (
+        "```console\n$ cd samples\n$ basename \\\n  $PWD\nsamples\n$ seq 9\n1\n...\n9\n"
+        "$ echo up; sleep 99\nup\n^C\n```\n```pycon\n>>> x = 6\n>>> x * 7\n42\n```\n"
+    )
+    page.write_text(right.replace("\nsamples\n", "\n").replace("42", "41"))
+    faults = examples("--check", page)
+    assert (faults.returncode, faults.stderr.count("but that prints")) == (1, 2)
+    assert examples(page).returncode == 0
+    assert page.read_text() == right
+    page.write_text("```console\n$ false\n```\n")
+    assert "this fails:\n$ false" in examples(page).stderr
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -23,7 +23,7 @@ MAY_INCLUDE = {
 CAPS_WITH_GSTREAMER = {"fail", "format", "frame", "stride"}
 # The lowest first.
 PLUGIN_FOLDERS = ["common", "device", "memory", "results", "files", "dectris", "base", "regions"]
-PLUGIN_FOLDERS += ["transforms", "view", "elements"]
+PLUGIN_FOLDERS += ["transforms", "view", "elements", "binding"]
 SOURCES = sorted(
     path.relative_to(ROOT)
     for folder in ("caps", "cpu", "gpu", "plugin")
