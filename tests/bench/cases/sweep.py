@@ -88,7 +88,8 @@ def reduce(metrics: int, sweep: Sweep, shape: Shape) -> tuple[float, float]:
     check_sums(jobs[0], sweep.sources.first(shape))
     down = 8 * (shape.width + shape.height) if metrics & PROFILES else 0
     link = down * sweep.gpu.ceiling_seconds(Ceiling.PINNED_UPLOAD, LARGEST) / LARGEST
-    return sweep.gpu.time(jobs), max(sweep.ceiling(Ceiling.CUB_SUM, shape.moved), link)
+    start = sweep.gpu.ceiling_seconds(Ceiling.CUB_SUM, 4096)  # before which no sum can leave
+    return sweep.gpu.time(jobs), max(sweep.ceiling(Ceiling.CUB_SUM, shape.moved), start + link)
 
 
 def histogram(sweep: Sweep, shape: Shape) -> float:
