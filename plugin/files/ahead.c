@@ -10,6 +10,7 @@ enum {
   MOST_BYTES = 1 << 30,
   LEAST_BYTES = 32 << 10,  /* of a frame that is worth another thread's waking */
   SHARE_BYTES = 128 << 10, /* of a frame, for each thread that it can keep busy */
+  SHARES_ALONE = 4,        /* for each thread, of a frame that they copy with no other */
   MOST_COPYING = 8,        /* threads that only copy; more gain nothing */
 };
 
@@ -83,7 +84,9 @@ static GstCudaMatrixDecoder *choose_decoder(GstCudaMatrixAhead *self,
 }
 
 /* As many frames as it takes to keep the threads busy. Plain LZ4 is often one block, which is
- * decoded ahead on the host, so only bitshuffle counts with its stored size. */
+ * decoded ahead on the host, so only bitshuffle counts with its stored size. A large frame that is
+ * only copied is read alone: with several, a thread that loses its core holds one up for
+ * milliseconds. */
 static guint choose_depth(const GstCudaMatrixAhead *self, const GstCudaMatrixFetch *fetch) {
   const GstCudaMatrixChunks *chunks = fetch->chunks;
   gsize size = self->format->size, n_threads = (gsize)gst_cuda_matrix_crew_size(chunks->crew);
@@ -94,6 +97,8 @@ static guint choose_depth(const GstCudaMatrixAhead *self, const GstCudaMatrixFet
     n_threads = self->reader->options.n_threads ? n_threads : MIN(n_threads, MOST_COPYING);
   }
   gsize each = CLAMP(size / SHARE_BYTES, 1, chunks->pieces->len);
+  if (gst_cuda_matrix_chunks_first(chunks)->is_plain && each >= SHARES_ALONE * n_threads)
+    return 1;
   return (guint)CLAMP(MOST_BYTES / size, 1,
                       MIN((n_threads - 1) / each + 1, MOST_FRAMES) + SPARE_FRAMES);
 }
