@@ -267,7 +267,8 @@ CmMapJob as_map(const CmTemporalJob &job) {
 void launch_temporal(Lane &lane, CmTemporalJob &job) {
   Plan plan = {};
   static_cast<CmTemporalPlan &>(plan) = cm_temporal_plan(&job);
-  plan.flat = plan.cells % many<uint8_t> == 0 && is_flat(job.from) && is_flat(job.to);
+  plan.reads_flat = is_flat(job.from);
+  plan.writes_flat = is_flat(job.to);
   // Each frame begins where the last one ended, whose state is still in the cache.
   plan.backwards = job.history.frames % 2 != 0;
   if (cm_temporal_may_report(&job))

@@ -12,7 +12,7 @@ constexpr int threads = 256;
 struct Plan : CmTemporalPlan {
   uint64_t valid_min, valid_max; // as keys without reversal
   bool backwards;
-  bool flat; // both frames are ordinary arrays of whole, aligned groups
+  bool reads_flat, writes_flat; // the frame is an ordinary, aligned array
   map::Report report;
 };
 
@@ -72,6 +72,22 @@ struct Pack {
     return pack;
   }
 
+  // From any address that suits a cell, by the aligned words that hold the cells.
+  __device__ static Pack load_unaligned(const void *memory) {
+    const unsigned offset = sizeof(T) < 4 ? reinterpret_cast<uintptr_t>(memory) % 4 : 0;
+    const auto *around =
+        reinterpret_cast<const unsigned *>(static_cast<const char *>(memory) - offset);
+    unsigned loaded[bytes / 4 + 1];
+    Pack pack;
+#pragma unroll
+    for (int i = 0; i <= bytes / 4; i++)
+      loaded[i] = i < bytes / 4 || offset != 0 ? around[i] : 0;
+#pragma unroll
+    for (int i = 0; i < bytes / 4; i++)
+      pack.words[i] = __funnelshift_r(loaded[i], loaded[i + 1], 8 * offset);
+    return pack;
+  }
+
   __device__ void store(void *memory, int apart = 1) const {
 #pragma unroll
     for (int i = 0; i < pieces; i++) {
@@ -92,9 +108,7 @@ public:
       : first((int64_t{plan.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x} * threads +
                threadIdx.x) *
               count),
-        inside(first >= plan.cells ? 0
-               : plan.flat         ? count
-                                   : static_cast<int>(min(plan.cells - first, int64_t{count}))) {}
+        inside(static_cast<int>(max(min(plan.cells - first, int64_t{count}), int64_t{0}))) {}
 
   const int64_t first;
   const int inside; // cells of the frame
@@ -130,12 +144,11 @@ public:
   template <typename T>
   __device__ Pack<T, count> read(const Plan &plan) const {
     const CmView &view = plan.job.from;
-    if (plan.flat)
-      return inside == 0 ? Pack<T, count>{}
-                         : Pack<T, count>::load_once(static_cast<T *>(view.data) + first);
+    if (plan.reads_flat && inside == count)
+      return Pack<T, count>::load_once(static_cast<T *>(view.data) + first);
     Cursor at(view, first);
-    if (at.template is_pack<T>(view, inside))
-      return Pack<T, count>::load(at.address(view));
+    if (at.template is_run<T>(view, inside))
+      return Pack<T, count>::load_unaligned(at.address(view));
     return Pack<T, count>::of(
         [&](int i) { return i < inside ? *static_cast<const T *>(at.next(view)) : T{}; });
   }
@@ -143,13 +156,17 @@ public:
   template <typename T>
   __device__ void write(const Plan &plan, Pack<T, count> pack) const {
     const CmView &view = plan.job.to;
-    if (plan.flat)
-      return inside == 0 ? void() : pack.store(static_cast<T *>(view.data) + first);
+    if (plan.writes_flat && inside == count)
+      return pack.store(static_cast<T *>(view.data) + first);
     if (sizeof(T) == 2 && view.swapped)
       swap_bytes(pack);
     Cursor at(view, first);
-    if (at.template is_pack<T>(view, inside))
-      return pack.store(at.address(view));
+    if (at.template is_run<T>(view, inside)) {
+      T *cells = static_cast<T *>(at.address(view));
+      if (reinterpret_cast<uintptr_t>(cells) % sizeof(typename Pack<T, count>::Piece) == 0)
+        return pack.store(cells);
+      return for_each([&](int i) { cells[i] = pack[i]; });
+    }
     for_each([&](int i) {
       if (i < inside)
         *static_cast<T *>(at.next(view)) = pack[i];
@@ -218,11 +235,10 @@ private:
       return cell;
     }
 
+    // Whether a whole group lies side by side.
     template <typename T>
-    __device__ bool is_pack(const CmView &view, int cells) const {
-      return cells == count && x_ + count <= view.width && view.step == sizeof(T) &&
-             reinterpret_cast<uintptr_t>(address(view)) % sizeof(typename Pack<T, count>::Piece) ==
-                 0;
+    __device__ bool is_run(const CmView &view, int cells) const {
+      return cells == count && x_ + count <= view.width && view.step == sizeof(T);
     }
 
   private:
