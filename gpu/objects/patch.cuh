@@ -1,6 +1,9 @@
 // How the kernels that test every cell read a frame. A block takes a patch, which is a tile high
-// and 32 vectors wide, and a thread one vector of four of its rows.
+// and 32 vectors wide, and a thread one vector of four of its rows. In a narrow frame, a patch is
+// as many times higher as it is narrower.
 #pragma once
+
+#include <algorithm>
 
 #include "gpu/objects/tiles.cuh"
 #include "gpu/walk/vector.cuh"
@@ -12,12 +15,16 @@ constexpr int patch_rows_each = 4, patch_threads = tile_side / patch_rows_each *
 struct Patches {
   CmView view, mask;
   uint32_t across, count;
+  int halvings; // of a patch's width
   bool aligned; // each vector is one load
 
   explicit Patches(const CmObjectsJob &job) : view(job.view), mask(job.mask) {
     const int size = cm_type_size(view.type);
-    across = static_cast<uint32_t>(divide_up(view.width, warp_lanes * vector_bytes / size));
-    count = across * static_cast<uint32_t>(divide_up(view.height, tile_side));
+    const int widest = warp_lanes * vector_bytes / size;
+    for (halvings = 0; widest >> (halvings + 1) >= std::max(view.width, int64_t{tile_side});)
+      halvings++;
+    across = static_cast<uint32_t>(divide_up(view.width, widest));
+    count = across * static_cast<uint32_t>(divide_up(view.height, tile_side << halvings));
     aligned = view.step == size &&
               (reinterpret_cast<uintptr_t>(view.data) | view.stride) % vector_bytes == 0;
   }
@@ -30,8 +37,12 @@ struct Column {
   Vector vectors[patch_rows_each] = {};
 
   __device__ Column(const Patches &patches, uint32_t patch)
-      : x((patch % patches.across * warp_lanes + lane_index()) * vector_cells<T>),
-        top(patch / patches.across * tile_side + warp_index() * patch_rows_each) {
+      : x((patch % patches.across * warp_lanes +
+           (lane_index() & ((warp_lanes >> patches.halvings) - 1))) *
+          vector_cells<T>),
+        top(((patch / patches.across * warp_lanes + lane_index()) << patches.halvings) /
+                warp_lanes * tile_side +
+            warp_index() * patch_rows_each) {
     const CmView &view = patches.view;
     const unsigned wanted = cells_inside(view, x, vector_cells<T>);
     auto load_rows = [&](auto load) {

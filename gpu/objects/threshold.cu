@@ -27,7 +27,8 @@ __global__ void __launch_bounds__(patch_threads) mark_cells(const __grid_constan
     for (int distance = 1; distance < tile_side / vector_cells<T>; distance *= 2)
       word |= exchange(word, distance);
   }
-  if (column.x % tile_side == 0 && column.x / tile_side < job.tiles.across)
+  if (column.x % tile_side == 0 && column.x / tile_side < job.tiles.across &&
+      column.top / tile_side < job.tiles.down)
     *reinterpret_cast<uint4 *>(job.tiles.words + job.tiles.word_of(column.x, column.top)) = {
         words[0], words[1], words[2], words[3]};
 }
