@@ -3,6 +3,7 @@ plugin_sources += files(
   'error.c',
   'followers.c',
   'headroom.c',
+  'hints.c',
   'loan.c',
   'pad.c',
   'property.c',
