@@ -98,7 +98,8 @@ static bool add_box(Set *set, CmBox box, CmStatus *status) {
       box.width > store->width - box.x || box.height > store->height - box.y)
     return cm_fail(status, CM_ERROR_INPUT,
                    "x=%" PRId64 ", y=%" PRId64 ", width=%" PRId64 ", height=%" PRId64
-                   " leaves the %dx%d frame",
+                   " leaves the %dx%d frame. Move or shrink it: x is its first column and y its "
+                   "first row, counted from 0",
                    box.x, box.y, box.width, box.height, store->width, store->height);
   CmRegion *region = new_regions(set, 1, status);
   if (!region)

@@ -65,6 +65,7 @@ gboolean gst_cuda_matrix_open_backend(GstCudaMatrixBase *self, GError **error) {
   CmStatus status = {.code = CM_ERROR_NO_DEVICE};
   if (backend == GST_CUDA_MATRIX_BACKEND_CPU || !open_gpu(self, &status)) {
     if (backend == GST_CUDA_MATRIX_BACKEND_CUDA) {
+      g_strlcat(status.text, ". Leave backend out to compute on the CPU", sizeof status.text);
       gst_cuda_matrix_fail(error, &status);
       g_prefix_error(error, "Cannot use backend=cuda: ");
       return FALSE;

@@ -100,7 +100,8 @@ static gboolean check_regions(const GstCudaMatrixRegions *layout, GError **error
 static gboolean check_pairs(const GstCudaMatrixSelection *selection, GError **error) {
   gint64 count = selection->set->n_regions, pairs = count * (count - 1) / 2;
   if (pairs == 0 && !selection->roi_meta)
-    return GST_CUDA_MATRIX_REFUSE(error, "compare=regions needs two regions or more, and has one");
+    return GST_CUDA_MATRIX_REFUSE(error, "compare=regions needs two regions or more, and has one. "
+                                         "Set regions, or compare=previous to compare frames");
   return pairs <= MAX_PAIRS ||
          GST_CUDA_MATRIX_REFUSE(error,
                                 "%d regions make %" G_GINT64_FORMAT " pairs; the limit is %d",

@@ -4,7 +4,7 @@
  * Reads frames from a file, a pipe, a folder or a glob. The content says what format they have;
  * docs/files.md lists the formats.
  *
- *   gst-launch-1.0 -q matrixfilesrc location=scan.npy ! cudareduce ! metricssink
+ *   gst-launch-1.0 -q matrixfilesrc location=run.h5 ! cudareduce ! metricssink
  *   gst-launch-1.0 -q matrixfilesrc location='run/img_*.tif' follow=true ! cudareduce ! metricssink
  */
 #include <sys/eventfd.h>
@@ -115,10 +115,10 @@ static void refuse_downstream(const GstMatrixFileSrc *self, GError **error) {
   gst_cuda_matrix_timeline_rate(self->timeline, &fps_n, &fps_d);
   g_set_error(error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
               "Downstream does not take the frames in \"%s\", which are %s, %dx%d, at %d/%d frames "
-              "a second. Caps change none of these: "
-              "the rate is the property framerate, cudamap type=... converts the type (video needs "
-              "uint8 or uint16), "
-              "and matrixview makes a picture of any frame",
+              "a second. Caps change none of these. For a picture or a film, put matrixview before "
+              "the video elements. "
+              "For another type, add cudamap type=... (video needs uint8 or uint16). For another "
+              "rate, set the property framerate",
               self->settings.location, cm_type_name(self->shape.type), (gint)self->shape.width,
               (gint)self->shape.height, fps_n, fps_d);
 }
@@ -164,7 +164,9 @@ static GstFlowReturn find_frame(GstMatrixFileSrc *self, gboolean *changed, GErro
   GstFlowReturn flow = gst_cuda_matrix_reader_find(self->reader, frame, &shape, error);
   if (flow == GST_FLOW_EOS && self->position == 0 && frame > 0) {
     gst_cuda_matrix_input_fail(gst_cuda_matrix_reader_input(self->reader), error,
-                               "first-frame %" G_GINT64_FORMAT " is past its last frame", frame);
+                               "first-frame %" G_GINT64_FORMAT
+                               " is past its last frame. Frames are counted from 0",
+                               frame);
     return GST_FLOW_ERROR;
   }
   *changed = flow == GST_FLOW_OK && !gst_cuda_matrix_shape_equal(&shape, &self->shape);
@@ -264,15 +266,13 @@ static gboolean open_reader(GstMatrixFileSrc *self, GError **error) {
           find_frame(self, &changed, error) != GST_FLOW_ERROR);
 }
 
-static gboolean start(GstBaseSrc *source) {
+static gboolean open_run(GstBaseSrc *source) {
   GstMatrixFileSrc *self = SELF(source);
   GError *error = NULL;
   GST_OBJECT_LOCK(self);
   gst_cuda_matrix_source_settings_clear(&self->settings);
   self->settings = gst_cuda_matrix_source_settings_copy(&self->properties);
-  /* The parent would count the frames that a seek flushes too, and end after a varying number. */
   self->limit = source->num_buffers < 0 ? G_MAXINT64 : source->num_buffers;
-  source->num_buffers_left = -1;
   GST_OBJECT_UNLOCK(self);
   self->format = (GstCudaMatrixFormat){0};
   self->position = 0;
@@ -284,6 +284,23 @@ static gboolean start(GstBaseSrc *source) {
     return FALSE;
   }
   return TRUE;
+}
+
+static gboolean start(GstBaseSrc *source) {
+  /* The parent would count the frames that a seek flushes too, and end after a varying number. */
+  source->num_buffers_left = -1;
+  return SELF(source)->reader || open_run(source);
+}
+
+/* After a failure in start(), the parent would add that no proper error message was posted. */
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
+  gboolean opens = transition == GST_STATE_CHANGE_READY_TO_PAUSED && !SELF(element)->reader;
+  if (opens && !open_run(GST_BASE_SRC(element)))
+    return GST_STATE_CHANGE_FAILURE;
+  GstStateChangeReturn result = GST_ELEMENT_CLASS(PARENT)->change_state(element, transition);
+  if (opens && result == GST_STATE_CHANGE_FAILURE)
+    stop(GST_BASE_SRC(element));
+  return result;
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
@@ -331,6 +348,7 @@ static void gst_matrix_file_src_class_init(GstMatrixFileSrcClass *klass) {
   gst_element_class_add_pad_template(
       element_class, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
 
+  element_class->change_state = change_state;
   source_class->start = start;
   source_class->stop = stop;
   source_class->unlock = unlock;

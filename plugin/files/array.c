@@ -160,9 +160,10 @@ GstFlowReturn gst_cuda_matrix_array_find(GstCudaMatrixReader *reader, gint64 pla
   gst_cuda_matrix_input_fail(
       &reader->input, error,
       "it is truncated: frame %" G_GINT64_FORMAT " (%" G_GINT64_FORMAT "x%" G_GINT64_FORMAT
-      " %s) needs %" G_GINT64_FORMAT " bytes, but only %" G_GINT64_FORMAT " are left",
+      " %s) needs %" G_GINT64_FORMAT " bytes, but only %" G_GINT64_FORMAT " are left%s",
       reader->first_frame + reader->found, reader->shape.width, reader->shape.height,
-      cm_type_name(reader->shape.type), plane_span(array), present);
+      cm_type_name(reader->shape.type), plane_span(array), present,
+      reader->options.has_type ? ". Check type, width, height and header-size" : "");
   return GST_FLOW_ERROR;
 }
 

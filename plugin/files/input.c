@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "plugin/files/missing.h"
 #include "plugin/files/watch.h"
 
 enum {
@@ -55,9 +56,11 @@ gboolean gst_cuda_matrix_input_refuse(const GstCudaMatrixInput *input, GError **
 }
 
 static gboolean fail_with_errno(const GstCudaMatrixInput *input, GError **error, gint number) {
+  g_autofree gchar *cause = number == ENOENT ? gst_cuda_matrix_explain_missing(input->path)
+                                             : g_strdup(g_strerror(number));
   return fail_with(input, error, GST_RESOURCE_ERROR,
                    number == ENOENT ? GST_RESOURCE_ERROR_NOT_FOUND : GST_RESOURCE_ERROR_READ,
-                   g_strerror(number));
+                   cause);
 }
 
 gboolean gst_cuda_matrix_input_allocate(const GstCudaMatrixInput *input, gpointer memory,

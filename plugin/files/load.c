@@ -58,8 +58,11 @@ static gboolean read_first(Loading *loading, GstCudaMatrixUse use, gint64 width,
         (gint)shape.width, (gint)shape.height, (gint)width, (gint)height);
   if (!is_kernel && (shape.width != width || shape.height != height))
     return gst_cuda_matrix_input_fail(
-        loading->input, error, "it is %dx%d, but the frame is %dx%d (width x height)",
-        (gint)shape.width, (gint)shape.height, (gint)width, (gint)height);
+        loading->input, error, "it is %dx%d, but the frame is %dx%d (width x height). %s",
+        (gint)shape.width, (gint)shape.height, (gint)width, (gint)height,
+        shape.width == height && shape.height == width
+            ? "Transpose it, as cudatranspose does"
+            : "Give a file of the size that the frames have at this element");
   loading->frame.matrix = cm_view_packed(NULL, shape.type, shape.width, shape.height);
   return allocate_like(loading, shape.type, &loading->frame.matrix, error) &&
          read_found(loading, error);
@@ -69,9 +72,11 @@ static gboolean check_single(Loading *loading, GError **error) {
   GstCudaMatrixShape shape;
   GstFlowReturn flow = gst_cuda_matrix_reader_find(loading->reader, 1, &shape, error);
   if (flow == GST_FLOW_OK)
-    gst_cuda_matrix_input_fail(loading->input, error,
-                               "it holds %" G_GINT64_FORMAT " frames, where one frame is needed",
-                               gst_cuda_matrix_reader_count(loading->reader));
+    gst_cuda_matrix_input_fail(
+        loading->input, error,
+        "it holds %" G_GINT64_FORMAT
+        " frames, where one frame is needed. Save one alone, or their mean from cudatemporal",
+        gst_cuda_matrix_reader_count(loading->reader));
   return flow == GST_FLOW_EOS;
 }
 

@@ -228,7 +228,8 @@ gboolean gst_cuda_matrix_location_list(GstCudaMatrixLocation *location,
   if (location->paths->len > 0 || options->follow)
     return TRUE;
   g_autofree gchar *name = g_filename_display_name(location->name);
-  g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND, "Cannot read \"%s\": %s",
-              name, is_folder ? "the folder holds no files" : "No such file, and none matches it");
+  g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
+              "Cannot read \"%s\": %s. Check the name, or set follow=true to wait for files", name,
+              is_folder ? "the folder holds no files" : "No such file, and none matches it");
   return FALSE;
 }

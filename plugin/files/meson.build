@@ -10,6 +10,7 @@ reader_sources = files(
   'input.c',
   'load.c',
   'location.c',
+  'missing.c',
   'poni.c',
   'reader.c',
   'roi.c',

@@ -149,8 +149,9 @@ static gboolean link_names(Draft *draft, GError **error) {
     const Spec *spec = g_array_index(draft->origins, GstCudaMatrixOrigin, i).spec;
     gint64 *place = spec->background ? g_hash_table_lookup(places, spec->background) : NULL;
     if (spec->background && !place)
-      return GST_CUDA_MATRIX_REFUSE(error, "Region \"%s\": its background \"%s\" is not a region",
-                                    spec->name, spec->background);
+      return GST_CUDA_MATRIX_REFUSE(
+          error, "Region \"%s\": its background \"%s\" is not a region. Add a region of that name",
+          spec->name, spec->background);
     gint index = place ? (gint)(place - offsets) : -1;
     g_array_append_val(backgrounds, index);
     if (place && !draft->layout->backgrounds)

@@ -4,6 +4,10 @@
 #include <string.h>
 
 #define SPACES " \t\r\n"
+#define FORMS                                                                                      \
+  "After its name, it needs x, y, width and height; or columns and rows; or cx, cy and "           \
+  "radius; or one of polygon, file, cells, mask, labels, roi, mosaic and weights, as in "          \
+  "cell,mask=cell.tif"
 
 typedef enum {
   KEY_X,
@@ -89,8 +93,12 @@ static gboolean read_pair(const gchar **text, gchar **values, GError **error) {
   if (!name)
     return FALSE;
   if (**text != '=')
-    return !*name || GST_CUDA_MATRIX_REFUSE(
-                         error, "\"%s\" is not key=value; quote a text that has a comma", name);
+    return !*name ||
+           GST_CUDA_MATRIX_REFUSE(
+               error,
+               "\"%s\" is not key=value. Write a region as in hot,x=0,y=0,width=8,height=8, put "
+               "\";\" between regions, and quote a text that has a comma",
+               name);
   Key key = 0;
   while (key < KEY_COUNT && strcmp(name, key_names[key]) != 0)
     key++;
@@ -115,20 +123,18 @@ static gboolean find_form(gchar **values, GstCudaMatrixForm *form, GError **erro
   while (given <= KEY_WEIGHTS && !values[given])
     given++;
   if (given > KEY_WEIGHTS)
-    return GST_CUDA_MATRIX_REFUSE(
-        error, "it needs x, y, width and height; or columns and rows; or cx, cy and radius; or one "
-               "of polygon, file, cells, mask, labels, roi, mosaic and weights");
+    return GST_CUDA_MATRIX_REFUSE(error, "it has no shape. " FORMS);
   for (*form = 0; form_keys[*form].last < given;)
     ++*form;
   for (Key key = form_keys[*form].last + 1; key < KEY_BACKGROUND; key++) {
     if (values[key] &&
         (key < form_keys[*form].first_optional || key > form_keys[*form].last_optional))
-      return GST_CUDA_MATRIX_REFUSE(error, "%s does not go with %s", key_names[key],
+      return GST_CUDA_MATRIX_REFUSE(error, "%s does not go with %s. " FORMS, key_names[key],
                                     key_names[given]);
   }
   for (Key key = form_keys[*form].first; key <= form_keys[*form].last; key++) {
     if (!values[key])
-      return GST_CUDA_MATRIX_REFUSE(error, "%s is missing", key_names[key]);
+      return GST_CUDA_MATRIX_REFUSE(error, "%s is missing. " FORMS, key_names[key]);
   }
   return TRUE;
 }

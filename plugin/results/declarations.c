@@ -1,6 +1,7 @@
 #include "plugin/results/declarations.h"
 
 #include "caps/fail.h"
+#include "caps/ops/reduce_columns.h"
 
 enum { MOST_LISTED_REGIONS = 12 };
 
@@ -115,6 +116,22 @@ static const gchar *region_name(const GValue *regions, guint index) {
   return GST_STR_NULL(gst_structure_get_string(region, "name"));
 }
 
+/* Says how to get a field that cudareduce has only on request. */
+static void append_setting_for(GString *text, const gchar *name) {
+  const CmFields *all = cm_reduce_operation.fields;
+  for (const CmField *field = all->fields; field < all->fields + all->count; field++) {
+    if (!field->needs || !g_str_equal(field->name, name))
+      continue;
+    g_string_append_printf(
+        text, " cudareduce gives %s with metrics=%s%s.", name,
+        field->needs & CM_METRIC_MEAN_PROFILES ? "mean-profiles" : field->group,
+        field->needs & CM_REDUCE_HAS_THRESHOLD     ? " and a threshold"
+        : field->needs & CM_REDUCE_HAS_BACKGROUNDS ? " and a region with background=NAME"
+        : field->needs & CM_REDUCE_HAS_WEIGHTS     ? " and a region with weights=FILE"
+                                                   : "");
+  }
+}
+
 /* `kind` is "field" or "region". */
 static gboolean refuse_name(const GValue *declarations, const gchar *element, const gchar *kind,
                             const gchar *name, GError **error) {
@@ -123,6 +140,8 @@ static gboolean refuse_name(const GValue *declarations, const gchar *element, co
   if (element && *element)
     g_string_append_printf(text, "named \"%s\" ", element);
   g_string_append_printf(text, "upstream declares the %s \"%s\".", kind, name);
+  if (of_fields)
+    append_setting_for(text, name);
   for (guint i = 0; i < gst_cuda_matrix_array_size(declarations); i++) {
     const GstStructure *declaration = gst_cuda_matrix_array_structure(declarations, i);
     const GValue *items = gst_structure_get_value(declaration, of_fields ? "fields" : "regions");

@@ -173,7 +173,8 @@ static gboolean parse(GstCudaMatrixReader *reader, const guint8 *bytes, gsize si
   if (parser->descr)
     return GST_CUDA_MATRIX_READER_FAIL(
         reader, error,
-        "its dtype %.*s is not supported: only bool, integers, and floats of up to 64 bits are",
+        "its dtype %.*s is not supported: only bool, integers, and floats of up to 64 bits are. "
+        "Save it as one of those; of complex numbers, save abs() or the real part",
         (gint)MIN(strcspn(parser->descr, *parser->descr == '[' ? "]" : ","), 60), parser->descr);
   return GST_CUDA_MATRIX_READER_FAIL(reader, error, "its .npy header is malformed: %.120s", text);
 }

@@ -228,7 +228,8 @@ static gboolean choose_in_group(GstCudaMatrixReader *reader, hid_t root, hid_t g
                                        "it has no array of integers or floats under %s", path);
   if (names->len > 1)
     return GST_CUDA_MATRIX_READER_REFUSE(
-        reader, error, "choose one of its arrays of numbers with dataset: %s", list);
+        reader, error, "it holds several arrays; pick one with dataset=NAME or FILE::NAME, of %s",
+        list);
   GST_DEBUG("%s is the only candidate", list);
   choose_path(reader, root, names->pdata[0], choice);
   return TRUE;

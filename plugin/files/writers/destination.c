@@ -43,12 +43,18 @@ static gboolean report(const GstCudaMatrixDestination *self, gint failure, const
     g_set_error_literal(error, GST_CUDA_MATRIX_DESTINATION_INTERRUPTED, "Writing was interrupted");
     return FALSE;
   case GST_CUDA_MATRIX_DRAFT_BUSY:
-    cause = "another writer is using that file";
+    cause = "another writer is using that file. Give this one another name";
     code = GST_RESOURCE_ERROR_BUSY;
     break;
   case GST_CUDA_MATRIX_DRAFT_IS_INPUT:
-    cause = "this program reads that file, which would be lost";
+    cause = "this program reads that file, which would be lost. Give the output another name";
     code = GST_RESOURCE_ERROR_SETTINGS;
+    break;
+  case EISDIR:
+    cause = "Is a directory. Add the name of a file in it";
+    break;
+  case ENOENT:
+    cause = "No such file or directory. Make the folder first";
     break;
   case ESPIPE:
     cause = "this format needs a file, not a pipe or the standard output";

@@ -32,10 +32,12 @@ static const GstCudaMatrixWriterFormat *choose_format(const gchar *path, GError 
     other = strrchr(path, '.') + 1;
   if (!other)
     return &gst_cuda_matrix_npy_writer;
-  (void)GST_CUDA_MATRIX_REFUSE(error,
-                               "Cannot write \"%s\": that is a name for a %s file. Frames are "
-                               "saved as .npy, as HDF5 (.h5, .hdf5, .nxs) or as TIFF (.tif, .tiff)",
-                               path, other);
+  (void)GST_CUDA_MATRIX_REFUSE(
+      error,
+      "Cannot write \"%s\": that is a name for a %s file. Frames are "
+      "saved as .npy, as HDF5 (.h5, .hdf5, .nxs) or as TIFF (.tif, .tiff). "
+      "For a table of results use metricssink, and for a picture matrixview ! pngenc ! filesink",
+      path, other);
   return NULL;
 }
 
