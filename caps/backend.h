@@ -98,14 +98,13 @@ struct CmBackend {
   /* Lets the next flush take the member's work. Another thread's flush thus splits no frame. */
   void (*submit)(CmLane *member);
   /* Sends the work of all submitted members. Up to CM_MAX_FLUSHES overlap on the device; one more
-   * waits for the oldest. After a failure every `wait` and `flush` of the group fails too. */
+   * waits for the oldest. After a failure, the group sends nothing more. */
   bool (*flush)(CmGroup *group, CmStatus *status);
-  /* How many flushes the device has yet to finish. Never waits, but may ask the driver. */
-  int (*flushes_running)(CmGroup *group);
   /* Whether `wait` is known to return at once, as it is for all members of a flush once one of them
    * has been waited for. Asks no driver. */
   bool (*has_finished)(CmLane *member);
-  /* The device and pinned bytes that a lane, of a group or not, holds as scratch. */
+
+  /* Optional: the device and pinned bytes that a lane, of a group or not, holds as scratch. */
   size_t (*scratch_size)(CmLane *lane);
 };
 

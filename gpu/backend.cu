@@ -1,4 +1,4 @@
-// The CUDA back end's table: contexts, memory, streams and events.
+// The CUDA back end's table: contexts, memory, lanes, fences and groups.
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
@@ -8,7 +8,13 @@
 
 #include "gpu/driver.cuh"
 #include "gpu/gpu.h"
-#include "gpu/lane.cuh"
+#include "gpu/lanes/allocations.cuh"
+#include "gpu/lanes/direct.cuh"
+#include "gpu/lanes/group.cuh"
+
+struct CmGroup {
+  std::shared_ptr<cm::Group> group;
+};
 
 namespace cm {
 namespace {
@@ -63,36 +69,22 @@ void describe(Device &device) {
 }
 
 CmDevice *open_device(const CmDeviceRequest *request, CmStatus *status) {
-  try {
+  std::unique_ptr<Device> device;
+  bool opened = caught(status, [&] {
     int count = count_devices();
     if (request->context == nullptr && (request->id < 0 || request->id >= count))
       fail(CM_ERROR_DEVICE, "there is no CUDA device %d; this machine has %d", request->id, count);
-    auto device = std::make_unique<Device>();
+    device = std::make_unique<Device>();
     device->backend = &cm_gpu_backend;
     device->context = request->context ? request->context : primary_context(request->id);
     ContextScope scope(device.get());
     describe(*device);
-    return device.release();
-  } catch (const Failure &failure) {
-    *status = failure.status;
-  } catch (const std::bad_alloc &) {
-    cm_fail(status, CM_ERROR_MEMORY, "out of host memory");
-  }
-  return nullptr;
+  });
+  return opened ? device.release() : nullptr;
 }
 
 void close_device(CmDevice *device) {
   delete static_cast<Device *>(device);
-}
-
-// Frees have no one to report to; a lost device has already failed a wait.
-template <typename Body>
-void quietly(const CmDevice *device, Body body) {
-  CmStatus ignored;
-  guarded(device, &ignored, [&] {
-    body();
-    cudaGetLastError();
-  });
 }
 
 // Kernels load the padding and ignore it; a sanitizer would take that for a fault if it were unset.
@@ -107,7 +99,7 @@ void clear_padding(void *memory, size_t size) {
 void *allocate(CmDevice *device, CmMemoryKind kind, size_t size, CmStatus *status) {
   void *memory = nullptr;
   bool made = guarded(device, status, [&] {
-    memory = allocate_memory(kind, size);
+    memory = allocate_memory(device, kind, size);
     if (kind == CM_MEMORY_DEVICE)
       clear_padding(memory, size);
   });
@@ -121,125 +113,127 @@ void release(CmDevice *device, CmMemoryKind kind, void *memory) {
 }
 
 bool pin(CmDevice *device, void *memory, size_t size, CmStatus *status) {
-  return guarded(device, status, [&] {
-    check(cudaHostRegister(memory, size, cudaHostRegisterPortable), "pin memory");
-  });
+  return guarded(device, status, [&] { pin_memory(device, memory, size); });
 }
 
 void unpin(CmDevice *device, void *memory) {
-  quietly(device, [&] { cudaHostUnregister(memory); });
+  quietly(device, [&] { unpin_memory(memory); });
 }
 
-cudaEvent_t new_event() {
-  cudaEvent_t event;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
-  return event;
-}
-
-cudaStream_t stream_of(CmLane *lane) {
-  return static_cast<Lane *>(lane)->stream;
-}
-
-cudaEvent_t event_of(CmFence *fence) {
-  return reinterpret_cast<cudaEvent_t>(fence);
-}
-
-void lane_free(CmLane *base) {
-  Lane *lane = static_cast<Lane *>(base);
-  quietly(lane->device, [&] {
-    if (lane->stream != nullptr) {
-      cudaStreamSynchronize(lane->stream);
-      cudaStreamDestroy(lane->stream);
-    }
-    if (lane->foreign != nullptr)
-      cudaEventDestroy(lane->foreign);
-    lane->kept.clear();
-  });
-  delete lane;
+Queue &queue_of(CmLane *lane) {
+  return *static_cast<Queue *>(lane);
 }
 
 CmLane *lane_new(CmDevice *device, CmStatus *status) {
-  Lane *lane = nullptr;
-  bool made = guarded(device, status, [&] {
-    lane = new Lane();
-    lane->device = device;
-    // A blocking stream would take turns with everyone who uses the default one.
-    check(cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking), "create a stream");
-    lane->foreign = new_event();
-  });
-  if (!made && lane != nullptr)
-    lane_free(lane);
-  return made ? lane : nullptr;
+  Queue *lane = nullptr;
+  guarded(device, status, [&] { lane = new DirectLane(device); });
+  return lane;
+}
+
+void lane_free(CmLane *lane) {
+  delete &queue_of(lane);
 }
 
 bool copy(CmLane *lane, const CmCopy *copy, CmStatus *status) {
-  return guarded(lane->device, status, [&] {
-    bool gapless = copy->to_stride == copy->bytes && copy->from_stride == copy->bytes;
-    check(copy->rows == 1 || gapless
-              ? cudaMemcpyAsync(copy->to, copy->from, copy->bytes * copy->rows, cudaMemcpyDefault,
-                                stream_of(lane))
-              : cudaMemcpy2DAsync(copy->to, copy->to_stride, copy->from, copy->from_stride,
-                                  copy->bytes, copy->rows, cudaMemcpyDefault, stream_of(lane)),
-          "copy a frame");
-  });
+  return caught(status, [&] { queue_of(lane).copy(*copy); });
 }
 
 bool wait(CmLane *lane, CmStatus *status) {
-  return guarded(lane->device, status,
-                 [&] { check(cudaStreamSynchronize(stream_of(lane)), "finish a frame"); });
+  return caught(status, [&] { queue_of(lane).finish(); });
 }
 
-const CmKernel *kernel_of(const CmOperationInfo *operation) {
+const CmKernel &kernel_of(const CmOperationInfo *operation) {
 #define FIND(name, Job)                                                                            \
   if (operation == &cm_##name##_operation)                                                         \
-    return &name##_kernel;
+    return name##_kernel;
   CM_OPERATIONS(FIND)
-  return nullptr;
+  fail(CM_ERROR_DEVICE, "CUDA has no operation '%s'", operation->name);
 }
 
 bool launch(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status) {
-  const CmKernel *kernel = kernel_of(operation);
-  return kernel ? kernel->launch(lane, job, status)
-                : cm_fail(status, CM_ERROR_DEVICE, "CUDA has no operation '%s'", operation->name);
+  return caught(status, [&] {
+    LaneScope scope(queue_of(lane));
+    kernel_of(operation).launch(queue_of(lane), job);
+  });
 }
 
 bool collect(CmLane *lane, const CmOperationInfo *operation, void *job, CmStatus *status) {
-  const CmKernel *kernel = kernel_of(operation);
-  return kernel->collect == nullptr || kernel->collect(lane, job, status);
+  return caught(status, [&] {
+    if (auto *step = kernel_of(operation).collect) {
+      LaneScope scope(queue_of(lane));
+      step(queue_of(lane), job);
+    }
+  });
 }
 
 CmFence *fence_new(CmDevice *device, CmStatus *status) {
-  cudaEvent_t event = nullptr;
-  guarded(device, status, [&] { event = new_event(); });
-  return reinterpret_cast<CmFence *>(event);
+  CmFence *fence = nullptr;
+  caught(status, [&] { fence = new CmFence; });
+  return fence;
 }
 
 void fence_free(CmDevice *device, CmFence *fence) {
-  quietly(device, [&] { cudaEventDestroy(event_of(fence)); });
+  delete fence;
 }
 
 bool signal(CmLane *lane, CmFence *fence, CmStatus *status) {
-  return guarded(lane->device, status, [&] {
-    check(cudaEventRecord(event_of(fence), stream_of(lane)), "record an event");
+  return caught(status, [&] {
+    std::lock_guard<std::mutex> guard(fence->lock);
+    fence->mark.reset(); // which frees its event for this one
+    fence->mark = queue_of(lane).signal();
   });
 }
 
 bool await(CmLane *lane, CmFence *fence, CmStatus *status) {
-  return guarded(lane->device, status, [&] {
-    check(cudaStreamWaitEvent(stream_of(lane), event_of(fence)), "wait for an event");
+  return caught(status, [&] {
+    std::unique_lock<std::mutex> guard(fence->lock);
+    std::shared_ptr<Mark> mark = fence->mark;
+    guard.unlock();
+    if (mark)
+      queue_of(lane).await(mark);
   });
 }
 
 bool await_stream(CmLane *lane, void *stream, CmStatus *status) {
-  return guarded(lane->device, status, [&] {
-    cudaEvent_t mark = static_cast<Lane *>(lane)->foreign;
-    check(cudaEventRecord(mark, static_cast<cudaStream_t>(stream)), "mark upstream's stream");
-    check(cudaStreamWaitEvent(stream_of(lane), mark), "wait for upstream's stream");
-  });
+  return caught(status, [&] { queue_of(lane).await_stream(static_cast<cudaStream_t>(stream)); });
 }
 
 void trace(const char *range) {
   range ? nvtxRangePushA(range) : nvtxRangePop();
+}
+
+CmGroup *group_new(CmDevice *device, CmStatus *status) {
+  CmGroup *group = nullptr;
+  caught(status, [&] { group = new CmGroup{new_group(device)}; });
+  return group;
+}
+
+void group_free(CmGroup *group) {
+  delete group;
+}
+
+CmLane *member_new(CmGroup *group, CmStatus *status) {
+  Queue *member = nullptr;
+  caught(status, [&] { member = new_member(group->group).release(); });
+  return member;
+}
+
+// Where this fails for want of memory, `wait` tries again.
+void submit_member(CmLane *member) {
+  CmStatus ignored;
+  caught(&ignored, [&] { submit(queue_of(member)); });
+}
+
+bool flush_group(CmGroup *group, CmStatus *status) {
+  return caught(status, [&] { flush(*group->group); });
+}
+
+bool member_has_finished(CmLane *member) {
+  return has_finished(queue_of(member));
+}
+
+size_t scratch_size(CmLane *lane) {
+  return queue_of(lane).scratch_size;
 }
 
 } // namespace
@@ -247,9 +241,18 @@ void trace(const char *range) {
 } // namespace cm
 
 const CmBackend cm_gpu_backend = {
-    "cuda",           cm::open_device, cm::close_device, cm::allocate,   cm::release, cm::lane_new,
-    cm::lane_free,    cm::copy,        cm::wait,         cm::launch,     cm::collect, true,
-    cm::pin,          cm::unpin,       cm::fence_new,    cm::fence_free, cm::signal,  cm::await,
-    cm::await_stream, cm::trace,       nullptr,          nullptr,        nullptr,     nullptr,
-    nullptr,          nullptr,         nullptr,          nullptr,
+    "cuda",           cm::open_device,
+    cm::close_device, cm::allocate,
+    cm::release,      cm::lane_new,
+    cm::lane_free,    cm::copy,
+    cm::wait,         cm::launch,
+    cm::collect,      true,
+    cm::pin,          cm::unpin,
+    cm::fence_new,    cm::fence_free,
+    cm::signal,       cm::await,
+    cm::await_stream, cm::trace,
+    cm::group_new,    cm::group_free,
+    cm::member_new,   cm::submit_member,
+    cm::flush_group,  cm::member_has_finished,
+    cm::scratch_size,
 };

@@ -248,11 +248,13 @@ void launch_beam(Lane &lane, CmBeamJob &job) {
 
   bool any_small = false;
   for (searches.large = 0; searches.large < set.n_regions; searches.large++) {
-    void *arguments[] = {&searches};
     if (is_large(searches, set.regions[searches.large]))
-      check(cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(search_beams), blocks,
-                                        threads, arguments, 0, lane.stream),
-            "launch a kernel");
+      lane.in_turn([=, own = searches](cudaStream_t stream) mutable {
+        void *arguments[] = {&own};
+        check(cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(search_beams), blocks,
+                                          threads, arguments, 0, stream),
+              "launch a kernel");
+      });
     else
       any_small = true;
   }

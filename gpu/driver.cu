@@ -1,7 +1,5 @@
 #include "gpu/driver.cuh"
 
-#include <cstdio>
-
 namespace cm {
 
 void check(cudaError_t error, const char *doing) {
@@ -26,25 +24,13 @@ const Driver &driver() {
   return loaded;
 }
 
-void *allocate_memory(CmMemoryKind kind, size_t size) {
-  void *memory = nullptr;
-  // Whole vectors, which kernels may load at the last cell.
-  size_t padded = (size + 15) & ~size_t{15};
-  cudaError_t error = kind == CM_MEMORY_DEVICE
-                          ? cudaMalloc(&memory, padded)
-                          : cudaHostAlloc(&memory, padded, cudaHostAllocPortable);
-  if (error != cudaSuccess) {
-    char doing[64];
-    snprintf(doing, sizeof doing, "allocate %zu bytes of %s memory", size,
-             kind == CM_MEMORY_DEVICE ? "device" : "pinned");
-    check(error, doing);
-  }
-  return memory;
+ContextScope::ContextScope(const CmDevice *device) {
+  check_driver(driver().push(static_cast<CUcontext>(device->context)), "enter its context");
 }
 
-void release_memory(CmMemoryKind kind, void *memory) {
-  if (memory != nullptr)
-    kind == CM_MEMORY_DEVICE ? cudaFree(memory) : cudaFreeHost(memory);
+ContextScope::~ContextScope() {
+  CUcontext left;
+  driver().pop(&left);
 }
 
 } // namespace cm

@@ -5,11 +5,13 @@
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 
+#include <new>
+
 #include "caps/backend.h"
 
 namespace cm {
 
-// Inside the back end, failures are thrown; guarded() turns them into a status at its edge.
+// Inside the back end, failures are thrown; caught() turns them into a status at its edge.
 struct Failure {
   CmStatus status;
 };
@@ -45,7 +47,44 @@ struct Driver {
 
 const Driver &driver();
 
-void *allocate_memory(CmMemoryKind kind, size_t size);
-void release_memory(CmMemoryKind kind, void *memory);
+// Makes a device's context current, and the caller's again afterwards.
+class ContextScope {
+public:
+  explicit ContextScope(const CmDevice *device);
+  ContextScope(const ContextScope &) = delete;
+  ContextScope &operator=(const ContextScope &) = delete;
+  ~ContextScope();
+};
+
+template <typename Body>
+bool caught(CmStatus *status, Body body) {
+  try {
+    body();
+    return true;
+  } catch (const Failure &failure) {
+    *status = failure.status;
+    return false;
+  } catch (const std::bad_alloc &) {
+    return cm_fail(status, CM_ERROR_MEMORY, "out of host memory");
+  }
+}
+
+template <typename Body>
+bool guarded(const CmDevice *device, CmStatus *status, Body body) {
+  return caught(status, [&] {
+    ContextScope scope(device);
+    body();
+  });
+}
+
+// Frees have no one to report to; a lost device has already failed a wait.
+template <typename Body>
+void quietly(const CmDevice *device, Body body) {
+  CmStatus ignored;
+  guarded(device, &ignored, [&] {
+    body();
+    cudaGetLastError();
+  });
+}
 
 } // namespace cm

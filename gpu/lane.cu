@@ -4,29 +4,25 @@
 #include <utility>
 
 namespace cm {
+namespace {
 
-ContextScope::ContextScope(const CmDevice *device) {
-  check_driver(driver().push(static_cast<CUcontext>(device->context)), "enter its context");
+thread_local Lane *lane_in_scope;
+
+} // namespace
+
+LaneScope::LaneScope(Lane &lane)
+    : context_(lane.device), outer_(std::exchange(lane_in_scope, &lane)) {}
+
+LaneScope::~LaneScope() {
+  lane_in_scope = outer_;
 }
 
-ContextScope::~ContextScope() {
-  CUcontext left;
-  driver().pop(&left);
-}
-
-Scratch::~Scratch() {
-  release_memory(kind_, memory_);
-}
-
-void *Scratch::reserve_bytes(size_t size) {
-  if (memory_ != nullptr && size <= size_)
-    return memory_;
+void Scratch::grow(size_t size) {
+  constexpr size_t unit = 256;
   // What has grown once follows the frames, as regions from metas do: leave it room.
-  size_t room = memory_ != nullptr ? size / 2 : 0;
-  release_memory(kind_, std::exchange(memory_, nullptr));
-  size_ = std::max<size_t>(size + room, 4096);
-  memory_ = allocate_memory(kind_, size_);
-  return memory_;
+  size = (std::max<size_t>(memory_ ? size + size / 2 : size, 1) + unit - 1) / unit * unit;
+  lane_in_scope->renew(memory_, std::exchange(size_, 0), kind_, size);
+  size_ = size;
 }
 
 } // namespace cm

@@ -1,8 +1,8 @@
-// What an operation gets from the CUDA back end: a stream, the device's limits and scratch memory.
+// What an operation gets from the CUDA back end: a queue, the device's limits and scratch memory.
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <new>
 #include <vector>
 
 #include "caps/ops/list.h"
@@ -17,26 +17,59 @@ struct Device : CmDevice {
   int compiled_for; // the same of the code that it runs, which may be older
 };
 
-// Memory that an operation keeps between frames. It only grows: a new frame size gets new lanes.
-// Pinned memory is mapped: kernels can write results straight into it.
+// The most that a kernel with dynamic shared memory may declare besides.
+constexpr int static_shared_bytes = 1024;
+constexpr size_t most_parameters = 16, argument_alignment = 16;
+
+struct Grid {
+  int64_t blocks;
+  dim3 threads;
+  int shared_bytes = 0;
+  unsigned rows = 1; // of `blocks` each
+};
+
+// A kernel that starts early is set up while the one before it runs, which hides the gap between
+// the two. It must call await_predecessor() before it touches memory that any kernel writes.
+enum class Start { in_turn, early };
+
+// The `__global__` functions of a kernel, which kernel.cuh makes.
+struct Entries {
+  const void *alone = nullptr;
+  // Finds each of its parameters in the arguments; null where they are its only one.
+  void (*list)(void *arguments, void **addresses) = nullptr;
+  const void *shared = nullptr; // if any, takes an array of arguments and their count
+  const void *state = nullptr;  // if any, that one takes the frames in order
+};
+
+struct Launch {
+  Entries entries;
+  Grid grid;
+  Start start;
+  size_t size; // of the arguments
+};
+
+// Memory that an operation keeps between frames, taken from the lane that is in scope. It only
+// grows: a new frame size gets new lanes. Pinned memory is mapped: kernels can write results
+// straight into it.
 class Scratch {
 public:
   explicit Scratch(CmMemoryKind kind = CM_MEMORY_DEVICE) : kind_(kind) {}
   Scratch(const Scratch &) = delete;
   Scratch &operator=(const Scratch &) = delete;
-  ~Scratch();
 
   // The contents last until a larger count is asked for.
   template <typename T>
   T *reserve(size_t count) {
-    return static_cast<T *>(reserve_bytes(count * sizeof(T)));
+    if (!memory_ || count * sizeof(T) > size_)
+      grow(count * sizeof(T));
+    return static_cast<T *>(memory_.get());
   }
 
 private:
-  void *reserve_bytes(size_t size);
+  void grow(size_t size);
 
   CmMemoryKind kind_;
-  void *memory_ = nullptr;
+  std::shared_ptr<void> memory_;
   size_t size_ = 0;
 };
 
@@ -45,57 +78,77 @@ struct State {
   virtual ~State() = default;
 };
 
-struct Lane : CmLane {
-  cudaStream_t stream = nullptr;
-  cudaEvent_t foreign = nullptr;            // marks someone else's stream
-  std::vector<std::unique_ptr<State>> kept; // one of each type
+// Runs what it is given in order. A member of a group does so only at the next flush.
+class Lane : public CmLane {
+public:
+  Lane(CmDevice *owner, bool member) : CmLane{owner}, is_member(member) {}
+  Lane(const Lane &) = delete;
+  Lane &operator=(const Lane &) = delete;
+  virtual ~Lane() = default;
+
+  // Its frames may share their launches, and then fill the device together. A plan can depend on
+  // this only where the results do not.
+  const bool is_member;
 
   const Device &gpu() const { return *static_cast<const Device *>(device); }
 
   template <typename S>
   S &state() {
-    for (const std::unique_ptr<State> &each : kept) {
-      if (S *found = dynamic_cast<S *>(each.get()))
-        return *found;
+    static char key;
+    for (const Kept &each : kept_) {
+      if (each.key == &key)
+        return static_cast<S &>(*each.state);
     }
-    return static_cast<S &>(*kept.emplace_back(std::make_unique<S>()));
+    return static_cast<S &>(*kept_.emplace_back(Kept{&key, std::make_unique<S>()}).state);
   }
+
+  virtual void launch(const Launch &launch, const void *arguments) = 0;
+  virtual void copy(const CmCopy &copy) = 0;
+  void copy(void *to, const void *from, size_t bytes) { copy({to, from, bytes, 1, 0, 0}); }
+  // Of pageable memory, which has been read when this returns.
+  virtual void upload(void *to, const void *from, size_t bytes) = 0;
+  virtual void clear(void *memory, size_t bytes) = 0;
+  // For whatever else needs a stream. It may be called later, on another thread.
+  virtual void in_turn(std::function<void(cudaStream_t)> queue) = 0;
+  // Returns when all of that is done.
+  virtual void finish() = 0;
+
+  // Replaces a scratch, whose memory must outlast the work that is queued.
+  virtual void renew(std::shared_ptr<void> &memory, size_t old_size, CmMemoryKind kind,
+                     size_t size) = 0;
+
+private:
+  struct Kept {
+    const void *key; // one for each type
+    std::unique_ptr<State> state;
+  };
+
+  std::vector<Kept> kept_;
 };
 
-// Makes a device's context current, and the caller's again afterwards.
-class ContextScope {
+// Makes a lane's context current, and the lane the source of this thread's scratch.
+class LaneScope {
 public:
-  explicit ContextScope(const CmDevice *device);
-  ContextScope(const ContextScope &) = delete;
-  ContextScope &operator=(const ContextScope &) = delete;
-  ~ContextScope();
-};
+  explicit LaneScope(Lane &lane);
+  LaneScope(const LaneScope &) = delete;
+  LaneScope &operator=(const LaneScope &) = delete;
+  ~LaneScope();
 
-template <typename Body>
-bool guarded(const CmDevice *device, CmStatus *status, Body body) {
-  try {
-    ContextScope scope(device);
-    body();
-    return true;
-  } catch (const Failure &failure) {
-    *status = failure.status;
-    return false;
-  } catch (const std::bad_alloc &) {
-    return cm_fail(status, CM_ERROR_MEMORY, "out of host memory");
-  }
-}
+private:
+  ContextScope context_;
+  Lane *outer_;
+};
 
 // One operation's part of CmBackend's entries of these names. `collect` may be null.
 struct CmKernel {
-  bool (*launch)(CmLane *lane, void *job, CmStatus *status);
-  bool (*collect)(CmLane *lane, void *job, CmStatus *status);
+  void (*launch)(Lane &lane, void *job);
+  void (*collect)(Lane &lane, void *job);
 };
 
 // Adapts `void step(Lane &, Job &)` to an entry of a CmKernel.
 template <typename Job, void (*step)(Lane &, Job &)>
-bool entry(CmLane *lane, void *job, CmStatus *status) {
-  return guarded(lane->device, status,
-                 [&] { step(*static_cast<Lane *>(lane), *static_cast<Job *>(job)); });
+void entry(Lane &lane, void *job) {
+  step(lane, *static_cast<Job *>(job));
 }
 
 #define CM_DECLARE_KERNEL(name, Job) extern const CmKernel name##_kernel;

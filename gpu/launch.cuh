@@ -5,23 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "gpu/kernel.cuh"
 #include "gpu/lane.cuh"
 
 namespace cm {
-
-// The most that a kernel with dynamic shared memory may declare besides.
-constexpr int static_shared_bytes = 1024;
-
-struct Grid {
-  int64_t blocks;
-  dim3 threads;
-  int shared_bytes = 0;
-  unsigned rows = 1; // of `blocks` each
-};
-
-// A kernel that starts early is set up while the one before it runs, which hides the gap between
-// the two. It must call await_predecessor() before it touches memory that any kernel writes.
-enum class Start { in_turn, early };
 
 // In PTX, since CUDA 11.8 has no functions for these.
 __device__ inline void admit_successor() {
@@ -36,40 +23,32 @@ __device__ inline void await_predecessor() {
 #endif
 }
 
-template <typename Kernel, typename... Arguments>
-void launch(Lane &lane, Start start, Kernel kernel, Grid grid, const Arguments &...arguments) {
-  constexpr int shared_without_asking = 48 << 10;
+template <typename... Parameters>
+void launch(Lane &lane, Start start, const Kernel<Parameters...> &kernel, Grid grid,
+            const Given<Parameters> &...values) {
   if (grid.blocks == 0)
     return;
   if (grid.blocks > INT32_MAX)
     check(cudaErrorInvalidConfiguration, "cover so much with one kernel");
-  if (grid.shared_bytes > shared_without_asking - static_shared_bytes)
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               lane.gpu().shared_bytes - static_shared_bytes),
-          "enlarge a kernel's shared memory");
-
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t configuration{};
-  configuration.gridDim = dim3(static_cast<unsigned>(grid.blocks), grid.rows);
-  configuration.blockDim = grid.threads;
-  configuration.dynamicSmemBytes = grid.shared_bytes;
-  configuration.stream = lane.stream;
-  configuration.attrs = &early;
-  configuration.numAttrs = start == Start::early && lane.gpu().compiled_for >= 90 ? 1 : 0;
-  check(cudaLaunchKernelEx(&configuration, kernel, arguments...), "launch a kernel");
+  const Arguments<Parameters...> arguments{{{values}...}};
+  lane.launch({kernel, grid, start, sizeof arguments}, &arguments);
 }
 
-template <typename Kernel, typename... Arguments>
-void launch(Lane &lane, Kernel kernel, Grid grid, const Arguments &...arguments) {
-  launch(lane, Start::in_turn, kernel, grid, arguments...);
+template <typename... Parameters>
+void launch(Lane &lane, Start start, void (*kernel)(Parameters...), Grid grid,
+            const Given<Parameters> &...values) {
+  launch(lane, start, Kernel<Parameters...>(kernel), grid, values...);
+}
+
+template <typename AnyKernel, typename... Values>
+void launch(Lane &lane, AnyKernel kernel, Grid grid, const Values &...values) {
+  launch(lane, Start::in_turn, kernel, grid, values...);
 }
 
 template <typename T>
 T *reserve_zeroed(Lane &lane, Scratch &scratch, size_t count) {
   T *memory = scratch.reserve<T>(count);
-  check(cudaMemsetAsync(memory, 0, count * sizeof(T), lane.stream), "clear its counters");
+  lane.clear(memory, count * sizeof(T));
   return memory;
 }
 
@@ -98,13 +77,11 @@ private:
   size_t taken_ = 0, cleared_ = 0;
 };
 
-// `values` are pageable memory, which CUDA has read by the time the call returns.
 template <typename T>
 const T *upload(Lane &lane, Scratch &scratch, const T *values, size_t count) {
   T *copy = scratch.reserve<T>(count);
   if (count != 0)
-    check(cudaMemcpyAsync(copy, values, count * sizeof(T), cudaMemcpyHostToDevice, lane.stream),
-          "upload the regions");
+    lane.upload(copy, values, count * sizeof(T));
   return copy;
 }
 

@@ -132,7 +132,7 @@ public:
     while (grow(most_stretches_, report_->progress.stretches) ||
            (job.lists && grow(most_objects_, report_->progress.objects))) {
       launch(lane, job);
-      check(cudaStreamSynchronize(lane.stream), "finish a frame");
+      lane.finish();
     }
     job.summary = {report_->progress.objects, report_->progress.foreground,
                    job.method == CM_OBJECTS_OTSU ? report_->level : cm_objects_given_level(&job)};

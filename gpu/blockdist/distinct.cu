@@ -129,8 +129,7 @@ void DistinctCounter::compare(Lane &lane, const Samples &samples, int64_t most_c
                 static_cast<int>(2 * most_cells),
                 results};
   if (regions_.count() < set.n_regions) // one without a cell gets no block
-    check(cudaMemsetAsync(results, 0, set.n_regions * sizeof *results, lane.stream),
-          "clear its results");
+    lane.clear(results, set.n_regions * sizeof *results);
   with_type(samples.frames[0].view.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     if constexpr (is_narrow(type_of<T>))

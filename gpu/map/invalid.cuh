@@ -48,9 +48,8 @@ public:
       return nullptr;
     }
     uint8_t *bitmap = bitmap_.reserve<uint8_t>(size(job));
-    check(cudaMemcpyAsync(bitmap, words_ + 1, size(job), cudaMemcpyDeviceToHost, lane.stream),
-          "download the invalid cells");
-    check(cudaStreamSynchronize(lane.stream), "download the invalid cells");
+    lane.copy(bitmap, words_ + 1, size(job));
+    lane.finish();
     return bitmap;
   }
 

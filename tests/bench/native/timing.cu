@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "gpu/lane.cuh"
+#include "gpu/lanes/direct.cuh"
 #include "tests/bench/native/bench.h"
 
 namespace {
@@ -105,14 +105,14 @@ double time_cub_sum(cudaStream_t stream, size_t size) {
 
 // Each upload starts after the download two passes before it, so the two directions keep pace and
 // neither idles.
-double time_two_way(cm::Lane &lane, size_t size) {
+double time_two_way(cm::DirectLane &lane, size_t size) {
   CmStatus status;
   const CmBackend &backend = *lane.device->backend;
   std::unique_ptr<CmLane, void (*)(CmLane *)> second(backend.lane_new(lane.device, &status),
                                                      backend.lane_free);
   if (!second)
     throw cm::Failure{status};
-  cudaStream_t up = lane.stream, down = static_cast<cm::Lane &>(*second).stream;
+  cudaStream_t up = lane.stream(), down = static_cast<cm::DirectLane &>(*second).stream();
   Frames sent(up, CM_MEMORY_PINNED, size, 0), received(up, CM_MEMORY_PINNED, size, 0);
   Frames device(up, CM_MEMORY_DEVICE, size, 0);
   Event uploaded;
@@ -139,28 +139,29 @@ double time_pageable_upload(cudaStream_t stream, size_t size) {
       stream, [&](size_t turn) { copy(device[turn], &host[turn % count * size], size, stream); });
 }
 
-double time_ceiling(cm::Lane &lane, BenchCeiling ceiling, size_t size) {
+double time_ceiling(cm::DirectLane &lane, BenchCeiling ceiling, size_t size) {
   switch (ceiling) {
   case BENCH_DEVICE_COPY:
-    return time_copy(lane.stream, CM_MEMORY_DEVICE, size, past_cache);
+    return time_copy(lane.stream(), CM_MEMORY_DEVICE, size, past_cache);
   case BENCH_CUB_SUM:
-    return time_cub_sum(lane.stream, size);
+    return time_cub_sum(lane.stream(), size);
   case BENCH_PINNED_UPLOAD:
-    return time_copy(lane.stream, CM_MEMORY_PINNED, size, 0);
+    return time_copy(lane.stream(), CM_MEMORY_PINNED, size, 0);
   case BENCH_TWO_WAY:
     return time_two_way(lane, size);
   case BENCH_PAGEABLE_UPLOAD:
     break;
   }
-  return time_pageable_upload(lane.stream, size);
+  return time_pageable_upload(lane.stream(), size);
 }
 
 } // namespace
 
 bool bench_time_jobs(CmLane *lane, const CmOperationInfo *operation, void *const *jobs, int n_jobs,
                      double *seconds, CmStatus *status) {
-  return cm::guarded(lane->device, status, [&] {
-    *seconds = median_seconds(static_cast<cm::Lane *>(lane)->stream, [&](size_t turn) {
+  return cm::caught(status, [&] {
+    cm::LaneScope scope(*static_cast<cm::DirectLane *>(lane));
+    *seconds = median_seconds(static_cast<cm::DirectLane *>(lane)->stream(), [&](size_t turn) {
       if (!lane->device->backend->launch(lane, operation, jobs[turn % n_jobs], status))
         throw cm::Failure{*status};
     });
@@ -169,7 +170,8 @@ bool bench_time_jobs(CmLane *lane, const CmOperationInfo *operation, void *const
 
 bool bench_time_ceiling(CmLane *lane, BenchCeiling ceiling, size_t size, double *seconds,
                         CmStatus *status) {
-  return cm::guarded(lane->device, status, [&] {
-    *seconds = time_ceiling(*static_cast<cm::Lane *>(lane), ceiling, size);
+  return cm::caught(status, [&] {
+    cm::LaneScope scope(*static_cast<cm::DirectLane *>(lane));
+    *seconds = time_ceiling(*static_cast<cm::DirectLane *>(lane), ceiling, size);
   });
 }

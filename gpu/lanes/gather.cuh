@@ -1,0 +1,13 @@
+// Many small copies as one launch. Kernels read and write pinned memory across the link.
+#pragma once
+
+#include <vector>
+
+#include "gpu/lanes/stream.cuh"
+
+namespace cm {
+
+// Queues the copies, in any order. One whose source is null writes zeros.
+void gather(const CmDevice *device, const Stream &stream, const std::vector<CmCopy> &copies);
+
+} // namespace cm
