@@ -69,12 +69,12 @@ void describe(Device &device) {
 }
 
 CmDevice *open_device(const CmDeviceRequest *request, CmStatus *status) {
-  std::unique_ptr<Device> device;
+  std::unique_ptr<OpenDevice> device;
   bool opened = caught(status, [&] {
     int count = count_devices();
     if (request->context == nullptr && (request->id < 0 || request->id >= count))
       fail(CM_ERROR_DEVICE, "there is no CUDA device %d; this machine has %d", request->id, count);
-    device = std::make_unique<Device>();
+    device = std::make_unique<OpenDevice>();
     device->backend = &cm_gpu_backend;
     device->context = request->context ? request->context : primary_context(request->id);
     ContextScope scope(device.get());
@@ -84,7 +84,7 @@ CmDevice *open_device(const CmDeviceRequest *request, CmStatus *status) {
 }
 
 void close_device(CmDevice *device) {
-  delete static_cast<Device *>(device);
+  delete static_cast<OpenDevice *>(device);
 }
 
 // Kernels load the padding and ignore it; a sanitizer would take that for a fault if it were unset.

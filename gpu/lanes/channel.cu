@@ -100,6 +100,7 @@ void Channel::send(const std::vector<Level> &levels) {
       just_launched = nullptr;
     }
   }
+  event_->expect();
   event_->record(stream_.handle());
 }
 

@@ -7,11 +7,13 @@ namespace cm {
 DirectLane::DirectLane(CmDevice *owner) : Queue(owner, false), stream_(owner), finished_(owner) {}
 
 void DirectLane::launch(const Launch &launch, const void *arguments) {
+  finished_.expect();
   stream_.launch(launch, arguments);
 }
 
 void DirectLane::copy(const CmCopy &copy) {
   ContextScope scope(device);
+  finished_.expect();
   stream_.copy(copy);
 }
 
@@ -30,7 +32,7 @@ void DirectLane::in_turn(std::function<void(cudaStream_t)> queue) {
 
 void DirectLane::finish() {
   ContextScope scope(device);
-  finished_.wait(finished_.record(stream()), patience_);
+  finished_.wait(finished_.record(stream()));
 }
 
 // Freeing waits for the device.

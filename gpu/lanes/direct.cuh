@@ -30,7 +30,6 @@ private:
   Stream stream_;
   Event finished_;
   std::shared_ptr<Event> signalled_;
-  Patience patience_;
 };
 
 } // namespace cm

@@ -2,34 +2,27 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 namespace cm {
-namespace {
 
-constexpr int64_t longest_spin = 150'000; // ns
-constexpr int most_spinners = 2;          // in the process
-
-std::atomic<int> spinners;
-
-int64_t now() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-struct Spinner {
-  const bool is_allowed = spinners.fetch_add(1, std::memory_order_relaxed) < most_spinners;
-
-  ~Spinner() { spinners.fetch_sub(1, std::memory_order_relaxed); }
-};
-
-} // namespace
-
-Event::Event(const CmDevice *device) : device_(device) {
-  check(cudaEventCreateWithFlags(&handle_, cudaEventDisableTiming | cudaEventBlockingSync),
-        "create an event");
+Event::Event(const CmDevice *device) : device_(*static_cast<const OpenDevice *>(device)) {
+  check(cudaEventCreateWithFlags(&handle_, cudaEventDisableTiming), "create an event");
 }
 
 Event::~Event() {
-  quietly(device_, [&] { cudaEventDestroy(handle_); });
+  stop_expecting();
+  quietly(&device_, [&] { cudaEventDestroy(handle_); });
+}
+
+void Event::expect() {
+  if (!is_expected_.load(std::memory_order_relaxed) && !is_expected_.exchange(true))
+    device_.busy_streams++;
+}
+
+void Event::stop_expecting() {
+  if (is_expected_.exchange(false))
+    device_.busy_streams--;
 }
 
 uint64_t Event::record(cudaStream_t stream) {
@@ -41,12 +34,6 @@ void Event::hold_back(cudaStream_t stream) const {
   check(cudaStreamWaitEvent(stream, handle_), "wait for an event");
 }
 
-void Event::note_passed(uint64_t number) {
-  uint64_t known = passed_.load(std::memory_order_relaxed);
-  while (known < number && !passed_.compare_exchange_weak(known, number)) {
-  }
-}
-
 bool Event::has_passed(uint64_t number) {
   if (is_known_past(number))
     return true;
@@ -54,24 +41,26 @@ bool Event::has_passed(uint64_t number) {
   if (state == cudaErrorNotReady)
     return false;
   check(state, "finish a frame");
-  note_passed(number);
+  stop_expecting();
+  uint64_t known = passed_.load(std::memory_order_relaxed);
+  while (known < number && !passed_.compare_exchange_weak(known, number)) {
+  }
   return true;
 }
 
-void Event::wait(uint64_t number, Patience &patience) {
-  int64_t start = now(), usual = patience.usual_nanoseconds.load(std::memory_order_relaxed);
-  bool passed = has_passed(number);
-  if (!passed && usual < 2 * longest_spin) {
-    Spinner spinner;
-    while (spinner.is_allowed && !passed && now() - start < longest_spin)
-      passed = has_passed(number);
+// The shortest sleep lasts about 55 us and costs 5 us of CPU time. A blocking event wakes as late,
+// for ten times that. Waking late costs nothing where other streams keep the device busy, so only a
+// frame that is nearly alone spins for long, and then sleeps in shorter steps.
+void Event::wait(uint64_t number) {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  while (!has_passed(number)) {
+    bool is_urgent = device_.busy_streams.load(std::memory_order_relaxed) <= 2;
+    Clock::duration waited = Clock::now() - start;
+    if (waited > (is_urgent ? 200us : 40us))
+      std::this_thread::sleep_for(std::min<Clock::duration>(waited / (is_urgent ? 32 : 4), 1ms));
   }
-  if (!passed) {
-    check(cudaEventSynchronize(handle_), "finish a frame");
-    note_passed(number);
-  }
-  int64_t lasted = std::min(now() - start, 4 * longest_spin);
-  patience.usual_nanoseconds.store(usual + (lasted - usual) / 4, std::memory_order_relaxed);
 }
 
 } // namespace cm

@@ -4,13 +4,13 @@
 #include <atomic>
 #include <memory>
 
-#include "gpu/driver.cuh"
+#include "gpu/lane.cuh"
 
 namespace cm {
 
-// How long one owner's waits have lasted, which decides whether its next is worth spinning for.
-struct Patience {
-  std::atomic<int64_t> usual_nanoseconds{0};
+// Every device of the back end is one of these.
+struct OpenDevice : Device {
+  mutable std::atomic<int> busy_streams{0}; // with work that nobody has seen finish
 };
 
 // A CUDA event whose recordings are numbered from 1. One thread records it, and any may wait.
@@ -26,16 +26,20 @@ public:
     return passed_.load(std::memory_order_acquire) >= number;
   }
 
+  // Counts its stream as busy until a recording is seen to pass.
+  void expect();
+
   // The rest want the context current.
   uint64_t record(cudaStream_t stream);
   void hold_back(cudaStream_t stream) const;
-  bool has_passed(uint64_t number);
-  void wait(uint64_t number, Patience &patience);
+  void wait(uint64_t number);
 
 private:
-  void note_passed(uint64_t number);
+  bool has_passed(uint64_t number);
+  void stop_expecting();
 
-  const CmDevice *device_;
+  const OpenDevice &device_;
+  std::atomic<bool> is_expected_{false};
   cudaEvent_t handle_ = nullptr;
   std::atomic<uint64_t> recorded_{0}, passed_{0};
 };

@@ -43,7 +43,7 @@ __host__ __device__ bool is_aligned(const Run &run, size_t unit) {
   return (reinterpret_cast<uintptr_t>(run.to) | reinterpret_cast<uintptr_t>(run.from)) % unit == 0;
 }
 
-// A row of blocks for each run.
+// A row of blocks for each run. Few blocks fill the link, and leave the device to other streams.
 __global__ void __launch_bounds__(threads) move_runs(const __grid_constant__ Runs runs) {
   const Run &run = runs.each[blockIdx.y];
   unsigned moved = is_aligned(run, sizeof(uint4))      ? move_units<uint4>(run)
@@ -52,12 +52,6 @@ __global__ void __launch_bounds__(threads) move_runs(const __grid_constant__ Run
   unsigned rest = moved + threadIdx.x;
   if (blockIdx.x == 0 && rest < run.bytes)
     run.to[rest] = run.from != nullptr ? run.from[rest] : char{0};
-}
-
-bool suits_kernel(const Allocations &allocations, const Run &run) {
-  size_t most_bytes = is_aligned(run, sizeof(uint32_t)) ? 2 << 20 : 32 << 10;
-  return run.bytes <= most_bytes && allocations.reach(run.to, run.bytes) &&
-         (run.from == nullptr || allocations.reach(run.from, run.bytes));
 }
 
 void launch_runs(const Stream &stream, const Run *first, unsigned count) {
@@ -75,25 +69,75 @@ void launch_runs(const Stream &stream, const Run *first, unsigned count) {
                 &runs);
 }
 
+#if CUDART_VERSION >= 13000
+// The copy engines then take many long runs in one call. Unlike a kernel, they go at nearly the
+// link's rate in both directions at once.
+constexpr size_t most_kernel_bytes = (256 << 10) - 1;
+
+void copy_runs(const Stream &stream, const std::vector<Run> &runs) {
+  std::vector<void *> to;
+  std::vector<const void *> from;
+  std::vector<size_t> sizes;
+  for (const Run &run : runs) {
+    to.push_back(run.to);
+    from.push_back(run.from);
+    sizes.push_back(run.bytes);
+  }
+  cudaMemcpyAttributes attributes{};
+  attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+  size_t first = 0;
+  check(cudaMemcpyBatchAsync(to.data(), from.data(), sizes.data(), runs.size(), &attributes, &first,
+                             1, stream.handle()),
+        "copy frames");
+}
+#else
+constexpr size_t most_kernel_bytes = 2 << 20;
+
+void copy_runs(const Stream &stream, const std::vector<Run> &runs) {
+  for (const Run &run : runs)
+    stream.copy({run.to, run.from, run.bytes, 1, 0, 0});
+}
+#endif
+
+void send_alone(const Stream &stream, const CmCopy &copy) {
+  copy.from != nullptr ? stream.copy(copy) : stream.clear(copy.to, copy.bytes);
+}
+
+struct Sorted {
+  std::vector<Run> for_kernel, for_engines;
+  std::vector<CmCopy> alone;
+};
+
+Sorted sort_copies(const CmDevice *device, const std::vector<CmCopy> &copies) {
+  constexpr size_t most_unaligned_bytes = 32 << 10, most_zeros = 2 << 20;
+  Sorted sorted;
+  sorted.for_kernel.reserve(copies.size());
+  Allocations allocations(device);
+  for (const CmCopy &copy : copies) {
+    Run run = {static_cast<char *>(copy.to), static_cast<const char *>(copy.from),
+               copy.bytes * copy.rows};
+    bool can_share = is_one_run(copy) && allocations.reach(run.to, run.bytes) &&
+                     (run.from ? allocations.reach(run.from, run.bytes) : run.bytes <= most_zeros);
+    size_t most = is_aligned(run, sizeof(uint32_t)) ? most_kernel_bytes : most_unaligned_bytes;
+    if (!can_share)
+      sorted.alone.push_back(copy);
+    else
+      (run.from && run.bytes > most ? sorted.for_engines : sorted.for_kernel).push_back(run);
+  }
+  return sorted;
+}
+
 } // namespace
 
 void gather(const CmDevice *device, const Stream &stream, const std::vector<CmCopy> &copies) {
-  std::vector<Run> runs;
-  std::vector<const CmCopy *> others;
-  runs.reserve(copies.size());
-  {
-    Allocations allocations(device);
-    for (const CmCopy &copy : copies) {
-      Run run = {static_cast<char *>(copy.to), static_cast<const char *>(copy.from),
-                 copy.bytes * copy.rows};
-      if (is_one_run(copy) && suits_kernel(allocations, run))
-        runs.push_back(run);
-      else
-        others.push_back(&copy);
-    }
-  }
-  for (const CmCopy *copy : others)
-    copy->from != nullptr ? stream.copy(*copy) : stream.clear(copy->to, copy->bytes);
+  if (copies.size() == 1)
+    return send_alone(stream, copies[0]);
+  const Sorted sorted = sort_copies(device, copies);
+  for (const CmCopy &copy : sorted.alone)
+    send_alone(stream, copy);
+  if (!sorted.for_engines.empty())
+    copy_runs(stream, sorted.for_engines);
+  const std::vector<Run> &runs = sorted.for_kernel;
   for (size_t done = 0; done < runs.size(); done += most_runs)
     launch_runs(stream, &runs[done], std::min<size_t>(runs.size() - done, most_runs));
 }

@@ -33,7 +33,6 @@ public:
 
   CmDevice *const device;
   Arena on_device, pinned;
-  Patience patience;
   std::mutex recording; // never held across a call to the driver
 
   // Both under `recording`.
@@ -88,7 +87,7 @@ private:
     auto chosen = latest != channels_.rend() ? std::prev(latest.base()) : channels_.begin();
     Event &event = (*chosen)->event();
     if (!has_ended(*chosen))
-      event.wait(event.recorded(), patience);
+      event.wait(event.recorded());
     std::rotate(chosen, chosen + 1, channels_.end());
     return *channels_.back();
   }
@@ -202,7 +201,7 @@ public:
           *group_, [&] { return backlog_.record.steps.empty() ? nullptr : &backlog_; },
           backlog_.taken);
       ContextScope scope(device);
-      end.event->wait(end.number, group_->patience);
+      end.event->wait(end.number);
     }
     retired_.clear();
   }
