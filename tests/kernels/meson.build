@@ -1,6 +1,7 @@
 kernel_test = executable('kernel-test',
   'beam.c',
   'blockdist.c',
+  'crowd.c',
   'filter.c',
   'inputs.c',
   'main.c',
@@ -17,12 +18,16 @@ kernel_test = executable('kernel-test',
   'transpose.c',
   'weighted_sums.c',
   c_args: ['-DHAS_LZ4=@0@'.format(lz4.found().to_int()), get_option('plugin') ? '-DWITH_GPU' : []],
-  dependencies: get_option('plugin') ? [cpu, gpu] : [cpu])
+  dependencies: get_option('plugin') ? [cpu, gpu, threads] : [cpu, threads])
 
 # A first look. test_kernels.py runs more jobs, and larger ones.
-foreach backend : get_option('plugin') ? ['cpu', 'cuda'] : ['cpu']
+foreach backend : get_option('plugin') ? ['cpu', 'cuda', 'group'] : ['cpu']
   test('kernels-' + backend, kernel_test, args: ['--quick', '--jobs', '40', backend], timeout: 60)
 endforeach
+
+if get_option('plugin')
+  test('groups', executable('groups-test', 'groups.c', dependencies: [gpu, threads]))
+endif
 
 test('figures', executable('figures-test', 'figures.c', dependencies: plain))
 

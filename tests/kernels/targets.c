@@ -14,12 +14,12 @@ const Operation operations[N_OPERATIONS] = {CM_OPERATIONS(ENTRY)};
 
 Options options = {.only = -1};
 
-Target targets[MAX_TARGETS];
-int n_targets;
-static void *uploads[MAX_UPLOADS];
-static int n_uploads;
-static void **borrowed;
-static size_t n_borrowed;
+_Thread_local Target targets[MAX_TARGETS];
+_Thread_local int n_targets;
+static _Thread_local void *uploads[MAX_UPLOADS];
+static _Thread_local int n_uploads;
+static _Thread_local void **borrowed;
+static _Thread_local size_t n_borrowed;
 
 void *needed(void *memory, const char *reason) {
   if (!memory) {
@@ -95,14 +95,14 @@ static void finish_target(Trial *trial) {
 }
 
 /* Each level of the CPU is compared with the one before. CUDA runs a job with rounded results
- * twice, to be compared with itself. */
+ * twice, to be compared with itself: the second time in a group, where there is one. */
 bool next_target(Trial *trial) {
   Target *target = targets;
   if (trial->target) {
     finish_target(trial);
     target = trial->target;
     bool again = target->device->backend->discrete && !target->ran && !trial->failed &&
-                 !options.quick && trial->digest != 0;
+                 !options.quick && trial->digest != 0 && !targets[n_targets - 1].seat;
     target->ran = !trial->failed;
     target += !again;
   }
@@ -155,10 +155,20 @@ bool launch(Trial *trial, void *job) {
   const CmBackend *backend = target->device->backend;
   if (trial->failed)
     return false;
-  bool done = backend->launch(target->lane, trial->operation, job, &target->status) &&
-              backend->wait(target->lane, &target->status) &&
-              backend->collect(target->lane, trial->operation, job, &target->status);
+  bool done =
+      (target->seat ? seat_launch(target->seat, trial->operation, job, &target->status)
+                    : backend->launch(target->lane, trial->operation, job, &target->status)) &&
+      backend->wait(target->lane, &target->status) &&
+      backend->collect(target->lane, trial->operation, job, &target->status);
   return expect(trial, done, "the job failed: %s", target->status.text);
+}
+
+bool launch_ahead(Trial *trial, void *job) {
+  Target *target = trial->target;
+  if (!target->seat || trial->failed)
+    return launch(trial, job);
+  bool queued = seat_launch_ahead(target->seat, trial->operation, job, &target->status);
+  return expect(trial, queued, "the job failed: %s", target->status.text);
 }
 
 void run_job(int operation, int job) {

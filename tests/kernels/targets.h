@@ -1,12 +1,14 @@
 /* The back ends that trials run on, and what runs a trial. */
 #pragma once
 
+#include "tests/kernels/crowd.h"
 #include "tests/kernels/trial.h"
 
 struct Target {
   const char *name;
   CmDevice *device; /* NULL: skipped, for the reason in `status` */
   CmLane *lane;
+  Seat *seat; /* NULL, or where `lane` is a member of a group */
   CmStatus status;
   uint64_t digest;
   bool ran;
@@ -29,8 +31,8 @@ typedef struct {
 extern Options options;
 
 enum { MAX_TARGETS = 8 };
-extern Target targets[MAX_TARGETS];
-extern int n_targets;
+extern _Thread_local Target targets[MAX_TARGETS];
+extern _Thread_local int n_targets;
 
 /* Ends the program where `memory` is NULL. */
 void *needed(void *memory, const char *reason);

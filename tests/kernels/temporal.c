@@ -229,7 +229,7 @@ static void run_stream(Trial *trial, const Stream *stream, const Frame *state, c
     job.valid = cm_range_new(job.from.type, input->low, input->high);
     job.mask = comes && input->masked ? mask : (CmView){0};
     job.to = wanted[time] ? to : (CmView){0};
-    if (!launch(trial, &job))
+    if (!(wanted[time] ? launch : launch_ahead)(trial, &job))
       return;
     job.history = cm_temporal_history_after(&job);
     if (wanted[time])

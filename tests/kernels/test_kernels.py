@@ -27,6 +27,12 @@ def test_kernels_equal_plain_loops(build, backend, operation):
 
 
 @pytest.mark.gpu
+def test_mixed_jobs_that_share_launches_equal_plain_loops(build):
+    result = kernel_test(build, "group", "--jobs", "100", "--seed", "2")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize("operation", ["reduce", "blockdist"])
 def test_plans_for_one_multiprocessor_equal_plain_loops(build, monkeypatch, operation):
     """Small frames then get the long tiles, the waves and the radix sorts of large ones."""

@@ -34,6 +34,8 @@ CmView upload(Trial *trial, const Frame *frame);
 /* The present bytes of an uploaded frame, until the next back end. */
 const uint8_t *download(Trial *trial, const Frame *frame, const CmView *uploaded);
 bool launch(Trial *trial, void *job);
+/* For a job without results that a launch() will follow. In a group, it does not wait. */
+bool launch_ahead(Trial *trial, void *job);
 
 void describe(Trial *trial, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Prints the job's first failure on a back end, with its parameters. */
