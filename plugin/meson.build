@@ -15,6 +15,7 @@ subdir('regions')
 subdir('transforms')
 subdir('view')
 subdir('elements')
+subdir('binding')
 
 # All but the CUDA back end, so that tests can link another instead.
 plugin_library = static_library('plugin', plugin_sources,

@@ -1,0 +1,82 @@
+#include "plugin/binding/foreign.h"
+
+#include "plugin/common/error.h"
+#include "plugin/memory/memory.h"
+
+#define LEGACY_STREAM GINT_TO_POINTER(1)
+
+typedef struct {
+  GstCudaMatrixGpu gpu;
+  GstCudaMatrixStats *stats;
+} Open;
+
+static GSList *open_gpus;
+G_LOCK_DEFINE_STATIC(open_gpus);
+
+static Open *open_new(gint id, GError **error) {
+  CmStatus status;
+  GstCudaMatrixDevice *device = gst_cuda_matrix_device_open_gpu(NULL, id, &status);
+  CmLane *lane = device ? device->backend->lane_new(device->handle, &status) : NULL;
+  if (!lane) {
+    g_clear_pointer(&device, gst_cuda_matrix_device_unref);
+    gst_cuda_matrix_fail(error, &status);
+    g_prefix_error(error, "Cannot read an array on GPU %d: ", id);
+    return NULL;
+  }
+  GST_DEBUG("GPU %d stays open until the process ends", id);
+  Open *self = g_new0(Open, 1);
+  self->stats = gst_cuda_matrix_stats_new(NULL);
+  self->gpu.device = device;
+  self->gpu.allocator = gst_cuda_matrix_allocator_new(device, self->stats);
+  self->gpu.lane = lane;
+  g_mutex_init(&self->gpu.lock);
+  return self;
+}
+
+GstCudaMatrixGpu *gst_cuda_matrix_gpu_get(gint id, GError **error) {
+  G_LOCK(open_gpus);
+  GSList *item = open_gpus;
+  while (item && ((Open *)item->data)->gpu.device->handle->id != id)
+    item = item->next;
+  Open *found = item ? item->data : open_new(id, error);
+  if (found && !item)
+    open_gpus = g_slist_prepend(open_gpus, found);
+  G_UNLOCK(open_gpus);
+  return found ? &found->gpu : NULL;
+}
+
+gboolean gst_cuda_matrix_gpu_await(GstCudaMatrixGpu *gpu, GError **error) {
+  const CmBackend *backend = gpu->device->backend;
+  CmStatus status;
+  g_mutex_lock(&gpu->lock);
+  gboolean done =
+      backend->await_stream(gpu->lane, LEGACY_STREAM, &status) && backend->wait(gpu->lane, &status);
+  g_mutex_unlock(&gpu->lock);
+  return done || gst_cuda_matrix_fail(error, &status);
+}
+
+gboolean gst_cuda_matrix_gpu_copy(GstCudaMatrixGpu *gpu, CmFence *fence, const CmCopy *copy,
+                                  GError **error) {
+  const CmBackend *backend = gpu->device->backend;
+  CmStatus status;
+  g_mutex_lock(&gpu->lock);
+  gboolean done = (!fence || backend->await(gpu->lane, fence, &status)) &&
+                  backend->copy(gpu->lane, copy, &status) && backend->wait(gpu->lane, &status);
+  g_mutex_unlock(&gpu->lock);
+  return done || gst_cuda_matrix_fail(error, &status);
+}
+
+GstMemory *gst_cuda_matrix_gpu_wrap(GstCudaMatrixGpu *gpu, gpointer data, gsize size,
+                                    GDestroyNotify release, gpointer owner) {
+  CmStatus status;
+  GstCudaMatrixShelf *shelf = gst_cuda_matrix_shelf_new(gpu->device, CM_MEMORY_DEVICE);
+  GstCudaMatrixBlock *block = gst_cuda_matrix_shelf_take(shelf, size, &status);
+  gst_cuda_matrix_shelf_close(shelf);
+  gst_cuda_matrix_device_copy(gpu->device, NULL, block->data, data, size, &status);
+  release(owner);
+  GstMemory *memory = gst_allocator_alloc(gpu->allocator, size, NULL);
+  gst_cuda_matrix_memory_replace(memory, block, ((Open *)gpu)->stats);
+  gst_cuda_matrix_block_unref(block);
+  GST_MINI_OBJECT_FLAG_SET(memory, GST_MEMORY_FLAG_READONLY);
+  return memory;
+}

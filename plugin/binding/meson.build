@@ -1,0 +1,14 @@
+plugin_sources += files(
+  'batch.c',
+  'bytes.c',
+  'collector.c',
+  'columns.c',
+  'description.c',
+  'entry.c',
+  'feed.c',
+  'foreign.c',
+  'session.c',
+  'setting.c',
+  'stack.c',
+  'threads.c',
+)
