@@ -36,7 +36,7 @@ if get_option('plugin')
   elif prefix.endswith('/.local')
     plugin_dir = get_option('datadir') / 'gstreamer-1.0' / 'plugins'
   endif
-  summary('Installed in', prefix / plugin_dir)
+  summary('The plugin', prefix / plugin_dir, section: 'Installed in')
 
   # Built here, so that GST_PLUGIN_PATH=build finds it.
   plugin = shared_module('gstcudamatrix',
@@ -59,7 +59,7 @@ endif
 
 if get_option('tests')
   subdir('tests')
-  if get_option('plugin')
-    subdir('pipelines')
-  endif
+endif
+if get_option('plugin')
+  subdir('pipelines')
 endif

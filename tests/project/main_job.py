@@ -1,4 +1,4 @@
-"""What tests/install runs with the installed plugin, in an empty folder."""
+"""What tests/install runs with the installed plugin and Python package, in an empty folder."""
 
 import json
 import subprocess
@@ -6,9 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+import cudamatrix
+
 PIPELINE = (
     "matrixfilesrc location=scan.npy ! cudatranspose ! cudareduce metrics=stats+profiles ! "
-    "cudablockdist compare=previous ! metricsenc ! fdsink sync=false"
+    "cudablockdist compare=previous ! metricssink"
 )
 
 stack = np.random.default_rng(0).integers(0, 65536, (3, 24, 32), np.uint16)
@@ -22,3 +24,8 @@ distances = [record["mean_abs_diff"] for record in records if "mean_abs_diff" in
 values = stack.reshape(3, -1).astype(int)
 expected = [abs(np.subtract.outer(a, b)).mean() for a, b in pairwise(values)]
 np.testing.assert_allclose(distances, expected, 1e-9)
+
+np.testing.assert_array_equal(cudamatrix.measure(stack)["sum"], values.sum(axis=1))
+np.testing.assert_array_equal(
+    cudamatrix.transform("scan.npy", "cudatranspose"), stack.swapaxes(1, 2)
+)
