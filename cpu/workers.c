@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -199,9 +200,25 @@ static void stop_helpers(void) {
   pool.stopping = false;
 }
 
+/* A child has none of the pool's threads, nor those whose jobs were running. */
+static void forget_helpers(void) {
+  pool.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  pool.helpers = NULL;
+  pool.size = pool.sleepers = 0;
+  pool.running = 0;
+  pool.stopping = false;
+  memset(pool.jobs, 0, sizeof pool.jobs);
+}
+
+static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, forget_helpers);
+}
+
 /* The pool has as many threads as its handles could use, but more than the CPUs only where one
  * handle alone asks for them. */
 CmWorkers *cm_workers_new(int threads) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
   CmWorkers *workers = malloc(sizeof *workers);
   if (!workers)
     return NULL;
