@@ -16,7 +16,9 @@ struct GstCudaMatrixShelf {
 
 typedef struct {
   GstCudaMatrixBlock block;
-  GstCudaMatrixShelf *shelf; /* a reference while the block is in use */
+  GstCudaMatrixShelf *shelf; /* a reference while the block is in use; NULL in a wrapper */
+  GDestroyNotify release;    /* a wrapper's */
+  gpointer owner;
   gint references;
   guint64 idle_since;
   GList link;
@@ -60,9 +62,14 @@ static void entry_free(Entry *entry) {
   GstCudaMatrixDevice *device = entry->block.device;
   if (entry->block.fence)
     device->backend->fence_free(device->handle, entry->block.fence);
-  device->backend->release(device->handle, entry->shelf->kind, entry->block.data);
-  if (entry->shelf->kind == CM_MEMORY_PINNED)
-    gst_cuda_matrix_budget_refund(entry->block.size);
+  if (entry->shelf) {
+    device->backend->release(device->handle, entry->shelf->kind, entry->block.data);
+    if (entry->shelf->kind == CM_MEMORY_PINNED)
+      gst_cuda_matrix_budget_refund(entry->block.size);
+  } else {
+    entry->release(entry->owner);
+    gst_cuda_matrix_device_unref(device);
+  }
   g_free(entry);
 }
 
@@ -127,13 +134,28 @@ void gst_cuda_matrix_shelf_close(GstCudaMatrixShelf *shelf) {
   g_atomic_rc_box_release_full(shelf, shelf_finalize);
 }
 
+GstCudaMatrixBlock *gst_cuda_matrix_block_wrap(GstCudaMatrixDevice *device, gpointer data,
+                                               gsize size, GDestroyNotify release, gpointer owner) {
+  Entry entry = {
+      .block = {.data = data, .size = size, .device = gst_cuda_matrix_device_ref(device)},
+      .release = release,
+      .owner = owner,
+      .references = 1};
+  return g_memdup2(&entry, sizeof entry);
+}
+
+gboolean gst_cuda_matrix_block_is_wrapper(const GstCudaMatrixBlock *block) {
+  return ((const Entry *)block)->shelf == NULL;
+}
+
 GstCudaMatrixBlock *gst_cuda_matrix_block_ref(GstCudaMatrixBlock *block) {
   g_atomic_int_inc(&((Entry *)block)->references);
   return block;
 }
 
 gboolean gst_cuda_matrix_block_is_shared(GstCudaMatrixBlock *block) {
-  return g_atomic_int_get(&((Entry *)block)->references) > 1;
+  return gst_cuda_matrix_block_is_wrapper(block) ||
+         g_atomic_int_get(&((Entry *)block)->references) > 1;
 }
 
 void gst_cuda_matrix_block_unref(GstCudaMatrixBlock *block) {
@@ -141,6 +163,10 @@ void gst_cuda_matrix_block_unref(GstCudaMatrixBlock *block) {
   if (!g_atomic_int_dec_and_test(&entry->references))
     return;
   GstCudaMatrixShelf *shelf = entry->shelf;
+  if (!shelf) {
+    entry_free(entry);
+    return;
+  }
   g_mutex_lock(&shelf->lock);
   gboolean kept = !shelf->closed;
   if (kept) {

@@ -32,6 +32,12 @@ void gst_cuda_matrix_shelf_empty(GstCudaMatrixShelf *shelf);
 /* Frees the blocks on it now, and the others when they come back. */
 void gst_cuda_matrix_shelf_close(GstCudaMatrixShelf *shelf);
 
+/* Someone else's device memory, on no shelf. The last unref calls `release`. It counts as shared.
+ */
+GstCudaMatrixBlock *gst_cuda_matrix_block_wrap(GstCudaMatrixDevice *device, gpointer data,
+                                               gsize size, GDestroyNotify release, gpointer owner);
+gboolean gst_cuda_matrix_block_is_wrapper(const GstCudaMatrixBlock *block);
+
 GstCudaMatrixBlock *gst_cuda_matrix_block_ref(GstCudaMatrixBlock *block);
 void gst_cuda_matrix_block_unref(GstCudaMatrixBlock *block);
 gboolean gst_cuda_matrix_block_is_shared(GstCudaMatrixBlock *block);

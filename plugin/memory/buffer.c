@@ -86,7 +86,7 @@ GstBuffer *gst_cuda_matrix_buffer_detach(GstBuffer *buffer) {
     detached = with_memory(buffer, with_copied_bytes(ours, encoded));
   else if (ours && gst_cuda_matrix_memory_is_wrapper(ours))
     detached = with_memory(buffer, gst_cuda_matrix_memory_share_block(ours));
-  else if (ours || is_plain_and_unpooled(buffer))
+  else if (ours ? !gst_cuda_matrix_memory_wraps_block(ours) : is_plain_and_unpooled(buffer))
     detached = gst_buffer_copy(buffer); /* a pool replaces a buffer whose memory is still shared */
   if (!detached)
     detached = gst_buffer_copy_deep(buffer);

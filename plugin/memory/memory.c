@@ -310,6 +310,14 @@ gboolean gst_cuda_matrix_memory_shares_block(GstMemory *memory) {
   return self->block && gst_cuda_matrix_block_is_shared(self->block);
 }
 
+gboolean gst_cuda_matrix_memory_wraps_block(GstMemory *memory) {
+  Memory *self = (Memory *)memory;
+  g_mutex_lock(&self->lock);
+  gboolean wraps = self->block && gst_cuda_matrix_block_is_wrapper(self->block);
+  g_mutex_unlock(&self->lock);
+  return wraps;
+}
+
 GstCudaMatrixPath gst_cuda_matrix_memory_path(GstMemory *memory) {
   Memory *self = (Memory *)memory;
   if (self->own && self->own->device->backend->discrete)

@@ -51,6 +51,9 @@ GstMemory *gst_cuda_matrix_memory_share_block(GstMemory *memory);
 /* Of a writable memory: whether someone else reads its device side. */
 gboolean gst_cuda_matrix_memory_shares_block(GstMemory *memory);
 
+/* Whether its device side is someone else's memory, which they may write again. */
+gboolean gst_cuda_matrix_memory_wraps_block(GstMemory *memory);
+
 /* How the host side crosses the link: as the pool's, pinned in place, or staged. */
 GstCudaMatrixPath gst_cuda_matrix_memory_path(GstMemory *memory);
 
