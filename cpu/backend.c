@@ -109,6 +109,16 @@ static bool collect(CmLane *lane, const CmOperationInfo *operation, void *job, C
   return true;
 }
 
+static size_t scratch_size(CmLane *lane) {
+  const CmExecutor *executor = executor_of(lane);
+  size_t size = 0;
+  for (int thread = 0; thread < executor->threads; thread++) {
+    for (int kind = 0; kind < CM_SCRATCH_KINDS; kind++)
+      size += executor->workspaces[thread].kinds[kind].size;
+  }
+  return size;
+}
+
 const CmBackend cm_cpu_backend = {
     .name = "cpu",
     .open = open_device,
@@ -121,4 +131,5 @@ const CmBackend cm_cpu_backend = {
     .wait = wait_for_lane,
     .launch = launch,
     .collect = collect,
+    .scratch_size = scratch_size,
 };

@@ -3,19 +3,17 @@
 #include "plugin/device/context.h"
 #include "plugin/device/interop.h"
 
-static gboolean start_engine(GstCudaMatrixBase *self, GstCudaMatrixDevice *device,
-                             CmStatus *status) {
+static gboolean start_engine(GstCudaMatrixBase *self, CmStatus *status) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   const GstCudaMatrixBaseClass *klass = GST_CUDA_MATRIX_BASE_GET_CLASS(self);
   GstCudaMatrixEngineSetup setup = {.element = GST_ELEMENT(self),
                                     .stats = state->stats,
-                                    .depth = state->chosen.depth,
+                                    .frame_size = state->format.size,
                                     .threads = (gint)state->chosen.threads,
                                     .operation = klass->descriptor,
                                     .job_size = klass->job_size,
                                     .clear_job = klass->clear_job};
-  g_clear_pointer(&state->engine, gst_cuda_matrix_engine_free);
-  state->engine = gst_cuda_matrix_engine_new(&setup, device, status);
+  state->engine = gst_cuda_matrix_engine_new(&setup, state->device, status);
   return state->engine != NULL;
 }
 
@@ -32,11 +30,10 @@ static void swap_device(GstCudaMatrixBase *self, GstCudaMatrixDevice *device) {
 }
 
 /* Takes a device, or the NULL of one that did not open. */
-static gboolean work_on(GstCudaMatrixBase *self, GstCudaMatrixDevice *device, CmStatus *status) {
-  if (!device || !start_engine(self, device, status)) {
-    g_clear_pointer(&device, gst_cuda_matrix_device_unref);
+static gboolean work_on(GstCudaMatrixBase *self, GstCudaMatrixDevice *device) {
+  if (!device)
     return FALSE;
-  }
+  g_clear_pointer(&gst_cuda_matrix_base_state(self)->engine, gst_cuda_matrix_engine_free);
   GST_INFO_OBJECT(self, "computing on %s (%s)", device->backend->name, device->handle->name);
   swap_device(self, device);
   return TRUE;
@@ -46,7 +43,7 @@ static gboolean open_gpu(GstCudaMatrixBase *self, CmStatus *status) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   gint id = state->chosen.device_id;
   g_autoptr(GstObject) found = gst_cuda_matrix_context_find(GST_ELEMENT(self), id);
-  if (!work_on(self, gst_cuda_matrix_device_open_gpu(found, MAX(id, 0), status), status))
+  if (!work_on(self, gst_cuda_matrix_device_open_gpu(found, MAX(id, 0), status)))
     return FALSE;
   if (!found && state->device->context)
     gst_cuda_matrix_context_announce(GST_ELEMENT(self), state->device->context);
@@ -75,7 +72,7 @@ gboolean gst_cuda_matrix_open_backend(GstCudaMatrixBase *self, GError **error) {
                           ("Computing on the CPU, as the GPU is unusable: %s", status.text),
                           (NULL));
     gint threads = (gint)state->chosen.threads;
-    if (!work_on(self, gst_cuda_matrix_device_open_cpu(threads, &status), &status))
+    if (!work_on(self, gst_cuda_matrix_device_open_cpu(threads, &status)))
       return gst_cuda_matrix_fail(error, &status);
   }
   g_object_notify(G_OBJECT(self), "active-backend");
@@ -99,14 +96,13 @@ GstFlowReturn gst_cuda_matrix_ready_backend(GstCudaMatrixBase *self, GstBuffer *
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   GstObject *context = gst_cuda_matrix_interop_context_of(buffer);
   CmStatus status;
-  gboolean ready;
+  gboolean ready = TRUE;
   if (should_follow(state, context)) {
     if (!gst_cuda_matrix_ring_drain(&state->ring))
       return GST_FLOW_FLUSHING;
-    ready = work_on(self, gst_cuda_matrix_device_open_gpu(context, 0, &status), &status);
+    ready = work_on(self, gst_cuda_matrix_device_open_gpu(context, 0, &status));
     gst_pad_mark_reconfigure(state->source);
-  } else {
-    ready = state->engine || start_engine(self, state->device, &status);
   }
+  ready = ready && (state->engine || start_engine(self, &status));
   return ready || gst_cuda_matrix_fail(error, &status) ? GST_FLOW_OK : GST_FLOW_ERROR;
 }

@@ -65,6 +65,7 @@ GstFlowReturn gst_cuda_matrix_chain_settle(GstCudaMatrixBase *self, gint width, 
 typedef struct {
   GstCudaMatrixBase *self;
   GstCudaMatrixSlot slot; /* has the input while no flight does */
+  gsize bytes;
   GstFlowReturn flow;
   GError *error;
   gboolean can_repeat;
@@ -76,13 +77,20 @@ static void begin(Entry *entry) {
   entry->flow = gst_cuda_matrix_ring_reserve(&state->ring, &place);
   if (entry->flow != GST_FLOW_OK)
     return;
-  GstCudaMatrixFlight *flight = &state->engine->flights[place];
+  GstCudaMatrixFlight *flight = gst_cuda_matrix_engine_flight(state->engine, place, &entry->error);
+  if (!flight) {
+    entry->flow = GST_FLOW_ERROR;
+    entry->can_repeat = FALSE;
+    return;
+  }
   entry->slot.job = flight->slot.job;
   flight->slot = entry->slot;
   flight->arrival = gst_util_get_timestamp();
   entry->slot.input = NULL;
   entry->flow = CLASS(entry->self)->begin_frame(entry->self, &flight->slot, &entry->error);
-  if (entry->flow != GST_FLOW_OK) {
+  if (entry->flow == GST_FLOW_OK) {
+    entry->bytes = gst_cuda_matrix_flight_submit(flight);
+  } else {
     entry->can_repeat = !flight->has_effects && flight->slot.input;
     entry->slot.input = gst_cuda_matrix_flight_withdraw(flight);
   }
@@ -90,7 +98,7 @@ static void begin(Entry *entry) {
 
 static GstFlowReturn conclude(Entry *entry) {
   if (entry->flow == GST_FLOW_OK)
-    return gst_cuda_matrix_ring_commit(&entry->self->state->ring);
+    return gst_cuda_matrix_ring_commit(&entry->self->state->ring, entry->bytes);
   gst_clear_buffer(&entry->slot.input);
   return gst_cuda_matrix_chain_give_up(entry->self, entry->flow, entry->error);
 }
@@ -108,7 +116,7 @@ gboolean gst_cuda_matrix_chain_push_rest(GstCudaMatrixBase *self) {
                                     .height = state->cropped.height},
                           .is_rest = TRUE}};
   begin(&entry);
-  GstFlowReturn flow = conclude(&entry);
+  GstFlowReturn flow = gst_cuda_matrix_ring_hand_over(&state->ring, conclude(&entry));
   gboolean unreported = flow < GST_FLOW_EOS && !gst_cuda_matrix_stats_has_failed(state->stats);
   if (unreported) /* no buffer's result will tell upstream */
     GST_ELEMENT_FLOW_ERROR(self, flow);
@@ -187,8 +195,8 @@ static void retry_with_old_settings(Entry *entry) {
   }
 }
 
-GstFlowReturn gst_cuda_matrix_chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
-  GstCudaMatrixBase *self = (GstCudaMatrixBase *)parent;
+static GstFlowReturn take(gpointer element, GstBuffer *buffer) {
+  GstCudaMatrixBase *self = element;
   GstCudaMatrixState *state = self->state;
   if (gst_cuda_matrix_is_placeholder(buffer))
     return forward_placeholder(self, buffer);
@@ -208,27 +216,47 @@ GstFlowReturn gst_cuda_matrix_chain(GstPad *pad, GstObject *parent, GstBuffer *b
   return conclude(&entry);
 }
 
-gboolean gst_cuda_matrix_chain_finish(gpointer owner, guint place, gboolean wanted,
-                                      GstBuffer **output) {
+GstFlowReturn gst_cuda_matrix_chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
+  return gst_cuda_matrix_ring_hand_over(&gst_cuda_matrix_base_state(parent)->ring,
+                                        take(parent, buffer));
+}
+
+GstFlowReturn gst_cuda_matrix_chain_list(GstPad *pad, GstObject *parent, GstBufferList *list) {
+  return gst_cuda_matrix_ring_take_list(&gst_cuda_matrix_base_state(parent)->ring, list, take);
+}
+
+static void launch(gpointer owner) {
+  gst_cuda_matrix_engine_launch(gst_cuda_matrix_base_state(owner)->engine);
+}
+
+static gboolean is_ready(gpointer owner, guint place) {
+  return gst_cuda_matrix_flight_is_ready(gst_cuda_matrix_base_state(owner)->engine->flights[place]);
+}
+
+static gboolean finish(gpointer owner, guint place, gboolean wanted, GstCudaMatrixOutbox *outbox) {
   GstCudaMatrixBase *self = owner;
   GstCudaMatrixState *state = self->state;
-  GstCudaMatrixFlight *flight = &state->engine->flights[place];
+  GstCudaMatrixFlight *flight = state->engine->flights[place];
+  GstBuffer *output = NULL;
   GstEvent *gap = NULL;
   GError *error = NULL;
   cm_keep_subnormals();
   if (wanted && gst_cuda_matrix_flight_wait(flight, &error))
-    *output = CLASS(self)->end_frame(self, &flight->slot, &error);
+    output = CLASS(self)->end_frame(self, &flight->slot, &error);
   /* A sink cannot preroll, and would hold up other branches, if it got nothing at all. */
-  if (wanted && !*output && !error)
+  if (wanted && !output && !error)
     gap = gst_cuda_matrix_gap_new(flight->slot.input, &state->segment);
   gst_cuda_matrix_flight_clear(flight);
   if (gap)
-    gst_pad_push_event(state->source, gap);
+    gst_cuda_matrix_outbox_send_event(outbox, gap);
   if (error)
-    gst_cuda_matrix_error_from_ring(state, error);
-  if (*output) {
+    gst_cuda_matrix_error_from_ring(state, outbox, error);
+  if (output) {
     state->stats->nanoseconds += gst_util_get_timestamp() - flight->arrival;
     state->stats->frames_out++;
+    gst_cuda_matrix_outbox_add(outbox, output);
   }
   return error == NULL;
 }
+
+const GstCudaMatrixRingFunctions gst_cuda_matrix_chain_functions = {launch, is_ready, finish};

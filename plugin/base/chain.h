@@ -2,14 +2,14 @@
 #pragma once
 
 #include "plugin/base/class.h"
+#include "plugin/base/ring.h"
 
 G_BEGIN_DECLS
 
 GstFlowReturn gst_cuda_matrix_chain(GstPad *pad, GstObject *parent, GstBuffer *buffer);
+GstFlowReturn gst_cuda_matrix_chain_list(GstPad *pad, GstObject *parent, GstBufferList *list);
 
-/* The ring's GstCudaMatrixFinish. */
-gboolean gst_cuda_matrix_chain_finish(gpointer owner, guint place, gboolean wanted,
-                                      GstBuffer **output);
+extern const GstCudaMatrixRingFunctions gst_cuda_matrix_chain_functions;
 
 /* The rest is for the streaming thread. */
 

@@ -3,6 +3,10 @@
 #include "plugin/common/error.h"
 #include "plugin/memory/memory.h"
 
+static gboolean has_small_frames(const GstCudaMatrixEngine *engine) {
+  return engine->setup.frame_size <= GST_CUDA_MATRIX_SMALL_FRAME;
+}
+
 GstCudaMatrixEngine *gst_cuda_matrix_engine_new(const GstCudaMatrixEngineSetup *setup,
                                                 GstCudaMatrixDevice *device, CmStatus *status) {
   GstCudaMatrixEngine *engine = g_new0(GstCudaMatrixEngine, 1);
@@ -10,58 +14,98 @@ GstCudaMatrixEngine *gst_cuda_matrix_engine_new(const GstCudaMatrixEngineSetup *
   engine->device = gst_cuda_matrix_device_ref(device);
   engine->backend = device->backend;
   engine->shelf = gst_cuda_matrix_shelf_new(device, CM_MEMORY_DEVICE);
+  engine->results = gst_cuda_matrix_shelf_new(device, CM_MEMORY_DEVICE);
   if (engine->backend->discrete)
     engine->allocator = gst_cuda_matrix_allocator_new(device, setup->stats);
-  for (guint i = 0; i < setup->depth; i++) {
-    GstCudaMatrixFlight *flight = &engine->flights[i];
-    flight->lane = engine->backend->lane_new(device->handle, status);
-    if (!flight->lane) {
-      gst_cuda_matrix_engine_free(engine);
-      return NULL;
-    }
-    flight->engine = engine;
-    for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++)
-      flight->jobs[j] = g_malloc0(setup->job_size);
-    flight->slot.job = flight->jobs[0];
-    flight->modified = g_ptr_array_new();
-    flight->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)gst_cuda_matrix_block_unref);
+  if (engine->backend->group_new && has_small_frames(engine)) {
+    engine->group = engine->backend->group_new(device->handle, status);
+    if (!engine->group)
+      g_clear_pointer(&engine, gst_cuda_matrix_engine_free);
   }
   return engine;
 }
 
-void gst_cuda_matrix_engine_free(GstCudaMatrixEngine *engine) {
-  for (guint i = 0; i < engine->setup.depth && engine->flights[i].lane; i++) {
-    GstCudaMatrixFlight *flight = &engine->flights[i];
-    gst_cuda_matrix_flight_clear(flight);
-    engine->backend->lane_free(flight->lane);
-    if (flight->window)
-      engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->window);
-    if (flight->damaged)
-      engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->damaged);
-    for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++) {
-      if (engine->setup.clear_job)
-        engine->setup.clear_job(flight->jobs[j]);
-      g_free(flight->jobs[j]);
-    }
-    g_ptr_array_unref(flight->modified);
-    g_ptr_array_unref(flight->blocks);
+static GstCudaMatrixFlight *flight_new(GstCudaMatrixEngine *engine, CmStatus *status) {
+  CmLane *lane = engine->group ? engine->backend->member_new(engine->group, status)
+                               : engine->backend->lane_new(engine->device->handle, status);
+  if (!lane)
+    return NULL;
+  GstCudaMatrixFlight *flight = g_new0(GstCudaMatrixFlight, 1);
+  flight->engine = engine;
+  flight->lane = lane;
+  for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++)
+    flight->jobs[j] = g_malloc0(engine->setup.job_size);
+  flight->slot.job = flight->jobs[0];
+  flight->modified = g_ptr_array_new();
+  flight->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)gst_cuda_matrix_block_unref);
+  return flight;
+}
+
+static void flight_free(GstCudaMatrixFlight *flight) {
+  const GstCudaMatrixEngine *engine = flight->engine;
+  gst_cuda_matrix_flight_clear(flight);
+  engine->backend->lane_free(flight->lane);
+  if (flight->window)
+    engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->window);
+  if (flight->damaged)
+    engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->damaged);
+  for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++) {
+    if (engine->setup.clear_job)
+      engine->setup.clear_job(flight->jobs[j]);
+    g_free(flight->jobs[j]);
   }
+  g_ptr_array_unref(flight->modified);
+  g_ptr_array_unref(flight->blocks);
+  g_free(flight);
+}
+
+void gst_cuda_matrix_engine_free(GstCudaMatrixEngine *engine) {
+  for (guint place = 0; place < GST_CUDA_MATRIX_PLACES; place++)
+    g_clear_pointer(&engine->flights[place], flight_free);
+  if (engine->group)
+    engine->backend->group_free(engine->group);
   g_clear_pointer(&engine->copiers, cm_workers_free);
   gst_clear_object(&engine->allocator);
   gst_cuda_matrix_shelf_close(engine->shelf);
+  gst_cuda_matrix_shelf_close(engine->results);
   gst_cuda_matrix_device_unref(engine->device);
   g_free(engine);
 }
 
-GstCudaMatrixBlock *gst_cuda_matrix_flight_take_block(GstCudaMatrixFlight *flight, gsize size,
-                                                      GError **error) {
+GstCudaMatrixFlight *gst_cuda_matrix_engine_flight(GstCudaMatrixEngine *engine, guint place,
+                                                   GError **error) {
   CmStatus status;
-  GstCudaMatrixBlock *block = gst_cuda_matrix_shelf_take(flight->engine->shelf, size, &status);
+  if (!engine->flights[place] && !(engine->flights[place] = flight_new(engine, &status)))
+    gst_cuda_matrix_fail(error, &status);
+  return engine->flights[place];
+}
+
+void gst_cuda_matrix_engine_launch(GstCudaMatrixEngine *engine) {
+  CmStatus ignored;
+  if (engine->group)
+    engine->backend->flush(engine->group, &ignored);
+}
+
+static GstCudaMatrixBlock *take_block(GstCudaMatrixFlight *flight, GstCudaMatrixShelf *shelf,
+                                      gsize size, GError **error) {
+  CmStatus status;
+  GstCudaMatrixBlock *block = gst_cuda_matrix_shelf_take(shelf, size, &status);
   if (block)
     g_ptr_array_add(flight->blocks, block);
   else
     gst_cuda_matrix_fail(error, &status);
   return block;
+}
+
+GstCudaMatrixBlock *gst_cuda_matrix_flight_take_block(GstCudaMatrixFlight *flight, gsize size,
+                                                      GError **error) {
+  return take_block(flight, flight->engine->shelf, size, error);
+}
+
+gboolean gst_cuda_matrix_flight_take_result(GstCudaMatrixFlight *flight, gsize size,
+                                            GError **error) {
+  flight->result = take_block(flight, flight->engine->results, size, error);
+  return flight->result != NULL;
 }
 
 CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight) {
@@ -82,6 +126,24 @@ gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMa
   if (!block->fence)
     block->fence = backend->fence_new(block->device->handle, status);
   return block->fence && backend->signal(flight->lane, block->fence, status);
+}
+
+gsize gst_cuda_matrix_flight_submit(GstCudaMatrixFlight *flight) {
+  const GstCudaMatrixEngine *engine = flight->engine;
+  const CmBackend *backend = engine->backend;
+  if (!has_small_frames(engine) || (backend->discrete && !engine->group))
+    return GST_CUDA_MATRIX_RING_BYTES;
+  gsize bytes = backend->scratch_size(flight->lane) + gst_buffer_get_size(flight->slot.input) +
+                (flight->output ? gst_buffer_get_size(flight->output) : 0);
+  if (engine->group && flight->queued)
+    backend->submit(flight->lane);
+  return bytes;
+}
+
+gboolean gst_cuda_matrix_flight_is_ready(const GstCudaMatrixFlight *flight) {
+  const GstCudaMatrixEngine *engine = flight->engine;
+  return !flight->queued || !engine->backend->discrete ||
+         (engine->group && engine->backend->has_finished(flight->lane));
 }
 
 gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/workers.h"
+#include "plugin/base/ring.h"
 #include "plugin/base/slot.h"
 #include "plugin/common/followers.h"
 #include "plugin/device/block.h"
@@ -52,7 +53,7 @@ typedef struct {
 typedef struct {
   GstElement *element;
   GstCudaMatrixStats *stats;
-  guint depth;
+  gsize frame_size;
   gint threads;
   const CmOperationInfo *operation;
   gsize job_size;
@@ -63,19 +64,30 @@ struct GstCudaMatrixEngine {
   GstCudaMatrixEngineSetup setup;
   GstCudaMatrixDevice *device;
   const CmBackend *backend;
-  GstCudaMatrixShelf *shelf; /* of device memory */
-  GstAllocator *allocator;   /* NULL where the back end reads the host's memory */
-  CmWorkers *copiers;        /* NULL until a large frame is staged */
-  GstCudaMatrixFlight flights[GST_CUDA_MATRIX_MAX_DEPTH];
+  GstCudaMatrixShelf *shelf;   /* of device memory */
+  GstCudaMatrixShelf *results; /* the same for new frames, which come back at other times */
+  CmGroup *group;              /* of the flights' lanes; NULL where each has its own */
+  GstAllocator *allocator;     /* NULL where the back end reads the host's memory */
+  CmWorkers *copiers;          /* NULL until a large frame is staged */
+  GstCudaMatrixFlight *flights[GST_CUDA_MATRIX_PLACES]; /* NULL until a place is first used */
 };
 
 GstCudaMatrixEngine *gst_cuda_matrix_engine_new(const GstCudaMatrixEngineSetup *setup,
                                                 GstCudaMatrixDevice *device, CmStatus *status);
 void gst_cuda_matrix_engine_free(GstCudaMatrixEngine *engine);
 
-/* Device memory that lasts until the flight is cleared; not a reference. */
+/* The flight of a place in the ring, which is made if need be. */
+GstCudaMatrixFlight *gst_cuda_matrix_engine_flight(GstCudaMatrixEngine *engine, guint place,
+                                                   GError **error);
+
+/* Starts the work of all flights that have been submitted. A failure is left to their waits. */
+void gst_cuda_matrix_engine_launch(GstCudaMatrixEngine *engine);
+
+/* Device memory that lasts until the flight is cleared; not a reference. The second is `result`. */
 GstCudaMatrixBlock *gst_cuda_matrix_flight_take_block(GstCudaMatrixFlight *flight, gsize size,
                                                       GError **error);
+gboolean gst_cuda_matrix_flight_take_result(GstCudaMatrixFlight *flight, gsize size,
+                                            GError **error);
 
 /* The lane, to queue work on. */
 CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight);
@@ -85,6 +97,12 @@ gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMa
                                           CmStatus *status);
 
 void gst_cuda_matrix_flight_choose_job(GstCudaMatrixFlight *flight, guint index);
+
+/* All of the frame's work is on the lane. Returns the bytes that it counts for in the ring. */
+gsize gst_cuda_matrix_flight_submit(GstCudaMatrixFlight *flight);
+
+/* Whether the next would return at once. */
+gboolean gst_cuda_matrix_flight_is_ready(const GstCudaMatrixFlight *flight);
 
 /* Waits for the lane, and completes the job's results. Fails on a frame that it found damaged. */
 gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error);

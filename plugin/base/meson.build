@@ -9,6 +9,7 @@ plugin_sources += files(
   'operand.c',
   'ordered_error.c',
   'output.c',
+  'pace.c',
   'persistent.c',
   'query.c',
   'reference.c',
@@ -18,4 +19,5 @@ plugin_sources += files(
   'stream.c',
   'transform.c',
   'upload.c',
+  'waiter.c',
 )

@@ -57,8 +57,10 @@ gboolean gst_cuda_matrix_error_from_upstream(GstCudaMatrixState *state, GError *
   return TRUE;
 }
 
-void gst_cuda_matrix_error_from_ring(GstCudaMatrixState *state, GError *error) {
+void gst_cuda_matrix_error_from_ring(GstCudaMatrixState *state, GstCudaMatrixOutbox *outbox,
+                                     GError *error) {
   GstClockID timer = start_timer(state, error);
+  gst_cuda_matrix_outbox_send(outbox);
   drain_downstream(state);
   stop_timer(timer);
   gst_cuda_matrix_stats_post_error(state->stats, error);

@@ -82,7 +82,8 @@ static void report_late_flow(GstCudaMatrixBase *self) {
 static void stop_flush(GstCudaMatrixBase *self) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   gst_cuda_matrix_ring_stop_flush(&state->ring);
-  state->stats->failed = FALSE;
+  if (atomic_exchange(&state->stats->failed, FALSE)) /* a group of lanes fails for good */
+    g_clear_pointer(&state->engine, gst_cuda_matrix_engine_free);
   gst_segment_init(&state->segment, GST_FORMAT_UNDEFINED);
   restart(self);
 }
@@ -105,8 +106,10 @@ static gboolean take_event(GstCudaMatrixBase *self, GstEvent *given) {
     return FALSE;
   if (type == GST_EVENT_CAPS)
     return take_caps(self, event);
-  if (type == GST_EVENT_SEGMENT)
+  if (type == GST_EVENT_SEGMENT) {
     gst_event_copy_segment(event, &state->segment);
+    gst_cuda_matrix_ring_meet_upstream(&state->ring, state->sink);
+  }
   if (type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START || type == GST_EVENT_EOS)
     report_late_flow(self);
   return forward(self, g_steal_pointer(&event));
@@ -141,8 +144,9 @@ static gboolean activate_source(GstPad *pad, GstObject *parent, GstPadMode mode,
 
 void gst_cuda_matrix_stream_init(GstCudaMatrixBase *self) {
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
-  gst_cuda_matrix_ring_init(&state->ring, state->source, gst_cuda_matrix_chain_finish, self);
+  gst_cuda_matrix_ring_init(&state->ring, state->source, &gst_cuda_matrix_chain_functions, self);
   gst_pad_set_chain_function(state->sink, gst_cuda_matrix_chain);
+  gst_cuda_matrix_pad_take_lists(state->sink, gst_cuda_matrix_chain_list);
   gst_pad_set_event_full_function(state->sink, sink_event);
   gst_pad_set_event_function(state->source, source_event);
   gst_pad_set_activatemode_function(state->source, activate_source);

@@ -133,10 +133,10 @@ static gboolean prepare_copy(GstCudaMatrixFlight *flight, GstCudaMatrixOutput *o
   if (output->format.cuda_memory)
     return gst_cuda_matrix_flight_map_cuda(flight, to, buffer, GST_MAP_WRITE,
                                            &flight->output_mapping, error);
-  flight->result = gst_cuda_matrix_flight_take_block(flight, gst_buffer_get_size(buffer), error);
-  if (flight->result)
-    gst_cuda_matrix_frame_place(to, flight->result->data);
-  return flight->result != NULL;
+  if (!gst_cuda_matrix_flight_take_result(flight, gst_buffer_get_size(buffer), error))
+    return FALSE;
+  gst_cuda_matrix_frame_place(to, flight->result->data);
+  return TRUE;
 }
 
 /* Makes the result the buffer's contents, and starts its download if it is going to be looked at.

@@ -4,6 +4,7 @@ plugin_sources += files(
   'followers.c',
   'headroom.c',
   'hints.c',
+  'lists.c',
   'loan.c',
   'pad.c',
   'property.c',

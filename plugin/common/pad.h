@@ -1,5 +1,4 @@
-/* An element that stops shuts its source pad before its sink pad. An event that comes in between
- * has not been refused, but GStreamer would report it so, and upstream would post an error. */
+/* What the elements need to know of their pads. */
 #pragma once
 
 #include <gst/gst.h>
@@ -8,7 +7,12 @@ G_BEGIN_DECLS
 
 gboolean gst_cuda_matrix_pad_is_flushing(GstPad *pad);
 
-/* What upstream is told of an event that was not taken. */
+/* Whether the thread that feeds a sink pad may feed another branch too, as behind a bare tee. */
+gboolean gst_cuda_matrix_pad_shares_thread(GstPad *sink);
+
+/* What upstream is told of an event that was not taken. An element that stops shuts its source pad
+ * before its sink pad. An event that comes in between has not been refused, but GStreamer would
+ * report it so, and upstream would post an error. */
 GstFlowReturn gst_cuda_matrix_event_refusal(GstEventType type, gboolean flushing);
 
 /* Wraps the event function that the sink pad of an element with one source pad has now. */

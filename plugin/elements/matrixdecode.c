@@ -27,7 +27,8 @@ enum { WORTH_A_THREAD = 1 << 20 };
 typedef struct {
   GstBuffer *bytes; /* NULL while the place is free */
   gint64 number;
-  GAsyncQueue *sealed; /* gets the place once it has one of the next two */
+  gboolean is_away;    /* on another thread, */
+  GAsyncQueue *sealed; /* which puts it here once it has one of the next two */
   GstBuffer *frame;
   GError *error;
 } Place;
@@ -39,7 +40,7 @@ struct _GstMatrixDecode {
   GstPad *sink, *source;
   guint depth; /* under the object lock */
   GstCudaMatrixRing ring;
-  Place places[MAX_DEPTH];
+  Place places[GST_CUDA_MATRIX_PLACES];
   GThreadPool *sealers;
   gboolean has_pushed;
 
@@ -96,9 +97,7 @@ static gboolean settle_allocator(GstMatrixDecode *self, GError **error) {
 }
 
 /* Any thread. The coding and the decoder change only while the ring is empty. */
-static void seal(gpointer data, gpointer owner) {
-  const GstMatrixDecode *self = owner;
-  Place *place = data;
+static void seal(const GstMatrixDecode *self, Place *place) {
   GstBuffer *bytes = place->bytes;
   g_autofree gchar *name = g_strdup_printf("Frame %" G_GINT64_FORMAT, place->number);
   CmCoding coding = self->coding;
@@ -110,11 +109,15 @@ static void seal(gpointer data, gpointer owner) {
     if (place->frame)
       gst_buffer_copy_into(place->frame, bytes, GST_BUFFER_COPY_METADATA, 0, (gsize)-1);
   }
-  g_async_queue_push(place->sealed, place);
 }
 
-static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *given) {
-  GstMatrixDecode *self = SELF(parent);
+static void seal_away(gpointer place, gpointer self) {
+  seal(self, place);
+  g_async_queue_push(((Place *)place)->sealed, place);
+}
+
+static GstFlowReturn take(gpointer element, GstBuffer *given) {
+  GstMatrixDecode *self = element;
   g_autoptr(GstBuffer) bytes = given;
   GError *error = NULL;
   guint index;
@@ -133,22 +136,45 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *given) {
   self->count += !gst_cuda_matrix_is_placeholder(bytes);
   place->bytes =
       self->gets_loans && !bytes->pool ? gst_buffer_copy_deep(bytes) : gst_buffer_ref(bytes);
-  if (self->ring.depth > 1 && gst_buffer_get_size(bytes) >= WORTH_A_THREAD)
+  gsize size = gst_buffer_get_size(bytes), decoded = (gsize)cm_decoded_size(&self->coding);
+  place->is_away = self->ring.depth > 1 && size >= WORTH_A_THREAD;
+  if (place->is_away && !place->sealed)
+    place->sealed = g_async_queue_new();
+  if (place->is_away)
     g_thread_pool_push(self->sealers, place, NULL);
   else
-    seal(place, self);
-  return gst_cuda_matrix_ring_commit(&self->ring);
+    seal(self, place);
+  return gst_cuda_matrix_ring_commit(&self->ring, decoded <= GST_CUDA_MATRIX_SMALL_FRAME
+                                                      ? size + decoded
+                                                      : GST_CUDA_MATRIX_RING_BYTES);
 }
 
-static gboolean finish(gpointer owner, guint index, gboolean wanted, GstBuffer **output) {
+static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *bytes) {
+  return gst_cuda_matrix_ring_hand_over(&SELF(parent)->ring, take(parent, bytes));
+}
+
+static GstFlowReturn chain_list(GstPad *pad, GstObject *parent, GstBufferList *list) {
+  return gst_cuda_matrix_ring_take_list(&SELF(parent)->ring, list, take);
+}
+
+static gboolean is_ready(gpointer owner, guint index) {
+  return !SELF(owner)->places[index].is_away;
+}
+
+static gboolean finish(gpointer owner, guint index, gboolean wanted, GstCudaMatrixOutbox *outbox) {
   GstMatrixDecode *self = owner;
-  Place *place = g_async_queue_pop(self->places[index].sealed);
-  gboolean failed = wanted && place->error;
-  if (failed)
-    post_in_order(self, g_steal_pointer(&place->error));
-  *output = wanted ? g_steal_pointer(&place->frame) : NULL;
-  self->has_pushed |= *output != NULL;
+  Place *place = &self->places[index];
+  if (place->is_away)
+    g_async_queue_pop(place->sealed);
   gst_clear_buffer(&place->bytes);
+  gboolean failed = wanted && place->error;
+  if (failed) {
+    gst_cuda_matrix_outbox_send(outbox);
+    post_in_order(self, g_steal_pointer(&place->error));
+  } else if (wanted) {
+    self->has_pushed = TRUE;
+    gst_cuda_matrix_outbox_add(outbox, g_steal_pointer(&place->frame));
+  }
   gst_clear_buffer(&place->frame);
   g_clear_error(&place->error);
   return !failed;
@@ -185,6 +211,8 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *given) {
     return FALSE;
   if (type == GST_EVENT_CAPS)
     return take_caps(self, event);
+  if (type == GST_EVENT_SEGMENT)
+    gst_cuda_matrix_ring_meet_upstream(&self->ring, pad);
   /* No buffer will follow whose result could tell upstream that the last push failed. */
   GstFlowReturn flow =
       type == GST_EVENT_EOS ? gst_cuda_matrix_ring_take_flow(&self->ring) : GST_FLOW_OK;
@@ -227,10 +255,9 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS(gst_matrix_decode_parent_class)->change_state(element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
-    for (guint place = 0; place < MAX_DEPTH; place++) {
-      GstBuffer *none;
+    for (guint place = 0; place < GST_CUDA_MATRIX_PLACES; place++) {
       if (self->places[place].bytes)
-        finish(self, place, FALSE, &none);
+        finish(self, place, FALSE, NULL);
     }
     self->has_pushed = FALSE;
     g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
@@ -251,22 +278,22 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 static void finalize(GObject *object) {
   GstMatrixDecode *self = SELF(object);
   g_thread_pool_free(self->sealers, FALSE, TRUE);
-  for (guint place = 0; place < MAX_DEPTH; place++)
-    g_async_queue_unref(self->places[place].sealed);
+  for (guint place = 0; place < GST_CUDA_MATRIX_PLACES; place++)
+    g_clear_pointer(&self->places[place].sealed, g_async_queue_unref);
   gst_cuda_matrix_ring_clear(&self->ring);
   G_OBJECT_CLASS(gst_matrix_decode_parent_class)->finalize(object);
 }
 
 static void gst_matrix_decode_init(GstMatrixDecode *self) {
+  static const GstCudaMatrixRingFunctions functions = {.is_ready = is_ready, .finish = finish};
   GstElement *element = GST_ELEMENT(self);
   self->depth = DEFAULT_DEPTH;
-  self->sealers = g_thread_pool_new(seal, self, MAX_DEPTH, FALSE, NULL);
-  for (guint place = 0; place < MAX_DEPTH; place++)
-    self->places[place].sealed = g_async_queue_new();
+  self->sealers = g_thread_pool_new(seal_away, self, MAX_DEPTH, FALSE, NULL);
   self->sink = gst_pad_new_from_template(gst_element_get_pad_template(element, "sink"), "sink");
   self->source = gst_pad_new_from_template(gst_element_get_pad_template(element, "src"), "src");
-  gst_cuda_matrix_ring_init(&self->ring, self->source, finish, self);
+  gst_cuda_matrix_ring_init(&self->ring, self->source, &functions, self);
   gst_pad_set_chain_function(self->sink, chain);
+  gst_cuda_matrix_pad_take_lists(self->sink, chain_list);
   gst_pad_set_event_function(self->sink, sink_event);
   gst_pad_set_query_function(self->sink, sink_query);
   gst_pad_set_event_function(self->source, source_event);

@@ -12,6 +12,7 @@
 
 #include "caps/frame.h"
 #include "plugin/common/error.h"
+#include "plugin/common/lists.h"
 #include "plugin/common/pad.h"
 #include "plugin/common/property.h"
 #include "plugin/elements/elements.h"
@@ -38,7 +39,8 @@ struct _GstMetricsEnc {
   GstCudaMatrixProjection projection;
   GstCudaMatrixEncoder *encoder;
   GstSegment segment;
-  GstEvent *last_gap; /* its declarations give a table without rows its header */
+  GstCudaMatrixOutbox outbox; /* empty between pushes from upstream */
+  GstEvent *last_gap;         /* its declarations give a table without rows its header */
   gboolean header_due, failed;
   gsize last_size; /* of a frame's text */
 };
@@ -81,6 +83,9 @@ static GstBuffer *wrap_text(GString *text) {
 }
 
 static GstFlowReturn push_header(GstMetricsEnc *self, const GValue *declarations) {
+  GstFlowReturn flow = gst_cuda_matrix_outbox_send(&self->outbox);
+  if (!gst_cuda_matrix_flow_goes_on(flow))
+    return flow;
   GString *text = g_string_new(NULL);
   gst_cuda_matrix_encoder_append_header(self->encoder, declarations, text);
   GstBuffer *header = wrap_text(text);
@@ -93,8 +98,8 @@ static GstFlowReturn push_header(GstMetricsEnc *self, const GValue *declarations
 static GstFlowReturn push_gap(GstMetricsEnc *self, GstBuffer *frame) {
   GstEvent *gap = gst_cuda_matrix_gap_new(frame, &self->segment);
   if (gap)
-    gst_pad_push_event(self->source, gap);
-  return gst_cuda_matrix_pad_is_flushing(self->source) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
+    gst_cuda_matrix_outbox_send_event(&self->outbox, gap);
+  return gst_cuda_matrix_pad_is_flushing(self->source) ? GST_FLOW_FLUSHING : self->outbox.flow;
 }
 
 static GstFlowReturn encode(GstMetricsEnc *self, GstBuffer *frame, GError **error) {
@@ -114,17 +119,27 @@ static GstFlowReturn encode(GstMetricsEnc *self, GstBuffer *frame, GError **erro
   GstBuffer *lines = wrap_text(g_steal_pointer(&text));
   GST_BUFFER_PTS(lines) = GST_BUFFER_PTS(frame);
   GST_BUFFER_DURATION(lines) = GST_BUFFER_DURATION(frame);
-  return gst_pad_push(self->source, lines);
+  return gst_cuda_matrix_outbox_add(&self->outbox, lines);
 }
 
-static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
-  GstMetricsEnc *self = GST_METRICS_ENC(parent);
+static GstFlowReturn take(gpointer element, GstBuffer *frame) {
+  GstMetricsEnc *self = element;
   GError *error = NULL;
   GstFlowReturn flow = self->failed ? GST_FLOW_ERROR : encode(self, frame, &error);
   gst_buffer_unref(frame);
-  if (error)
+  if (error) {
+    gst_cuda_matrix_outbox_send(&self->outbox);
     gst_cuda_matrix_post_error(self, error);
+  }
   return flow;
+}
+
+static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
+  return gst_cuda_matrix_outbox_close(&GST_METRICS_ENC(parent)->outbox, take(parent, frame));
+}
+
+static GstFlowReturn chain_list(GstPad *pad, GstObject *parent, GstBufferList *list) {
+  return gst_cuda_matrix_outbox_feed(&GST_METRICS_ENC(parent)->outbox, list, take, parent);
 }
 
 /* A misspelt field is reported at once, and not only when a gate first opens. */
@@ -283,6 +298,7 @@ static void gst_metrics_enc_class_init(GstMetricsEncClass *klass) {
 static void gst_metrics_enc_init(GstMetricsEnc *self) {
   self->sink = gst_pad_new_from_static_template(&sink_template, "sink");
   gst_pad_set_chain_function(self->sink, chain);
+  gst_cuda_matrix_pad_take_lists(self->sink, chain_list);
   gst_pad_set_event_function(self->sink, sink_event);
   gst_cuda_matrix_pad_excuse_stopping(self->sink);
   gst_pad_set_query_function(self->sink, sink_query);
@@ -291,4 +307,5 @@ static void gst_metrics_enc_init(GstMetricsEnc *self) {
   self->source = gst_pad_new_from_static_template(&source_template, "src");
   gst_pad_set_query_function(self->source, source_query);
   gst_element_add_pad(GST_ELEMENT(self), self->source);
+  self->outbox.source = self->source;
 }

@@ -79,7 +79,7 @@ static gboolean follow_pre_frames(GstMetricsGate *self, guint pre_frames, GstBuf
 static void preroll(GstMetricsGate *self, GstEvent *gap) {
   GstClockTime time;
   gst_event_parse_gap(gap, &time, NULL);
-  gst_pad_push_event(self->source, gst_event_new_gap(time, 0));
+  gst_cuda_matrix_outbox_send_event(&self->backlog.outbox, gst_event_new_gap(time, 0));
 }
 
 static GstFlowReturn reject(GstMetricsGate *self, GstBuffer *frame) {
@@ -92,7 +92,8 @@ static GstFlowReturn reject(GstMetricsGate *self, GstBuffer *frame) {
   if (self->backlog.capacity > 0 && gap && !self->prerolled)
     preroll(self, gap);
   gst_cuda_matrix_backlog_drop_oldest(&self->backlog, self->backlog.capacity);
-  return gst_cuda_matrix_pad_is_flushing(self->source) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
+  return gst_cuda_matrix_pad_is_flushing(self->source) ? GST_FLOW_FLUSHING
+                                                       : self->backlog.outbox.flow;
 }
 
 static GstFlowReturn admit(GstMetricsGate *self, GstBuffer *frame) {
@@ -107,8 +108,8 @@ static gboolean hold_gap(GstMetricsGate *self, GstEvent *gap) {
   return TRUE;
 }
 
-static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
-  GstMetricsGate *self = GST_METRICS_GATE(parent);
+static GstFlowReturn take(gpointer element, GstBuffer *frame) {
+  GstMetricsGate *self = element;
   if (gst_cuda_matrix_is_placeholder(frame)) {
     GstEvent *gap = gst_cuda_matrix_gap_new(frame, &self->segment);
     gst_buffer_unref(frame);
@@ -124,6 +125,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
   if (!gst_cuda_matrix_trigger_test(&self->trigger, frame, &hit, &error) ||
       !follow_pre_frames(self, pre_frames, frame, &error)) {
     gst_buffer_unref(frame);
+    gst_cuda_matrix_outbox_send(&self->backlog.outbox);
     gst_cuda_matrix_post_error(self, error);
     return GST_FLOW_ERROR;
   }
@@ -133,6 +135,15 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
   GstFlowReturn flow = (wanted ? admit : reject)(self, frame);
   self->playing = self->prerolled = TRUE;
   return flow;
+}
+
+static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *frame) {
+  return gst_cuda_matrix_outbox_close(&GST_METRICS_GATE(parent)->backlog.outbox,
+                                      take(parent, frame));
+}
+
+static GstFlowReturn chain_list(GstPad *pad, GstObject *parent, GstBufferList *list) {
+  return gst_cuda_matrix_outbox_feed(&GST_METRICS_GATE(parent)->backlog.outbox, list, take, parent);
 }
 
 static void note_frame_rate(GstMetricsGate *self, GstEvent *event) {
@@ -289,6 +300,7 @@ static void gst_metrics_gate_class_init(GstMetricsGateClass *klass) {
 static void gst_metrics_gate_init(GstMetricsGate *self) {
   self->sink = gst_pad_new_from_static_template(&sink_template, "sink");
   gst_pad_set_chain_function(self->sink, chain);
+  gst_cuda_matrix_pad_take_lists(self->sink, chain_list);
   gst_pad_set_event_function(self->sink, sink_event);
   gst_cuda_matrix_pad_excuse_stopping(self->sink);
   gst_pad_set_query_function(self->sink, sink_query);
@@ -300,7 +312,7 @@ static void gst_metrics_gate_init(GstMetricsGate *self) {
   gst_pad_set_query_function(self->source, source_query);
   GST_PAD_SET_PROXY_CAPS(self->source);
   gst_element_add_pad(GST_ELEMENT(self), self->source);
-  self->backlog.source = self->source;
+  self->backlog.outbox.source = self->source;
   self->trigger.element = GST_ELEMENT(self);
   forget_frames(self);
 }

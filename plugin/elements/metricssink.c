@@ -3,8 +3,8 @@
  *
  * Writes the records on each frame to a file, a pipe or the standard output, as JSON Lines, CSV,
  * InfluxDB's line protocol, aligned text or HDF5. Each frame's rows are written at once, so a kill
- * loses at most the frame being written. An existing file stays whole until there are rows to
- * replace it with. The frames themselves are never read.
+ * loses at most the frame, or the list of frames, being written. An existing file stays whole until
+ * there are rows to replace it with. The frames themselves are never read.
  *
  *   gst-launch-1.0 -q matrixfilesrc location=scan.npy ! cudareduce ! metricssink
  *   gst-launch-1.0 matrixfilesrc location=scan.npy ! cudareduce ! \
@@ -12,10 +12,12 @@
  */
 #include "caps/frame.h"
 #include "plugin/common/error.h"
+#include "plugin/common/lists.h"
 #include "plugin/common/property.h"
 #include "plugin/elements/elements.h"
 #include "plugin/files/writers/records.h"
 #include "plugin/files/writers/sink.h"
+#include "plugin/results/declarations.h"
 #include "plugin/results/gap.h"
 
 G_DECLARE_FINAL_TYPE(GstMetricsSink, gst_metrics_sink, GST, METRICS_SINK, GstBaseSink)
@@ -31,6 +33,7 @@ struct _GstMetricsSink {
   GstCudaMatrixRecordWriter *writer;
   GstCudaMatrixErrorWatch *errors;
   gboolean failed;
+  gboolean collects;  /* the rows of a list, for one write */
   gboolean cut_short; /* a pipe's reader has not had all the rows */
 };
 
@@ -72,9 +75,39 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *frame) {
   if (self->failed)
     return GST_FLOW_ERROR;
   GST_LOG_OBJECT(self, "Writing the records of %" GST_PTR_FORMAT, frame);
-  return gst_cuda_matrix_record_writer_add(self->writer, frame, &error)
-             ? deliver(self, gst_cuda_matrix_record_writer_send)
-             : fail(self, error);
+  if (!gst_cuda_matrix_record_writer_add(self->writer, frame, &error))
+    return fail(self, error);
+  return self->collects ? GST_FLOW_OK : deliver(self, gst_cuda_matrix_record_writer_send);
+}
+
+/* New columns may be refused, and must not take the rows before them along. */
+static gboolean has_one_declaration(GstBufferList *list) {
+  const GValue *first = NULL;
+  for (guint i = 0; i < gst_buffer_list_length(list); i++) {
+    const GValue *declarations = gst_cuda_matrix_declarations_of(gst_buffer_list_get(list, i));
+    if (!declarations || (first && gst_value_compare(first, declarations) != GST_VALUE_EQUAL))
+      return FALSE;
+    first = declarations;
+  }
+  return first != NULL;
+}
+
+static GstFlowReturn take(gpointer sink, GstBuffer *frame) {
+  GstPad *pad = GST_BASE_SINK_PAD(sink);
+  return GST_PAD_CHAINFUNC(pad)(pad, sink, frame);
+}
+
+/* With `render_list`, the base class would clip and time a whole list by its first frame. */
+static GstFlowReturn chain_list(GstPad *pad, GstObject *parent, GstBufferList *list) {
+  GstMetricsSink *self = GST_METRICS_SINK(parent);
+  self->collects = !gst_base_sink_get_sync(&self->parent) && has_one_declaration(list);
+  GstFlowReturn flow = gst_cuda_matrix_list_feed(list, take, self);
+  GST_BASE_SINK_PREROLL_LOCK(self);
+  if (self->collects && !self->failed)
+    flow = gst_cuda_matrix_flow_after(flow, deliver(self, gst_cuda_matrix_record_writer_send));
+  GST_BASE_SINK_PREROLL_UNLOCK(self);
+  self->collects = FALSE;
+  return flow;
 }
 
 /* A source also ends its stream after an error, which is no reason to replace a file. */
@@ -251,4 +284,5 @@ static void gst_metrics_sink_class_init(GstMetricsSinkClass *klass) {
 
 static void gst_metrics_sink_init(GstMetricsSink *self) {
   gst_cuda_matrix_sink_init(GST_BASE_SINK(self));
+  gst_cuda_matrix_pad_take_lists(GST_BASE_SINK_PAD(self), chain_list);
 }

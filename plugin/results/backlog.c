@@ -44,9 +44,9 @@ gboolean gst_cuda_matrix_backlog_reserve(GstCudaMatrixBacklog *backlog, guint ca
 }
 
 static void count(GstCudaMatrixBacklog *backlog, guint64 *counter) {
-  GST_OBJECT_LOCK(GST_PAD_PARENT(backlog->source));
+  GST_OBJECT_LOCK(GST_PAD_PARENT(backlog->outbox.source));
   ++*counter;
-  GST_OBJECT_UNLOCK(GST_PAD_PARENT(backlog->source));
+  GST_OBJECT_UNLOCK(GST_PAD_PARENT(backlog->outbox.source));
 }
 
 static gboolean stands_for_frame(const Held *held) {
@@ -77,7 +77,7 @@ void gst_cuda_matrix_backlog_drop_oldest(GstCudaMatrixBacklog *backlog, guint ke
       backlog->discontinuous = TRUE;
     }
     if (held.event)
-      gst_pad_push_event(backlog->source, held.event);
+      gst_cuda_matrix_outbox_send_event(&backlog->outbox, held.event);
   }
 }
 
@@ -88,7 +88,7 @@ static GstFlowReturn push(GstCudaMatrixBacklog *backlog, GstBuffer *frame) {
   }
   backlog->discontinuous = FALSE;
   count(backlog, &backlog->passed);
-  return gst_pad_push(backlog->source, frame);
+  return gst_cuda_matrix_outbox_add(&backlog->outbox, frame);
 }
 
 GstFlowReturn gst_cuda_matrix_backlog_pass(GstCudaMatrixBacklog *backlog, GstBuffer *frame) {
@@ -99,7 +99,7 @@ GstFlowReturn gst_cuda_matrix_backlog_pass(GstCudaMatrixBacklog *backlog, GstBuf
       gst_clear_event(&held.event);
       flow = push(backlog, held.frame);
     } else {
-      gst_pad_push_event(backlog->source, held.event);
+      gst_cuda_matrix_outbox_send_event(&backlog->outbox, held.event);
     }
   }
   if (flow == GST_FLOW_OK)
@@ -114,7 +114,7 @@ void gst_cuda_matrix_backlog_forget(GstCudaMatrixBacklog *backlog) {
     Held held = take_oldest(backlog);
     if (held.event && GST_EVENT_IS_STICKY(held.event) &&
         GST_EVENT_TYPE(held.event) != GST_EVENT_SEGMENT)
-      gst_pad_store_sticky_event(backlog->source, held.event);
+      gst_pad_store_sticky_event(backlog->outbox.source, held.event);
     gst_clear_buffer(&held.frame);
     gst_clear_event(&held.event);
   }

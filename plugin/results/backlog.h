@@ -2,13 +2,13 @@
  * them. All is the streaming thread's but the two counters. */
 #pragma once
 
-#include <gst/gst.h>
+#include "plugin/common/lists.h"
 
 G_BEGIN_DECLS
 
-/* It begins zeroed, but for `source`. */
+/* It begins zeroed, but for the outbox's pad. */
 typedef struct {
-  GstPad *source;
+  GstCudaMatrixOutbox outbox;
   GQueue items;
   guint frames;   /* a gap from upstream counts as the frame that it stands for */
   guint capacity; /* how many there is known to be room for, */
@@ -28,7 +28,7 @@ void gst_cuda_matrix_backlog_hold(GstCudaMatrixBacklog *backlog, GstBuffer *fram
 /* Leaves at most `kept` frames, and no event that has no frame to wait for. */
 void gst_cuda_matrix_backlog_drop_oldest(GstCudaMatrixBacklog *backlog, guint kept);
 
-/* Pushes all that is held, and then the frame, which it takes. */
+/* Puts all that is held in the outbox, and then the frame, which it takes. */
 GstFlowReturn gst_cuda_matrix_backlog_pass(GstCudaMatrixBacklog *backlog, GstBuffer *frame);
 
 /* For a flush or a stop. */

@@ -100,7 +100,8 @@ static void start_and_stop_100_times(const Trial *trial, void *context) {
   g_autoptr(GstObject) wrapped = gst_cuda_matrix_interop_wrap(&(CmDevice){.context = context});
   gint64 warm_bytes = 0;
   for (guint round = 0; round < 100; round++) {
-    Trial varied = {trial->backend, subject_named(names[round / 4 % KINDS]), 1 + round / 2 % 2};
+    Trial varied = {trial->backend, subject_named(names[round / 4 % KINDS]),
+                    .depth = 1 + round / 2 % 2};
     if (round == 50)
       start_on_a_wrong_device(&varied);
     run_once(&varied, context, round % 2 ? wrapped : NULL);

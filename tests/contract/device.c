@@ -11,8 +11,8 @@ static gint64 bytes_held(void) {
   return counts.device_bytes + counts.pinned_bytes;
 }
 
-static guint launches_in_flight(const Trial *trial) {
-  return trial->depth * (1 + trial->subject->stages[0]->extras);
+static guint launches_of(const Trial *trial, guint frames) {
+  return frames * (1 + trial->subject->stages[0]->extras);
 }
 
 /* Holds completion back until the first stage has `depth` frames. */
@@ -20,7 +20,7 @@ static void fill_the_device(Rig *rig, const Trial *trial, guint64 count) {
   guint64 launches = fake_counts().launches;
   fake_hold(TRUE);
   rig_feed(rig, count);
-  AWAIT(fake_counts().launches - launches >= launches_in_flight(trial));
+  AWAIT(fake_counts().launches - launches >= launches_of(trial, trial->depth));
 }
 
 static Rig *rig_past_first_frame(const Trial *trial) {
@@ -35,11 +35,34 @@ static void frames_overlap(const Trial *trial) {
   guint64 launches = fake_counts().launches;
   fill_the_device(rig, trial, 10);
   linger();
-  g_assert_cmpuint(fake_counts().launches - launches, ==, launches_in_flight(trial));
+  /* The first frame has left quickly, which may have made room for one more. */
+  g_assert_cmpuint(fake_counts().launches - launches, <=, launches_of(trial, trial->depth + 1));
   g_assert_cmpuint(rig->witness->frames, ==, 1);
   fake_hold(FALSE);
   g_assert_cmpint(rig_join(rig), ==, GST_FLOW_OK);
   AWAIT(rig->witness->frames == 11);
+}
+
+static void a_list_shares_a_launch(const Trial *trial) {
+  g_autoptr(Rig) rig = rig_past_first_frame(trial);
+  guint64 flushes = fake_counts().flushes;
+  rig->list_length = FRAMES_IN_A_BATCH;
+  rig_push(rig, FRAMES_IN_A_BATCH);
+  rig_drain(rig);
+  g_assert_cmpuint(rig->witness->frames, ==, 1 + FRAMES_IN_A_BATCH);
+  g_assert_cmpuint(fake_counts().flushes - flushes, ==, subject_length(trial->subject));
+}
+
+static gboolean shares_launches(Rig *rig) {
+  guint64 flushes = fake_counts().flushes;
+  rig_push(rig, 100);
+  rig_drain(rig);
+  return fake_counts().flushes - flushes < 100;
+}
+
+static void waiting_frames_share_launches(const Trial *trial) {
+  g_autoptr(Rig) rig = rig_start(trial);
+  AWAIT(shares_launches(rig));
 }
 
 static gpointer release_soon(gpointer unused) {
@@ -95,17 +118,15 @@ static void steady_state_allocates_nothing(const Trial *trial) {
 /* Each place holds an input and an output or an earlier frame, and one frame is on its way out. */
 static gint64 most_bytes(const Trial *trial, Shape shape) {
   gint64 cells = GST_ROUND_UP_N(shape.width * shape.height, CM_TEMPORAL_TILE);
-  return (gint64)(shape_size(shape) * 2 * (trial->depth + 1) * subject_length(trial->subject)) +
+  return (gint64)(shape_size(shape) * 2 * (trial->depth + 1)) +
          cells * trial->subject->stages[0]->state_bytes;
 }
 
 static void memory_follows_the_depth(const Trial *trial) {
   g_autoptr(Rig) rig = rig_start(trial);
   rig_set_shape(rig, large);
-  rig_fill(rig, trial, trial_capacity(trial) + 20);
-  rig->blocked = FALSE;
-  g_assert_cmpint(rig_join(rig), ==, GST_FLOW_OK);
-  rig_drain(rig);
+  rig_fill(rig, trial, ENDLESS);
+  linger();
   g_assert_cmpint(fake_counts().device_bytes, <=, most_bytes(trial, large));
   g_assert_cmpint(fake_counts().pinned_bytes, <=, most_bytes(trial, large));
 }
@@ -134,10 +155,12 @@ static void nothing_kept_in_ready(const Trial *trial) {
 
 const Scenario device_scenarios[] = {
     {"frames-overlap", frames_overlap, COMPUTE_ONLY},
+    {"a-list-shares-a-launch", a_list_shares_a_launch, EVERY_SUBJECT},
+    {"waiting-frames-share-launches", waiting_frames_share_launches, ONCE},
     {"flush-while-the-device-works", flush_while_the_device_works, COMPUTE_ONLY},
     {"stop-while-the-device-works", stop_while_the_device_works, COMPUTE_ONLY},
     {"steady-state-allocates-nothing", steady_state_allocates_nothing, EVERY_SUBJECT},
-    {"memory-follows-the-depth", memory_follows_the_depth, COMPUTE_ONLY},
+    {"memory-follows-the-depth", memory_follows_the_depth, ONE_ELEMENT},
     {"nothing-kept-from-an-old-size", nothing_kept_from_an_old_size, EVERY_SUBJECT},
     {"nothing-kept-in-ready", nothing_kept_in_ready, EVERY_SUBJECT},
     {0},

@@ -86,7 +86,7 @@ static void two_million_frames(const Trial *trial) {
 }
 
 static void soak_of_a_chain(const Trial *trial) {
-  soak(&(Trial){trial->backend, subject_named("chain"), trial->depth}, 50000);
+  soak(&(Trial){trial->backend, subject_named("chain"), .depth = trial->depth}, 50000);
 }
 
 /* The greatest cell lies past the 2^32nd, both before and after the transpose. */
@@ -136,7 +136,7 @@ static void more_than_2_to_the_32_cells(const Trial *trial) {
   }
   const Subject subject = {"huge", .stages = {subject_named("cudareduce")->stages[0],
                                               subject_named("cudatranspose-in-place")->stages[0]}};
-  g_autoptr(Rig) rig = rig_start(&(Trial){trial->backend, &subject, trial->depth});
+  g_autoptr(Rig) rig = rig_start(&(Trial){trial->backend, &subject, .depth = trial->depth});
   g_autoptr(GstBuffer) output = NULL;
   gst_pad_add_probe(rig->outlet, GST_PAD_PROBE_TYPE_BUFFER, take_buffer, &output, NULL);
   send_square_caps(rig, SIDE);
@@ -161,7 +161,7 @@ static void more_than_2_to_the_32_cells(const Trial *trial) {
 static void too_many_cells_to_compare(const Trial *trial) {
   const gsize cells = (gsize)65536 * 65536;
   g_autoptr(Rig) rig =
-      rig_start(&(Trial){trial->backend, subject_named("cudablockdist-regions"), 1});
+      rig_start(&(Trial){trial->backend, subject_named("cudablockdist-regions"), .depth = 1});
   g_object_set(witness_element(rig->witness, "stage0"), "regions",
                "all,x=0,y=0,width=65536,height=65536; one,cells=0:0", NULL);
   void *data = mmap(NULL, cells, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

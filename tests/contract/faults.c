@@ -15,7 +15,9 @@ typedef struct {
 /* Returns how many frames are known to have come out before the fault. */
 static guint run_frames(Rig *rig, const Plan *plan, guint64 faults) {
   guint safe = 0;
-  for (guint frame = 0; frame < FRAMES; frame++) {
+  if (rig->list_length)
+    rig_try_push(rig, FRAMES);
+  for (guint frame = 0; frame < FRAMES && !rig->list_length; frame++) {
     if (frame == FRAMES - 1 && plan->way == WAY_STAGED)
       rig_set_shape(rig, (Shape){8, 8, 1});
     if (rig_try_push(rig, 1) != GST_FLOW_OK)
@@ -70,7 +72,7 @@ static void fail_every_call(const Trial *trial, Way way) {
   rig->most_buffers = 2;
   rig->witness->may_be_unreadable = TRUE;
   for (gboolean lost = FALSE; lost <= TRUE; lost++) {
-    Plan plan = {way, lost, .in_step = trial->depth < 4};
+    Plan plan = {way, lost, .in_step = trial->depth < 4 && !trial->in_lists};
     guint64 nth = 0;
     for (gboolean struck = TRUE; struck;) {
       struck = fail_call(rig, &plan, ++nth);
@@ -121,7 +123,7 @@ static void stored_matrix(const Trial *trial) {
   const Stage stage = {
       "reference", description, "valid-max", {"60000"}, .agrees = agrees_with_reference};
   const Subject subject = {"reference", .stages = {&stage}};
-  fail_every_call(&(Trial){trial->backend, &subject, trial->depth}, WAY_POOL);
+  fail_every_call(&(Trial){trial->backend, &subject, .depth = trial->depth}, WAY_POOL);
 }
 
 /* The fault strikes while the device still has earlier frames. */
@@ -198,7 +200,7 @@ static void cause_precedes_refusals(const Trial *trial) {
 static Rig *automatic_rig(const Trial *trial) {
   Backend automatic = *trial->backend;
   automatic.property = "auto";
-  return rig_new(&(Trial){&automatic, trial->subject, trial->depth}, WAY_POOL);
+  return rig_new(&(Trial){&automatic, trial->subject, .depth = trial->depth}, WAY_POOL);
 }
 
 static void expect_backend(Rig *rig, const gchar *name) {

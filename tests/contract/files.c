@@ -113,7 +113,8 @@ static void open_gate(Rig *rig, gboolean open) {
 static void gate_holds_frames(const Trial *trial) {
   Subject gated = *trial->subject;
   gated.follower = "metricsgate name=gate field=count pre-frames=3";
-  g_autoptr(Rig) rig = rig_new(&(Trial){trial->backend, &gated, trial->depth}, WAY_PINNED_IN_PLACE);
+  g_autoptr(Rig) rig =
+      rig_new(&(Trial){trial->backend, &gated, .depth = trial->depth}, WAY_PINNED_IN_PLACE);
   rig->most_buffers = 1;
   rig_begin(rig);
   open_gate(rig, FALSE);

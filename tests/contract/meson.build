@@ -1,5 +1,6 @@
 gstreamer_app = dependency('gstreamer-app-1.0', include_type: 'system')
 contract_library = static_library('contract',
+  'batches.c',
   'endurance.c',
   'files.c',
   'flow.c',

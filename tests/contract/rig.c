@@ -32,6 +32,15 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   return is_flushing(pad) ? GST_FLOW_FLUSHING : answer;
 }
 
+static GstFlowReturn chain_list(GstPad *pad, GstObject *parent, GstBufferList *given) {
+  g_autoptr(GstBufferList) list = given;
+  GstFlowReturn flow = GST_FLOW_OK;
+  rig_of(pad)->lists++;
+  for (guint i = 0; i < gst_buffer_list_length(list) && flow == GST_FLOW_OK; i++)
+    flow = chain(pad, parent, gst_buffer_ref(gst_buffer_list_get(list, i)));
+  return flow;
+}
+
 static gboolean take_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   gst_event_unref(event);
   return TRUE;
@@ -69,10 +78,12 @@ Rig *rig_new(const Trial *trial, Way way) {
                           : g_strdup(subject);
   Rig *rig = g_new0(Rig, 1);
   rig->way = way;
+  rig->list_length = trial->in_lists ? 7 : 0;
   rig->witness = witness_new(trial->subject, description);
   rig->source = pad_new(rig, GST_PAD_SRC);
   rig->sink = pad_new(rig, GST_PAD_SINK);
   gst_pad_set_chain_function(rig->sink, chain);
+  gst_pad_set_chain_list_function(rig->sink, chain_list);
   witness_watch(rig->witness, rig->sink);
 
   GstBin *bin = GST_BIN(rig->witness->pipeline);
@@ -178,11 +189,22 @@ GstBuffer *rig_next_frame(Rig *rig) {
   return buffer;
 }
 
+static GstFlowReturn push_list(Rig *rig, guint length) {
+  GstBufferList *list = gst_buffer_list_new();
+  while (gst_buffer_list_length(list) < length)
+    gst_buffer_list_add(list, rig_next_frame(rig));
+  return gst_pad_push_list(rig->source, list);
+}
+
 GstFlowReturn rig_try_push(Rig *rig, guint64 count) {
   GstFlowReturn flow = GST_FLOW_OK;
-  for (guint64 i = 0; i < count && flow == GST_FLOW_OK; i++) {
-    flow = gst_pad_push(rig->source, rig_next_frame(rig));
-    rig->accepted += flow == GST_FLOW_OK;
+  guint longest = CLAMP(rig->list_length, 1, rig->most_buffers ? rig->most_buffers : G_MAXUINT);
+  while (count > 0 && flow == GST_FLOW_OK) {
+    guint length = (guint)MIN(count, longest);
+    flow =
+        rig->list_length ? push_list(rig, length) : gst_pad_push(rig->source, rig_next_frame(rig));
+    rig->accepted += flow == GST_FLOW_OK ? length : 0;
+    count -= length;
   }
   return flow;
 }

@@ -27,10 +27,11 @@ typedef struct {
   /* Upstream. */
   Way way;
   guint most_buffers; /* of its own pool; 0 is no limit */
+  guint list_length;  /* 0: frames are pushed singly */
   Shape shape;
   GstBufferPool *pool;
   _Atomic guint64 next; /* the number of the next frame */
-  atomic_uint accepted; /* pushes that have returned GST_FLOW_OK */
+  atomic_uint accepted; /* frames whose push has returned GST_FLOW_OK */
   GThread *feeder;
   guint64 feed_count;
   GstFlowReturn feed_flow;
@@ -39,7 +40,8 @@ typedef struct {
   /* Downstream. */
   atomic_bool blocked, slow;
   _Atomic GstFlowReturn answer;
-  GPtrArray *kept; /* where not NULL, takes each buffer */
+  atomic_uint lists; /* that have come */
+  GPtrArray *kept;   /* where not NULL, takes each buffer */
 } Rig;
 
 /* Leaves the subject in NULL. */

@@ -11,6 +11,16 @@ typedef struct {
   const Scenario *scenario;
 } Case;
 
+/* These scenarios run once more as NAME-in-lists. */
+static const gchar *const also_in_lists[] = {"buffers-outlive-the-element",
+                                             "event-order",
+                                             "every-way",
+                                             "faults-when-staged",
+                                             "flush-at-any-moment",
+                                             "new-shapes-in-flight",
+                                             "pool-of-few-buffers",
+                                             NULL};
+
 static GPtrArray *cases;
 
 /* GLib abandons its table of quarks whenever that grows, and makes the first before main(). So
@@ -64,10 +74,11 @@ static void run_case(gconstpointer data) {
 
 static void add_case(const Scenario *scenario, Trial trial) {
   Case *test = g_memdup2(&(Case){trial, scenario}, sizeof(Case));
+  g_autofree gchar *name = g_strconcat(scenario->name, trial.in_lists ? "-in-lists" : "", NULL);
   g_autofree gchar *path = scenario->scope >= ONCE
-                               ? g_strdup_printf("/%s/%s", trial.backend->name, scenario->name)
-                               : g_strdup_printf("/%s/%s/%s/%u", trial.backend->name,
-                                                 scenario->name, trial.subject->name, trial.depth);
+                               ? g_strdup_printf("/%s/%s", trial.backend->name, name)
+                               : g_strdup_printf("/%s/%s/%s/%u", trial.backend->name, name,
+                                                 trial.subject->name, trial.depth);
   g_ptr_array_add(cases, test);
   g_test_add_data_func(path, test, run_case);
 }
@@ -84,17 +95,20 @@ void suite_add(const Backend *backend, const Scenario *scenarios) {
   for (const Scenario *scenario = scenarios; scenario->name; scenario++) {
     for (const Subject *subject = all_subjects(); subject->name; subject++) {
       for (guint depth = 1; depth <= 4; depth *= 2) {
-        if (is_in_scope(scenario->scope, subject, depth))
-          add_case(scenario, (Trial){backend, subject, depth});
+        if (!is_in_scope(scenario->scope, subject, depth))
+          continue;
+        add_case(scenario, (Trial){backend, subject, depth, FALSE});
+        if (g_strv_contains(also_in_lists, scenario->name) && depth <= 2)
+          add_case(scenario, (Trial){backend, subject, depth, TRUE});
       }
     }
   }
 }
 
 void suite_add_contract(const Backend *backend) {
-  const Scenario *tables[] = {order_scenarios,    flow_scenarios, lifetime_scenarios,
-                              pipeline_scenarios, file_scenarios, endurance_scenarios,
-                              gathering_scenarios};
+  const Scenario *tables[] = {order_scenarios,     flow_scenarios, lifetime_scenarios,
+                              pipeline_scenarios,  file_scenarios, endurance_scenarios,
+                              gathering_scenarios, batch_scenarios};
   for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
     suite_add(backend, tables[i]);
 }

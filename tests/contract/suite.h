@@ -18,6 +18,7 @@ typedef struct {
   const Backend *backend;
   const Subject *subject;
   guint depth;
+  gboolean in_lists; /* upstream pushes buffer lists */
 } Trial;
 
 typedef enum {
@@ -37,7 +38,7 @@ typedef struct {
 
 extern const Scenario order_scenarios[], flow_scenarios[], lifetime_scenarios[],
     pipeline_scenarios[], file_scenarios[], patient_scenarios[], host_scenarios[],
-    endurance_scenarios[], gathering_scenarios[];
+    endurance_scenarios[], gathering_scenarios[], batch_scenarios[];
 
 void suite_init(int *argc, char ***argv);
 void suite_add(const Backend *backend, const Scenario *scenarios);
@@ -48,8 +49,11 @@ int suite_run(void);
 /* The subject's elements, for gst_parse_launch(); stage I is named "stageI". */
 gchar *trial_describe(const Trial *trial);
 
-/* The most frames that the subject's compute elements hold while downstream is blocked. */
+/* The frames that the subject's compute elements take in before a blocked downstream stops them. */
 guint trial_capacity(const Trial *trial);
+
+/* The manual's figures: a batch, and what an element holds beyond that capacity. */
+enum { FRAMES_IN_A_BATCH = 64, MOST_FRAMES_IN_BATCHES = 384, MOST_BYTES_IN_BATCHES = 48 << 20 };
 
 /* No wait is longer than this, on however busy a machine. */
 #define PATIENCE_SECONDS 30

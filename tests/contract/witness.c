@@ -132,24 +132,31 @@ static void see_event(Witness *witness, GstEvent *event) {
   }
 }
 
+static void see_buffer(Witness *witness, GstBuffer *buffer) {
+  if (gst_buffer_get_size(buffer) > 0) {
+    see_frame(witness, buffer);
+  } else {
+    LOCKED(witness);
+    tell(witness, "empty");
+  }
+}
+
 static GstPadProbeReturn see(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   Witness *witness = data;
   if (GST_IS_EVENT(info->data)) {
     see_event(witness, info->data);
-  } else if (gst_buffer_get_size(info->data) > 0) {
-    see_frame(witness, info->data);
+  } else if (GST_IS_BUFFER_LIST(info->data)) {
+    for (guint i = 0; i < gst_buffer_list_length(info->data); i++)
+      see_buffer(witness, gst_buffer_list_get(info->data, i));
   } else {
-    LOCKED(witness);
-    tell(witness, "empty");
+    see_buffer(witness, info->data);
   }
   return GST_PAD_PROBE_OK;
 }
 
 void witness_watch(Witness *witness, GstPad *pad) {
-  gst_pad_add_probe(pad,
-                    GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM |
-                        GST_PAD_PROBE_TYPE_EVENT_FLUSH,
-                    see, witness, NULL);
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH, see,
+                    witness, NULL);
 }
 
 GstElement *witness_element(Witness *witness, const gchar *name) {

@@ -5,18 +5,20 @@
 
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
-
-typedef enum { PAGEABLE, PINNED, DEVICE } Place;
-
-typedef struct {
-  guintptr start, end;
-  Place place;
-} Range;
+#include "tests/fake/ranges.h"
 
 typedef struct {
   CmDevice device;
   CmDevice *cpu;
 } Device;
+
+struct CmGroup {
+  CmDevice *device;
+  GSList *members;
+  guint64 flushes;
+  guint64 failed_flush; /* 0, or the first whose members fail */
+  CmStatus failure;
+};
 
 typedef struct {
   CmLane lane;
@@ -25,6 +27,10 @@ typedef struct {
   guint64 number;
   guint64 done; /* steps */
   CmStatus failure;
+
+  CmGroup *group;
+  gboolean submitted;
+  guint64 flush; /* the one that took its steps; 0 while it has steps that none has */
 } Lane;
 
 struct CmFence {
@@ -46,7 +52,7 @@ static struct {
   gboolean held, lost, unplugged;
   guint64 failing_call;
   FakeCounts counts;
-  GSList *ranges, *lanes;
+  GSList *lanes;
 } fake;
 
 #define LOCKED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&fake.lock)
@@ -83,37 +89,17 @@ static bool works(const char *call, CmCode code, CmStatus *status) {
   return cm_fail(status, fake.lost ? CM_ERROR_DEVICE : code, FAKE_FAULT " in %s", call);
 }
 
-static Range *range_over(const void *data, size_t size) {
-  for (const GSList *item = fake.ranges; item; item = item->next) {
-    Range *range = item->data;
-    if ((guintptr)data < range->end && (guintptr)data + size > range->start)
-      return range;
-  }
-  return NULL;
-}
-
-static Place place_of(const void *data, size_t size) {
-  const Range *range = range_over(data, size);
-  g_assert_true(!range || ((guintptr)data >= range->start && (guintptr)data + size <= range->end));
-  return range ? range->place : PAGEABLE;
-}
-
 static gint64 *bytes_in(Place place) {
   return place == DEVICE ? &fake.counts.device_bytes : &fake.counts.pinned_bytes;
 }
 
 static void add_range(const void *data, size_t size, Place place) {
-  Range range = {(guintptr)data, (guintptr)data + size, place};
-  fake.ranges = g_slist_prepend(fake.ranges, g_memdup2(&range, sizeof range));
+  range_add(data, size, place);
   *bytes_in(place) += (gint64)size;
 }
 
 static void remove_range(const void *data, Place place) {
-  Range *range = range_over(data, 1);
-  g_assert_true(range && range->start == (guintptr)data && range->place == place);
-  *bytes_in(place) -= (gint64)(range->end - range->start);
-  fake.ranges = g_slist_remove(fake.ranges, range);
-  g_free(range);
+  *bytes_in(place) -= (gint64)range_remove(data, place);
 }
 
 static void check_job(const CmOperationInfo *operation, const void *job) {
@@ -132,7 +118,7 @@ static void run_until(Lane *lane, guint64 steps) {
   while (lane->done < steps) {
     g_autofree Step *step = g_queue_pop_head(&lane->queue);
     lane->done++;
-    for (const GSList *other = fake.lanes; other; other = other->next) {
+    for (const GSList *other = fake.lanes; step->after.lane && other; other = other->next) {
       if (((Lane *)other->data)->number == step->after.lane)
         run_until(other->data, step->after.steps);
     }
@@ -153,7 +139,9 @@ static guint64 steps_queued(const Lane *lane) {
 static bool enqueue(CmLane *lane, const Step *step, const char *call, CmStatus *status) {
   if (!works(call, CM_ERROR_DEVICE, status))
     return false;
+  g_assert_false(((Lane *)lane)->submitted);
   g_queue_push_tail(&((Lane *)lane)->queue, g_memdup2(step, sizeof *step));
+  ((Lane *)lane)->flush = 0;
   return true;
 }
 
@@ -204,7 +192,6 @@ static void release(CmDevice *device, CmMemoryKind kind, void *memory) {
 
 static bool pin(CmDevice *device, void *memory, size_t size, CmStatus *status) {
   LOCKED;
-  g_assert_null(range_over(memory, size));
   if (!works("pin", CM_ERROR_MEMORY, status))
     return false;
   add_range(memory, size, PINNED);
@@ -235,6 +222,8 @@ static void lane_free(CmLane *base) {
   Lane *lane = (Lane *)base;
   g_assert_true(g_queue_is_empty(&lane->queue));
   fake.lanes = g_slist_remove(fake.lanes, lane);
+  if (lane->group)
+    lane->group->members = g_slist_remove(lane->group->members, lane);
   cm_cpu_backend.lane_free(lane->cpu);
   g_free(lane);
   fake.counts.objects--;
@@ -249,12 +238,56 @@ static bool copy(CmLane *lane, const CmCopy *copy, CmStatus *status) {
   return enqueue(lane, &(Step){.copy = *copy}, "copy", status);
 }
 
+static void fail_from(CmGroup *group, guint64 flush, const CmStatus *status) {
+  if (group->failed_flush && group->failed_flush <= flush)
+    return;
+  group->failed_flush = flush;
+  group->failure = *status;
+}
+
+static void flush_group(CmGroup *group) {
+  guint64 count = 0;
+  for (const GSList *item = group->members; item; item = item->next) {
+    Lane *member = item->data;
+    count += member->submitted;
+    member->flush = member->submitted ? group->flushes + 1 : member->flush;
+    member->submitted = FALSE;
+  }
+  if (count == 0)
+    return;
+  CmStatus status;
+  group->flushes++;
+  fake.counts.flushes++;
+  if (!works("flush", CM_ERROR_DEVICE, &status))
+    fail_from(group, group->flushes, &status);
+}
+
+/* All members of its flush finish with it, in an order that is not that of their frames. */
+static bool finish_flush(Lane *lane, bool waited, CmStatus *status) {
+  CmGroup *group = lane->group;
+  if (!waited)
+    fail_from(group, lane->flush, status);
+  *status = group->failure;
+  if (group->failed_flush && group->failed_flush <= lane->flush)
+    return false;
+  for (const GSList *item = group->members; item; item = item->next) {
+    if (((Lane *)item->data)->flush == lane->flush)
+      run_until(item->data, steps_queued(item->data));
+  }
+  return true;
+}
+
 static bool wait_for(CmLane *base, CmStatus *status) {
   LOCKED;
   Lane *lane = (Lane *)base;
+  if (lane->group && lane->flush == 0) {
+    lane->submitted = TRUE;
+    flush_group(lane->group);
+  }
   while (fake.held)
     g_cond_wait(&fake.released, &fake.lock);
-  if (!works("wait", CM_ERROR_DEVICE, status)) {
+  bool waited = works("wait", CM_ERROR_DEVICE, status);
+  if (!(lane->group ? finish_flush(lane, waited, status) : waited)) {
     lane->done = steps_queued(lane);
     g_queue_clear_full(&lane->queue, g_free);
     return false;
@@ -302,6 +335,53 @@ static bool collect(CmLane *lane, const CmOperationInfo *operation, void *job, C
          cm_cpu_backend.collect(((Lane *)lane)->cpu, operation, job, status);
 }
 
+static CmGroup *group_new(CmDevice *device, CmStatus *status) {
+  LOCKED;
+  if (!works("group_new", CM_ERROR_MEMORY, status))
+    return NULL;
+  fake.counts.objects++;
+  return g_memdup2(&(CmGroup){.device = device}, sizeof(CmGroup));
+}
+
+static void group_free(CmGroup *group) {
+  LOCKED;
+  g_assert_null(group->members);
+  g_free(group);
+  fake.counts.objects--;
+}
+
+static CmLane *member_new(CmGroup *group, CmStatus *status) {
+  Lane *lane = (Lane *)lane_new(group->device, status);
+  LOCKED;
+  if (lane) {
+    lane->group = group;
+    group->members = g_slist_prepend(group->members, lane);
+  }
+  return (CmLane *)lane;
+}
+
+static void submit(CmLane *member) {
+  LOCKED;
+  ((Lane *)member)->submitted = ((Lane *)member)->flush == 0;
+}
+
+static bool flush(CmGroup *group, CmStatus *status) {
+  LOCKED;
+  flush_group(group);
+  *status = group->failure;
+  return !group->failed_flush;
+}
+
+static bool has_finished(CmLane *member) {
+  LOCKED;
+  return g_queue_is_empty(&((Lane *)member)->queue);
+}
+
+static size_t scratch_size(CmLane *lane) {
+  LOCKED;
+  return cm_cpu_backend.scratch_size(((Lane *)lane)->cpu);
+}
+
 const CmBackend cm_gpu_backend = {
     .name = "cuda",
     .open = open_device,
@@ -321,4 +401,11 @@ const CmBackend cm_gpu_backend = {
     .fence_free = fence_free,
     .signal = signal_fence,
     .await = await_fence,
+    .group_new = group_new,
+    .group_free = group_free,
+    .member_new = member_new,
+    .submit = submit,
+    .flush = flush,
+    .has_finished = has_finished,
+    .scratch_size = scratch_size,
 };

@@ -13,10 +13,11 @@ typedef struct {
   guint64 faults;
   gboolean last_fault_refused_pinning;
   guint64 allocations, pins; /* ever made */
-  guint64 launches;
+  guint64 launches;          /* of jobs */
+  guint64 flushes;           /* of groups, that had something to send */
   guint64 pageable_copies;
   gint64 device_bytes, pinned_bytes; /* held now; memory pinned in place counts */
-  gint64 objects;                    /* devices, lanes and fences that are open now */
+  gint64 objects;                    /* devices, groups, lanes and fences that are open now */
 } FakeCounts;
 
 FakeCounts fake_counts(void);

@@ -1,4 +1,5 @@
-fake_library = static_library('fake', 'fake.c', dependencies: [gstreamer, cpu], pic: true)
+fake_library = static_library('fake', 'fake.c', 'ranges.c',
+  dependencies: [gstreamer, cpu], pic: true)
 fake = declare_dependency(link_with: fake_library)
 
 # The plugin on the simulated GPU. Its suffix hides it from a GStreamer that searches the build.
