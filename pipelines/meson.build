@@ -14,7 +14,7 @@ install_subdir('cudamatrix', install_dir: python_dir, exclude_directories: '__py
 # The recipes have everyday names, so only the command that runs them goes on PATH.
 recipes_dir = prefix / get_option('datadir') / 'cudamatrix'
 install_subdir('.', install_dir: recipes_dir, strip_directory: true,
-  exclude_directories: ['cudamatrix', '__pycache__', 'parts/__pycache__'],
+  exclude_directories: ['cudamatrix', '__pycache__', 'page/__pycache__', 'parts/__pycache__'],
   exclude_files: ['meson.build', 'demo', 'parts/demo.py'])
 install_symlink('cudamatrix', install_dir: get_option('bindir'),
   pointing_to: recipes_dir / 'bin' / 'cudamatrix')
