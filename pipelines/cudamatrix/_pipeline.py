@@ -9,7 +9,7 @@ from ._arrays import Colour, is_lone
 from ._batch import Batch, frames_of
 from ._description import Elements
 from ._errors import Error
-from ._session import SLICE, Session
+from ._session import Session
 from ._sources import source_of
 from ._table import Table
 
@@ -108,13 +108,13 @@ class Pipeline(Running):
             raise TypeError("A Pipeline takes arrays. For a file, use measure() or a Stream.")
         with self._session.lock:
             session = self._enter(keeps_frames)
-            passed = session.pushes
+            has_pushed = False
             try:
                 for _ in session.feed(frames, self._colour):
-                    pass
+                    has_pushed = True
                 return self._results()
-            except BaseException:
-                if session.pushes != passed or session.error:
+            except BaseException as error:
+                if has_pushed or session.error or not isinstance(error, TypeError | ValueError):
                     session.flush()
                 raise
 
@@ -144,10 +144,7 @@ class Pipeline(Running):
         self._session.check_process()
         with self._session.lock:
             session = self._enter(True)
-            try:
-                session.end()
-                while not session.has_ended:
-                    session.wait(SLICE)
-            finally:
-                session.close()
+            session.end()
+            session.wait_for_end()
+            session.close()
             return Table(self._results())

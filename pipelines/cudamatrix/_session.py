@@ -23,7 +23,7 @@ from ._errors import ColourError, Error, warn
 from ._native import ENDED, HAS_MESSAGES, Frames, Wanted, library
 
 SECONDS_TO_END = 5  # for the elements to finish their files, when a pipeline is closed early
-SLICE = 0.05  # seconds of waiting, between which Python sees Ctrl+C
+SLICE = 0.02  # seconds of waiting, between which Python sees Ctrl+C
 _BAD_PROPERTY = re.compile(
     r'(?:no|could not set) property "(.+?)" in element "(.+?)\d*"(?: to "(.*)")?'
 )
@@ -65,7 +65,7 @@ class Session:
         self.is_inherited = self.has_started = self.has_ended = self.is_closed = False
         self.error: Error | None = None
         self.loans: list[Frames] = []
-        self.pushes = 0
+        self.deadline = float("inf")  # of close(), once the stream has been ended
         self.wanted = Wanted(gpu=-1)
         self.array_type: type | None = None
         self.library = native = library()
@@ -117,6 +117,19 @@ class Session:
         native, words = self.library, self._setting(element, name, None)[:2]
         return _value_of(native.take_text(native.checked(native.session_get, self.handle, *words)))
 
+    def factories(self) -> list[str]:
+        """Those of the elements."""
+        return self.library.take_text(self.library.session_factories(self.handle)).split()
+
+    def seek(self, source: str, frame: int) -> None:
+        """Before the start. Frames then run at the times that they bear, whatever came before."""
+        self.library.checked(self.library.session_seek, self.handle, encode(source), frame)
+
+    @property
+    def passed(self) -> int:
+        """How many frames have gone into the elements."""
+        return int(self.library.session_passed(self.handle))
+
     def want(self, **wanted: int) -> None:
         for name, value in wanted.items():
             setattr(self.wanted, name, value)
@@ -145,10 +158,13 @@ class Session:
     def wait(self, seconds: float, for_batch: bool = False) -> None:
         self.note(self.library.session_wait(self.handle, int(seconds * 1e6), for_batch))
 
+    def wait_for_end(self) -> None:
+        while not self.has_ended:
+            self.wait(SLICE)
+
     def push(self, frames: Frames | None, drain: bool) -> None:
         if frames:
             self.loans.append(frames)
-            self.pushes += 1
         status = self.library.session_push(self.handle, frames, drain)
         self.loans = [each for each in self.loans if each.lent]
         if status:
@@ -198,6 +214,7 @@ class Session:
         """The end of the stream follows the frames so far."""
         if not self.has_started:
             self.start()
+        self.deadline = min(self.deadline, time.monotonic() + SECONDS_TO_END)
         if not self.has_ended:
             self.library.session_end(self.handle)
 
@@ -211,8 +228,7 @@ class Session:
                 if self.has_started:
                     self.want(tables=False, frames=False)
                     self.end()
-                    deadline = time.monotonic() + SECONDS_TO_END
-                    while not self.has_ended and time.monotonic() < deadline:
+                    while not self.has_ended and time.monotonic() < self.deadline:
                         self.wait(SLICE)
             finally:
                 if self.has_ended or not self.has_started:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from . import _video
 from ._description import Element, Elements, command_line
 from ._errors import ColourError, Error
-from ._session import SLICE, Session
+from ._session import Session
 
 VIDEO_PROPERTIES = ("first_frame", "num_buffers", "channel")
 ARRAY_SUFFIXES = (".npy", ".npz", ".h5", ".hdf5", ".nxs", ".tif", ".tiff", ".mrc", ".csv", ".xyz")
@@ -45,8 +45,7 @@ def _probe(source: Elements) -> Session:
     session = Session(source, None)
     session.library.session_set_range(session.handle, 0, 0)
     session.start()
-    while not session.has_ended:
-        session.wait(SLICE)
+    session.wait_for_end()
     return session
 
 

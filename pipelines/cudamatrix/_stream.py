@@ -30,7 +30,8 @@ class Stream(Running):
     64 MiB of results wait. A file or a Source runs in threads of its own from the start, unless it
     is `paused`; arrays are measured as their results are read.
 
-    The first arguments are those of measure(). `hold_newest` allows newest().
+    The first arguments are those of measure(). Without `keep_records` the tables have no rows,
+    which saves time where a sink takes them. `hold_newest` allows newest().
     """
 
     __module__ = "cudamatrix"
@@ -42,13 +43,14 @@ class Stream(Running):
         *,
         colour: Colour = None,
         keep_frames: bool = False,
+        keep_records: bool = True,
         progress: bool = False,
         paused: bool = False,
         hold_newest: bool = False,
     ) -> None:
         self._open(frames, elements, colour, progress, drain_each=True)
         self._session.want(
-            tables=True,
+            tables=keep_records,
             frames=keep_frames,
             newest=hold_newest,
             most_bytes=MOST_WAITING_BYTES if self._source else 0,
@@ -136,7 +138,7 @@ class Stream(Running):
     @property
     def frames_read(self) -> int:
         """How many frames have gone into the elements."""
-        return int(self._session.library.session_passed(self._session.handle))
+        return self._session.passed
 
     @property
     def total_frames(self) -> int | None:

@@ -1,21 +1,22 @@
 """Runs cudareduce, cudablockdist and cudatranspose on a file, or on a generated scene."""
 
 import argparse
-import contextlib
 import itertools
-import re
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from cudamatrix import Element, Elements, Error, File
 from parts import scene
-from parts.files import in_utf8, is_among, table_format, whole_or_nothing
-from parts.launch import LaunchError, Record, Words, chain, element, print_warnings, records_of
-from parts.recipe import Parser, run, sample, say
-from parts.source import Source, open_source
+from parts.endings import run
+from parts.files import is_among, table_format, whole_or_nothing
+from parts.inputs import Input, Record, open_file
+from parts.recipe import Parser, sample, streaming
 
 FRAMES_SHOWN = 10
-COLUMNS = ("frame", "mean", "stddev", "min", "max", "mean_abs_diff", "wasserstein", "transposed")
+DISTANCES = ("mean_abs_diff", "wasserstein")
+COLUMNS = ("frame", "mean", "stddev", "min", "max", *DISTANCES, "transposed")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -55,70 +56,52 @@ def halves(width: int, height: int) -> str:
     return "left,x=0,y=0,width=1,height=1; right,cells=0:" + str(height - 1)
 
 
-def measuring(arguments: argparse.Namespace, frames: Source) -> list[Words]:
+def measuring(arguments: argparse.Namespace, frames: Input) -> list[Element]:
     common = {"backend": arguments.backend, "valid_min": None if arguments.file else 1}
     whole = {"name": "whole", "metrics": "stats+mean-profiles+histogram", **common}
     distance = {"name": "distance", **common}
     if not arguments.file:
         parts = {"name": "parts", "metrics": "stats+moments", "regions": scene.REGIONS, **common}
         return [
-            element("cudareduce", **whole, histogram_min=0, histogram_max=4608),
-            element("cudareduce", **parts, threshold=200),
-            element("cudablockdist", **distance, compare="previous"),
+            Element("cudareduce", **whole, histogram_min=0, histogram_max=4608),
+            Element("cudareduce", **parts, threshold=200),
+            Element("cudablockdist", **distance, compare="previous"),
         ]
     first = frames.first
     if first["count"] and float(first["min"]) < float(first["max"]) and not frames.is_rgb:
         whole |= {"histogram_min": first["min"], "histogram_max": first["max"]}
     regions = halves(first["width"], first["height"])
-    return [element("cudareduce", **whole), element("cudablockdist", **distance, regions=regions)]
+    return [Element("cudareduce", **whole), Element("cudablockdist", **distance, regions=regions)]
 
 
-def picture_branch(arguments: argparse.Namespace, frames: Source, draft: Path) -> Words:
+def picture_branch(arguments: argparse.Namespace, frames: Input, draft: Path) -> Elements:
     film = arguments.picture.suffix.lower() == ".webm"
     chart = "mean" if film or arguments.frame > frames.first["frame"] else None
     if arguments.file:
-        title = Path(in_utf8(arguments.file)).name
-        view = element("matrixview", field=chart, element="whole", saturate=0.1, title=title)
+        title = os.fsencode(Path(arguments.file).name).decode(errors="replace")
+        view = Element("matrixview", field=chart, element="whole", saturate=0.1, title=title)
     else:
         style = {"colormap": "inferno", "min": 0, "value_label": "counts"}
-        view = element("matrixview", field=chart, title="Generated scene", **style)
-    sink = [*element("filesink", location=in_utf8(str(draft))), "async=false"]
+        view = Element("matrixview", field=chart, title="Generated scene", **style)
+    sink = Element("filesink", location=draft)
     if film:
-        return chain(view, ["vp8enc", "deadline=1", "target-bitrate=8000000"], ["webmmux"], sink)
-    up_to = element("metricsgate", field="frame", max=arguments.frame)
-    only = element("metricsgate", field="frame", min=arguments.frame)
-    return chain(up_to, view, only, ["pngenc"], sink)
+        return [view, "vp8enc deadline=1 target-bitrate=8000000 ! webmmux", sink]
+    up_to = Element("metricsgate", field="frame", max=arguments.frame)
+    only = Element("metricsgate", field="frame", min=arguments.frame)
+    return [up_to, view, only, "pngenc", sink]
 
 
-def whole_pipeline(arguments: argparse.Namespace, frames: Source, draft: Path | None) -> Words:
-    progress = ["progressreport", "update-freq=1"]
-    words = chain(frames.measured_by(progress, *measuring(arguments, frames)), ["tee", "name=t"])
-    branch = ["t.", "!", "queue"]
-    if arguments.table:
-        location, kind = in_utf8(str(arguments.table.absolute())), table_format(arguments.table)
-        words += chain(branch, element("metricssink", location=location, format=kind))
-    if draft:
-        words += chain(branch, picture_branch(arguments, frames, draft))
-    turn = element("cudatranspose", backend=arguments.backend)
-    return words + chain(
-        branch, turn, element("cudareduce", name="turned", backend=arguments.backend)
-    )
-
-
-class Watcher:
-    """Reads gst-launch's own lines: the back end that each element chose, progress, warnings."""
-
-    def __init__(self) -> None:
-        self.backends: set[str] = set()
-
-    def __call__(self, line: str) -> None:
-        print_warnings(line)
-        if chosen := re.search(r"active-backend = \W*(cuda|cpu)", line):
-            self.backends.add(chosen[1])
-        progress = re.match(r"progressreport\d* \((?!00:00:0[01])(.+?)\):(?:.*\( *(.+ %)\))?", line)
-        if progress and progress[2] != "100.0 %":
-            done = f"{progress[2]} done" if progress[2] else "still reading"
-            say(f"{done} after {progress[1]}")
+def all_elements(arguments: argparse.Namespace, frames: Input, draft: Path | None) -> Elements:
+    table, branch = arguments.table, "t. ! queue"
+    saving = table and Element("metricssink", location=table.absolute(), format=table_format(table))
+    return [
+        [*measuring(arguments, frames), "tee name=t"],
+        saving and [branch, saving],
+        [branch, picture_branch(arguments, frames, draft)] if draft else None,
+        branch,
+        Element("cudatranspose", backend=arguments.backend),
+        Element("cudareduce", name="turned", backend=arguments.backend),
+    ]
 
 
 def print_row(cells: Iterable[object]) -> None:
@@ -134,7 +117,7 @@ def rows_of(records: Iterable[Record], columns: list[str]) -> list[list[object]]
         components.setdefault(record.get("component"), {})[record["element"]] = record
     rows = []
     for of in components.values():
-        fields = {**of.get("distance", {}), **of["whole"]}
+        fields = of["whole"] | {name: of.get("distance", {}).get(name) for name in DISTANCES}
         fields["transposed"] = "{width}x{height}".format(**of["turned"])
         rows.append([fields.get(name) for name in columns])
     return rows
@@ -156,35 +139,34 @@ def print_frames(records: Iterable[Record], columns: list[str]) -> int:
     return count
 
 
-def measure(arguments: argparse.Namespace, frames: Source, draft: Path | None) -> None:
+def report(arguments: argparse.Namespace, frames: Input, draft: Path | None) -> None:
     size = "{width}x{height}".format(**frames.first)
     compared = "its left half with its right" if arguments.file else "it with the one before"
     print(f"{arguments.file or 'A generated scene'}: frames of {size}")
     print(f"cudareduce measures each frame, cudablockdist compares {compared},")
     print("and cudatranspose turns it.\n")
-    watcher = Watcher()
-    records = records_of(whole_pipeline(arguments, frames, draft), watcher)
-    with contextlib.closing(records):
+    with streaming(frames, all_elements(arguments, frames, draft), progress=True) as stream:
+        backend = stream.get("whole", "active_backend")
+        records = (record for table in stream for record in table.records())
         count = print_frames(records, [*COLUMNS, *["component"] * frames.is_rgb])
-    frames.check_whole()
-    print(f"\nFrames: {count}. Back end: {' and '.join(sorted(watcher.backends))}.")
+        print(f"\nFrames: {count}. Back end: {backend}.")
     if arguments.table:
         print(f"Saved the table in {arguments.table}")
     if draft and draft.is_file() and draft.stat().st_size == 0:
-        raise LaunchError(f"There is no frame {arguments.frame} to draw.")
+        raise Error(f"There is no frame {arguments.frame} to draw.")
 
 
 def main() -> None:
     arguments = parse_arguments()
     location = sample("scene") if arguments.file is None else arguments.file
-    frames = open_source(location, arguments.properties)
+    frames = open_file(File(location, **arguments.properties))
     if arguments.frame is None:
         arguments.frame = frames.first["frame"] if arguments.file else scene.FRAMES - 1
     if not arguments.picture:
-        measure(arguments, frames, None)
+        report(arguments, frames, None)
         return
     with whole_or_nothing(arguments.picture) as draft:
-        measure(arguments, frames, draft)
+        report(arguments, frames, draft)
     print(f"Saved the picture in {arguments.picture}")
 
 

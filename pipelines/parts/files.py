@@ -1,4 +1,4 @@
-"""Files: temporary ones, those with names that GStreamer cannot take, and outputs."""
+"""Files: temporary ones, and outputs."""
 
 import contextlib
 import functools
@@ -8,8 +8,6 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-
-_real_names: dict[str, str] = {}
 
 
 @functools.cache
@@ -33,41 +31,6 @@ def split_dataset(location: str) -> tuple[str, str]:
     """FILE::/dataset as the file and the rest, unless a file has that very name."""
     file, mark, dataset = location.partition("::")
     return (location, "") if os.path.lexists(location) else (file, mark + dataset)
-
-
-def _as_text(name: str) -> str:
-    return "".join(f"%{ord(c) - 0xDC00:02X}" if "\udc80" <= c <= "\udcff" else c for c in name)
-
-
-@functools.cache
-def in_utf8(location: str) -> str:
-    """A name for the same file or run that is UTF-8, as gst-launch-1.0 demands.
-
-    It lies in a folder of links to all its neighbours, where a pattern still matches and a file
-    still finds its parts.
-    """
-    if _as_text(location) == location:
-        return location
-    file, dataset = split_dataset(location)
-    folder, name = os.path.split(os.path.abspath(file))
-    links = os.path.join(tempfile.mkdtemp(dir=_scratch().name), "links")
-    if _as_text(name) == name:
-        os.symlink(folder, links)
-    else:
-        os.mkdir(links)
-        neighbours = os.listdir(folder) if os.path.isdir(folder) else []
-        for each in neighbours if glob.has_magic(name) else {name, *neighbours}:
-            if each == name or each != _as_text(name):
-                with contextlib.suppress(FileExistsError):
-                    os.symlink(os.path.join(folder, each), os.path.join(links, _as_text(each)))
-    _real_names[os.path.join(links, "")] = os.path.join(os.path.dirname(file), "")
-    return os.path.join(links, _as_text(name)) + dataset
-
-
-def with_real_names(message: str) -> str:
-    for links, folder in _real_names.items():
-        message = message.replace(links, folder)
-    return message
 
 
 def _files_of(location: str) -> Iterable[str]:

@@ -5,14 +5,14 @@ import struct
 
 import numpy as np
 
-from parts.launch import LaunchError
+from cudamatrix import Error
 
 try:
     import lz4.block
     import zmq
     from cbor2 import CBORTag, dumps
 except ImportError as missing:
-    raise LaunchError(f"{missing}; 'tools/setup detector' installs what is needed.") from None
+    raise Error(f"{missing}; 'tools/setup detector' installs what is needed.") from None
 
 CHANNEL = "threshold_1"
 BLOCK_BYTES = 8192
@@ -48,7 +48,7 @@ class Sender:
         try:
             self._socket.bind(f"tcp://127.0.0.1:{port or '*'}")
         except zmq.ZMQError as error:
-            raise LaunchError(f"Cannot listen on port {port}: {error}") from None
+            raise Error(f"Cannot listen on port {port}: {error}") from None
         self.uri = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
         self._ticks = round(TICKS_A_SECOND / rate)
         self._series: dict[str, object] = {}

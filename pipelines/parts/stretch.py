@@ -1,108 +1,88 @@
-"""Measures one stretch of a recording, and writes the rows that a run over all of it has there.
+"""Measures one stretch of a recording, and prints the rows that a run over all of it has there.
 
-The cluster sends this file's text to its workers, which run it as a process of its own with the
-job, in JSON, as its argument. So it imports nothing from the checkout. A job without `stretch` only
-counts the frames, and finds their rate.
+The cluster sends this file's text to its workers, which run it as a process of its own. The job, in
+JSON, is its argument, and the package cudamatrix, zipped, is on its standard input. A job without
+`stretch` only counts the frames.
 """
 
 import json
+import os
 import sys
+import tempfile
+from pathlib import Path
 from typing import Any
 
-import gi
-
-gi.require_version("Gst", "1.0")
-from gi.repository import GLib, Gst  # noqa: E402
-
 # What these make of a frame depends on no other frame but the first and the one before.
-SPLITTABLE = {"cudablockdist", "cudamap", "cudapairdist", "cudareduce", "cudatranspose"}
+SPLITTABLE = {"cudablockdist", "cudafilter", "cudamap", "cudaobjects", "cudapairdist", "cudaradial"}
+SPLITTABLE |= {"cudareduce", "cudatranspose"}
 SPLITTABLE |= {"capsfilter", "queue", "videoconvert", "videocrop", "videoflip", "videoscale"}
 
 Job = dict[str, Any]
 
 
-def parse(description: str) -> Gst.Bin:
-    return Gst.parse_bin_from_description_full(description, True, None, Gst.ParseFlags.FATAL_ERRORS)
+def count_frames(job: Job) -> int:
+    from cudamatrix import Element, Source, Stream
+    from cudamatrix._session import Session
+
+    if others := set(Session(None, job["elements"]).factories()) - SPLITTABLE:
+        sys.exit(
+            f"A run with {min(others)} cannot be split; these can: {' '.join(sorted(SPLITTABLE))}."
+        )
+    source = Source(Element("matrixfilesrc", **job["source"]))
+    with Stream(source, None, paused=True, hold_newest=True) as stream:
+        if stream.get("matrixfilesrc", "follow"):
+            sys.exit("A run that is still being written cannot be split.")
+        stream.step()
+        while not stream.newest() and not stream.ended:
+            stream.read(0.01)
+        count = stream.total_frames
+        if count is None or stream.get("matrixfilesrc", "framerate").startswith("0/"):
+            sys.exit("Only a regular file, at a frame rate above 0, can be split.")
+    return count
 
 
-def make(pipeline: Gst.Pipeline, *words: str) -> Gst.Element:
-    element = Gst.parse_launchv_full(words, None, Gst.ParseFlags.FATAL_ERRORS)
-    pipeline.add(element)
-    return element
+def rows_of(job: Job, ranges: list[tuple[int, int]]) -> bytes:
+    """Of the frames in these ranges, as one stream, with the times that they have in the whole."""
+    from cudamatrix import Element
+    from cudamatrix._session import Session
+
+    sources = "".join(f"matrixfilesrc name=part{i} ! joined. " for i in range(len(ranges)))
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "table")
+        sink = Element("metricssink", location=table, **job["sink"])
+        session = Session(f"concat name=joined {sources} joined.", [job["elements"], sink])
+        for index, (start, stop) in enumerate(ranges):
+            # num-buffers counts from first-frame, wherever a seek leads.
+            session.set(f"part{index}", job["source"] | {"num_buffers": stop})
+            session.seek(f"part{index}", start)
+        session.start()
+        session.wait_for_end()
+        session.close()
+        if session.error:
+            raise session.error
+        if session.passed != sum(stop - start for start, stop in ranges):
+            sys.exit(f"A worker's copy of the file ends before frame {ranges[-1][1] - 1}.")
+        return table.read_bytes()
 
 
-def wait(pipeline: Gst.Pipeline, until: Gst.MessageType) -> None:
-    message = pipeline.get_bus().timed_pop_filtered(
-        Gst.CLOCK_TIME_NONE, until | Gst.MessageType.ERROR
-    )
-    if message.type == Gst.MessageType.ERROR:
-        raise message.parse_error()[0]
-
-
-def count_frames(pipeline: Gst.Pipeline, job: Job) -> list[int]:
-    """How many there are, and the numerator and denominator of their rate."""
-    for element in parse(job["elements"]).children:
-        if (name := element.get_factory().get_name()) not in SPLITTABLE:
-            sys.exit(
-                f"A run with {name} cannot be split; these can: {' '.join(sorted(SPLITTABLE))}."
-            )
-    source = make(pipeline, *job["source"])
-    if source.props.follow:
-        sys.exit("A run that is still being written cannot be split.")
-    source.link(make(pipeline, "fakesink"))
-    pipeline.set_state(Gst.State.PAUSED)
-    wait(pipeline, Gst.MessageType.ASYNC_DONE)
-    counted, frames = source.query_duration(Gst.Format.DEFAULT)
-    caps = source.get_static_pad("src").get_current_caps()
-    _, *rate = caps.get_structure(0).get_fraction("framerate") if caps else (False, 1, 1)
-    if not counted or rate[0] == 0:
-        sys.exit("Only a regular file, at a frame rate above 0, can be split.")
-    return [frames, *rate]
-
-
-def add_frames(pipeline: Gst.Pipeline, job: Job, start: int, stop: int) -> Gst.Element:
-    """A source of these frames, with the times that they have in the whole recording."""
-    source = make(pipeline, *job["source"])
-    source.props.num_buffers = stop  # counted from first-frame, wherever a seek leads
-    frames, seconds = job["rate"]
-    time = start * seconds * Gst.SECOND // frames
-    source.seek_simple(Gst.Format.TIME, Gst.SeekFlags.ACCURATE, time)
-    source.get_static_pad("src").set_offset(time)
-    return source
-
-
-def measure(pipeline: Gst.Pipeline, job: Job) -> None:
-    """Leads in with the first frame and the one before the stretch, and drops their rows."""
+def measure(job: Job) -> bytes:
+    """Leads in with the first frame and the one before the stretch, and cuts their rows off."""
     start, stop = job["stretch"]
-    elements = parse(job["elements"])
-    pipeline.add(elements)
-    joined = make(pipeline, "concat", "adjust-base=false")
-    ranges = [(0, 1), (start - 1, stop)] if start > 1 else [(0, stop)]
-    for frames in ranges:
-        source = add_frames(pipeline, job, *frames)
-        source.link(joined)
-    gate = make(pipeline, "metricsgate", "field=frame", f"min={source.props.first_frame + start}")
-    Gst.Element.link_many(joined, elements, gate, make(pipeline, *job["sink"]))
-    pipeline.set_state(Gst.State.PLAYING)
-    wait(pipeline, Gst.MessageType.EOS)
-    if gate.props.passed + gate.props.dropped != sum(end - begin for begin, end in ranges):
-        sys.exit(f"A worker's copy of the file ends before frame {stop - 1}.")
+    first = [(0, 1)] * (start > 1)
+    lead_in = rows_of(job, [*first, (start - 1, start)]) if start else b""
+    return rows_of(job, [*first, (max(start - 1, 0), stop)])[len(lead_in) :]
 
 
 def main(job: Job) -> None:
-    Gst.init([])
-    if not Gst.ElementFactory.find("matrixfilesrc"):
-        sys.exit("The plugin cudamatrix is not installed where the worker runs.")
-    pipeline = Gst.Pipeline()
+    if package := sys.stdin.buffer.read():
+        os.write(archive := os.memfd_create("cudamatrix"), package)
+        sys.path.insert(0, f"/proc/self/fd/{archive}")
+    from cudamatrix import Error
+
     try:
-        if "stretch" in job:
-            measure(pipeline, job)
-        else:
-            print(json.dumps(count_frames(pipeline, job)))
-    except GLib.Error as error:
-        sys.exit(error.message)
-    finally:
-        pipeline.set_state(Gst.State.NULL)
+        sys.stdout.buffer.write(measure(job) if "stretch" in job else b"%d" % count_frames(job))
+    except Error as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ static GstBin *parse_to_collector(const gchar *head, GError **error) {
 static gboolean is_unnamed(GstElement *element, const gchar *text) {
   const gchar *name = GST_OBJECT_NAME(element);
   return g_str_has_prefix(name, "unnamed_") ||
-         !(strstr(text, name) || g_str_has_prefix(name, "cudamatrix"));
+         !(strstr(text, name) || gst_cuda_matrix_is_internal(element));
 }
 
 /* Only an object without a parent can be renamed; to leave the bin would unlink it. */

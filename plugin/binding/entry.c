@@ -6,7 +6,7 @@
 struct _GstCudaMatrixEntry {
   GstElement parent;
   GstPad *sink, *source;
-  gboolean numbers;
+  gboolean numbers, ignores_segments;
   gint64 first, count;
   gint64 seen; /* the streaming thread's */
 
@@ -71,6 +71,19 @@ static GstFlowReturn chain_list(GstPad *pad, GstObject *parent, GstBufferList *l
   return flow;
 }
 
+static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT && ((Entry *)parent)->ignores_segments) {
+    GstSegment segment;
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+    gst_event_take(&event, gst_event_new_segment(&segment));
+  }
+  return gst_pad_event_default(pad, parent, event);
+}
+
+void gst_cuda_matrix_entry_ignore_segments(Entry *self) {
+  self->ignores_segments = TRUE;
+}
+
 void gst_cuda_matrix_entry_set_range(Entry *self, gint64 first, gint64 count) {
   self->numbers = TRUE;
   self->first = first;
@@ -133,6 +146,7 @@ static void gst_cuda_matrix_entry_init(Entry *self) {
   self->source = add_pad(self, &source_template);
   gst_pad_set_chain_function(self->sink, chain);
   gst_pad_set_chain_list_function(self->sink, chain_list);
+  gst_pad_set_event_function(self->sink, sink_event);
   g_cond_init(&self->permitted);
   self->count = self->permits = -1;
 }

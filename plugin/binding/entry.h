@@ -12,6 +12,9 @@ G_DECLARE_FINAL_TYPE(GstCudaMatrixEntry, gst_cuda_matrix_entry, GST, CUDA_MATRIX
  * with -1, all the rest. */
 void gst_cuda_matrix_entry_set_range(GstCudaMatrixEntry *self, gint64 first, gint64 count);
 
+/* Before the start: whatever upstream's segments say, a frame's running time is its timestamp. */
+void gst_cuda_matrix_entry_ignore_segments(GstCudaMatrixEntry *self);
+
 /* Lets so many more frames pass, and then holds the source up. 0 does so now, and -1 never. */
 void gst_cuda_matrix_entry_permit(GstCudaMatrixEntry *self, gint64 count);
 

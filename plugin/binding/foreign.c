@@ -68,12 +68,7 @@ gboolean gst_cuda_matrix_gpu_copy(GstCudaMatrixGpu *gpu, CmFence *fence, const C
 
 GstMemory *gst_cuda_matrix_gpu_wrap(GstCudaMatrixGpu *gpu, gpointer data, gsize size,
                                     GDestroyNotify release, gpointer owner) {
-  CmStatus status;
-  GstCudaMatrixShelf *shelf = gst_cuda_matrix_shelf_new(gpu->device, CM_MEMORY_DEVICE);
-  GstCudaMatrixBlock *block = gst_cuda_matrix_shelf_take(shelf, size, &status);
-  gst_cuda_matrix_shelf_close(shelf);
-  gst_cuda_matrix_device_copy(gpu->device, NULL, block->data, data, size, &status);
-  release(owner);
+  GstCudaMatrixBlock *block = gst_cuda_matrix_block_wrap(gpu->device, data, size, release, owner);
   GstMemory *memory = gst_allocator_alloc(gpu->allocator, size, NULL);
   gst_cuda_matrix_memory_replace(memory, block, ((Open *)gpu)->stats);
   gst_cuda_matrix_block_unref(block);

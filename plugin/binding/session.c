@@ -127,6 +127,22 @@ gchar *gst_cuda_matrix_session_get(Session *self, const gchar *element, const gc
   return gst_cuda_matrix_setting_read(self->pipeline, element, property, error);
 }
 
+gchar *gst_cuda_matrix_session_factories(Session *self) {
+  GString *names = g_string_new(NULL);
+  for (GList *item = self->pipeline->children; item; item = item->next) {
+    if (!gst_cuda_matrix_is_internal(item->data))
+      g_string_append_printf(names, "%s ", GST_OBJECT_NAME(gst_element_get_factory(item->data)));
+  }
+  return g_string_free(names, FALSE);
+}
+
+gboolean gst_cuda_matrix_session_seek(Session *self, const gchar *source, gint64 frame,
+                                      GError **error) {
+  g_autoptr(GstElement) found = gst_cuda_matrix_find_element(self->pipeline, source, error);
+  gst_cuda_matrix_entry_ignore_segments(self->entry);
+  return found && gst_element_seek_simple(found, GST_FORMAT_DEFAULT, GST_SEEK_FLAG_ACCURATE, frame);
+}
+
 void gst_cuda_matrix_session_set_range(Session *self, gint64 first, gint64 count) {
   gst_cuda_matrix_entry_set_range(self->entry, first, count);
 }

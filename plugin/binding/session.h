@@ -34,6 +34,14 @@ GST_CUDA_MATRIX_EXPORT gchar *gst_cuda_matrix_session_get(GstCudaMatrixSession *
                                                           const gchar *element,
                                                           const gchar *property, GError **error);
 
+/* Those of the user's elements, with a space after each. */
+GST_CUDA_MATRIX_EXPORT gchar *gst_cuda_matrix_session_factories(GstCudaMatrixSession *self);
+
+/* Before the start: has a source begin at a frame, whose running time is then its timestamp. */
+GST_CUDA_MATRIX_EXPORT gboolean gst_cuda_matrix_session_seek(GstCudaMatrixSession *self,
+                                                             const gchar *source, gint64 frame,
+                                                             GError **error);
+
 /* See entry.h. */
 GST_CUDA_MATRIX_EXPORT void gst_cuda_matrix_session_set_range(GstCudaMatrixSession *self,
                                                               gint64 first, gint64 count);

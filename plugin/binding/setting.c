@@ -6,6 +6,10 @@ static void list(GString *names, const gchar *name) {
   g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
 }
 
+gboolean gst_cuda_matrix_is_internal(GstElement *element) {
+  return g_str_has_prefix(GST_OBJECT_NAME(element), "cudamatrix");
+}
+
 GstElement *gst_cuda_matrix_find_element(GstBin *bin, const gchar *element, GError **error) {
   GstElement *found = gst_bin_get_by_name(bin, element);
   if (found)
@@ -15,7 +19,7 @@ GstElement *gst_cuda_matrix_find_element(GstBin *bin, const gchar *element, GErr
   guint count = 0;
   for (GList *item = g_list_last(bin->children); item; item = item->prev) {
     const gchar *factory = GST_OBJECT_NAME(gst_element_get_factory(item->data));
-    if (!g_str_has_prefix(factory, "cudamatrix"))
+    if (!gst_cuda_matrix_is_internal(item->data))
       list(all, GST_OBJECT_NAME(item->data));
     if (g_str_equal(factory, element)) {
       list(alike, GST_OBJECT_NAME(item->data));
@@ -50,6 +54,20 @@ static GParamSpec *find_property(GstElement *element, const gchar *property, GPa
   return NULL;
 }
 
+static void describe_range(GString *text, GParamSpec *spec) {
+#define DESCRIBE(KIND, what, format)                                                               \
+  if (G_IS_PARAM_SPEC_##KIND(spec))                                                                \
+  g_string_printf(text, what " from %" format " to %" format, G_PARAM_SPEC_##KIND(spec)->minimum,  \
+                  G_PARAM_SPEC_##KIND(spec)->maximum)
+  g_string_printf(text, "a %s", g_type_name(spec->value_type));
+  DESCRIBE(INT, "a whole number", "d");
+  DESCRIBE(UINT, "a whole number", "u");
+  DESCRIBE(INT64, "a whole number", G_GINT64_FORMAT);
+  DESCRIBE(UINT64, "a whole number", G_GUINT64_FORMAT);
+  DESCRIBE(DOUBLE, "a number", "g");
+#undef DESCRIBE
+}
+
 static gchar *describe(GParamSpec *spec) {
   GString *text = g_string_new(NULL);
   if (G_IS_PARAM_SPEC_ENUM(spec)) {
@@ -60,8 +78,7 @@ static gchar *describe(GParamSpec *spec) {
          each++)
       list(text, each->value_nick);
   } else {
-    g_string_printf(text, "a %s within the limits that gst-inspect-1.0 shows",
-                    g_type_name(spec->value_type));
+    describe_range(text, spec);
   }
   return g_string_free(text, FALSE);
 }

@@ -6,6 +6,9 @@
 
 G_BEGIN_DECLS
 
+/* Whether an element is one that the binding has added. */
+gboolean gst_cuda_matrix_is_internal(GstElement *element);
+
 /* A reference; or NULL, with an error that lists the names there are. */
 GstElement *gst_cuda_matrix_find_element(GstBin *bin, const gchar *element, GError **error);
 

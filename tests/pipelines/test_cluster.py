@@ -10,16 +10,18 @@ import numpy as np
 import pytest
 from programs import PIPELINES, TIMEOUT, command, refusal, run, saved
 
+import cudamatrix
+from cudamatrix import Element
 from support import gst_launch
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
-pytest.importorskip("gi")
 
 ELEMENTS = (
     "cudareduce metrics=stats+profiles regions=half,columns=2,rows=1 ! cudatranspose ! "
     "cudablockdist compare=previous ! cudablockdist compare=first ! cudapairdist compare=first"
 )
+INDEPENDENT = "cudafilter ! cudaobjects threshold=2900 records=objects ! cudaradial bins=4"
 
 
 @pytest.fixture
@@ -108,6 +110,16 @@ def test_a_run_of_files(scheduler, tmp_path):
     assert done.stdout.encode() == single_run(pattern, ELEMENTS)
 
 
+def test_a_recording_with_numbers_and_times_of_its_own(scheduler, recording, tmp_path):
+    gate = Element("metricsgate", condition="frame == 2 or frame == 7 or frame > 18")
+    path = tmp_path / "hits.h5"
+    cudamatrix.run(recording, ["cudareduce", gate, Element("matrixfilesink", location=path)])
+    elements = f"cudablockdist compare=previous ! {INDEPENDENT}"
+    done = run("cluster", path, *scheduler, "--elements", elements, "--stretch", 3)
+    assert done.stdout.encode() == single_run(path, elements)
+    assert done.stdout.count("cudaradial0") == 6
+
+
 def test_first_is_refused_where_the_size_changes(scheduler, tmp_path):
     path = tmp_path / "sizes.pgm"
     path.write_bytes(b"".join(b"P5 %d 1 255\n" % n + bytes(range(n)) for n in (2, 2, 3, 3, 3, 3)))
@@ -165,7 +177,10 @@ with script["local_cluster"](2) as cluster, script["Client"](cluster) as client:
 
 
 def test_a_stretch_that_the_file_does_not_fill_is_an_error(recording):
-    source = ["matrixfilesrc", f"location={recording}"]
-    job = {"source": source, "elements": "cudareduce", "sink": ["metricssink"], "rate": [30, 1]}
-    said = refusal("parts/stretch.py", json.dumps(job | {"stretch": [20, 24]}))
+    job = {"source": {"location": str(recording)}, "elements": "cudareduce", "sink": {}}
+    said = refusal(
+        "parts/stretch.py",
+        json.dumps(job | {"stretch": [20, 24]}),
+        env={"PYTHONPATH": str(PIPELINES)},
+    )
     assert "ends before frame 23" in said

@@ -1,4 +1,4 @@
-"""The two programs that show how to embed the elements."""
+"""The program that shows how to embed the elements."""
 
 import os
 import shlex
@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from programs import PIPELINES, TIMEOUT, refusal, run, saved
+from programs import PIPELINES, TIMEOUT
 
 from support import run_program
 
@@ -48,32 +48,3 @@ def test_c_writes_pinned_frames_that_are_measured_in_its_own_context(build):
     said = track(build / "pipelines" / "embed")
     assert "The element works in the application's CUDA context." in said
     assert "pinned memory" in said
-
-
-def summaries(stack):
-    return [
-        f"frame {index}: sum {frame.sum()}, brightest row {frame.sum(axis=1).argmax()}, "
-        f"brightest column {frame.sum(axis=0).argmax()}"
-        for index, frame in enumerate(stack)
-    ]
-
-
-class TestPython:
-    @pytest.fixture(autouse=True)
-    def needs_gi(self):
-        pytest.importorskip("gi")
-
-    def test_measures_its_own_arrays(self):
-        stack = np.random.default_rng(0).integers(0, 4096, (5, 480, 640), np.uint16)
-        assert run("embed.py").stdout.splitlines() == summaries(stack)
-
-    @pytest.mark.parametrize("dtype", [">i4", "float64"])
-    def test_takes_any_order_of_bytes_and_of_axes(self, dtype, tmp_path):
-        stack = np.random.default_rng(1).integers(-999, 999, (7, 5, 300)).astype(dtype).T
-        assert run("embed.py", saved(tmp_path / "a.npy", stack)).stdout.splitlines() == summaries(
-            stack
-        )
-
-    def test_reports_a_type_that_is_no_matrix(self, tmp_path):
-        path = saved(tmp_path / "a.npy", np.ones((2, 2), complex))
-        assert "pipelines/embed.py: " in refusal("embed.py", path)

@@ -43,7 +43,7 @@ def test_every_run_of_a_shell_loop_keeps_its_rows(tmp_path):
 @pytest.fixture
 def long_file(tmp_path):
     """Its rows do not fit in a pipe, so the recipe waits for its reader."""
-    return saved(tmp_path / "a.npy", np.ones((500, 32, 32), np.uint8))
+    return saved(tmp_path / "a.npy", np.ones((5000, 32, 32), np.uint8))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -54,7 +54,7 @@ def test_a_signal_on_a_file_is_no_success(long_file, number):
         rows, said = program.stdout.read(), program.stderr.read()
         assert program.wait(TIMEOUT) == -number and "Interrupted" in said
     count = len(columns(header + rows)["sum"])
-    assert count % 1024 == 0 and count < 500 * 1024
+    assert count % 1024 == 0 and count < 5000 * 1024
 
 
 def test_a_signal_is_how_a_followed_run_ends(tmp_path):

@@ -84,7 +84,7 @@ def test_beam_over_a_background_in_a_window(tmp_path):
 
 def shown_by(done):
     """Stock plugins may write on stderr too."""
-    return next(line for line in done.stderr.splitlines() if "gst-launch-1.0 --quiet" in line)
+    return next(line for line in done.stderr.splitlines() if "gst-launch-1.0 -q" in line)
 
 
 def test_the_shown_pipeline_gives_the_same_table(tmp_path):
@@ -261,7 +261,7 @@ def test_scenes_passes_over_sound(video, tmp_path):
 def test_scenes_keeps_the_frames_on_the_gpu(video):
     if not support.has_element("nvvp8dec"):
         pytest.skip("this GPU does not decode VP8")
-    shown = shown_by(run("scenes", video, "--show")).replace("--quiet", "--verbose")
+    shown = shown_by(run("scenes", video, "--show")).replace(" -q ", " -v ")
     lines = subprocess.check_output(shown, shell=True, text=True, timeout=TIMEOUT).splitlines()
     caps = [line for line in lines if "blockdist0.GstPad:sink: caps" in line]
     assert caps

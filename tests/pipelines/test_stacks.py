@@ -92,7 +92,7 @@ def test_motion_in_many_bursts_and_in_none(tmp_path):
 
 def test_a_range_of_a_video_keeps_its_numbers(tmp_path):
     words = [film(tmp_path / "a.webm", frames=9), "first-frame=3", "num-buffers=4"]
-    assert set(table("motion", *words, "--threshold", 5, cwd=tmp_path)["frame"]) == {3, 4, 5, 6}
+    assert set(table("motion", *words, "--threshold", 5, cwd=tmp_path)["frame"]) == {4, 5, 6}
     assert list(table("focus", *words)["frame"]) == [3, 4, 5, 6]
     means = table("darks", *words, cwd=tmp_path)["mean"]
     assert len(means) == 4 and np.load(tmp_path / "dark.npy").mean() == pytest.approx(means.mean())

@@ -15,7 +15,8 @@ PROFILES = "cudareduce metrics=stats+profiles backend=cuda"
 @pytest.fixture
 def on_gpu(save):
     """STACK as a DeviceArray."""
-    stream = cudamatrix.Stream(save(STACK), "cudamap backend=cuda", keep_frames=True, paused=True)
+    turned = save(STACK.swapaxes(1, 2))
+    stream = cudamatrix.Stream(turned, "cudatranspose backend=cuda", keep_frames=True, paused=True)
     session = stream._session
     session.want(gpu=0)
     stream.resume()
@@ -98,6 +99,8 @@ def test_pytorch_on_the_host_and_its_other_types():
     torch = pytest.importorskip("torch")
     tensor = torch.from_numpy(STACK)
     assert cudamatrix.measure(tensor.pin_memory())["sum"].tolist() == SUMS
-    assert cudamatrix.measure(tensor.cuda() > 99)["sum"].tolist() == (STACK > 99).sum((1, 2)).tolist()
+    assert (
+        cudamatrix.measure(tensor.cuda() > 99)["sum"].tolist() == (STACK > 99).sum((1, 2)).tolist()
+    )
     with pytest.raises(TypeError, match="bfloat16"):
         cudamatrix.measure(tensor.cuda().bfloat16())

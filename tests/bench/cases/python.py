@@ -17,15 +17,15 @@ from rig import (
     in_turns,
     noise,
     rate,
+    require,
     require_close,
-    require_same,
     times,
     wall_seconds,
 )
+from rig.device import PAST_CACHE
 from rig.peers import load
 
 ON_CPU = "cudareduce backend=cpu"
-PAST_CACHE = 256 << 20
 
 
 def package() -> Any:
@@ -81,7 +81,7 @@ def one_call(bench: Bench, backend: str) -> Iterator[Row]:
         bench.gpu()
     frame = noise((480, 640), np.uint16)
     with package().Pipeline(f"cudareduce backend={backend}") as pipeline:
-        require_same(pipeline(frame)["sum"], np.array([frame.sum()], np.int64), "the sum")
+        require(pipeline(frame)["sum"][0] == frame.sum(), "the sum is wrong")
 
         def spent() -> float:
             stats = pipeline.get("cudareduce", "stats")
