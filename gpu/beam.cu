@@ -179,7 +179,7 @@ __device__ void sum_profiles(const Searches &job, const CmRegion &region,
   }
 }
 
-__global__ void __launch_bounds__(threads, 1) search_beams(const __grid_constant__ Searches job) {
+__device__ __forceinline__ void search_beams(const Searches &job) {
   __shared__ CmRegion region;
   __shared__ CmBeamSearch search;
   __shared__ double totals[terms];
@@ -246,20 +246,20 @@ void launch_beam(Lane &lane, CmBeamJob &job) {
   searches.source =
       lane.state<StoreCopy>().source(lane, job.view, set, job.valid_min, job.valid_max);
 
+  const Kernel<Searches> kernel = shareable<search_beams, threads, 1>();
   bool any_small = false;
   for (searches.large = 0; searches.large < set.n_regions; searches.large++) {
     if (is_large(searches, set.regions[searches.large]))
       lane.in_turn([=, own = searches](cudaStream_t stream) mutable {
         void *arguments[] = {&own};
-        check(cudaLaunchCooperativeKernel(reinterpret_cast<const void *>(search_beams), blocks,
-                                          threads, arguments, 0, stream),
+        check(cudaLaunchCooperativeKernel(kernel.alone, blocks, threads, arguments, 0, stream),
               "launch a kernel");
       });
     else
       any_small = true;
   }
   searches.large = -1;
-  launch(lane, search_beams, {any_small ? set.n_regions : 0, threads}, searches);
+  launch(lane, kernel, {any_small ? set.n_regions : 0, threads}, searches);
 }
 
 void collect_beam(Lane &lane, CmBeamJob &job) {

@@ -38,7 +38,7 @@ __device__ __forceinline__ bool fetch_and_decode(const lz4::Range<const uint8_t>
   return lz4::decode({reinterpret_cast<const uint8_t *>(staged), in.begin, in.end}, out);
 }
 
-__global__ __launch_bounds__(lz4::lanes) void plain_kernel(CmDecodeJob job) {
+__device__ __forceinline__ void plain_kernel(const CmDecodeJob &job) {
   auto size = static_cast<uint32_t>(cm_block_decoded_size(&job, blockIdx.x));
   auto in = block_of(job);
   auto out = lz4::range_in(job.to, blockIdx.x * job.block_size, size);
@@ -50,7 +50,7 @@ __global__ __launch_bounds__(lz4::lanes) void plain_kernel(CmDecodeJob job) {
 
 // One more warp copies the cells that follow the blocks.
 template <int cell_size, bool in_shared>
-__global__ __launch_bounds__(lz4::lanes) void shuffled_kernel(CmDecodeJob job) {
+__device__ __forceinline__ void shuffled_kernel(const CmDecodeJob &job) {
   extern __shared__ uint4 shared[];
   if (blockIdx.x == job.n_blocks) {
     for (int64_t i = job.starts[job.n_blocks] + threadIdx.x; i < job.size; i += lz4::lanes)
@@ -71,12 +71,12 @@ template <int cell_size>
 void launch_shuffled(Lane &lane, const CmDecodeJob &job) {
   Grid grid{job.n_blocks + 1, lz4::lanes};
   if (cm_decode_planes_size(&job) > 0)
-    return launch(lane, shuffled_kernel<cell_size, false>, grid, job);
+    return launch(lane, shareable<shuffled_kernel<cell_size, false>, lz4::lanes>(), grid, job);
   grid.shared_bytes = static_cast<int>(job.block_size);
-  launch(lane, shuffled_kernel<cell_size, true>, grid, job);
+  launch(lane, shareable<shuffled_kernel<cell_size, true>, lz4::lanes>(), grid, job);
 }
 
-__global__ __launch_bounds__(unpack_threads) void unpack_kernel(CmDecodeJob job) {
+__device__ __forceinline__ void unpack_kernel(const CmDecodeJob &job) {
   const CmCoding &coding = job.coding;
   int64_t count = coding.width * coding.height, width = coding.stride ? coding.width : count;
   int64_t first = (int64_t{blockIdx.x} * unpack_threads + threadIdx.x) * pixels_per_thread;
@@ -109,10 +109,10 @@ void launch_decode(Lane &lane, const CmDecodeJob &job) {
   const CmCoding &coding = job.coding;
   constexpr int64_t tile = int64_t{unpack_threads} * pixels_per_thread;
   if (cm_encoding_is_packed(coding.encoding))
-    launch(lane, unpack_kernel, {(coding.width * coding.height + tile - 1) / tile, unpack_threads},
-           job);
+    launch(lane, shareable<unpack_kernel, unpack_threads>(),
+           {(coding.width * coding.height + tile - 1) / tile, unpack_threads}, job);
   else if (coding.encoding == CM_ENCODING_LZ4)
-    launch(lane, plain_kernel, {job.n_blocks, lz4::lanes}, job);
+    launch(lane, shareable<plain_kernel, lz4::lanes>(), {job.n_blocks, lz4::lanes}, job);
   else if (coding.cell_size == 1)
     launch_shuffled<1>(lane, job);
   else if (coding.cell_size == 2)

@@ -31,7 +31,7 @@ __device__ uint32_t open_tally(const Ledger &ledger, bool kept, const Stretch &r
   return slot;
 }
 
-__global__ void __launch_bounds__(threads) choose_objects(const __grid_constant__ Ledger ledger) {
+__device__ __forceinline__ void choose_objects(const Ledger &ledger) {
   follow_predecessor();
   const Forest &forest = ledger.forest;
   const int64_t count = forest.is_whole() ? forest.progress->stretches : 0;
@@ -82,8 +82,7 @@ struct Report {
 };
 
 // A warp writes each object to its place in host memory, all of it at once.
-__global__ void __launch_bounds__(threads)
-    deliver(const __grid_constant__ Ledger ledger, Report *report, CmObject *objects) {
+__device__ __forceinline__ void deliver(const Ledger &ledger, Report *report, CmObject *objects) {
   __shared__ CmObject staged[warps];
   follow_predecessor();
   if (blockIdx.x == 0 && threadIdx.x == 0)
@@ -118,19 +117,19 @@ public:
                  job.method == CM_OBJECTS_OTSU ? otsu_.launch(lane, job, &report_->level) : nullptr,
                  ledger.forest.tiles);
     find_components(lane, job, ledger.forest);
-    cm::launch(lane, Start::early, choose_objects,
+    cm::launch(lane, Start::early, shareable<choose_objects, threads>(),
                striding_grid(lane, ledger.forest.capacity, threads, threads, blocks_each), ledger);
     if (job.lists)
       take_tallies(lane, ledger);
-    cm::launch(lane, Start::early, deliver,
+    cm::launch(lane, Start::early, shareable<deliver, threads>(),
                striding_grid(lane, std::max(ledger.capacity, 1U), warps, threads, blocks_each),
                ledger, report_, objects_);
   }
 
   // A frame that had too little room runs again: once for its stretches, and once for its objects.
   void collect(Lane &lane, CmObjectsJob &job) {
-    while (grow(most_stretches_, report_->progress.stretches) ||
-           (job.lists && grow(most_objects_, report_->progress.objects))) {
+    while (grow(lane, most_stretches_, report_->progress.stretches) ||
+           (job.lists && grow(lane, most_objects_, report_->progress.objects))) {
       launch(lane, job);
       lane.finish();
     }
@@ -140,14 +139,20 @@ public:
   }
 
 private:
-  static bool grow(int64_t &room, int64_t needed) {
+  // Members double it, so that most have the same room, and with that the same grids.
+  static bool grow(const Lane &lane, int64_t &room, int64_t needed) {
     if (needed <= room)
       return false;
-    room = needed + needed / 4;
+    while (room < needed)
+      room = lane.is_member ? 2 * room : needed + needed / 4;
     return true;
   }
 
   Ledger lay_out(Lane &lane, const CmObjectsJob &job) {
+    if (most_stretches_ == 0) { // there are hundreds of members
+      most_stretches_ = lane.is_member ? 1 << 12 : 1 << 18;
+      most_objects_ = lane.is_member ? 1 << 8 : 1 << 13;
+    }
     const CmView &view = job.view;
     const int64_t possible = divide_up(view.width, 2) * view.height;
     Tiles tiles = {nullptr, static_cast<uint32_t>(divide_up(view.width, tile_side)),
@@ -172,7 +177,7 @@ private:
             tallies};
   }
 
-  int64_t most_stretches_ = 1 << 18, most_objects_ = 1 << 13;
+  int64_t most_stretches_ = 0, most_objects_ = 0;
   Otsu otsu_;
   Scratch tile_memory_, zeroed_memory_, stretch_memory_, tally_memory_;
   Scratch report_memory_{CM_MEMORY_PINNED}, object_memory_{CM_MEMORY_PINNED};

@@ -133,8 +133,7 @@ __device__ CmRadialSums sum_strands(const CmRadialJob &job, const double *loaded
 }
 
 template <bool split>
-__global__ void __launch_bounds__(threads, split ? 4 : 5)
-    sum_lists(const __grid_constant__ CmRadialJob job, CmRadialSums *slots) {
+__device__ __forceinline__ void sum_lists(const CmRadialJob &job, CmRadialSums *slots) {
   __shared__ double loaded[CM_RADIAL_LOADED];
   admit_successor();
   const CmRadialTile tile = array_of<CmRadialTile>(job, CM_RADIAL_TILES)[blockIdx.x];
@@ -163,9 +162,8 @@ __global__ void __launch_bounds__(threads, split ? 4 : 5)
 }
 
 // `bin_warps` share a bin. A block writes its bins together, since they cross the link.
-__global__ void __launch_bounds__(threads)
-    sum_bins(const uint32_t *first_slots, const CmRadialSums *slots, int64_t n_bins, int bin_warps,
-             CmRadialSums *results) {
+__device__ __forceinline__ void sum_bins(const uint32_t *first_slots, const CmRadialSums *slots,
+                                         int64_t n_bins, int bin_warps, CmRadialSums *results) {
   constexpr int n_sums = sizeof(CmRadialSums) / sizeof(double);
   __shared__ double of_warps[warps][n_sums];
   int64_t first_bin = int64_t{blockIdx.x} * (warps / bin_warps);
@@ -205,9 +203,12 @@ void launch_radial(Lane &lane, CmRadialJob &job) {
   auto *slots = kept.slots.reserve<CmRadialSums>(n_slots);
   auto *results = kept.results.reserve<CmRadialSums>(n_bins);
   int bin_warps = n_slots > n_bins * slots_for_one_warp ? warps : 1;
-  launch(lane, job.plan.bins.split ? sum_lists<true> : sum_lists<false>,
+  launch(lane,
+         job.plan.bins.split ? shareable<sum_lists<true>, threads, 4>()
+                             : shareable<sum_lists<false>, threads, 5>(),
          Grid{arrays[CM_RADIAL_TILES].height, threads}, job, slots);
-  launch(lane, Start::early, sum_bins, Grid{divide_up(n_bins, warps / bin_warps), threads},
+  launch(lane, Start::early, shareable<sum_bins, threads>(),
+         Grid{divide_up(n_bins, warps / bin_warps), threads},
          static_cast<const uint32_t *>(arrays[CM_RADIAL_SLOTS].data), slots, n_bins, bin_warps,
          results);
   job.sums = results;

@@ -21,7 +21,7 @@ __device__ double root_if_asked(const Plan &plan, double variance) {
 }
 
 template <typename Bits, typename Sum, bool squares>
-__global__ void __launch_bounds__(threads) add_integers(const Plan plan) {
+__device__ __forceinline__ void add_integers(const Plan &plan) {
   constexpr bool wide = sizeof(Sum) == 8;
   Group<few> group(plan);
   if (group.first >= plan.pitch)
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(threads) add_integers(const Plan plan) {
 }
 
 template <typename Bits, bool squares>
-__global__ void __launch_bounds__(threads) add_moments(const Plan plan) {
+__device__ __forceinline__ void add_moments(const Plan &plan) {
   Group<few> group(plan);
   if (group.first >= plan.pitch)
     return;
@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(threads) add_moments(const Plan plan) {
 }
 
 template <typename Bits, bool slides>
-__global__ void __launch_bounds__(threads) raise_keys(const Plan plan) {
+__device__ __forceinline__ void raise_keys(const Plan &plan) {
   constexpr int count = many<Bits>;
   using Keys = Pack<Bits, count>;
   Group<count> group(plan);
@@ -164,7 +164,7 @@ __global__ void __launch_bounds__(threads) raise_keys(const Plan plan) {
 }
 
 template <typename Bits>
-__global__ void __launch_bounds__(threads) subtract_previous(const Plan plan) {
+__device__ __forceinline__ void subtract_previous(const Plan &plan) {
   Group<few> group(plan);
   if (group.first >= plan.pitch)
     return;
@@ -184,7 +184,7 @@ __global__ void __launch_bounds__(threads) subtract_previous(const Plan plan) {
 }
 
 template <typename Bits>
-__global__ void __launch_bounds__(threads) follow_background(const Plan plan) {
+__device__ __forceinline__ void follow_background(const Plan &plan) {
   Group<few> group(plan);
   if (group.first >= plan.pitch)
     return;
@@ -202,22 +202,25 @@ __global__ void __launch_bounds__(threads) follow_background(const Plan plan) {
     write_reals(plan, group, [&](int i) { return results[i]; });
 }
 
-using Kernel = void (*)(Plan);
+template <auto body>
+Kernel<Plan> kernel_of(const Plan &plan) {
+  return shareable_in_order<body, threads>(plan.job.state);
+}
 
 template <typename Bits, bool squares>
-Kernel adding_kernel(const Plan &plan) {
+Kernel<Plan> adding_kernel(const Plan &plan) {
   if constexpr (sizeof(Bits) <= 2) {
     if (plan.method == CM_BY_INTEGERS)
-      return plan.is_wide ? add_integers<Bits, int64_t, squares>
-                          : add_integers<Bits, int32_t, squares>;
+      return plan.is_wide ? kernel_of<add_integers<Bits, int64_t, squares>>(plan)
+                          : kernel_of<add_integers<Bits, int32_t, squares>>(plan);
   } else if constexpr (sizeof(Bits) == 4 && !squares) {
     if (plan.method == CM_BY_INTEGERS)
-      return add_integers<Bits, int64_t, false>;
+      return kernel_of<add_integers<Bits, int64_t, false>>(plan);
   }
   if constexpr (sizeof(Bits) > 1)
-    return add_moments<Bits, squares>;
+    return kernel_of<add_moments<Bits, squares>>(plan);
   else
-    return nullptr;
+    return {};
 }
 
 // Of the cell that a bound of a range is. A bound of zero lets both zeros in.
@@ -241,13 +244,15 @@ template <typename Bits>
 void launch_as(Lane &lane, Plan plan) {
   plan.valid_min = key_of_bound<Bits>(plan, plan.job.valid.low, -0.0);
   plan.valid_max = key_of_bound<Bits>(plan, plan.job.valid.high, 0.0);
-  Kernel kernel = plan.squares ? adding_kernel<Bits, true>(plan) : adding_kernel<Bits, false>(plan);
+  Kernel<Plan> kernel =
+      plan.squares ? adding_kernel<Bits, true>(plan) : adding_kernel<Bits, false>(plan);
   if (plan.method == CM_BY_KEYS)
-    kernel = plan.ring != nullptr ? raise_keys<Bits, true> : raise_keys<Bits, false>;
+    kernel = plan.ring != nullptr ? kernel_of<raise_keys<Bits, true>>(plan)
+                                  : kernel_of<raise_keys<Bits, false>>(plan);
   else if (plan.method == CM_BY_DIFFERENCE)
-    kernel = subtract_previous<Bits>;
+    kernel = kernel_of<subtract_previous<Bits>>(plan);
   else if (plan.method == CM_BY_BACKGROUND)
-    kernel = follow_background<Bits>;
+    kernel = kernel_of<follow_background<Bits>>(plan);
   int64_t count = plan.method == CM_BY_KEYS ? many<Bits> : few;
   launch(lane, kernel, {divide_up(plan.pitch, threads * count), threads}, plan);
 }
@@ -269,8 +274,9 @@ void launch_temporal(Lane &lane, CmTemporalJob &job) {
   static_cast<CmTemporalPlan &>(plan) = cm_temporal_plan(&job);
   plan.reads_flat = is_flat(job.from);
   plan.writes_flat = is_flat(job.to);
-  // Each frame begins where the last one ended, whose state is still in the cache.
-  plan.backwards = job.history.frames % 2 != 0;
+  // Each frame begins where the last one ended, whose state is still in the cache. In a shared
+  // launch, though, a block must keep its cells.
+  plan.backwards = !lane.is_member && job.history.frames % 2 != 0;
   if (cm_temporal_may_report(&job))
     plan.report = lane.state<map::Reports>().begin(lane, as_map(job));
   switch (cm_type_size(job.from.type)) {

@@ -89,8 +89,7 @@ struct Share {
 };
 
 template <typename W>
-__global__ void __launch_bounds__(threads, sizeof(W) == 4 ? 3 : 2)
-    multiply(const __grid_constant__ Products job) {
+__device__ __forceinline__ void multiply(const Products &job) {
   __shared__ double of_warps[warps][most_images];
   admit_successor();
   int64_t first = int64_t{blockIdx.y} * job.images;
@@ -116,8 +115,7 @@ __global__ void __launch_bounds__(threads, sizeof(W) == 4 ? 3 : 2)
 }
 
 // A block for each image.
-__global__ void __launch_bounds__(threads)
-    add_partials(const double *partials, int count, double *sums) {
+__device__ __forceinline__ void add_partials(const double *partials, int count, double *sums) {
   __shared__ double of_warps[warps];
   await_predecessor();
   double sum = 0;
@@ -142,18 +140,21 @@ struct Weighing : State {
 void launch_sums(Lane &lane, CmWeightedSumsJob &job) {
   Weighing &kept = lane.state<Weighing>();
   int64_t images = job.weights.height, blocks = divide_up(job.weights.width, block_cells);
-  // A small frame fills the device only where its images are shared out.
-  int64_t rows = divide_up(3 * int64_t{lane.gpu().multiprocessors}, blocks);
+  // A small frame fills the device only where its images are shared out, or with other frames.
+  int64_t wanted = lane.is_member ? 16 : 3 * int64_t{lane.gpu().multiprocessors};
+  int64_t rows = divide_up(wanted, blocks);
   int64_t each = std::min<int64_t>(divide_up(images, rows), most_images);
   Products products{
       lane.state<StoreCopy>().source(lane, job.view, *job.regions, job.valid_min, job.valid_max),
       job.regions->store->kept, job.weights, static_cast<int>(each),
       kept.partials.reserve<double>(images * blocks)};
   double *sums = kept.sums.reserve<double>(images);
-  launch(lane, job.weights.type == CM_FLOAT32 ? multiply<float> : multiply<double>,
+  launch(lane,
+         job.weights.type == CM_FLOAT32 ? shareable<multiply<float>, threads, 3>()
+                                        : shareable<multiply<double>, threads, 2>(),
          {blocks, threads, 0, static_cast<unsigned>(divide_up(images, each))}, products);
-  launch(lane, Start::early, add_partials, {images, threads}, products.partials,
-         static_cast<int>(blocks), sums);
+  launch(lane, Start::early, shareable<add_partials, threads>(), {images, threads},
+         products.partials, static_cast<int>(blocks), sums);
 }
 
 void collect_sums(Lane &lane, CmWeightedSumsJob &job) {

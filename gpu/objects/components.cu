@@ -66,7 +66,7 @@ __device__ void measure_parts(const Labelling &job, const TileLinks &links, Row 
   });
 }
 
-__global__ void __launch_bounds__(threads) label_tiles(const __grid_constant__ Labelling job) {
+__device__ __forceinline__ void label_tiles(const Labelling &job) {
   __shared__ unsigned entries[warps][most_tile_stretches];
   follow_predecessor();
   const Forest &forest = job.forest;
@@ -138,7 +138,7 @@ __device__ void join_seam(const Labelling &job, uint2 corner, uint2 along) {
   }
 }
 
-__global__ void __launch_bounds__(threads) join_tiles(const __grid_constant__ Labelling job) {
+__device__ __forceinline__ void join_tiles(const Labelling &job) {
   follow_predecessor();
   const Forest &forest = job.forest;
   const int64_t seams = forest.is_whole() ? 2 * int64_t{forest.progress->tiles} : 0;
@@ -149,7 +149,7 @@ __global__ void __launch_bounds__(threads) join_tiles(const __grid_constant__ La
 }
 
 // A large object has thousands of parts, so a warp adds up those of its first before the atomic.
-__global__ void __launch_bounds__(threads) gather_parts(const __grid_constant__ Forest forest) {
+__device__ __forceinline__ void gather_parts(const Forest &forest) {
   follow_predecessor();
   const int64_t count = forest.is_whole() ? forest.progress->stretches : 0;
   for (int64_t first = grid_warp_index() * warp_lanes; first < count;
@@ -179,10 +179,11 @@ void find_components(Lane &lane, const CmObjectsJob &job, const Forest &forest) 
   const int64_t tiles = forest.tiles.count();
   Labelling labelling{forest, static_cast<uint32_t>(job.view.width),
                       static_cast<uint32_t>(job.view.height), job.diagonal};
-  launch(lane, Start::early, label_tiles, {divide_up(tiles, warps), threads}, labelling);
-  launch(lane, Start::early, join_tiles,
+  launch(lane, Start::early, shareable<label_tiles, threads>(), {divide_up(tiles, warps), threads},
+         labelling);
+  launch(lane, Start::early, shareable<join_tiles, threads>(),
          striding_grid(lane, 2 * tiles, warps, threads, blocks_each), labelling);
-  launch(lane, Start::early, gather_parts,
+  launch(lane, Start::early, shareable<gather_parts, threads>(),
          striding_grid(lane, forest.capacity, threads, threads, blocks_each), forest);
 }
 

@@ -25,8 +25,7 @@ __device__ double value_within(const Testing &job, const CmRange &range, int64_t
   return within ? cm_value_to_double(job.view.type, value) : NAN;
 }
 
-__global__ void __launch_bounds__(tile_warps *warp_lanes)
-    test_tiles(const __grid_constant__ Testing job) {
+__device__ __forceinline__ void test_tiles(const Testing &job) {
   __shared__ double values[most_side][most_side];
   __shared__ CmWindowSums columns[tile_warps][most_side];
   admit_successor();
@@ -171,8 +170,8 @@ __device__ unsigned strong_cells(const Testing &job, Columns &columns, const Cel
 }
 
 template <typename T>
-__global__ void __launch_bounds__(strip_warps *warp_lanes)
-    test_strips(const __grid_constant__ Testing job, uint32_t strips_across, float limit) {
+__device__ __forceinline__ void test_strips(const Testing &job, uint32_t strips_across,
+                                            float limit) {
   admit_successor();
   const int64_t strip = grid_warp_index(), top = strip / strips_across * strip_height;
   if (top >= int64_t{job.tiles.down} * tile_side)
@@ -207,7 +206,8 @@ void mark_strong(Lane &lane, const CmObjectsJob &job, const Tiles &tiles) {
                   test,     tiles};
   if (test.window != usual_window || !cm_type_is_exact(job.view.type) ||
       job.view.step != cm_type_size(job.view.type)) {
-    launch(lane, test_tiles, {tiles.count(), tile_warps * warp_lanes}, testing);
+    launch(lane, shareable<test_tiles, tile_warps * warp_lanes>(),
+           {tiles.count(), tile_warps * warp_lanes}, testing);
     return;
   }
   int64_t across = divide_up(int64_t{tiles.across} * tile_side, strip_width);
@@ -216,8 +216,9 @@ void mark_strong(Lane &lane, const CmObjectsJob &job, const Tiles &tiles) {
   with_type(job.view.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     if constexpr (std::is_integral_v<T> && sizeof(T) <= 4)
-      launch(lane, test_strips<T>, {divide_up(strips, strip_warps), strip_warps * warp_lanes},
-             testing, static_cast<uint32_t>(across), static_cast<float>(limit));
+      launch(lane, shareable<test_strips<T>, strip_warps * warp_lanes>(),
+             {divide_up(strips, strip_warps), strip_warps * warp_lanes}, testing,
+             static_cast<uint32_t>(across), static_cast<float>(limit));
   });
 }
 

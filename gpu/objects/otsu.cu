@@ -40,7 +40,7 @@ __device__ void for_each_valid(const Survey &job, Visit visit) {
 }
 
 template <typename T>
-__global__ void __launch_bounds__(threads) find_extremes(const __grid_constant__ Survey job) {
+__device__ __forceinline__ void find_extremes(const Survey &job) {
   __shared__ Extremes of_block;
   admit_successor();
   if (threadIdx.x == 0)
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(threads) find_extremes(const __grid_constant__
 // Each counter in shared memory belongs to the first bin that asks for it, which tends to be a full
 // one. The other bins are counted in device memory.
 template <typename T>
-__global__ void __launch_bounds__(threads) count_bins(const __grid_constant__ Survey job) {
+__device__ __forceinline__ void count_bins(const Survey &job) {
   constexpr int n_counters = 4096, nobody = -1;
   __shared__ int owners[n_counters];
   __shared__ uint32_t counts[n_counters];
@@ -116,8 +116,7 @@ struct Cut {
 };
 
 // One block, each of whose threads takes a run of the bins.
-__global__ void __launch_bounds__(warp_lanes *warp_lanes)
-    choose_level(const __grid_constant__ Survey job) {
+__device__ __forceinline__ void choose_level(const Survey &job) {
   __shared__ CmOtsuClass of_warps[warp_lanes];
   __shared__ Cut best_of_warps[warp_lanes];
   follow_predecessor();
@@ -181,10 +180,11 @@ const CmRange *Otsu::launch(Lane &lane, const CmObjectsJob &job, double *level) 
   Grid grid = striding_grid(lane, survey.patches.count, 1, threads, blocks_each);
   with_type(job.view.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
-    cm::launch(lane, find_extremes<T>, grid, survey);
-    cm::launch(lane, Start::early, count_bins<T>, grid, survey);
+    cm::launch(lane, shareable<find_extremes<T>, threads>(), grid, survey);
+    cm::launch(lane, Start::early, shareable<count_bins<T>, threads>(), grid, survey);
   });
-  cm::launch(lane, Start::early, choose_level, {1, warp_lanes * warp_lanes}, survey);
+  cm::launch(lane, Start::early, shareable<choose_level, warp_lanes * warp_lanes>(),
+             {1, warp_lanes * warp_lanes}, survey);
   return survey.foreground;
 }
 

@@ -216,7 +216,7 @@ __device__ void tally_tile(const Ledger &ledger, uint32_t tile, uint32_t *slots,
 }
 
 template <Pass pass>
-__global__ void __launch_bounds__(threads) tally_tiles(const __grid_constant__ Ledger ledger) {
+__device__ __forceinline__ void tally_tiles(const Ledger &ledger) {
   __shared__ uint32_t slots[warps][most_tile_stretches];
   __shared__ Tally parts[warps];
   if (lane_index() == 0)
@@ -233,10 +233,10 @@ void take_tallies(Lane &lane, const Ledger &ledger) {
   constexpr int blocks_each = 16;
   Grid grid = striding_grid(lane, ledger.forest.tiles.count(), warps, threads, blocks_each);
   if (cm_type_is_exact(ledger.job.view.type) || !ledger.job.weighs) {
-    launch(lane, Start::early, tally_tiles<Pass::exact>, grid, ledger);
+    launch(lane, Start::early, shareable<tally_tiles<Pass::exact>, threads>(), grid, ledger);
   } else {
-    launch(lane, Start::early, tally_tiles<Pass::extremes>, grid, ledger);
-    launch(lane, Start::early, tally_tiles<Pass::weights>, grid, ledger);
+    launch(lane, Start::early, shareable<tally_tiles<Pass::extremes>, threads>(), grid, ledger);
+    launch(lane, Start::early, shareable<tally_tiles<Pass::weights>, threads>(), grid, ledger);
   }
 }
 

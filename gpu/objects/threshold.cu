@@ -13,7 +13,7 @@ struct Marking {
 };
 
 template <typename T>
-__global__ void __launch_bounds__(patch_threads) mark_cells(const __grid_constant__ Marking job) {
+__device__ __forceinline__ void mark_cells(const Marking &job) {
   admit_successor();
   const Column<T> column(job.patches, blockIdx.x);
   const Bounds<Number<T>> bounds(job.found ? *job.found : job.range);
@@ -38,8 +38,8 @@ __global__ void __launch_bounds__(patch_threads) mark_cells(const __grid_constan
 void mark_range(Lane &lane, const CmObjectsJob &job, const CmRange *found, const Tiles &tiles) {
   const Marking marking{Patches(job), cm_objects_candidates(&job), found, tiles};
   with_type(job.view.type, [&](auto tag) {
-    launch(lane, mark_cells<typename decltype(tag)::Type>, {marking.patches.count, patch_threads},
-           marking);
+    launch(lane, shareable<mark_cells<typename decltype(tag)::Type>, patch_threads>(),
+           {marking.patches.count, patch_threads}, marking);
   });
 }
 
