@@ -29,7 +29,9 @@ if have_cuda
   summary('CUDA architectures', ' '.join(architectures))
 
   # Meson's own CUDA support links the runtime dynamically, so nvcc only compiles.
-  nvcc_arguments = ['-std=c++17', '-O3', '-lineinfo', '--expt-relaxed-constexpr',
+  # A kernel is compiled once for a lone frame and once for shared launches. If nvcc chose which
+  # products to fuse with a sum, the two would round differently: the code says fma() where it counts.
+  nvcc_arguments = ['-std=c++17', '-O3', '-fmad=false', '-lineinfo', '--expt-relaxed-constexpr',
     '-I' + meson.project_source_root(), '-Xfatbin=-compress-all',
     '-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off,-Wall,-Wextra,-Wno-unused-parameter']
   foreach architecture : architectures

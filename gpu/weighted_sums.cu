@@ -83,7 +83,7 @@ struct Share {
     for (int index = 0; index < groups; index++)
 #pragma unroll
       for (int i = 0; i < group; i++)
-        sums[i % 2] += weights[index][i] * values[index][i];
+        sums[i % 2] = fma(static_cast<double>(weights[index][i]), values[index][i], sums[i % 2]);
     return sums[0] + sums[1];
   }
 };

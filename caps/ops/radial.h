@@ -100,7 +100,11 @@ CM_SHARED void cm_radial_add(CmRadialSums *sums, double loaded, double share) {
   CmValue cell;
   cell.f = loaded;
   if ((~(uint32_t)(cell.u >> 32) & 0x7ff00000) != 0) {
+#ifdef __CUDA_ARCH__
+    sums->signal = fma(share, loaded, sums->signal);
+#else
     sums->signal += share * loaded;
+#endif
   } else {
     cell.u &= ~CM_RADIAL_INVALID_BIT;
     sums->count += share;
