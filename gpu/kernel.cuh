@@ -71,15 +71,27 @@ struct Call {
   }
 };
 
+// ptxas warns of launch bounds that a multiprocessor could not hold.
+constexpr int blocks_that_fit(int threads, int blocks) {
+#if __CUDA_ARCH__ == 750
+  constexpr int most_threads = 1024;
+#elif (__CUDA_ARCH__ > 800 && __CUDA_ARCH__ < 900) || __CUDA_ARCH__ >= 1100
+  constexpr int most_threads = 1536;
+#else
+  constexpr int most_threads = 2048;
+#endif
+  return blocks * threads > most_threads ? most_threads / threads : blocks;
+}
+
 // A frame that is alone has its arguments in the constant bank, as in a plain kernel.
 template <typename Body, typename Values, int threads, int blocks>
-__global__ void __launch_bounds__(threads, blocks)
+__global__ void __launch_bounds__(threads, blocks_that_fit(threads, blocks))
     run_alone(const __grid_constant__ Values values) {
   Body::with(values);
 }
 
 template <typename Body, typename Values, int threads, int blocks>
-__global__ void __launch_bounds__(threads, blocks)
+__global__ void __launch_bounds__(threads, blocks_that_fit(threads, blocks))
     run_side_by_side(const Values *__restrict__ values, int) {
   Body::with(values[blockIdx.z]);
 }
