@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 
 #include "gpu/lane.cuh"
@@ -35,6 +36,8 @@ public:
   void wait(uint64_t number);
 
 private:
+  using Clock = std::chrono::steady_clock;
+
   bool has_passed(uint64_t number);
   void stop_expecting();
 
@@ -42,6 +45,7 @@ private:
   std::atomic<bool> is_expected_{false};
   cudaEvent_t handle_ = nullptr;
   std::atomic<uint64_t> recorded_{0}, passed_{0};
+  std::atomic<Clock::duration> last_wait_{Clock::duration::zero()};
 };
 
 // One recording. Its event is only ever recorded again later in the same stream.
