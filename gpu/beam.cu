@@ -1,7 +1,5 @@
 // The search for a beam runs to its end within one kernel, so that no pass waits for the host. A
-// large region has the whole device, whose blocks meet after each pass; a small one has one block.
-#include <cooperative_groups.h>
-
+// large region has a team of blocks, which meet after each pass; a small one has one block.
 #include <algorithm>
 
 #include "gpu/walk/tile.cuh"
@@ -21,6 +19,7 @@ struct Searches {
   int64_t large_cells; // a box of more has a launch of its own
   int32_t large;       // that launch's region, or -1 where block i takes region i
   double *partials;    // two sets of terms by blocks, used in turn
+  unsigned *arrivals;  // where a team meets
   CmBeamSearch *ended;
   double *row_sums, *column_sums;
 };
@@ -35,6 +34,21 @@ struct Team {
 
   // Neighbouring lines go to different blocks, since a window covers few.
   __device__ int warp() const { return warp_index() * size + rank; }
+
+  // The arrivals add up to the counter's highest bit, so the last one flips it. A grid's own
+  // barrier would also wait for the other frames of a shared launch.
+  __device__ void meet(unsigned *arrivals) const {
+    constexpr unsigned phase = 1U << 31;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      __threadfence();
+      unsigned before = atomicAdd(arrivals, rank == 0 ? phase - (size - 1) : 1);
+      while (((before ^ *static_cast<volatile unsigned *>(arrivals)) & phase) == 0) {
+      }
+      __threadfence();
+    }
+    __syncthreads();
+  }
 };
 
 // Calls `body(place, value)` for the region's valid cells in every `step`th place of a row or a
@@ -87,10 +101,10 @@ __device__ __noinline__ CmBeamSums sum_run(const Source &source, const CmRegion 
                            return;
                          double w = value - level, x = place - origin, wx = w * x;
                          count++;
-                         sums.ww += w * w;
+                         sums.ww = fma(w, w, sums.ww);
                          sums.w += w;
                          sums.wx += wx;
-                         sums.wxx += wx * x;
+                         sums.wxx = fma(wx, x, sums.wxx);
                        });
   sums.count = count;
   return sums;
@@ -114,7 +128,7 @@ __device__ CmBeamSums sum_pass(const Source &source, const CmRegion &region,
 }
 
 // Leaves the sums of all the team's threads in each block's `totals`, the same bits in each.
-__device__ void merge_sums(const CmBeamSums &own, Team team, double *partials,
+__device__ void merge_sums(const CmBeamSums &own, Team team, double *partials, unsigned *arrivals,
                            double (&totals)[terms]) {
   __shared__ double of_warps[terms][warps];
   double mine[terms];
@@ -131,7 +145,7 @@ __device__ void merge_sums(const CmBeamSums &own, Team team, double *partials,
   if (team.size > 1) {
     if (term < terms && lane_index() == 0)
       partials[term * team.size + team.rank] = sum;
-    cooperative_groups::this_grid().sync();
+    team.meet(arrivals);
     if (term < terms) {
       sum = 0;
 #pragma unroll 8
@@ -196,7 +210,7 @@ __device__ __forceinline__ void search_beams(const Searches &job) {
 
   for (int pass = 0; search.stage < CM_BEAM_FOUND; pass++) {
     merge_sums(sum_pass(job.source, region, search, team), team,
-               job.partials + pass % 2 * terms * team.size, totals);
+               job.partials + pass % 2 * terms * team.size, job.arrivals, totals);
     if (threadIdx.x == 0) {
       CmBeamSums sums;
       CmBeamSearch next = search;
@@ -215,7 +229,7 @@ __device__ __forceinline__ void search_beams(const Searches &job) {
 
 struct Beams : State {
   uint64_t serial = 0;
-  Scratch regions, partials, ended{CM_MEMORY_PINNED}, profiles{CM_MEMORY_PINNED};
+  Scratch regions, partials, arrivals, ended{CM_MEMORY_PINNED}, profiles{CM_MEMORY_PINNED};
   Searches searches{};
 };
 
@@ -228,16 +242,24 @@ int64_t large_cells(const CmRegionSet &set) {
   return std::max<int64_t>(1 << 15, cells / 16);
 }
 
+// A warp for each row, or more blocks where the rows are long.
+int64_t team_size(const CmRegion &region) {
+  constexpr int64_t block_cells = 8192;
+  return divide_up(std::max(int64_t{region.width}, block_cells / warps) * region.height,
+                   block_cells);
+}
+
 void launch_beam(Lane &lane, CmBeamJob &job) {
   const CmRegionSet &set = *job.regions;
   Beams &kept = lane.state<Beams>();
   Searches &searches = kept.searches;
-  int blocks = lane.gpu().multiprocessors;
+  int64_t blocks = lane.gpu().multiprocessors;
   if (set.serial != kept.serial) {
     kept.serial = 0;
     searches.regions = upload(lane, kept.regions, set.regions, set.n_regions);
     searches.large_cells = large_cells(set);
     searches.partials = kept.partials.reserve<double>(size_t{2} * terms * blocks);
+    searches.arrivals = reserve_zeroed<unsigned>(lane, kept.arrivals, 1);
     searches.ended = kept.ended.reserve<CmBeamSearch>(set.n_regions);
     searches.row_sums = kept.profiles.reserve<double>(set.n_rows + set.n_columns);
     searches.column_sums = searches.row_sums + set.n_rows;
@@ -249,12 +271,10 @@ void launch_beam(Lane &lane, CmBeamJob &job) {
   const Kernel<Searches> kernel = shareable<search_beams, threads, 1>();
   bool any_small = false;
   for (searches.large = 0; searches.large < set.n_regions; searches.large++) {
-    if (is_large(searches, set.regions[searches.large]))
-      lane.in_turn([=, own = searches](cudaStream_t stream) mutable {
-        void *arguments[] = {&own};
-        check(cudaLaunchCooperativeKernel(kernel.alone, blocks, threads, arguments, 0, stream),
-              "launch a kernel");
-      });
+    const CmRegion &region = set.regions[searches.large];
+    if (is_large(searches, region))
+      launch(lane, Start::together, kernel, {std::min(team_size(region), blocks), threads},
+             searches);
     else
       any_small = true;
   }

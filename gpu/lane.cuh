@@ -30,7 +30,9 @@ struct Grid {
 
 // A kernel that starts early is set up while the one before it runs, which hides the gap between
 // the two. It must call await_predecessor() before it touches memory that any kernel writes.
-enum class Start { in_turn, early };
+// The blocks of one that starts together, at most one for each multiprocessor, all run at once and
+// may wait for each other.
+enum class Start { in_turn, early, together };
 
 // The `__global__` functions of a kernel, which kernel.cuh makes.
 struct Entries {

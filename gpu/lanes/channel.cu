@@ -88,7 +88,8 @@ void Channel::send(const std::vector<Level> &levels) {
     for (const Sharing &sharing : level.launches) {
       Launch launch = *sharing.launch;
       auto count = static_cast<int>(sharing.arguments.size());
-      if (sharing.record != just_launched)
+      // The kernel before it may be another frame's, or the one that brings its arguments.
+      if (launch.start == Start::early && (count > 1 || sharing.record != just_launched))
         launch.start = Start::in_turn;
       count > 1 ? stream_.launch_shared(launch, arguments, count)
                 : stream_.launch(launch, sharing.arguments[0]);

@@ -7,15 +7,13 @@ namespace {
 
 using namespace steps;
 
-constexpr size_t most_sharers = 65535; // a grid's limit in z
-
 bool can_join(const Sharing &sharing, const Launch &launch) {
   const Entries &entries = sharing.launch->entries;
   const Grid &a = sharing.launch->grid, &b = launch.grid;
   return entries.shared == launch.entries.shared && entries.state == launch.entries.state &&
          a.blocks == b.blocks && a.rows == b.rows && a.shared_bytes == b.shared_bytes &&
          a.threads.x == b.threads.x && a.threads.y == b.threads.y && a.threads.z == b.threads.z &&
-         sharing.arguments.size() < most_sharers;
+         sharing.launch->start == launch.start;
 }
 
 // Places one record's steps. Each operator returns false where its step must wait for another's.

@@ -1,5 +1,7 @@
 #include "gpu/lanes/stream.cuh"
 
+#include <algorithm>
+
 namespace cm {
 
 Stream::Stream(const CmDevice *device) : device_(*static_cast<const Device *>(device)) {
@@ -14,7 +16,7 @@ Stream::~Stream() {
   });
 }
 
-void Stream::send(const void *function, const Launch &launch, unsigned layers, bool early,
+void Stream::send(const void *function, const Launch &launch, unsigned layers,
                   void **parameters) const {
   constexpr int shared_without_asking = 48 << 10;
   const Grid &grid = launch.grid;
@@ -23,16 +25,21 @@ void Stream::send(const void *function, const Launch &launch, unsigned layers, b
                                device_.shared_bytes - static_shared_bytes),
           "enlarge a kernel's shared memory");
 
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchAttribute start{};
+  if (launch.start == Start::together) {
+    start.id = cudaLaunchAttributeCooperative;
+    start.val.cooperative = 1;
+  } else if (launch.start == Start::early && device_.compiled_for >= 90) {
+    start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    start.val.programmaticStreamSerializationAllowed = 1;
+  }
   cudaLaunchConfig_t configuration{};
   configuration.gridDim = dim3(static_cast<unsigned>(grid.blocks), grid.rows, layers);
   configuration.blockDim = grid.threads;
   configuration.dynamicSmemBytes = grid.shared_bytes;
   configuration.stream = handle_;
-  configuration.attrs = &overlap;
-  configuration.numAttrs = early && device_.compiled_for >= 90 ? 1 : 0;
+  configuration.attrs = &start;
+  configuration.numAttrs = start.id != cudaLaunchAttributeIgnore ? 1 : 0;
   check(cudaLaunchKernelExC(&configuration, function, parameters), "launch a kernel");
 }
 
@@ -40,14 +47,23 @@ void Stream::launch(const Launch &launch, const void *arguments) const {
   void *parameters[most_parameters] = {const_cast<void *>(arguments)};
   if (launch.entries.list != nullptr)
     launch.entries.list(parameters[0], parameters);
-  send(launch.entries.alone, launch, 1, launch.start == Start::early, parameters);
+  send(launch.entries.alone, launch, 1, parameters);
 }
 
-// Never early: the kernel before it may be the one that brings its arguments.
-void Stream::launch_shared(const Launch &launch, const void *arguments, int count) const {
-  void *parameters[] = {static_cast<void *>(&arguments), &count};
-  send(launch.entries.shared, launch, launch.entries.state != nullptr ? 1 : count, false,
-       parameters);
+void Stream::launch_shared(const Launch &launch, const char *arguments, int count) const {
+  constexpr int most_layers = 65535;
+  bool in_order = launch.entries.state != nullptr;
+  int64_t most = in_order ? count
+                 : launch.start == Start::together
+                     ? device_.multiprocessors / (launch.grid.blocks * launch.grid.rows)
+                     : most_layers;
+  while (count > 0) {
+    auto frames = static_cast<int>(std::min<int64_t>(count, most));
+    void *parameters[] = {static_cast<void *>(&arguments), &frames};
+    send(launch.entries.shared, launch, in_order ? 1 : frames, parameters);
+    arguments += frames * launch.size;
+    count -= frames;
+  }
 }
 
 void Stream::copy(const CmCopy &copy) const {

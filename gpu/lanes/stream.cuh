@@ -21,7 +21,7 @@ public:
 
   void launch(const Launch &launch, const void *arguments) const;
   // For `count` frames, whose arguments are an array on the device.
-  void launch_shared(const Launch &launch, const void *arguments, int count) const;
+  void launch_shared(const Launch &launch, const char *arguments, int count) const;
   void copy(const CmCopy &copy) const;
   void clear(void *memory, size_t bytes) const;
   void await(const Moment &moment) const;
@@ -29,8 +29,7 @@ public:
   void await(cudaStream_t other);
 
 private:
-  void send(const void *function, const Launch &launch, unsigned layers, bool early,
-            void **parameters) const;
+  void send(const void *function, const Launch &launch, unsigned layers, void **parameters) const;
 
   const Device &device_;
   cudaStream_t handle_ = nullptr;
