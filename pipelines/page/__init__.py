@@ -1,0 +1,1 @@
+"""The server of pipelines/live. The page itself is in web/."""
