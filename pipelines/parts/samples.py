@@ -1,12 +1,12 @@
 """The inputs of the manual's examples, and of a recipe that is given none. They never vary."""
 
-import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
+import cudamatrix
+from cudamatrix import Element
+from parts.files import temporary
 from parts.scene import gaussian
 from parts.scene import write as write_scene
 
@@ -18,18 +18,10 @@ def _random(seed: int = 1) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def _write(path: Path, stack: np.ndarray, elements: str, suffix: str) -> None:
-    """Sends a stack through elements that end in a sink, which goes by the suffix."""
-    command = f"gst-launch-1.0 -q matrixfilesrc location=in.npy ! {elements} location=out{suffix}"
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(Path(folder, "in.npy"), stack)
-        subprocess.run(command.split(), cwd=folder, check=True)
-        shutil.move(Path(folder, f"out{suffix}"), path)
-
-
 def save(path: Path, array: np.ndarray) -> None:
+    """As TIFF if the name says so, and otherwise as a .npy file under that very name."""
     if path.suffix == ".tif":
-        _write(path, array, "matrixfilesink", ".tif")
+        cudamatrix.run(array, Element("matrixfilesink", location=path))
         return
     with open(path, "wb") as file:
         np.save(file, array)
@@ -71,8 +63,9 @@ def diffraction(path: Path) -> None:
     light = [1 + 80 * _specks(random.uniform(0, (480, 360), (n, 2)), np.ones(n)) for n in counts]
     stack = random.poisson(light).astype(np.uint16)
     stack[:, 170:187] = 65535
-    record = "cudamap valid-max=65534 type=uint16 backend=cpu ! matrixfilesink compression=bslz4"
-    _write(path, stack, record, ".h5")
+    record = Element("matrixfilesink", location=path.with_suffix(".h5"), compression="bslz4")
+    cudamatrix.run(stack, ["cudamap valid-max=65534 type=uint16 backend=cpu", record])
+    path.with_suffix(".h5").replace(path)
 
 
 def _radii(shape: tuple[int, int], x: float, y: float) -> np.ndarray:
@@ -161,8 +154,9 @@ def video(path: Path) -> None:
         for floor, height in shots
         for i in range(15)
     ]
-    encode = "videoconvert ! vp8enc deadline=1 target-bitrate=2000000 ! webmmux ! filesink"
-    _write(path, np.array(frames, np.uint8), encode, ".webm")
+    encode = "videoconvert ! vp8enc deadline=1 target-bitrate=2000000 ! webmmux"
+    stack = cudamatrix.File(temporary(lambda file: save(file, np.array(frames, np.uint8))))
+    cudamatrix.run(stack, [encode, Element("filesink", location=path)])
 
 
 def trajectory(path: Path) -> None:
