@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import ROOT, run_program
+from support import ROOT, SINK, run, run_program
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 TIMEOUT = 120
@@ -23,12 +23,18 @@ GSTREAMER_S_OWN = {
 
 
 @pytest.fixture(scope="module")
-def examples(tmp_path_factory):
-    """Runs tools/examples. Its first run generates the samples for all."""
-    samples = {"CUDAMATRIX_SAMPLES": str(tmp_path_factory.mktemp("samples"))}
+def samples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    run_program([sys.executable, ROOT / "pipelines" / "samples", folder], timeout=TIMEOUT)
+    return folder
+
+
+@pytest.fixture
+def examples(samples):
+    """Runs tools/examples."""
     return lambda *words: run_program(
         [sys.executable, ROOT / "tools" / "examples", *words],
-        env=samples,
+        env={"CUDAMATRIX_SAMPLES": str(samples)},
         timeout=TIMEOUT,
         check=False,
     )
@@ -57,6 +63,15 @@ def test_the_tool_of_the_examples_finds_and_mends_wrong_output(examples, tmp_pat
     assert page.read_text() == right
     page.write_text("```console\n$ false\n```\n")
     assert "this fails:\n$ false" in examples(page).stderr
+
+
+def test_the_elements_for_each_job_run(samples, monkeypatch):
+    section = (ROOT / "docs" / "jobs.md").read_text().split("## What to do")[1].split("\n## ")[0]
+    jobs = re.findall(r"\| `(.+)` \|$", section, re.M)
+    assert len(jobs) > 20
+    monkeypatch.chdir(samples)
+    for elements in jobs:
+        run(f"matrixfilesrc location=raw.npy num-buffers=2 ! {elements} ! {SINK}")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
