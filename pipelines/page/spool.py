@@ -10,19 +10,25 @@ CHUNK = 1 << 16
 
 
 class Spool:
-    def __init__(self, path: str | None) -> None:
-        """Without a path the file has no name, so that not even a kill leaves it behind. It is not
-        in /tmp, which is often memory."""
-        self._path = path
-        self._folder = os.environ.get("TMPDIR") or "/var/tmp"
-        self._file = open(path, "xb+") if path else tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+    def __init__(self, path: str | None, keep: bool) -> None:
+        """Without a path it is a temporary file, though not in /tmp, which is often memory. Unless
+        it is to be kept it has no name, so that not even a kill leaves it behind."""
+        folder = os.environ.get("TMPDIR") or "/var/tmp"
+        self.path = path
+        self.name = path or f"the table in {folder}"  # for messages
+        try:
+            if path:
+                self._fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
+            else:
+                self._fd, self.path = tempfile.mkstemp(".csv", "cudamatrix-live-", folder)
+        except OSError as error:
+            advice = "Name another file with --table."
+            raise OSError(f"Cannot write {self.name}: {error.strerror}. {advice}") from None
+        if self.path and not (path or keep):
+            os.unlink(self.path)
+            self.path = None
         self._start = 0  # of the rows that are downloaded; 0 is after the header
-        self.location = f"/dev/fd/{self._file.fileno()}"
-
-    @property
-    def name(self) -> str:
-        """For messages."""
-        return self._path or f"the table in {self._folder}"
+        self.location = f"/dev/fd/{self._fd}"
 
     @property
     def sink(self) -> cudamatrix.Element:
@@ -32,10 +38,10 @@ class Spool:
 
     @property
     def size(self) -> int:
-        return os.fstat(self._file.fileno()).st_size - self._start
+        return os.fstat(self._fd).st_size - self._start
 
     def _read(self, start: int, end: int) -> bytes:
-        return os.pread(self._file.fileno(), min(end - start, CHUNK), start)
+        return os.pread(self._fd, min(end - start, CHUNK), start)
 
     def _end_of_rows(self) -> int:
         """A row that is just being written does not count."""
@@ -58,6 +64,6 @@ class Spool:
         return len(header[0] + header[1]) + end - start, parts()
 
     def close(self) -> None:
-        if self._path and self._start + self.size == 0:
-            os.unlink(self._path)
-        self._file.close()
+        if self.path and self._start + self.size == 0:
+            os.unlink(self.path)
+        os.close(self._fd)

@@ -12,12 +12,12 @@ QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
 @pytest.fixture
-def live():
-    """Starts pipelines/live with these arguments."""
+def live(tmp_path):
+    """Starts pipelines/live with these arguments. Its temporary files are the test's."""
     started = []
 
     def start(*arguments, **options):
-        started.append(Live(*arguments, **options))
+        started.append(Live(*arguments, env={**os.environ, "TMPDIR": str(tmp_path)}, **options))
         return started[-1]
 
     yield start

@@ -4,12 +4,13 @@ import os
 import resource
 import socket
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 from serving import TIMEOUT, Refused, command, eventually, noise, rows_of
 
-from support import gst_launch, run_program
+from support import ROOT, gst_launch, run_program
 
 ODD_NAMES = ['=a "b"; x=1, \\', "<i>µ</i> ! $(id) `id` 'q'", "NULL"]
 CAMERA = "videotestsrc is-live=true pattern=snow ! video/x-raw,format=GRAY8,width=64,height=48"
@@ -154,6 +155,20 @@ def test_a_video_steps_back_to_the_same_numbers(live, tmp_path):
     assert figures(page.look_at(3, "paused"), "sum") == {"frame": lumas[3].sum()}
 
 
+def test_a_detector_s_gaps_stay_invalid(live, save):
+    for module in ("zmq", "cbor2", "lz4"):
+        pytest.importorskip(module)
+    path = save(np.float32([[[1, np.nan, 3]], [[4, 5, np.nan]]]))
+    words = [sys.executable, ROOT / "pipelines" / "detector", path, "--port", "0", "--rate", "1000"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as detector:
+        try:
+            page = live("--source", f"dectrissrc uri={detector.stderr.readline().split()[-1]}")
+            assert page.look_at(1, "ended")["levels"].tolist() == [[[0, 254, 255]]]
+        finally:
+            detector.kill()
+    assert numbers(page.table(), "sum") == [4, 9]
+
+
 def test_the_charts_have_every_frame(live, save):
     stack = noise(3456, 2, 2)
     page = live(save(stack), "--rate", 0)
@@ -170,7 +185,7 @@ def test_the_charts_have_every_frame(live, save):
 
 
 def test_a_stalled_browser_loses_no_record_and_ctrl_c_keeps_the_table(live, tmp_path):
-    page = live("--source", CAMERA + ",framerate=300/1", "--table", table := tmp_path / "t.csv")
+    page = live("--source", CAMERA + ",framerate=300/1")
     page.look_at(state="live")
     with pytest.raises(Refused, match="live source"):
         page.send("pause")
@@ -182,29 +197,31 @@ def test_a_stalled_browser_loses_no_record_and_ctrl_c_keeps_the_table(live, tmp_
         )
         before = len(page.table())
         eventually(lambda: len(page.table()) > before + 100)
-        assert page.interrupt()[0] == 0
+        status, said = page.interrupt()
+    [table] = tmp_path.iterdir()
+    assert (status, f"kept in {table}" in said) == (0, True)
     frames = numbers(rows_of(table.read_text()))
     assert frames == list(range(len(frames)))
     assert len(frames) > before + 100
 
 
-def test_an_error_leaves_the_page_and_the_table(live, save):
+def test_an_error_leaves_the_page_and_the_table(live, save, tmp_path):
     path = save(noise(5, 12, 16))
     os.truncate(path, path.stat().st_size - 10)
-    page = live(path, "--rate", 0)
+    page = live(path, "--rate", 0, "--table", tmp_path / "t.csv")
     assert path.name in page.look_at(3, "failed")["message"]
     assert numbers(page.table()) == [0, 1, 2, 3]
     status, said = page.interrupt()
     assert status == 1
     assert path.name in said
+    assert numbers(rows_of((tmp_path / "t.csv").read_text())) == [0, 1, 2, 3]
 
 
 def test_a_full_disk_is_named(live, save, tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
-    folder = {**os.environ, "TMPDIR": str(tmp_path)}
-    page = live(save(noise(99, 2, 2)), "--rate", 0, preexec_fn=limit, env=folder)
+    page = live(save(noise(99, 2, 2)), "--rate", 0, preexec_fn=limit)
     assert f"the table in {tmp_path}" in page.look_at(state="failed")["message"]
     frames = numbers(page.table())
     assert frames == list(range(len(frames))) != []
@@ -217,6 +234,7 @@ def test_what_cannot_start_says_why(save, tmp_path):
     assert not table.exists()
     assert "6x4" in refusal(path, "--regions", "wide,x=0,y=0,width=7,height=1").replace("×", "x")
     assert "takes only" in refusal(path, "--regions", "tile,columns=2,rows=2")
+    assert "Name another file" in refusal(path, "--table", tmp_path / "missing" / "t.csv")
     table.write_text("old")
     assert "exists" in refusal(path, "--table", table)
     with socket.create_server(("127.0.0.1", 0)) as taken:

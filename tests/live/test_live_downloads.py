@@ -1,7 +1,6 @@
 """What the page costs the link to the GPU. The session runs in this process, for its counters."""
 
 import contextlib
-import re
 
 import pytest
 from serving import LOOK, eventually, imported, noise
@@ -14,7 +13,7 @@ def test_only_the_frames_that_are_shown_come_down(save):
         imported(f"page.{name}") for name in ("player", "regions", "request")
     )
     frames = f"matrixfilesrc location={save(noise(400, 48, 64))} ! identity sleep-time=1000"
-    with contextlib.closing(imported("page.spool").Spool(None)) as spool:
+    with contextlib.closing(imported("page.spool").Spool(None, keep=False)) as spool:
         session = imported("page.session").Session(
             "",
             cudamatrix.Source(f"{frames} ! cudatranspose backend=cuda"),
@@ -37,4 +36,4 @@ def test_only_the_frames_that_are_shown_come_down(save):
             eventually(has_ended)
             stats = session._player.stream.get("cudatranspose", "stats")
     assert 1 < len(shown) < 100
-    assert int(re.search(r"downloads=\(\w+\)(\d+)", stats)[1]) == len(shown)
+    assert stats["downloads"] == len(shown)
