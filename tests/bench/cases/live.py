@@ -17,21 +17,25 @@ import numpy as np
 from rig import Bench, Case, Row, at_least, rate, require, share
 
 PROGRAM = Path(__file__).parents[3] / "pipelines" / "live"
-HEIGHT, WIDTH, STACK, LINKS = 2160, 3840, 16, 4000
-TURNS, SECONDS = 3, 0.5
+HEIGHT, WIDTH, STACK, LINKS = 2160, 3840, 16, 600
+TURNS, SECONDS = 3, 0.4
 PICTURE_SECONDS = 1 / 30  # the page asks no more often
 LOOK = {"size": [1280, 720], "ends": "extremes", "scale": "linear"}
 
 
-def write_run(folder: Path, masked: bool) -> np.ndarray:
+def write_run(folder: Path) -> np.ndarray:
     """A long run, of links to one stack that is larger than the caches. Every frame is the one
-    returned, in which the gaps of a detector read 65535."""
-    y, x = np.ogrid[:HEIGHT, :WIDTH]
-    light = 100 + 3000 * np.exp(-(((x - 1900) / 500) ** 2)) * np.exp(-(((y - 1000) / 300) ** 2))
+    returned: a noisy beam, and a detector's gap that reads 0."""
+    y, x = (np.arange(side, dtype=np.float32) for side in (HEIGHT, WIDTH))
+    beam = np.outer(np.exp(-(((y - 1000) / 300) ** 2)), np.exp(-(((x - 1900) / 500) ** 2)))
+    light = 100 + 3000 * beam
     noise = np.random.default_rng(0).standard_normal(light.shape, np.float32)
     frame = (light + np.sqrt(light) * noise).astype(np.uint16)
-    frame[:, 1000:1010] = 65535 if masked else 100
-    np.save(folder / ".stack.npy", np.broadcast_to(frame, (STACK, HEIGHT, WIDTH)))
+    frame[:, 1000:1010] = 0
+    with open(folder / ".stack.npy", "wb") as stack:
+        header = {"descr": frame.dtype.str, "fortran_order": False, "shape": (STACK, HEIGHT, WIDTH)}
+        np.lib.format.write_array_header_1_0(stack, header)
+        stack.writelines([frame] * STACK)
     for number in range(LINKS):
         (folder / f"{number}.npy").symlink_to(".stack.npy")
     return frame
@@ -44,10 +48,13 @@ class Tab:
         self.charts: dict[str, Any] = {"fields": ["sum", "mean", "max"], "tier": 1}
         self.seen = None
 
+    def post(self, name: str, members: dict[str, Any]) -> bytes:
+        headers = {"Origin": f"http://{self.host}"}
+        self.connection.request("POST", self.path + name, json.dumps(members), headers)
+        return zlib.decompress(self.connection.getresponse().read())
+
     def look(self) -> tuple[dict[str, Any], bytes]:
-        body = json.dumps({**LOOK, "charts": self.charts, "seen": self.seen})
-        self.connection.request("POST", self.path + "look", body, {"Origin": f"http://{self.host}"})
-        packed = zlib.decompress(self.connection.getresponse().read())
+        packed = self.post("look", {**LOOK, "charts": self.charts, "seen": self.seen})
         end = 4 + int.from_bytes(packed[:4], "little")
         answer = json.loads(packed[4:end])
         self.seen = answer.get("picture", {}).get("key", self.seen)
@@ -70,28 +77,30 @@ class Tab:
         return list(csv.DictReader(self.connection.getresponse().read().decode().splitlines()))
 
 
-def page(bench: Bench, backend: str, masked: bool) -> Iterator[Row]:
+def page(bench: Bench, backend: str) -> Iterator[Row]:
     if backend == "cuda":
         bench.gpu()
-    frame = write_run(folder := bench.folder(), masked)
-    options = ["--port", "0", "--rate", "0", "--backend", backend, "--valid-max=65534"]
-    command = [sys.executable, PROGRAM, folder, *options[: None if masked else -1]]
+    frame = write_run(folder := bench.folder())
+    options = ["--port=0", "--paused", "--rate=0", "--valid-min=1", f"--backend={backend}"]
+    command = [sys.executable, PROGRAM, folder, *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     server = bench.cleanup.enter_context(subprocess.Popen(command, text=True, **pipes))
     bench.cleanup.callback(server.kill)
+    total = str(frame.sum())
+    pixels = np.maximum.reduce([frame[y::3, x::3] for y in range(3) for x in range(3)])
+    low, high = pixels[pixels > 0].min(), pixels.max()
+    expected = np.where(pixels > 0, (pixels / 1 - low) * 254 / (high - low), 255)
+
     address = server.stdout.readline().strip()
     require(bool(address), "" if address else server.stderr.read())
     tab = Tab(address)
     while not (levels := tab.look()[1]):
         time.sleep(0.1)
-
-    valid = np.ma.masked_equal(frame, 65535)
-    total = str(valid.sum())
-    pixels = valid.reshape(720, 3, 1280, 3).max(3).max(1)
-    expected = (254 * (pixels / 1 - pixels.min()) / (pixels.max() - pixels.min())).filled(255)
     error = np.abs(np.frombuffer(levels, np.uint8) - expected.ravel()).max()
     require(error < 0.51, "the picture is wrong")
 
+    tab.post("play", {})
+    time.sleep(SECONDS / 2)
     pictures, edges = [], [time.time_ns()]
     for _ in range(TURNS):
         time.sleep(SECONDS)
@@ -111,6 +120,5 @@ def page(bench: Bench, backend: str, masked: bool) -> Iterator[Row]:
 
 
 def cases() -> Iterator[Case]:
-    yield Case("4K uint16, GPU", page, "cuda", False)
-    yield Case("4K uint16 with gaps, GPU", page, "cuda", True)
-    yield Case("4K uint16, CPU", page, "cpu", False)
+    yield Case("the page, 4K uint16 with a gap, GPU", page, "cuda")
+    yield Case("the page, 4K uint16 with a gap, CPU", page, "cpu")
