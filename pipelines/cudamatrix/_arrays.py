@@ -1,6 +1,7 @@
 """From arrays of any kind to blocks of frames that the plugin reads where they lie."""
 
 import ctypes
+import functools
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -17,14 +18,14 @@ from ._table import Frame
 MOST_FRAMES, MOST_BYTES, MOST_CONVERTED_BYTES = 1024, 256 << 20, 8 << 20
 MOST_SIDE = 2**31 - 1
 COLOURS = ("RGB", "BGR", "RGBA", "BGRA")
+PROTOCOLS = ("__dlpack__", "__array__", "__array_interface__")
 _TYPES = {dtype: index for index, dtype in enumerate(CELL_TYPES)} | {np.dtype(bool): 0}
 
 Colour: TypeAlias = str | bool | None
 
 
 def is_array(frames: object) -> bool:
-    kinds = ("__array__", "__dlpack__", "__array_interface__")
-    return isinstance(frames, np.ndarray | Frame) or any(hasattr(frames, each) for each in kinds)
+    return isinstance(frames, (np.ndarray, Frame)) or any(hasattr(frames, n) for n in PROTOCOLS)
 
 
 def frame_count(frames: Any, colour: Colour) -> int | None:
@@ -62,6 +63,7 @@ def _check_colour(shape: tuple[int, ...], dtype: np.dtype, colour: Colour) -> by
     return name.ljust(shape[-1], "A").encode()
 
 
+@functools.lru_cache(64)
 def _check(shape: tuple[int, ...], dtype: np.dtype, colour: Colour) -> bytes | None:
     if dtype not in _TYPES and dtype.newbyteorder("=") not in _TYPES:
         raise TypeError(f"Frames hold integers, floats of up to 64 bits or booleans, not {dtype}.")
@@ -77,16 +79,23 @@ def _check(shape: tuple[int, ...], dtype: np.dtype, colour: Colour) -> bytes | N
     return colours
 
 
-def _row_stride(array: np.ndarray, axes: int) -> int | None:
-    """None unless the plugin can read the frames, whose own axes are the last so many, in place."""
-    shape, strides, size = array.shape, array.strides, array.itemsize
+@functools.lru_cache(64)
+def _stride_of(
+    shape: tuple[int, ...], strides: tuple[int, ...], size: int, axes: int
+) -> int | None:
     for axis in range(-1, -axes, -1):
         if shape[axis] > 1 and strides[axis] != size:
             return None
         size *= shape[axis]
     stride = strides[-axes] if shape[-axes] > 1 else size
-    fits = stride == size or size < stride <= MOST_SIDE
-    return stride if fits and array.dtype.isnative and array.flags.aligned else None
+    return stride if stride == size or size < stride <= MOST_SIDE else None
+
+
+def _row_stride(array: np.ndarray, axes: int) -> int | None:
+    """None unless the plugin can read the frames, whose own axes are the last so many, in place."""
+    if not (array.dtype.isnative and array.flags.aligned):
+        return None
+    return _stride_of(array.shape, array.strides, array.itemsize, axes)
 
 
 def _indices(array: Any, axes: int, most: int, in_place: bool) -> Iterator[tuple[Any, ...]]:
@@ -137,15 +146,18 @@ def _open(given: Any, colour: Colour) -> tuple[Any, int]:
     """NumPy's view and the GPU; but what is read from a file in slices stays as it is."""
     if isinstance(given, np.ndarray):
         return np.asarray(given) if isinstance(given, np.matrix) else given, -1
-    if isinstance(given, str | bytes | os.PathLike):
-        raise TypeError("Several files are given as a folder or as a pattern: 'run/img_*.tif'.")
+    axes = 3 if colour else 2
     if hasattr(given, "__dlpack__"):
         array, gpu = borrow(given)
-        axes = 3 if colour else 2
         if gpu >= 0 and array.ndim >= axes and _row_stride(array, axes) is None:
             return borrow(_packed_on_gpu(given))
         return array, gpu
-    is_sliced = isinstance(getattr(given, "dtype", None), np.dtype) and len(given.shape) > 2
+    if isinstance(given, str | bytes | os.PathLike):
+        raise TypeError(
+            "That is a file's name. measure() and a Stream read a file, and several as a folder or "
+            "as a pattern: 'run/img_*.tif'."
+        )
+    is_sliced = isinstance(getattr(given, "dtype", None), np.dtype) and len(given.shape) > axes
     return given if is_sliced else np.asanyarray(given), -1
 
 
@@ -162,7 +174,7 @@ def blocks_of(given: Any, colour: Colour) -> Iterable[Frames]:
     if gpu >= 0 and row_stride is None:
         raise ValueError("The rows of an array on a GPU must be packed; make it contiguous first.")
     if len(array.shape) == axes:
-        return [_lend(np.asanyarray(array[...]), gpu, colours, row_stride)]
+        return [_lend(array, gpu, colours, row_stride)]
     if 0 in array.shape:
         return [_lend(np.empty((0, *array.shape[-axes:]), array.dtype), -1, colours, None)]
     return _cut(array, gpu, colours, row_stride)

@@ -76,9 +76,10 @@ def frames_of(batches: Sequence[Batch], lone: bool = False) -> Any:
 
 
 @functools.lru_cache(256)
-def _places(fields: bytes) -> dict[str, int]:
-    names = fields.decode(errors="replace").split("\n")[:-1]
-    return {name: index for index, name in enumerate(names)}
+def _heading(text: bytes) -> tuple[str, str, dict[str, int]]:
+    """The factory, the element, and each field's place."""
+    factory, element, *names = text.decode(errors="replace").split("\r")
+    return factory, element, {name: index for index, name in enumerate(names)}
 
 
 def _objects(items: Sequence[object] | np.ndarray) -> np.ndarray:
@@ -92,9 +93,7 @@ class Segment:
         self.batch, self.position = batch, position
         self.native = batch.native.tables[index]
         self.n_rows: int = self.native.n_rows
-        self.names = _places(self.native.fields)
-        self.element = self.native.element.decode(errors="replace")
-        self.factory = self.native.factory.decode()
+        self.factory, self.element, self.names = _heading(self.native.heading)
         self.columns: dict[str, np.ndarray] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -109,9 +108,9 @@ class Segment:
         return np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
 
     def column(self, name: str) -> np.ndarray:
-        if name not in self.columns:
-            self.columns[name] = self._read(self.native.columns[self.names[name]])
-        return self.columns[name]
+        if (column := self.columns.get(name)) is None:
+            column = self.columns[name] = self._read(self.native.columns[self.names[name]])
+        return column
 
     def _read(self, column: _native.Column) -> np.ndarray:
         kind, rows = column.type, self.n_rows
@@ -127,13 +126,11 @@ class Segment:
         return values
 
     def _read_arrays(self, column: _native.Column) -> np.ndarray:
-        rows = self.n_rows
+        rows, values, dtype = self.n_rows, column.values, VALUE_TYPES[column.type]
+        if not column.is_ragged and not column.absent.size:
+            return view(self.batch, values.data, dtype, rows, column.length)
         ends = view(self.batch, column.ends.data, "=i8", rows)
-        count = int(ends[-1]) if rows else 0
-        values = view(self.batch, column.values.data, VALUE_TYPES[column.type], count)
-        if not column.absent.size and (rows < 2 or (np.diff(ends) == ends[0]).all()):
-            return values.reshape(rows, count // max(rows, 1))
-        arrays = _objects(np.split(values, ends[:-1]))
+        arrays = _objects(np.split(view(self.batch, values.data, dtype, int(ends[-1])), ends[:-1]))
         arrays[self.batch.flags(column.absent, rows)] = None
         return arrays
 

@@ -73,7 +73,9 @@ def text_of(value: Any, save: Saver) -> str:
         return os.fsdecode(value)
     if isinstance(value, list | tuple | set) and value and all(isinstance(v, str) for v in value):
         return "+".join(value)
-    array = np.asanyarray(value.tolist() if hasattr(value, "__cuda_array_interface__") else value)
+    if hasattr(value, "__cuda_array_interface__"):
+        value = value.cpu() if hasattr(value, "cpu") else value.get()  # PyTorch's way, or CuPy's
+    array = np.asanyarray(value)
     if array.ndim > 1:
         return save(array)
     if array.ndim == 1:

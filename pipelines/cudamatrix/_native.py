@@ -44,17 +44,17 @@ class Column(Structure):
     _fields_ = (
         ("type", c_int64),
         *_fields(Bytes, "values text ends absent"),
-        *_fields(c_int64, "first_text n_texts text_start"),
+        *_fields(c_int64, "length is_ragged first_text n_texts text_start"),
     )
 
 
 class Columns(Structure):
     _fields_ = (
-        *_fields(c_char_p, "element factory fields"),
+        ("heading", c_char_p),
         *_fields(c_int64, "n_rows n_columns"),
         ("columns", POINTER(Column)),
         ("ends", Bytes),
-        *_fields(c_void_p, "declaration latest"),
+        ("declaration", c_void_p),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ._arrays import Colour, is_lone
+from ._arrays import Colour, is_array, is_lone
 from ._batch import Batch, frames_of
 from ._description import Elements
 from ._errors import Error
@@ -104,7 +104,7 @@ class Pipeline(Running):
 
     def _process(self, frames: Any, keeps_frames: bool) -> list[Batch]:
         self._session.check_process()
-        if source_of(frames):
+        if not is_array(frames) and source_of(frames):
             raise TypeError("A Pipeline takes arrays. For a file, use measure() or a Stream.")
         with self._session.lock:
             session = self._enter(keeps_frames)

@@ -45,6 +45,8 @@ def _value_of(text: str) -> Any:
 
 def _explained(error: Error) -> Error:
     """The parser does not say which properties and values there are, but setting one does."""
+    if found := re.match(r"could not link cudamatrixentry to (\S*src)\d*\b", str(error)):
+        return Error(f"{found[1]} takes no frames. Give it as the frames: a path, or Source(...).")
     if found := _BAD_PROPERTY.fullmatch(str(error)):
         try:
             Session(None, Element(found[2], **{found[1]: found[3] or ""})).close()
@@ -151,9 +153,10 @@ class Session:
             warn(text)
 
     def start(self, gpu: int = -1, one_by_one: bool = False) -> None:
-        self.has_started = True
         one_by_one &= self.may_choose_depth
-        self.note(self.library.session_start(self.handle, gpu, one_by_one))
+        status = self.library.session_start(self.handle, gpu, one_by_one)
+        self.has_started = not status & ENDED  # or a Pipeline's next call tries again
+        self.note(status)
 
     def wait(self, seconds: float, for_batch: bool = False) -> None:
         self.note(self.library.session_wait(self.handle, int(seconds * 1e6), for_batch))
@@ -182,8 +185,8 @@ class Session:
             blocks = blocks_of(array, colour)
             is_lone = isinstance(blocks, list)
             for frames in blocks:
+                self.array_type = type(array) if frames.gpu >= 0 else self.array_type
                 if frames.gpu != self.wanted.gpu:
-                    self.array_type = type(array)
                     self.want(gpu=frames.gpu)
                 drain = drain_each or (is_lone and index >= last)
                 if not self.has_started:
@@ -212,7 +215,7 @@ class Session:
 
     def end(self) -> None:
         """The end of the stream follows the frames so far."""
-        if not self.has_started:
+        if not self.has_started and not self.has_ended:
             self.start()
         self.deadline = min(self.deadline, time.monotonic() + SECONDS_TO_END)
         if not self.has_ended:
@@ -228,14 +231,17 @@ class Session:
                 if self.has_started:
                     self.want(tables=False, frames=False)
                     self.end()
+                    self.wait(0)
                     while not self.has_ended and time.monotonic() < self.deadline:
                         self.wait(SLICE)
             finally:
-                if self.has_ended or not self.has_started:
-                    self._stop()
-                else:  # an element is stuck, as in writing to a full pipe
-                    threading.Thread(target=self._stop, daemon=True).start()
+                is_stuck = self.has_started and not self.has_ended  # as in writing to a full pipe
                 self.has_ended = True
+                if is_stuck:
+                    threading.Thread(target=self._stop, daemon=True).start()
+                    warn("The elements were stopped before they had finished.")
+                else:
+                    self._stop()
 
     def _stop(self) -> None:
         self.library.session_close(self.handle)

@@ -49,6 +49,8 @@ class Stream(Running):
         hold_newest: bool = False,
     ) -> None:
         self._open(frames, elements, colour, progress, drain_each=True)
+        if hold_newest and not self._source:
+            raise ValueError("hold_newest is for a file or a Source; arrays stay yours.")
         self._session.want(
             tables=keep_records,
             frames=keep_frames,

@@ -29,16 +29,13 @@ class Table:
 
     def __init__(self, batches: Sequence[Batch] = ()) -> None:
         self._batches = batches
-        self._rows: np.ndarray | slice | None = None  # those that were chosen
-        self._cache: dict[str, np.ndarray] = {}
-
-    @cached_property
-    def _segments(self) -> list[Segment]:
-        return [
+        self._segments = [
             Segment(batch, index, position)
-            for position, batch in enumerate(self._batches)
+            for position, batch in enumerate(batches)
             for index in range(batch.native.n_tables)
         ]
+        self._rows: np.ndarray | slice | None = None  # those that were chosen
+        self._cache: dict[str, np.ndarray] = {}
 
     @cached_property
     def _order(self) -> np.ndarray | None:
@@ -113,9 +110,9 @@ class Table:
     def __getitem__(self, key: slice | np.ndarray | Sequence[int]) -> "Table": ...
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
-            if key not in self._cache:
-                self._cache[key] = self._column(key)
-            return self._cache[key]
+            if (column := self._cache.get(key)) is None:
+                column = self._cache[key] = self._column(key)
+            return column
         if isinstance(key, int | np.integer):
             row = range(len(self))[operator.index(key)]
             return {name: _plain(self[name][row : row + 1])[0] for name in self.columns}

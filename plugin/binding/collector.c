@@ -66,9 +66,7 @@ static gboolean locate(Collector *self, GstBuffer *buffer, GstCudaMatrixFrame *f
   if (!gst_cuda_matrix_frame_locate(frame, &self->format, buffer, error))
     return FALSE;
   *shape = gst_cuda_matrix_stack_shape(&self->format, frame->width, frame->height);
-  GstCudaMatrixGpu *gpu =
-      self->wanted.gpu < 0 ? NULL : gst_cuda_matrix_gpu_get((gint)self->wanted.gpu, NULL);
-  if (gpu && gst_cuda_matrix_stack_can_stay(gpu, buffer, frame))
+  if (gst_cuda_matrix_stack_suits_gpu(buffer, frame))
     shape->gpu = self->wanted.gpu;
   return TRUE;
 }

@@ -12,7 +12,7 @@ G_DECLARE_FINAL_TYPE(GstCudaMatrixCollector, gst_cuda_matrix_collector, GST, CUD
 typedef struct {
   gint64 tables, frames; /* whether to keep them */
   gint64 newest;         /* whether to hold the latest frame as it is */
-  gint64 gpu;            /* frames that are on this one stay there; or -1 */
+  gint64 gpu;            /* on which frames are kept; or -1 */
   gint64 most_frames;    /* that are expected; or 0 */
   gint64 most_bytes;     /* that may wait before upstream is held up; or 0 */
 } GstCudaMatrixWanted;

@@ -17,18 +17,16 @@ void gst_cuda_matrix_columns_init(GstCudaMatrixColumns *self, GstCaps *declarati
   const GValue *fields = gst_structure_get_value(structure, "fields");
   const GValue *types = gst_structure_get_value(structure, "types");
   guint count = gst_cuda_matrix_array_size(fields);
-  *self = (GstCudaMatrixColumns){.element = gst_structure_get_string(structure, "element"),
-                                 .factory = gst_structure_get_name(structure),
-                                 .n_columns = count,
+  GString *heading = g_string_new(gst_structure_get_name(structure));
+  g_string_append(g_string_append_c(heading, '\r'), gst_structure_get_string(structure, "element"));
+  *self = (GstCudaMatrixColumns){.n_columns = count,
                                  .columns = g_new0(Column, count),
-                                 .declaration = gst_caps_ref(declaration),
-                                 .latest = gst_caps_ref(declaration)};
-  GString *names = g_string_sized_new(255);
+                                 .declaration = gst_caps_ref(declaration)};
   for (guint i = 0; i < count; i++) {
-    g_string_append_c(g_string_append(names, gst_cuda_matrix_array_string(fields, i)), '\n');
+    g_string_append(g_string_append_c(heading, '\r'), gst_cuda_matrix_array_string(fields, i));
     self->columns[i].type = type_named(gst_cuda_matrix_array_string(types, i));
   }
-  self->fields = g_string_free(names, FALSE);
+  self->heading = g_string_free(heading, FALSE);
 }
 
 void gst_cuda_matrix_columns_clear(GstCudaMatrixColumns *self) {
@@ -39,10 +37,9 @@ void gst_cuda_matrix_columns_clear(GstCudaMatrixColumns *self) {
     g_free(column->absent.data);
   }
   g_free(self->columns);
-  g_free(self->fields);
+  g_free(self->heading);
   g_free(self->ends.data);
   gst_caps_unref(self->declaration);
-  gst_caps_unref(self->latest);
 }
 
 static gboolean agree_in(const GstCaps *a, const GstCaps *b, const gchar *field) {
@@ -52,11 +49,12 @@ static gboolean agree_in(const GstCaps *a, const GstCaps *b, const gchar *field)
 }
 
 gboolean gst_cuda_matrix_columns_take(GstCudaMatrixColumns *self, GstCaps *declaration) {
-  gboolean same = declaration == self->latest || (agree_in(declaration, self->latest, "element") &&
-                                                  agree_in(declaration, self->latest, "fields") &&
-                                                  agree_in(declaration, self->latest, "types"));
+  gboolean same =
+      declaration == self->declaration || (agree_in(declaration, self->declaration, "element") &&
+                                           agree_in(declaration, self->declaration, "fields") &&
+                                           agree_in(declaration, self->declaration, "types"));
   if (same)
-    gst_caps_replace(&self->latest, declaration);
+    gst_caps_replace(&self->declaration, declaration);
   return same;
 }
 
@@ -95,9 +93,13 @@ static gboolean append_texts(Column *to, const CudaMatrixColumn *from, GError **
 }
 
 static gboolean append_ends(Column *to, const CudaMatrixColumn *from, GError **error) {
+  if (to->ends.size == 0)
+    to->length = from->offsets[1];
   gint64 *ends = gst_cuda_matrix_bytes_extend(&to->ends, (gsize)from->n_rows * sizeof *ends, error);
-  for (gint64 row = 0; ends && row < from->n_rows; row++)
+  for (gint64 row = 0; ends && row < from->n_rows; row++) {
     ends[row] = (gint64)(to->values.size / sizeof(gint64)) + from->offsets[row + 1];
+    to->is_ragged |= from->offsets[row + 1] - from->offsets[row] != to->length;
+  }
   return ends != NULL;
 }
 

@@ -12,18 +12,18 @@ typedef struct {
   GstCudaMatrixBytes values, text;
   GstCudaMatrixBytes ends;   /* arrays: a gint64 for each row, where it ends in the values */
   GstCudaMatrixBytes absent; /* a byte for each row, up to the last that has no value */
+  gint64 length, is_ragged;  /* arrays: that of the first row; whether any other differs */
   /* The texts of the latest frame, which the next is likely to have too. */
   gint64 first_text, n_texts;
   gsize text_start;
 } GstCudaMatrixGrowingColumn;
 
 typedef struct {
-  const gchar *element, *factory;
-  gchar *fields; /* the columns' names, each followed by a newline */
+  gchar *heading; /* the factory, the element and the fields, with a carriage return between */
   gint64 n_rows, n_columns;
   GstCudaMatrixGrowingColumn *columns;
   GstCudaMatrixBytes ends; /* a gint64 for each frame, where its rows end */
-  GstCaps *declaration, *latest;
+  GstCaps *declaration;    /* the latest */
 } GstCudaMatrixColumns;
 
 void gst_cuda_matrix_columns_init(GstCudaMatrixColumns *self, GstCaps *declaration);

@@ -48,6 +48,8 @@ GstCudaMatrixGpu *gst_cuda_matrix_gpu_get(gint id, GError **error) {
 gboolean gst_cuda_matrix_gpu_await(GstCudaMatrixGpu *gpu, GError **error) {
   const CmBackend *backend = gpu->device->backend;
   CmStatus status;
+  if (!backend->await_stream)
+    return TRUE;
   g_mutex_lock(&gpu->lock);
   gboolean done =
       backend->await_stream(gpu->lane, LEGACY_STREAM, &status) && backend->wait(gpu->lane, &status);

@@ -2,6 +2,7 @@
 
 #include "plugin/binding/description.h"
 #include "plugin/binding/entry.h"
+#include "plugin/binding/foreign.h"
 #include "plugin/binding/setting.h"
 #include "plugin/binding/threads.h"
 #include "plugin/common/error.h"

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "plugin/binding/foreign.h"
 #include "plugin/common/error.h"
 #include "plugin/memory/invalid.h"
 #include "plugin/memory/memory.h"
@@ -47,13 +48,7 @@ static gboolean has_plain_rows(const GstCudaMatrixFrame *frame) {
          !format->swapped && !shifted;
 }
 
-gboolean gst_cuda_matrix_stack_can_stay(GstCudaMatrixGpu *gpu, GstBuffer *buffer,
-                                        const GstCudaMatrixFrame *frame) {
-  GstMemory *ours = gst_cuda_matrix_memory_of(buffer);
-  GstCudaMatrixBlock *block = ours ? gst_cuda_matrix_memory_get_block(ours, gpu->device) : NULL;
-  if (!block)
-    return FALSE;
-  gst_cuda_matrix_block_unref(block);
+gboolean gst_cuda_matrix_stack_suits_gpu(GstBuffer *buffer, const GstCudaMatrixFrame *frame) {
   return has_plain_rows(frame) &&
          !gst_buffer_get_custom_meta(buffer, GST_CUDA_MATRIX_INVALID_META_NAME);
 }
@@ -77,24 +72,27 @@ static gboolean grow_on_gpu(GstCudaMatrixStack *self, GstCudaMatrixGpu *gpu, gsi
 }
 
 static gboolean append_on_gpu(GstCudaMatrixStack *self, GstBuffer *buffer,
-                              const GstCudaMatrixFrame *frame, gint64 most, GError **error) {
-  GstCudaMatrixGpu *gpu = gst_cuda_matrix_gpu_get((gint)self->shape.gpu, NULL);
+                              GstCudaMatrixFrame *frame, gint64 most, GstCudaMatrixMapping *mapping,
+                              GError **error) {
+  GstCudaMatrixGpu *gpu = gst_cuda_matrix_gpu_get((gint)self->shape.gpu, error);
   gsize row = row_size(&self->shape), size = row * (gsize)frame->height;
   gint64 room = CLAMP(2 * self->count, 1, most > self->count ? most : G_MAXINT64);
-  if (self->cells.size == self->cells.capacity &&
-      !grow_on_gpu(self, gpu, (gsize)room * size, error))
+  if (!gpu || (self->cells.size == self->cells.capacity &&
+               !grow_on_gpu(self, gpu, (gsize)room * size, error)))
     return FALSE;
-  GstCudaMatrixBlock *block =
-      gst_cuda_matrix_memory_get_block(gst_cuda_matrix_memory_of(buffer), gpu->device);
+  GstMemory *ours = gst_cuda_matrix_memory_of(buffer);
+  GstCudaMatrixBlock *block = ours ? gst_cuda_matrix_memory_get_block(ours, gpu->device) : NULL;
+  if (!block && !gst_cuda_matrix_frame_map(frame, buffer, 1, GST_MAP_READ, mapping, error))
+    return FALSE;
   gboolean packed = (gsize)frame->planes[0].stride == row;
   CmCopy copy = {.to = self->cells.data + self->cells.size,
-                 .from = block->data + frame->offsets[0],
+                 .from = block ? block->data + frame->offsets[0] : frame->planes[0].data,
                  .bytes = packed ? size : row,
                  .rows = packed ? 1 : (gsize)frame->height,
                  .to_stride = row,
                  .from_stride = (gsize)frame->planes[0].stride};
-  gboolean copied = gst_cuda_matrix_gpu_copy(gpu, block->fence, &copy, error);
-  gst_cuda_matrix_block_unref(block);
+  gboolean copied = gst_cuda_matrix_gpu_copy(gpu, block ? block->fence : NULL, &copy, error);
+  g_clear_pointer(&block, gst_cuda_matrix_block_unref);
   self->cells.size += copied ? size : 0;
   return copied;
 }
@@ -207,7 +205,7 @@ gboolean gst_cuda_matrix_stack_append(GstCudaMatrixStack *self, GstBuffer *buffe
                                       GstCudaMatrixFrame *frame, gint64 most, GError **error) {
   GstCudaMatrixMapping mapping = {0};
   gboolean added = self->shape.gpu >= 0
-                       ? append_on_gpu(self, buffer, frame, most, error)
+                       ? append_on_gpu(self, buffer, frame, most, &mapping, error)
                        : gst_cuda_matrix_frame_map(frame, buffer, GST_CUDA_MATRIX_ALL_PLANES,
                                                    GST_MAP_READ, &mapping, error) &&
                              append_mapped(self, buffer, frame, error);

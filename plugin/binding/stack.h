@@ -4,7 +4,6 @@
 
 #include "caps/frame.h"
 #include "plugin/binding/bytes.h"
-#include "plugin/binding/foreign.h"
 
 G_BEGIN_DECLS
 
@@ -28,9 +27,8 @@ void gst_cuda_matrix_stack_clear(GstCudaMatrixStack *self);
 GstCudaMatrixStackShape gst_cuda_matrix_stack_shape(const GstCudaMatrixFormat *format, gint width,
                                                     gint height);
 
-/* Whether a frame is on that GPU, and its stack can be: it could not mark invalid integers. */
-gboolean gst_cuda_matrix_stack_can_stay(GstCudaMatrixGpu *gpu, GstBuffer *buffer,
-                                        const GstCudaMatrixFrame *frame);
+/* Whether a stack on a GPU can take a frame: it could not mark invalid integers. */
+gboolean gst_cuda_matrix_stack_suits_gpu(GstBuffer *buffer, const GstCudaMatrixFrame *frame);
 
 /* Of a located frame of the stack's shape. `most` is how many there may be in all, or 0. */
 gboolean gst_cuda_matrix_stack_append(GstCudaMatrixStack *self, GstBuffer *buffer,

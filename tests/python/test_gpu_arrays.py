@@ -38,7 +38,14 @@ def test_frames_stay_on_the_gpu(on_gpu):
 def test_what_the_gpu_cannot_keep_comes_down(on_gpu):
     masked = cudamatrix.transform(on_gpu, "cudamap valid-max=100 backend=cuda")
     assert masked.tolist() == np.ma.masked_greater(STACK, 100).tolist()
-    assert np.array_equal(cudamatrix.transform(on_gpu, "cudamap offset=1 backend=cpu"), STACK + 1)
+
+
+def test_frames_that_were_on_the_host_go_back(on_gpu):
+    held = "cudareduce backend=cuda ! metricsgate field=frame min=3 pre-frames=3"
+    for elements in (held, "cudafilter filter=bin size=1 backend=cpu"):
+        frames = cudamatrix.transform(on_gpu, elements)
+        assert isinstance(frames, cudamatrix.DeviceArray)
+        assert cudamatrix.measure(frames, PROFILES)["sum"].tolist() == SUMS
 
 
 @pytest.fixture(params=["cupy", "torch"])

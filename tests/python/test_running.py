@@ -89,6 +89,7 @@ def test_the_launch_line_gives_the_same_rows(save):
         ("cudareduce bins=0", "bins"),
         (Element("cudareduce", bins=0), 'bins of cudareduce0 cannot be "0"'),
         ("cudareduce regions=a,x=0,y=0,width=99,height=1", "99"),
+        ("videotestsrc ! cudareduce", "videotestsrc takes no frames"),
         ("cudamap", "No element measures"),
         ("videoconvert ! cudareduce", "refuse the frames.*application/x-matrix"),
     ],
@@ -148,6 +149,17 @@ def test_a_pipeline_works_again_after_an_error(backend):
         with pytest.raises(TypeError):
             pipeline([STACK[0], "no frame"])
         assert pipeline(STACK[1])["sum"].tolist() == SUMS[1:2]
+
+
+def test_a_pipeline_that_could_not_start_tries_again(tmp_path):
+    with Pipeline(
+        ["cudareduce", Element("metricssink", location=tmp_path / "a/b.csv")]
+    ) as pipeline:
+        with pytest.raises(cudamatrix.Error, match=r"b\.csv"):
+            pipeline(STACK)
+        (tmp_path / "a").mkdir()
+        assert pipeline(STACK)["sum"].tolist() == SUMS
+    assert len((tmp_path / "a/b.csv").read_text().splitlines()) == 1 + len(STACK)
 
 
 def test_output_that_comes_later(backend):
