@@ -43,8 +43,10 @@ def _value_of(text: str) -> Any:
     return {"i": int, "f": float, "s": str}[kind](rest)
 
 
-def _explained(error: Error) -> Error:
-    """The parser does not say which properties and values there are, but setting one does."""
+def _explained(error: Error, text: str) -> Error:
+    """Says more than the parser. Which properties and values there are, setting one tells."""
+    if str(error) == "syntax error":
+        return Error(f"Cannot parse {text!r}: write elements as for gst-launch-1.0, with ! between.")
     if found := re.match(r"could not link cudamatrixentry to (\S*src)\d*\b", str(error)):
         return Error(f"{found[1]} takes no frames. Give it as the frames: a path, or Source(...).")
     if found := _BAD_PROPERTY.fullmatch(str(error)):
@@ -81,7 +83,7 @@ class Session:
         try:
             self.handle = native.checked(native.session_new, encode(head), encode(text), settings)
         except Error as error:
-            raise _explained(error) from None
+            raise _explained(error, " ! ".join(filter(None, [head, text]))) from None
 
     def _save(self, key: tuple[str, str], array: np.ndarray) -> str:
         """The file before it stays too, since an element may go back to that."""

@@ -42,7 +42,8 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   if (gst_cuda_matrix_is_placeholder(buffer))
     return gst_pad_push(self->source, buffer);
   gint64 number = self->seen++;
-  gboolean is_past = self->count >= 0 && number - self->first >= self->count;
+  gboolean is_past = (self->count >= 0 && number - self->first >= self->count) ||
+                     (self->numbers && g_atomic_int_get(&self->is_released));
   if (number < self->first || is_past) {
     GST_LOG_OBJECT(self, "frame %" G_GINT64_FORMAT " is outside the range", number);
     gst_buffer_unref(buffer);
@@ -97,12 +98,13 @@ void gst_cuda_matrix_entry_permit(Entry *self, gint64 count) {
   GST_OBJECT_UNLOCK(self);
 }
 
-void gst_cuda_matrix_entry_release(Entry *self) {
+gboolean gst_cuda_matrix_entry_release(Entry *self) {
   GST_OBJECT_LOCK(self);
-  self->is_released = TRUE;
+  g_atomic_int_set(&self->is_released, TRUE);
   self->permits = MIN(self->permits, 0);
   g_cond_broadcast(&self->permitted);
   GST_OBJECT_UNLOCK(self);
+  return self->numbers;
 }
 
 gint64 gst_cuda_matrix_entry_passed(Entry *self) {

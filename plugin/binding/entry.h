@@ -18,8 +18,9 @@ void gst_cuda_matrix_entry_ignore_segments(GstCudaMatrixEntry *self);
 /* Lets so many more frames pass, and then holds the source up. 0 does so now, and -1 never. */
 void gst_cuda_matrix_entry_permit(GstCudaMatrixEntry *self, gint64 count);
 
-/* For good: a source that would be held back ends instead. */
-void gst_cuda_matrix_entry_release(GstCudaMatrixEntry *self);
+/* For good: a source that would be held back ends instead. So does a decoder, which would take
+ * an early end of its file for damage; for that, this returns TRUE. */
+gboolean gst_cuda_matrix_entry_release(GstCudaMatrixEntry *self);
 
 /* How many frames have passed. */
 gint64 gst_cuda_matrix_entry_passed(GstCudaMatrixEntry *self);

@@ -245,11 +245,12 @@ static gpointer end_source(gpointer pipeline) {
   return NULL;
 }
 
-/* With the lock. */
-static void begin_ending(Session *self) {
+/* With the lock. Returns whether the source has yet to be told. */
+static gboolean begin_ending(Session *self) {
+  gboolean was_ending = self->is_ending;
   self->is_ending = TRUE;
-  gst_cuda_matrix_entry_release(self->entry);
   gst_cuda_matrix_collector_open(self->collector);
+  return !gst_cuda_matrix_entry_release(self->entry) && !was_ending;
 }
 
 void gst_cuda_matrix_session_end(Session *self) {
@@ -258,9 +259,8 @@ void gst_cuda_matrix_session_end(Session *self) {
     return;
   }
   g_mutex_lock(&self->lock);
-  if (!self->is_ending)
+  if (begin_ending(self))
     self->ender = g_thread_new(NULL, end_source, self->pipeline);
-  begin_ending(self);
   g_mutex_unlock(&self->lock);
 }
 

@@ -53,6 +53,7 @@ def test_a_video_keeps_to_its_range(tmp_path):
     )
     part = File(path, first_frame=2, num_buffers=3, channel=1)
     assert cudamatrix.measure(part)["frame"].tolist() == [2, 3, 4]
+    Stream(part).close()  # before the demuxer has begun, which must not take that for damage
     total = cudamatrix.transform(part, "cudatemporal operation=sum")
     assert np.array_equal(total[0], STACK[2:5].sum(0))
 
@@ -90,6 +91,7 @@ def test_the_launch_line_gives_the_same_rows(save):
         (Element("cudareduce", bins=0), 'bins of cudareduce0 cannot be "0"'),
         ("cudareduce regions=a,x=0,y=0,width=99,height=1", "99"),
         ("videotestsrc ! cudareduce", "videotestsrc takes no frames"),
+        ("cudareduce !", "Cannot parse 'cudareduce !'"),
         ("cudamap", "No element measures"),
         ("videoconvert ! cudareduce", "refuse the frames.*application/x-matrix"),
     ],
