@@ -46,7 +46,9 @@ def _value_of(text: str) -> Any:
 def _explained(error: Error, text: str) -> Error:
     """Says more than the parser. Which properties and values there are, setting one tells."""
     if str(error) == "syntax error":
-        return Error(f"Cannot parse {text!r}: write elements as for gst-launch-1.0, with ! between.")
+        return Error(
+            f"Cannot parse {text!r}: write elements as for gst-launch-1.0, with ! between."
+        )
     if found := re.match(r"could not link cudamatrixentry to (\S*src)\d*\b", str(error)):
         return Error(f"{found[1]} takes no frames. Give it as the frames: a path, or Source(...).")
     if found := _BAD_PROPERTY.fullmatch(str(error)):
