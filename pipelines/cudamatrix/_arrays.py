@@ -1,31 +1,34 @@
 """From arrays of any kind to blocks of frames that the plugin reads where they lie."""
 
 import ctypes
-import functools
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._dlpack import borrow
+from ._dlpack import Loan, borrow
 from ._errors import ColourError
 from ._native import CELL_TYPES, Frames
 from ._table import Frame
 
 # Python sees Ctrl+C between two blocks. One that has to be converted also stays in the cache.
 MOST_FRAMES, MOST_BYTES, MOST_CONVERTED_BYTES = 1024, 256 << 20, 8 << 20
+MOST_MODELS = 64
 MOST_SIDE = 2**31 - 1
-COLOURS = ("RGB", "BGR", "RGBA", "BGRA")
-PROTOCOLS = ("__dlpack__", "__array__", "__array_interface__")
+COLOURS = {name: name.encode() for name in ("RGB", "BGR", "RGBA", "BGRA")}  # these bytes last
 _TYPES = {dtype: index for index, dtype in enumerate(CELL_TYPES)} | {np.dtype(bool): 0}
 
 Colour: TypeAlias = str | bool | None
 
 
 def is_array(frames: object) -> bool:
-    return isinstance(frames, (np.ndarray, Frame)) or any(hasattr(frames, n) for n in PROTOCOLS)
+    return (
+        hasattr(frames, "__dlpack__")
+        or isinstance(frames, Frame)
+        or any(hasattr(frames, each) for each in ("__array__", "__array_interface__"))
+    )
 
 
 def frame_count(frames: Any, colour: Colour) -> int | None:
@@ -60,10 +63,9 @@ def _check_colour(shape: tuple[int, ...], dtype: np.dtype, colour: Colour) -> by
             f"{name} frames are uint8 with a last axis of {len(name)}, not {dtype} of shape "
             f"{shape}. Of another type, give one colour, as in frames[..., 1]."
         )
-    return name.ljust(shape[-1], "A").encode()
+    return COLOURS[name.ljust(shape[-1], "A")]
 
 
-@functools.lru_cache(64)
 def _check(shape: tuple[int, ...], dtype: np.dtype, colour: Colour) -> bytes | None:
     if dtype not in _TYPES and dtype.newbyteorder("=") not in _TYPES:
         raise TypeError(f"Frames hold integers, floats of up to 64 bits or booleans, not {dtype}.")
@@ -79,23 +81,16 @@ def _check(shape: tuple[int, ...], dtype: np.dtype, colour: Colour) -> bytes | N
     return colours
 
 
-@functools.lru_cache(64)
-def _stride_of(
-    shape: tuple[int, ...], strides: tuple[int, ...], size: int, axes: int
-) -> int | None:
+def _row_stride(array: np.ndarray, axes: int) -> int | None:
+    """None unless the plugin can read the frames, whose own axes are the last so many, in place."""
+    shape, strides, size = array.shape, array.strides, array.itemsize
     for axis in range(-1, -axes, -1):
         if shape[axis] > 1 and strides[axis] != size:
             return None
         size *= shape[axis]
     stride = strides[-axes] if shape[-axes] > 1 else size
-    return stride if stride == size or size < stride <= MOST_SIDE else None
-
-
-def _row_stride(array: np.ndarray, axes: int) -> int | None:
-    """None unless the plugin can read the frames, whose own axes are the last so many, in place."""
-    if not (array.dtype.isnative and array.flags.aligned):
-        return None
-    return _stride_of(array.shape, array.strides, array.itemsize, axes)
+    fits = stride == size or size < stride <= MOST_SIDE
+    return stride if fits and array.dtype.isnative and array.flags.aligned else None
 
 
 def _indices(array: Any, axes: int, most: int, in_place: bool) -> Iterator[tuple[Any, ...]]:
@@ -142,32 +137,52 @@ def _packed_on_gpu(array: Any) -> Any:
     return pack() if pack else array
 
 
-def _open(given: Any, colour: Colour) -> tuple[Any, int]:
-    """NumPy's view and the GPU; but what is read from a file in slices stays as it is."""
+def _open(given: Any, loan: Loan | None, axes: int) -> Any:
+    """NumPy's view; but what is read from a file in slices stays as it is."""
     if isinstance(given, np.ndarray):
-        return np.asarray(given) if isinstance(given, np.matrix) else given, -1
-    axes = 3 if colour else 2
-    if hasattr(given, "__dlpack__"):
-        array, gpu = borrow(given)
-        if gpu >= 0 and array.ndim >= axes and _row_stride(array, axes) is None:
-            return borrow(_packed_on_gpu(given))
-        return array, gpu
+        return np.asarray(given) if isinstance(given, np.matrix) else given
+    if loan:
+        array = loan.view()
+        is_strided = loan.gpu >= 0 and array.ndim >= axes and _row_stride(array, axes) is None
+        return borrow(_packed_on_gpu(given)).view() if is_strided else array
     if isinstance(given, str | bytes | os.PathLike):
         raise TypeError(
             "That is a file's name. measure() and a Stream read a file, and several as a folder or "
             "as a pattern: 'run/img_*.tif'."
         )
     is_sliced = isinstance(getattr(given, "dtype", None), np.dtype) and len(given.shape) > axes
-    return given if is_sliced else np.asanyarray(given), -1
+    return given if is_sliced else np.asanyarray(given)
 
 
-def blocks_of(given: Any, colour: Colour) -> Iterable[Frames]:
-    """An array's frames, in C order. An empty stack gives a block of none."""
-    if isinstance(given, Frame):
+_models: dict[tuple, Frames] = {}  # of lone frames that were read in place, by their layout
+
+
+def blocks_of(given: Any, colour: Colour) -> list[Frames] | Iterator[Frames]:
+    """An array's frames in C order; a list for a lone one. An empty stack gives a block of none."""
+    loan, address = None, 0
+    layout: tuple = ()
+    if type(given) is np.ndarray:
+        layout, address = (given.dtype, given.shape, given.strides, colour), given.ctypes.data
+    elif isinstance(given, Frame):
         frames = Frames(gpu=-1, count=1, held=given._sample)
         frames.owner = given
         return [frames]
-    array, gpu = _open(given, colour)
+    elif not isinstance(given, np.ndarray) and hasattr(given, "__dlpack__"):
+        loan = borrow(given)
+        layout, address = (*loan[2:], colour), loan.address
+    if (model := _models.get(layout)) and address % layout[0].itemsize == 0:
+        frames = Frames.from_buffer_copy(model)
+        frames.data, frames.owner = address, loan or given
+        return [frames]
+    blocks = _blocks_of(_open(given, loan, 3 if colour else 2), loan.gpu if loan else -1, colour)
+    if isinstance(blocks, list) and blocks[0].data == address and blocks[0].count:
+        if len(_models) >= MOST_MODELS:
+            _models.clear()
+        _models[layout] = Frames.from_buffer_copy(blocks[0])
+    return blocks
+
+
+def _blocks_of(array: Any, gpu: int, colour: Colour) -> list[Frames] | Iterator[Frames]:
     colours = _check(array.shape, array.dtype, colour)
     axes = 3 if colours else 2
     row_stride = _row_stride(array, axes) if isinstance(array, np.ndarray) else None

@@ -10,23 +10,24 @@ import numpy as np
 from . import _native
 from ._dlpack import DeviceArray, like
 from ._errors import Error
-from ._native import view
 
 INT64, UINT64, FLOAT64, TEXT, INT64_ARRAY, FLOAT64_ARRAY = range(6)
-VALUE_TYPES = ("=i8", "=u8", "=f8", "=i4", "=i8", "=f8")
+VALUE_TYPES = [np.dtype(each) for each in ("i8", "u8", "f8", "i4", "i8", "f8")]
+FLAG, END = np.dtype(bool), np.dtype("i8")
 
 
-class Batch:
+class Batch(_native.Memory):
     """The results of frames that are alike. It frees them once no array is left over them."""
 
-    __slots__ = ("address", "array_type", "free", "native")
+    native: _native.Batch
+    array_type: type | None  # of the frames that were pushed, if those were on a GPU
 
-    def __init__(
-        self, library: _native.Library, address: int, array_type: type | None = None
-    ) -> None:
-        self.free, self.address = library.batch_free, address
-        self.native = _native.Batch.from_address(address)
-        self.array_type = array_type
+    @staticmethod
+    def take(library: _native.Library, address: int, array_type: type | None = None) -> "Batch":
+        batch: Batch = Batch.from_address(_native.START)
+        batch.free, batch.address, batch.array_type = library.batch_free, address, array_type
+        batch.native = _native.Batch.from_address(address)
+        return batch
 
     def __del__(self) -> None:
         self.free(self.address)
@@ -35,19 +36,24 @@ class Batch:
         native = self.native
         return bool(native.count or any(each.n_rows for each in native.tables[: native.n_tables]))
 
-    def flags(self, flags: _native.Bytes, count: int) -> np.ndarray:
+    def flags(self, address: int, size: int, count: int) -> np.ndarray:
         """The plugin leaves off the false ones at the end."""
-        found = view(self, flags.data, "?", min(flags.size, count))
+        found = self.view(address, FLAG, (min(size, count),))
         return found if len(found) == count else np.pad(found, (0, count - len(found)))
 
     def frames(self) -> np.ndarray:
         native = self.native
-        shape = [native.count, native.height, native.width]
-        shape += [native.colours] * (native.colours > 1)
-        cells = view(self, native.cells.data, _native.CELL_TYPES[native.type].str, *shape)
-        if not view(self, native.invalid.data, "?", native.invalid.size).any():
+        shape = (
+            native.count,
+            native.height,
+            native.width,
+            *[native.colours] * (native.colours > 1),
+        )
+        cells = self.view(native.cells, _native.CELL_TYPES[native.type], shape)
+        if not self.view(native.invalid, FLAG, (native.invalid_size,)).any():
             return cells
-        return np.ma.MaskedArray(cells, self.flags(native.invalid, cells.size).reshape(shape))
+        invalid = self.flags(native.invalid, native.invalid_size, cells.size)
+        return np.ma.MaskedArray(cells, invalid.reshape(shape))
 
 
 def frames_of(batches: Sequence[Batch], lone: bool = False) -> Any:
@@ -104,35 +110,33 @@ class Segment:
     @functools.cached_property
     def arrivals(self) -> np.ndarray:
         """For each row, which of the batch's frames it is of."""
-        ends = view(self.batch, self.native.ends.data, "=i8", self.native.ends.size // 8)
+        ends = self.batch.view(self.native.ends, END, (self.native.ends_size // END.itemsize,))
         return np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
 
     def column(self, name: str) -> np.ndarray:
-        if (column := self.columns.get(name)) is None:
-            column = self.columns[name] = self._read(self.native.columns[self.names[name]])
-        return column
+        if name in self.columns:
+            return self.columns[name]
+        column, rows = self.native.columns[self.names[name]], self.n_rows
+        kind = column.type
+        if kind == TEXT or column.is_ragged or (column.absent_size and kind != FLOAT64):
+            return self.columns.setdefault(name, self._irregular(column))
+        shape = (rows,) if kind < TEXT else (rows, column.length)
+        return self.batch.view(column.values, VALUE_TYPES[kind], shape)
 
-    def _read(self, column: _native.Column) -> np.ndarray:
-        kind, rows = column.type, self.n_rows
-        if kind >= INT64_ARRAY:
-            return self._read_arrays(column)
-        values = view(self.batch, column.values.data, VALUE_TYPES[kind], rows)
-        if kind == TEXT:
-            text = ctypes.string_at(column.text.data, column.text.size).decode(errors="replace")
-            values = _objects(text.split("\0")).take(values, mode="clip")
-            values[self.batch.flags(column.absent, rows)] = None
-        elif kind != FLOAT64 and column.absent.size:
-            return np.ma.MaskedArray(values, self.batch.flags(column.absent, rows))
-        return values
-
-    def _read_arrays(self, column: _native.Column) -> np.ndarray:
-        rows, values, dtype = self.n_rows, column.values, VALUE_TYPES[column.type]
-        if not column.is_ragged and not column.absent.size:
-            return view(self.batch, values.data, dtype, rows, column.length)
-        ends = view(self.batch, column.ends.data, "=i8", rows)
-        arrays = _objects(np.split(view(self.batch, values.data, dtype, int(ends[-1])), ends[:-1]))
-        arrays[self.batch.flags(column.absent, rows)] = None
-        return arrays
+    def _irregular(self, column: _native.Column) -> np.ndarray:
+        batch, rows, dtype = self.batch, self.n_rows, VALUE_TYPES[column.type]
+        absent = batch.flags(column.absent, column.absent_size, rows)
+        if column.type < TEXT:
+            return np.ma.MaskedArray(batch.view(column.values, dtype, (rows,)), absent)
+        if column.type == TEXT:
+            texts = ctypes.string_at(column.text, column.text_size).decode(errors="replace")
+            indices = batch.view(column.values, dtype, (rows,))
+            items = _objects(texts.split("\0")).take(indices, mode="clip")
+        else:
+            ends = batch.view(column.ends, END, (rows,))
+            items = _objects(np.split(batch.view(column.values, dtype, (ends[-1],)), ends[:-1]))
+        items[absent] = None
+        return items
 
 
 def _holds_exactly(dtype: np.dtype, column: np.ndarray) -> bool:

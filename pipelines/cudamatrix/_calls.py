@@ -4,7 +4,7 @@ from typing import Any
 
 from ._arrays import Colour, is_lone
 from ._description import Elements
-from ._pipeline import check_measured, stack_of
+from ._pipeline import stack_of, table_of
 from ._stream import run_to_end
 from ._table import Table
 
@@ -34,9 +34,7 @@ def measure(
         Error: With the cause, and in its `table` the records so far.
     """
     batches = run_to_end(frames, elements, colour, progress, tables=True, frames=keep_frames)
-    if not keep_frames:
-        check_measured(batches)
-    return Table(batches)
+    return table_of(batches, keep_frames)
 
 
 def transform(

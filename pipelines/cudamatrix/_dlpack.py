@@ -3,15 +3,16 @@
 import ctypes
 import sys
 from ctypes import POINTER, Structure, c_char_p, c_int32, c_int64, c_void_p, py_object
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._native import Memory
+from ._native import CELL_TYPES, START, Memory
 
 CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
 LEGACY_STREAM = 1
-KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}
+CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
+TYPES = {(CODES[each.kind], 8 * each.itemsize, 1): each for each in (*CELL_TYPES, np.dtype(bool))}
 VERSIONED_HEADER = 32  # the bytes before the tensor in a capsule of DLPack 1
 
 _capsule_name = ctypes.PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", ctypes.pythonapi))
@@ -22,7 +23,7 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(
 
 class _Tensor(Structure):
     _fields_ = (
-        ("data", c_void_p),
+        ("data", ctypes.c_size_t),
         ("device_type", c_int32),
         ("device_id", c_int32),
         ("ndim", c_int32),
@@ -50,27 +51,41 @@ class OnGpu(np.ndarray):
     __str__ = __repr__
 
 
-def borrow(array: Any) -> tuple[np.ndarray, int]:
-    """A view of an array, and its GPU or -1. CUDA's legacy stream then waits for its producer.
+class Loan(NamedTuple):
+    """Another library's array, which lasts as long as the capsule."""
+
+    capsule: object
+    address: int
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    strides: tuple[int, ...] | None  # in items
+    gpu: int  # or -1
+
+    def view(self) -> np.ndarray:
+        memory = Memory.from_address(START)
+        memory.owner = self.capsule
+        strides = self.strides and tuple(self.dtype.itemsize * each for each in self.strides)
+        array: np.ndarray = memory.view(self.address, self.dtype, self.shape, strides)
+        return array if self.gpu < 0 else array.view(OnGpu)
+
+
+def borrow(array: Any) -> Loan:
+    """CUDA's legacy stream then waits for the work that makes the array.
 
     The capsule is kept and not consumed, so that it frees the tensor itself.
     """
     kind, index = array.__dlpack_device__()
-    if kind not in (CPU, CUDA, PINNED, MANAGED):
+    if kind not in (CUDA, CPU, PINNED, MANAGED):
         raise TypeError(f"The array is on neither the host nor a CUDA device, but on {kind!r}.")
     gpu = index if kind in (CUDA, MANAGED) else -1
     capsule = array.__dlpack__() if gpu < 0 else array.__dlpack__(stream=LEGACY_STREAM)
     tensor = _tensor_in(capsule)
-    if tensor.code not in KINDS or tensor.lanes != 1 or tensor.bits not in (8, 16, 32, 64):
+    if (dtype := TYPES.get((tensor.code, tensor.bits, tensor.lanes))) is None:
         name = getattr(array, "dtype", f"DLPack's type {tensor.code}")
         raise TypeError(f"Frames cannot be of {name}; convert them to float32 first.")
-    size, ndim = tensor.bits // 8, tensor.ndim
-    dtype, shape = f"={KINDS[tensor.code]}{size}", tuple(tensor.shape[:ndim])
-    if not tensor.data:
-        return np.empty(shape, dtype), -1
-    strides = tuple(size * each for each in tensor.strides[:ndim]) if tensor.strides else None
-    view = np.asarray(Memory(capsule, tensor.data + tensor.byte_offset, dtype, shape, strides))
-    return view if gpu < 0 else view.view(OnGpu), gpu
+    address, ndim, strides = tensor.data + tensor.byte_offset, tensor.ndim, tensor.strides
+    steps = tuple(strides[:ndim]) if strides else None
+    return Loan(capsule, address, dtype, tuple(tensor.shape[:ndim]), steps, gpu if address else -1)
 
 
 class DeviceArray:

@@ -25,6 +25,7 @@ HOW_TO_INSTALL = (
 )
 
 HAS_MESSAGES, ENDED = 1, 2
+START = 8  # of a Memory; NumPy takes a buffer at 0 for none
 CELL_TYPES = [np.dtype(code) for code in "u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8".split()]  # noqa: SIM905
 
 
@@ -36,14 +37,15 @@ class GError(Structure):
     _fields_ = (*_fields(c_int, "domain code"), ("message", c_char_p))
 
 
-class Bytes(Structure):
-    _fields_ = (("data", c_void_p), *_fields(c_size_t, "size capacity"))
+def _bytes(names: str) -> list[tuple[str, Any]]:
+    """The members of a GstCudaMatrixBytes under each name."""
+    return [(name + end, c_size_t) for name in names.split() for end in ("", "_size", "_capacity")]
 
 
 class Column(Structure):
     _fields_ = (
         ("type", c_int64),
-        *_fields(Bytes, "values text ends absent"),
+        *_bytes("values text ends absent"),
         *_fields(c_int64, "length is_ragged first_text n_texts text_start"),
     )
 
@@ -53,7 +55,7 @@ class Columns(Structure):
         ("heading", c_char_p),
         *_fields(c_int64, "n_rows n_columns"),
         ("columns", POINTER(Column)),
-        ("ends", Bytes),
+        *_bytes("ends"),
         ("declaration", c_void_p),
     )
 
@@ -63,7 +65,7 @@ class Batch(Structure):
         *_fields(c_int64, "n_frames n_tables"),
         ("tables", POINTER(Columns)),
         *_fields(c_int64, "type height width colours gpu count"),
-        *_fields(Bytes, "cells invalid"),
+        *_bytes("cells invalid"),
     )
 
 
@@ -145,13 +147,18 @@ class Library(SimpleNamespace):
         return text
 
 
+def build_folder() -> Path | None:
+    """$CUDAMATRIX_BUILD, or that of the checkout. Its plugin comes before an installed one."""
+    if os.environ.get("CUDAMATRIX_BUILD"):
+        return Path(os.environ["CUDAMATRIX_BUILD"]).absolute()
+    checkout = Path(__file__).resolve().parents[2]
+    return checkout / "build" if (checkout / "plugin" / "binding").is_dir() else None
+
+
 def _find_plugin(found: Library) -> str:
-    """The build of $CUDAMATRIX_BUILD or of the checkout comes before an installed plugin."""
-    beside = Path(__file__).resolve().parents[2]
-    build = beside / "build" if (beside / "plugin" / "binding").is_dir() else None
-    build = Path(os.environ["CUDAMATRIX_BUILD"]) if os.environ.get("CUDAMATRIX_BUILD") else build
+    build = build_folder()
     if build and (build / PLUGIN_FILE).exists():
-        file = os.fsencode(build.absolute() / PLUGIN_FILE)
+        file = os.fsencode(build / PLUGIN_FILE)
         plugin = found.checked(found.gst_plugin_load_file, file)
     else:
         plugin = found.gst_plugin_load_by_name(b"cudamatrix")
@@ -199,28 +206,21 @@ def library() -> Library:
         return _load()
 
 
-class Memory:
-    """Someone's bytes, for numpy.asarray(). Each array over them keeps their owner alive."""
+class Memory(ctypes.c_char * 2**62):  # type: ignore[misc]
+    """All addresses as one buffer, over which NumPy makes an array faster than in any other way.
 
-    __slots__ = ("__array_interface__", "owner")
+    Each array keeps its Memory alive, and with that whatever owns the bytes.
+    """
 
-    def __init__(
+    owner: object
+
+    def view(
         self,
-        owner: object,
         address: int,
-        dtype: str,
+        dtype: np.dtype,
         shape: tuple[int, ...],
         strides: tuple[int, ...] | None = None,
-    ) -> None:
-        self.owner = owner
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (address, False),
-            "typestr": dtype,
-            "shape": shape,
-            "strides": strides,
-        }
-
-
-def view(owner: object, address: int | None, dtype: str, *shape: int) -> np.ndarray:
-    return np.asarray(Memory(owner, address, dtype, shape)) if address else np.empty(shape, dtype)
+    ) -> np.ndarray:
+        if not address:
+            return np.empty(shape, dtype)
+        return np.ndarray(shape, dtype, self, address - START, strides)

@@ -1,18 +1,20 @@
 """Elements that stay ready between calls, for a live loop."""
 
+from pathlib import PurePath
 from types import TracebackType
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ._arrays import Colour, is_array, is_lone
+from ._arrays import Colour, is_lone
 from ._batch import Batch, frames_of
 from ._description import Elements
 from ._errors import Error
 from ._session import Session
-from ._sources import source_of
+from ._sources import Source
 from ._table import Table
 
+SOURCES = (str, bytes, PurePath, Source)
 Self = TypeVar("Self", bound="Running")
 
 
@@ -64,12 +66,14 @@ def stack_of(batches: list[Batch], lone: bool) -> Any:
     return frames
 
 
-def check_measured(batches: list[Batch]) -> None:
-    if any(each.native.n_frames and not each.native.n_tables for each in batches):
+def table_of(batches: list[Batch], has_frames: bool) -> Table:
+    table = Table(batches)
+    if not (table._segments or has_frames) and any(each.native.n_frames for each in batches):
         raise Error(
             "No element measures the frames, so there is no table. Add one, such as cudareduce; "
             "or get the frames with transform(), or keep nothing with run()."
         )
+    return table
 
 
 class Pipeline(Running):
@@ -104,7 +108,7 @@ class Pipeline(Running):
 
     def _process(self, frames: Any, keeps_frames: bool) -> list[Batch]:
         self._session.check_process()
-        if not is_array(frames) and source_of(frames):
+        if isinstance(frames, SOURCES):
             raise TypeError("A Pipeline takes arrays. For a file, use measure() or a Stream.")
         with self._session.lock:
             session = self._enter(keeps_frames)
@@ -128,10 +132,7 @@ class Pipeline(Running):
     def __call__(self, frames: Any) -> Table:
         """The records of a frame, a stack or an iterable of them. There may be none, as behind a
         gate that holds the frame back."""
-        batches = self._process(frames, self._keeps_frames)
-        if not self._keeps_frames:
-            check_measured(batches)
-        return Table(batches)
+        return table_of(self._process(frames, self._keeps_frames), self._keeps_frames)
 
     def transform(self, frames: Any) -> Any:
         """The frames that come out for these, as transform() gives them. Where none does, as for

@@ -51,6 +51,8 @@ def _explained(error: Error, text: str) -> Error:
         )
     if found := re.match(r"could not link cudamatrixentry to (\S*src)\d*\b", str(error)):
         return Error(f"{found[1]} takes no frames. Give it as the frames: a path, or Source(...).")
+    if found := re.match(r"could not link cudamatrixentry to ([^\s,]+)", str(error)):
+        return Error(f"The source gives no format that {found[1]} takes; end it with videoconvert.")
     if found := _BAD_PROPERTY.fullmatch(str(error)):
         try:
             Session(None, Element(found[2], **{found[1]: found[3] or ""})).close()
@@ -169,9 +171,17 @@ class Session:
         while not self.has_ended:
             self.wait(SLICE)
 
-    def push(self, frames: Frames | None, drain: bool) -> None:
-        if frames:
-            self.loans.append(frames)
+    def push(self, frames: Frames, drain: bool, kind: type, is_lone: bool) -> None:
+        """A block of an array of that type."""
+        if frames.gpu >= 0:
+            self.array_type = kind
+        if frames.gpu != self.wanted.gpu:
+            self.want(gpu=frames.gpu)
+        if not self.has_started:
+            self.start(frames.gpu, is_lone and drain)
+        if self.has_ended:
+            return
+        self.loans.append(frames)
         status = self.library.session_push(self.handle, frames, drain)
         self.loans = [each for each in self.loans if each.lent]
         if status:
@@ -184,33 +194,26 @@ class Session:
         for. Those of the last array are always waited for.
         """
         arrays = (given,) if is_array(given) else given
-        last = len(arrays) - 1 if isinstance(arrays, list | tuple) else 0
+        last = len(arrays) - 1 if isinstance(arrays, (list, tuple)) else 0
         for index, array in enumerate(arrays):
             blocks = blocks_of(array, colour)
             is_lone = isinstance(blocks, list)
             for frames in blocks:
-                self.array_type = type(array) if frames.gpu >= 0 else self.array_type
-                if frames.gpu != self.wanted.gpu:
-                    self.want(gpu=frames.gpu)
-                drain = drain_each or (is_lone and index >= last)
-                if not self.has_started:
-                    self.start(frames.gpu, is_lone and drain)
-                if not self.has_ended:
-                    self.push(frames, drain)
+                self.push(frames, drain_each or (is_lone and index >= last), type(array), is_lone)
                 if self.has_ended:
                     return
                 yield True
             if index >= last and not is_lone:
-                self.push(None, True)
+                self.note(self.library.session_push(self.handle, None, True))
 
     def take(self) -> Batch | None:
         address = self.library.session_take(self.handle)
-        return Batch(self.library, address, self.array_type) if address else None
+        return Batch.take(self.library, address, self.array_type) if address else None
 
     def take_all(self) -> list[Batch]:
-        batches = []
-        while (batch := self.take()) is not None:
-            batches.append(batch)
+        batches, native = [], self.library
+        while address := native.session_take(self.handle):
+            batches.append(Batch.take(native, address, self.array_type))
         return batches
 
     def flush(self) -> None:

@@ -93,13 +93,10 @@ class Table:
         segments = self._segments
         if not segments:
             return np.empty(0)  # no frame has told the fields
-        if len(segments) == 1 and name in segments[0].names:
-            column = segments[0].column(name)
-        elif name in self:
-            column = join(segments, name)
-            column = column if self._order is None else column[self._order]
-        else:
+        if name not in self:
             raise KeyError(f"There is no field {name}; there are {', '.join(self.columns)}")
+        column = segments[0].column(name) if len(segments) == 1 else join(segments, name)
+        column = column if self._order is None else column[self._order]
         return column if self._rows is None else column[self._rows]
 
     @overload
@@ -110,6 +107,9 @@ class Table:
     def __getitem__(self, key: slice | np.ndarray | Sequence[int]) -> "Table": ...
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
+            segments = self._segments
+            if len(segments) == 1 and self._rows is None and key in segments[0].names:
+                return segments[0].column(key)
             if (column := self._cache.get(key)) is None:
                 column = self._cache[key] = self._column(key)
             return column
@@ -206,7 +206,7 @@ class Frame:
     def table(self) -> Table:
         """Its records."""
         library = self._library
-        return Table([Batch(library, library.checked(library.batch_of, self._sample))])
+        return Table([Batch.take(library, library.checked(library.batch_of, self._sample))])
 
     def __reduce__(self) -> str:
         raise TypeError("A Frame cannot be copied; transform(frame, '') gives its cells.")

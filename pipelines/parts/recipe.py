@@ -7,7 +7,6 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,14 +21,6 @@ from parts.inputs import Input, Record, open_camera, open_file
 DETECTOR = "'dectrissrc uri=tcp://HOST:31001'"
 
 
-def find_plugin() -> None:
-    """Lets child processes find the checkout's build too, where there is one."""
-    build = Path(os.environ.get("CUDAMATRIX_BUILD", Path(__file__).parents[2] / "build"))
-    if (build / "libgstcudamatrix.so").exists():
-        paths = [str(build.resolve()), os.environ.get("GST_PLUGIN_PATH", "")]
-        os.environ["GST_PLUGIN_PATH"] = os.pathsep.join(filter(None, paths))
-
-
 def _in_double_quotes(elements: str) -> str:
     """A shell would take single quotes off the words of gst-launch-1.0."""
     return re.sub(
@@ -40,7 +31,6 @@ def _in_double_quotes(elements: str) -> str:
 class Parser(argparse.ArgumentParser):
     def __init__(self, description: str | None) -> None:
         super().__init__(description=description)
-        find_plugin()
 
     def add_file(self, kind: str = "a video, or any file or run that matrixfilesrc reads") -> None:
         self.add_argument("file", nargs="?", help=f"{kind}; without one, a generated one")

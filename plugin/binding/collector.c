@@ -14,7 +14,8 @@ struct _GstCudaMatrixCollector {
   GstCudaMatrixFormat format; /* of the caps; its size is 0 where they are no matrix's */
   GstCudaMatrixWanted wanted;
   GQueue batches;
-  gsize bytes; /* added since it was last empty */
+  gsize bytes;   /* added since it was last empty */
+  guint readers; /* that wait for a batch */
   gboolean ended;
   gint64 n_frames;
   GstBuffer *newest;
@@ -37,7 +38,8 @@ static GstCudaMatrixBatch *batch_for(Collector *self, const GValue *declarations
     return batch;
   batch = gst_cuda_matrix_batch_new(declarations, shape);
   g_queue_push_tail(&self->batches, batch);
-  g_cond_broadcast(&self->changed);
+  if (self->readers) /* GLib would call the kernel even for nobody */
+    g_cond_broadcast(&self->changed);
   return batch;
 }
 
@@ -171,8 +173,10 @@ gboolean gst_cuda_matrix_collector_wait(Collector *self, gint64 microseconds, gb
   gint64 deadline = g_get_monotonic_time() + microseconds;
   g_mutex_lock(&self->lock);
   gboolean in_time = microseconds > 0;
+  self->readers += for_batch ? 1 : 0;
   while (in_time && !self->ended && !(for_batch && self->batches.length))
     in_time = g_cond_wait_until(&self->changed, &self->lock, deadline);
+  self->readers -= for_batch ? 1 : 0;
   gboolean ended = self->ended;
   g_mutex_unlock(&self->lock);
   return ended;

@@ -1,5 +1,7 @@
 #include "plugin/binding/foreign.h"
 
+#include <dlfcn.h>
+
 #include "plugin/common/error.h"
 #include "plugin/memory/memory.h"
 
@@ -8,6 +10,9 @@
 typedef struct {
   GstCudaMatrixGpu gpu;
   GstCudaMatrixStats *stats;
+  /* The driver's, which return 0 for success. */
+  gint (*get_context)(gpointer *context);
+  gint (*query_stream)(gpointer stream);
 } Open;
 
 static GSList *open_gpus;
@@ -30,6 +35,9 @@ static Open *open_new(gint id, GError **error) {
   self->gpu.allocator = gst_cuda_matrix_allocator_new(device, self->stats);
   self->gpu.lane = lane;
   g_mutex_init(&self->gpu.lock);
+  void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  self->get_context = driver ? dlsym(driver, "cuCtxGetCurrent") : NULL;
+  self->query_stream = driver ? dlsym(driver, "cuStreamQuery") : NULL;
   return self;
 }
 
@@ -45,10 +53,17 @@ GstCudaMatrixGpu *gst_cuda_matrix_gpu_get(gint id, GError **error) {
   return found ? &found->gpu : NULL;
 }
 
+/* To ask is several times quicker than to wait, and mostly nothing is queued. */
+static gboolean is_known_idle(const Open *self) {
+  gpointer current = NULL;
+  return self->get_context && self->query_stream && self->get_context(&current) == 0 && current &&
+         current == self->gpu.device->handle->context && self->query_stream(LEGACY_STREAM) == 0;
+}
+
 gboolean gst_cuda_matrix_gpu_await(GstCudaMatrixGpu *gpu, GError **error) {
   const CmBackend *backend = gpu->device->backend;
   CmStatus status;
-  if (!backend->await_stream)
+  if (!backend->await_stream || is_known_idle((Open *)gpu))
     return TRUE;
   g_mutex_lock(&gpu->lock);
   gboolean done =

@@ -80,6 +80,13 @@ def test_frames_are_read_where_they_lie(name):
     assert next(iter(blocks_of(array, None))).data == array.ctypes.data
 
 
+def test_frames_of_one_layout_are_told_apart():
+    """What was found out about one is used for the next."""
+    floats = STACK.astype(np.float64)
+    frames = [floats[0], unaligned(floats[1]), floats[2], floats[3].astype(">f8"), floats[4]]
+    assert cudamatrix.measure(frames * 2)["sum"].tolist() == SUMS * 2
+
+
 def test_further_axes_are_columns():
     array = LAYOUTS["more than a block"]
     table = cudamatrix.measure(array)

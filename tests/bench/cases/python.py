@@ -98,17 +98,17 @@ def one_call(bench: Bench, backend: str) -> Iterator[Row]:
     yield Row(duration(seconds), target=at_most(duration(60e-6)), detail="above the element's time")
 
 
-def cupy_array(bench: Bench) -> Iterator[Row]:
-    """Both end with their results on the host."""
+def cupy_array(bench: Bench, dtype: str) -> Iterator[Row]:
+    """Both end with their results on the host. PyTorch has no deviation of integers."""
     bench.gpu()
     cupy, torch = load("cupy"), load("torch")
-    frame = noise((2160, 3840), np.uint16).astype(np.float32)
+    frame = (noise((2160, 3840), np.uint16) >> 4).astype(dtype)
     arrays = [cupy.asarray(frame) for _ in range(PAST_CACHE // frame.nbytes + 1)]
     tensors = [torch.from_dlpack(each) for each in arrays]
     names = ("sum", "mean", "stddev", "min", "max", "row_sums", "col_sums")
 
     def torchs(turn: int) -> Any:
-        tensor = tensors[turn % len(tensors)]
+        tensor = tensors[turn % len(tensors)].float()
         rows, columns = tensor.sum(1), tensor.sum(0)
         deviation, mean = torch.std_mean(tensor, correction=0)
         figures = torch.stack([rows.sum(), mean, deviation, *torch.aminmax(tensor)])
@@ -133,4 +133,7 @@ def cases() -> Iterator[Case]:
     yield Case("10,000 regions of 2048² uint16, CPU", many_regions)
     yield Case("a Pipeline's call on 640×480 uint16, CPU", one_call, "cpu")
     yield Case("a Pipeline's call on 640×480 uint16, GPU", one_call, "cuda")
-    yield Case("a Pipeline's call on a 4K float32 CuPy array, stats + profiles", cupy_array)
+    for dtype in ("uint16", "float32"):
+        yield Case(
+            f"a Pipeline's call on a 4K {dtype} CuPy array, stats + profiles", cupy_array, dtype
+        )
