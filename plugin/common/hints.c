@@ -3,9 +3,16 @@
 #include <string.h>
 
 /* On one of our types: a type with the same values, which GStreamer parses in its own way. */
-static G_DEFINE_QUARK(gst_cuda_matrix_plain_twin, twin)
+static GQuark twin_quark(void) {
+  return g_quark_from_static_string("cudamatrix-plain-twin");
+}
 
-    static void print_choices(GType type, const gchar *text) {
+/* On one of our elements' types: the post_message() that its class had. */
+static GQuark poster_quark(void) {
+  return g_quark_from_static_string("cudamatrix-post-message");
+}
+
+static void print_choices(GType type, const gchar *text) {
   g_autoptr(GString) list = g_string_new(NULL);
   gboolean is_flags = G_TYPE_IS_FLAGS(type);
   const GFlagsClass *flags = g_type_class_peek(type);
@@ -53,10 +60,13 @@ static GstPadProbeReturn check_link(GstPad *pad, GstPadProbeInfo *info, gpointer
   return GST_PAD_PROBE_REMOVE;
 }
 
-static gboolean is_ours(gpointer object) {
-  GstElementFactory *factory = GST_IS_ELEMENT(object) ? gst_element_get_factory(object) : NULL;
-  return factory &&
-         !g_strcmp0(gst_plugin_feature_get_plugin_name(GST_PLUGIN_FEATURE(factory)), "cudamatrix");
+static gboolean watch_link(GSignalInvocationHint *signal, guint count, const GValue *arguments,
+                           gpointer unused) {
+  GstElement *element = g_value_get_object(&arguments[1]);
+  g_autoptr(GstPad) pad = gst_element_get_static_pad(element, "src");
+  if (pad && g_type_get_qdata(G_OBJECT_TYPE(element), poster_quark()))
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, check_link, NULL, NULL);
+  return TRUE;
 }
 
 static gboolean is_quiet(void) {
@@ -70,48 +80,38 @@ static gboolean is_quiet(void) {
   return FALSE;
 }
 
-static void print_warning(GstBus *bus, GstMessage *message, gpointer unused) {
-  g_autoptr(GError) warning = NULL;
-  gst_message_parse_warning(message, &warning, NULL);
-  if (is_ours(GST_MESSAGE_SRC(message)))
-    g_printerr("WARNING: from element %s: %s\n", GST_MESSAGE_SRC_NAME(message), warning->message);
+/* Not on the bus: in GStreamer 1.28, a pipeline has a temporary one while it is being parsed. */
+static gboolean post_message(GstElement *element, GstMessage *message) {
+  gboolean (*post)(GstElement *, GstMessage *) =
+      g_type_get_qdata(G_OBJECT_TYPE(element), poster_quark());
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING && is_quiet()) {
+    g_autoptr(GError) warning = NULL;
+    gst_message_parse_warning(message, &warning, NULL);
+    g_printerr("WARNING: from element %s: %s\n", GST_OBJECT_NAME(element), warning->message);
+  }
+  return post(element, message);
 }
 
-static void watch_warnings(GstPipeline *pipeline) {
-  static gint watching;
-  if (!g_atomic_int_compare_and_exchange(&watching, FALSE, TRUE) || !is_quiet())
-    return;
-  g_autoptr(GstBus) bus = gst_pipeline_get_bus(pipeline);
-  gst_bus_enable_sync_message_emission(bus);
-  g_signal_connect(bus, "sync-message::warning", G_CALLBACK(print_warning), NULL);
-}
-
-static gboolean watch_element(GSignalInvocationHint *signal, guint count, const GValue *arguments,
-                              gpointer unused) {
-  gpointer bin = g_value_get_object(&arguments[0]), element = g_value_get_object(&arguments[1]);
-  if (GST_IS_PIPELINE(bin))
-    watch_warnings(bin);
-  g_autoptr(GstPad) pad = gst_element_get_static_pad(element, "src");
-  if (pad && is_ours(element))
-    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, check_link, NULL, NULL);
-  return TRUE;
+static void watch_class(GstElementClass *klass) {
+  guint count;
+  g_autofree GParamSpec **specs = g_object_class_list_properties(G_OBJECT_CLASS(klass), &count);
+  for (guint i = 0; i < count; i++)
+    watch_choices(specs[i]->value_type);
+  g_type_set_qdata(G_TYPE_FROM_CLASS(klass), poster_quark(), klass->post_message);
+  klass->post_message = post_message;
 }
 
 void gst_cuda_matrix_hints_install(GstPlugin *plugin) {
   if (!g_str_has_prefix(GST_STR_NULL(g_get_prgname()), "gst-launch"))
     return;
-  g_signal_add_emission_hook(
-      g_signal_lookup("element-added", G_TYPE_FROM_CLASS(g_type_class_ref(GST_TYPE_BIN))), 0,
-      watch_element, NULL, NULL);
   GList *factories =
       gst_registry_get_feature_list_by_plugin(gst_registry_get(), gst_plugin_get_name(plugin));
   for (const GList *each = factories; each; each = each->next) {
-    GType element = gst_element_factory_get_element_type(each->data);
-    guint count = 0;
-    g_autofree GParamSpec **specs =
-        element ? g_object_class_list_properties(g_type_class_ref(element), &count) : NULL;
-    for (guint i = 0; i < count; i++)
-      watch_choices(specs[i]->value_type);
+    GType type = gst_element_factory_get_element_type(each->data);
+    if (type && !g_type_get_qdata(type, poster_quark()))
+      watch_class(g_type_class_ref(type));
   }
   gst_plugin_feature_list_free(factories);
+  GType bin = G_TYPE_FROM_CLASS(g_type_class_ref(GST_TYPE_BIN));
+  g_signal_add_emission_hook(g_signal_lookup("element-added", bin), 0, watch_link, NULL, NULL);
 }
