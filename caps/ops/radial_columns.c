@@ -6,11 +6,11 @@ static const CmField fields[N_FIELDS] = {
     [SECTOR] = {"sector", CM_COLUMN_INT64, 0, "profile", "the sector's number, from 0"},
     [POSITION] = {"position", CM_COLUMN_FLOAT64_ARRAY, 0, "profile", "the centre of each bin"},
     [INTENSITY] = {"intensity", CM_COLUMN_FLOAT64_ARRAY, 0, "profile",
-                   "Σ w v / Σ w Ω P in each bin; NaN where it has no valid cell"},
+                   "Σ w v / Σ w Ω P in each bin; NaN where it has no valid pixel"},
     [WHOLE_COUNTS] = {"counts", CM_COLUMN_INT64_ARRAY, CM_RADIAL_WHOLE_CELLS, "profile",
-                      "Σ w in each bin: its valid cells, which are whole numbers unless split"},
+                      "Σ w in each bin: its valid pixels, which are whole numbers unless split"},
     [SPLIT_COUNTS] = {"counts", CM_COLUMN_FLOAT64_ARRAY, CM_RADIAL_SPLIT_CELLS, "profile",
-                      "Σ w in each bin: the shares of its valid cells"},
+                      "Σ w in each bin: the shares of its valid pixels"},
 };
 
 static void list_spans(const void *data, CmSpan spans[CM_MAX_SPANS]) {

@@ -58,7 +58,7 @@ static const CmField fields[N_FIELDS] = {
                    "none"},
     [COL_MEANS] = {"col_means", CM_COLUMN_FLOAT64_ARRAY, CM_METRIC_MEAN_PROFILES, "profiles", NULL},
     [CENTROID_X] = {"centroid_x", CM_COLUMN_FLOAT64, MOMENTS,
-                    "⟨x⟩ and ⟨y⟩; a cell's centre is at its integer index"},
+                    "⟨x⟩ and ⟨y⟩; a pixel's centre is at its integer index"},
     [CENTROID_Y] = {"centroid_y", CM_COLUMN_FLOAT64, MOMENTS, NULL},
     [SIGMA_X] = {"sigma_x", CM_COLUMN_FLOAT64, MOMENTS, "√⟨(x − ⟨x⟩)²⟩, and the same in y"},
     [SIGMA_Y] = {"sigma_y", CM_COLUMN_FLOAT64, MOMENTS, NULL},
