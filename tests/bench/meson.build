@@ -14,6 +14,10 @@ executable('readstack', 'native/readstack.c', dependencies: gstreamer)
 executable('stream', 'native/stream.c', include_directories: root, dependencies: gstreamer)
 executable('element', 'native/element.c', include_directories: root,
   dependencies: [gstreamer, dependency('gstreamer-check-1.0', include_type: 'system')])
+if have_cuda
+  executable('bare', compile_cuda.process('native/bare.cu'), dependencies: cuda_runtime,
+    link_language: 'c')
+endif
 if have_dectris
   executable('loopback', 'native/loopback.c', include_directories: root,
     dependencies: [gstreamer, zmq])

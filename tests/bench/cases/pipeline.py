@@ -45,7 +45,7 @@ class Run:
 def stream(bench: Bench, elements: str, caps: str, source: str, sink: str = "records") -> Run:
     """Checks every frame, the path that they took, and how often they crossed the link."""
     bench.gpu()
-    seconds = 1.5 if sink == "lone" else 0.5
+    seconds = 1 if sink.startswith("lone-") else 0.5
     said = json.loads(bench.program("stream", elements, caps, source, sink, seconds))
     crossings = (0 if source == "cuda" else said["sent"], said["sent"] if sink == "turned" else 0)
     require(said["path"] == PATHS[source], f"the frames took the path {said['path']}")
@@ -93,7 +93,7 @@ def small(bench: Bench) -> Iterator[Row]:
     yield Row(
         rate(1, stream(bench, REDUCE, SMALL, "pool").seconds), target=at_least(rate(25_000, 1))
     )
-    median, tail = np.percentile(stream(bench, REDUCE, SMALL, "pool", "lone").delays, [50, 99])
+    median, tail = np.percentile(stream(bench, REDUCE, SMALL, "pool", "lone-records").delays, [50, 99])
     yield Row(duration(median), target=at_most(duration(100e-6)), detail="a lone frame, median")
     yield Row(duration(tail), target=at_most(duration(300e-6)), detail="its 99th percentile")
 

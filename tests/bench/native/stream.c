@@ -1,6 +1,6 @@
 /* Times frames through a chain of elements, and checks each one.
  *
- *   stream ELEMENTS CAPS SOURCE SINK SECONDS
+ *   stream ELEMENTS CAPS SOURCE SINK SECONDS [STREAMS]
  *
  * SOURCE  pool     the pool that the elements propose
  *         stock    a pool of system memory
@@ -8,24 +8,33 @@
  *         cuda     frames that cudaupload has put on the device
  * SINK    records  adds up the sums of the first table, whose regions cover the frame once
  *         held     the same, and keeps every frame's metas
- *         lone     the same, with each frame sent alone, a millisecond after the last came out
  *         rows     counts the rows of the first table
  *         moved    the same, with a circle as the region, which is moved before every frame
  *         text     takes what an encoder has made of the records
  *         turned   maps the frame, which has been transposed
+ *         lone-... any of those, with each frame sent a millisecond after the last came out
  *
- * Every frame on the host is noise with three cells that hold its number. Prints a JSON object. */
+ * Every frame on the host is noise with three cells that hold its number. Prints a JSON object
+ * for each of the STREAMS, which run side by side; `cpu_ns` is the whole process's. */
 #include <gst/gst.h>
 #include <gst/video/video.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "plugin/results/cudamatrix.h"
 #include "tests/bench/native/fail.h"
 
 enum { COPIES = 16, CUDA_COPIES = 32, WARM_UP = 3 * COPIES, MARKS = 3, MARK_PERIOD = 251 };
+enum { MOST_STREAMS = 64 };
+
+/* Small frames also warm up for this long, while the elements come to hold more of them. */
+#define SMALL_WARM_UP (50 * GST_MSECOND)
+
+static pthread_barrier_t all_streams;
 
 typedef struct Stream {
   GstVideoInfo info;
@@ -38,8 +47,12 @@ typedef struct Stream {
   GstBufferPool *pool;
   GHashTable *filled;
   gpointer copies[CUDA_COPIES]; /* arrays, or buffers on the device */
-  gint sent, received;          /* the second is atomic */
+
+  /* Each thread writes a cache line of its own. */
+  _Alignas(128) gint sent;
   GstClockTime sent_at;
+
+  _Alignas(128) gint received; /* atomic */
   GArray *delays;
   gboolean (*is_right)(struct Stream *stream, GstBuffer *buffer, guint mark);
   gint64 rows;
@@ -283,51 +296,89 @@ static void print_stats(GstElement *bin) {
          path, uploads, downloads);
 }
 
-int main(int argc, char **argv) {
-  gst_init(&argc, &argv);
-  if (argc != 6)
-    fail("usage: stream ELEMENTS CAPS SOURCE SINK SECONDS");
-  static Stream stream;
-  stream.caps = gst_caps_from_string(argv[2]);
-  if (!stream.caps || !gst_video_info_from_caps(&stream.info, stream.caps))
+static void set_up(Stream *stream, const gchar *caps, const gchar *source, const gchar *sink) {
+  stream->caps = gst_caps_from_string(caps);
+  if (!stream->caps || !gst_video_info_from_caps(&stream->info, stream->caps))
     fail("these are not video caps");
-  stream.wide = GST_VIDEO_INFO_COMP_DEPTH(&stream.info, 0) > 8;
-  stream.on_device = g_str_equal(argv[3], "cuda");
-  stream.lone = g_str_equal(argv[4], "lone");
-  stream.held = g_str_equal(argv[4], "held") ? g_ptr_array_new() : NULL;
-  gboolean moves = g_str_equal(argv[4], "moved");
-  stream.is_right = g_str_equal(argv[4], "turned")          ? shows_marks
-                    : g_str_equal(argv[4], "rows") || moves ? has_table
-                    : g_str_equal(argv[4], "text")          ? ends_a_line
-                                                            : sums_marks;
-  stream.delays = g_array_new(FALSE, FALSE, sizeof(GstClockTime));
-  make_noise(&stream);
-  if (stream.on_device)
-    put_on_device(&stream);
-  GstElement *bin = start(&stream, argv[1]);
-  stream.moved = moves ? GST_BIN_CHILDREN(bin)->data : NULL;
-  if (g_str_equal(argv[3], "pool") || g_str_equal(argv[3], "stock"))
-    start_pool(&stream, g_str_equal(argv[3], "pool"));
+  stream->wide = GST_VIDEO_INFO_COMP_DEPTH(&stream->info, 0) > 8;
+  stream->on_device = g_str_equal(source, "cuda");
+  stream->lone = g_str_has_prefix(sink, "lone-");
+  sink += stream->lone ? strlen("lone-") : 0;
+  stream->held = g_str_equal(sink, "held") ? g_ptr_array_new() : NULL;
+  stream->is_right = g_str_equal(sink, "turned")                               ? shows_marks
+                     : g_str_equal(sink, "rows") || g_str_equal(sink, "moved") ? has_table
+                     : g_str_equal(sink, "text")                               ? ends_a_line
+                                                                               : sums_marks;
+  stream->delays = g_array_new(FALSE, FALSE, sizeof(GstClockTime));
+  make_noise(stream);
+  if (stream->on_device)
+    put_on_device(stream);
+}
 
-  while (stream.sent < WARM_UP)
-    send(&stream);
-  drain(&stream);
-  g_array_set_size(stream.delays, 0);
-  stream.rows = 0;
+static void warm_up(Stream *stream) {
+  while (stream->sent < WARM_UP)
+    send(stream);
+  GstClockTime end = stream->sent_at + SMALL_WARM_UP;
+  while (stream->info.size <= 1 << 20 && stream->sent_at < end)
+    send(stream);
+  drain(stream);
+  g_array_set_size(stream->delays, 0);
+  stream->rows = 0;
+}
+
+static GstClockTime cpu_time(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+  return GST_TIMESPEC_TO_TIME(now);
+}
+
+static gpointer run(gpointer data) {
+  gchar **words = data;
+  Stream stream = {0};
+  set_up(&stream, words[2], words[3], words[4]);
+  GstElement *bin = start(&stream, words[1]);
+  stream.moved = g_str_equal(words[4], "moved") ? GST_BIN_CHILDREN(bin)->data : NULL;
+  if (g_str_equal(words[3], "pool") || g_str_equal(words[3], "stock"))
+    start_pool(&stream, g_str_equal(words[3], "pool"));
+  warm_up(&stream);
+  pthread_barrier_wait(&all_streams);
+
+  gint warm = stream.sent;
   gsize heap = heap_in_use();
-  GstClockTime begin = gst_util_get_timestamp();
-  GstClockTime end = begin + (GstClockTime)(g_ascii_strtod(argv[5], NULL) * GST_SECOND);
+  GstClockTime begin = gst_util_get_timestamp(), cpu_begin = cpu_time();
+  GstClockTime end = begin + (GstClockTime)(g_ascii_strtod(words[5], NULL) * GST_SECOND);
   while (stream.sent_at < end)
     send(&stream);
   drain(&stream);
-  printf("{\"ns\": %" G_GUINT64_FORMAT ", \"timed\": %d, \"sent\": %d, \"delays\": [",
-         gst_util_get_timestamp() - begin, stream.sent - WARM_UP, stream.sent);
+  GstClockTime time = gst_util_get_timestamp() - begin, cpu = cpu_time() - cpu_begin;
+  pthread_barrier_wait(&all_streams);
+
+  flockfile(stdout);
+  printf("{\"ns\": %" G_GUINT64_FORMAT ", \"cpu_ns\": %" G_GUINT64_FORMAT
+         ", \"timed\": %d, \"sent\": %d, \"delays\": [",
+         time, cpu, stream.sent - warm, stream.sent);
   for (guint i = 0; i < stream.delays->len; i++)
     printf("%s%" G_GUINT64_FORMAT, i ? "," : "", g_array_index(stream.delays, GstClockTime, i));
   printf("], \"rows\": %" G_GINT64_FORMAT ", \"heap\": %zd, ", stream.rows,
          (gssize)(heap_in_use() - heap));
   print_stats(bin);
   puts("}");
+  funlockfile(stdout);
   gst_element_set_state(bin, GST_STATE_NULL);
+  return NULL;
+}
+
+int main(int argc, char **argv) {
+  GThread *others[MOST_STREAMS];
+  guint64 streams = 1;
+  gst_init(&argc, &argv);
+  if (argc != 6 && !(argc == 7 && g_ascii_string_to_unsigned(argv[6], 10, 1, MOST_STREAMS, &streams, NULL)))
+    fail("usage: stream ELEMENTS CAPS SOURCE SINK SECONDS [STREAMS]");
+  pthread_barrier_init(&all_streams, NULL, (guint)streams);
+  for (guint i = 1; i < streams; i++)
+    others[i] = g_thread_new("stream", run, argv);
+  run(argv);
+  for (guint i = 1; i < streams; i++)
+    g_thread_join(others[i]);
   return 0;
 }
