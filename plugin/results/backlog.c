@@ -12,7 +12,7 @@ typedef struct {
 static gsize size_with_tables(GstBuffer *frame) {
   gsize size = gst_buffer_get_size(frame);
   for (guint i = 0; i < cuda_matrix_table_count(frame); i++) {
-    GstBuffer *table = cuda_matrix_meta_item(frame, "tables", i, GST_TYPE_BUFFER);
+    GstBuffer *table = cuda_matrix_meta_item(frame, CUDA_MATRIX_TABLES, i, GST_TYPE_BUFFER);
     size += table ? gst_buffer_get_size(table) : 0;
   }
   return size;

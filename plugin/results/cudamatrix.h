@@ -68,18 +68,47 @@ typedef struct {
   GstMapInfo map;
 } CudaMatrixTable;
 
-static inline const GValue *cuda_matrix_meta_array(GstBuffer *frame, const gchar *name) {
-  GstCustomMeta *meta = gst_meta_get_info(CUDA_MATRIX_META_NAME)
-                            ? gst_buffer_get_custom_meta(frame, CUDA_MATRIX_META_NAME)
-                            : NULL;
-  const GValue *array =
-      meta ? gst_structure_get_value(gst_custom_meta_get_structure(meta), name) : NULL;
+/* A look-up by name takes a lock that all threads share, so the names are looked up once. */
+static inline GstCustomMeta *cuda_matrix_meta_of(GstBuffer *frame) {
+  static const GstMetaInfo *known;
+  const GstMetaInfo *info = (const GstMetaInfo *)g_atomic_pointer_get(&known);
+  if (!info) {
+    info = gst_meta_get_info(CUDA_MATRIX_META_NAME);
+    g_atomic_pointer_set(&known, info);
+  }
+  return info ? (GstCustomMeta *)gst_buffer_get_meta(frame, info->api) : NULL;
+}
+
+typedef enum {
+  CUDA_MATRIX_TABLES,
+  CUDA_MATRIX_DECLARATIONS,
+  CUDA_MATRIX_FIELDS
+} CudaMatrixArrayName;
+
+static inline GQuark cuda_matrix_array_quark(CudaMatrixArrayName name) {
+  static const gchar *const names[] = {"tables", "declarations", "fields"};
+  static gsize quarks[G_N_ELEMENTS(names)];
+  if (g_once_init_enter(&quarks[name]))
+    g_once_init_leave(&quarks[name], g_quark_from_string(names[name]));
+  return (GQuark)quarks[name];
+}
+
+static inline const GValue *cuda_matrix_array_in(const GstStructure *structure,
+                                                 CudaMatrixArrayName name) {
+  G_GNUC_BEGIN_IGNORE_DEPRECATIONS /* from 1.26, which has no such lock */
+      const GValue *array = gst_structure_id_get_value(structure, cuda_matrix_array_quark(name));
+  G_GNUC_END_IGNORE_DEPRECATIONS
   return array && GST_VALUE_HOLDS_ARRAY(array) ? array : NULL;
+}
+
+static inline const GValue *cuda_matrix_meta_array(GstBuffer *frame, CudaMatrixArrayName name) {
+  GstCustomMeta *meta = cuda_matrix_meta_of(frame);
+  return meta ? cuda_matrix_array_in(gst_custom_meta_get_structure(meta), name) : NULL;
 }
 
 /* How many measuring elements a frame has passed. */
 static inline guint cuda_matrix_table_count(GstBuffer *frame) {
-  const GValue *tables = cuda_matrix_meta_array(frame, "tables");
+  const GValue *tables = cuda_matrix_meta_array(frame, CUDA_MATRIX_TABLES);
   return tables ? gst_value_array_get_size(tables) : 0;
 }
 
@@ -92,8 +121,8 @@ static inline void cuda_matrix_table_unmap(CudaMatrixTable *table) {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CudaMatrixTable, cuda_matrix_table_unmap)
 
-static inline gpointer cuda_matrix_meta_item(GstBuffer *frame, const gchar *name, guint index,
-                                             GType type) {
+static inline gpointer cuda_matrix_meta_item(GstBuffer *frame, CudaMatrixArrayName name,
+                                             guint index, GType type) {
   const GValue *array = cuda_matrix_meta_array(frame, name);
   const GValue *item = array && index < gst_value_array_get_size(array)
                            ? gst_value_array_get_value(array, index)
@@ -105,8 +134,10 @@ static inline gpointer cuda_matrix_meta_item(GstBuffer *frame, const gchar *name
  * rows and no columns, where there is none. */
 static inline gboolean cuda_matrix_table_map(CudaMatrixTable *table, GstBuffer *frame,
                                              guint index) {
-  GstBuffer *buffer = (GstBuffer *)cuda_matrix_meta_item(frame, "tables", index, GST_TYPE_BUFFER);
-  GstCaps *caps = (GstCaps *)cuda_matrix_meta_item(frame, "declarations", index, GST_TYPE_CAPS);
+  GstBuffer *buffer =
+      (GstBuffer *)cuda_matrix_meta_item(frame, CUDA_MATRIX_TABLES, index, GST_TYPE_BUFFER);
+  GstCaps *caps =
+      (GstCaps *)cuda_matrix_meta_item(frame, CUDA_MATRIX_DECLARATIONS, index, GST_TYPE_CAPS);
   memset(table, 0, sizeof *table);
   if (!buffer || !caps || gst_caps_get_size(caps) == 0 ||
       !gst_buffer_map(buffer, &table->map, GST_MAP_READ))
@@ -114,8 +145,8 @@ static inline gboolean cuda_matrix_table_map(CudaMatrixTable *table, GstBuffer *
   table->buffer = buffer;
   table->caps = caps;
   table->declaration = gst_caps_get_structure(caps, 0);
-  table->names = gst_structure_get_value(table->declaration, "fields");
-  if (table->names && GST_VALUE_HOLDS_ARRAY(table->names))
+  table->names = cuda_matrix_array_in(table->declaration, CUDA_MATRIX_FIELDS);
+  if (table->names)
     table->n_columns = gst_value_array_get_size(table->names);
   const CudaMatrixHeader *header = (const CudaMatrixHeader *)(gconstpointer)table->map.data;
   if (table->map.size < sizeof *header + table->n_columns * sizeof(CudaMatrixEntry) ||

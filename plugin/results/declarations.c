@@ -6,7 +6,7 @@
 enum { MOST_LISTED_REGIONS = 12 };
 
 const GValue *gst_cuda_matrix_declarations_of(GstBuffer *frame) {
-  return cuda_matrix_meta_array(frame, "declarations");
+  return cuda_matrix_meta_array(frame, CUDA_MATRIX_DECLARATIONS);
 }
 
 gboolean gst_cuda_matrix_require_declarations(const GValue *declarations, GError **error) {

@@ -2,15 +2,19 @@
 
 #define META_NAME "GstMatrixOriginMeta"
 
+static const GstMetaInfo *meta_info;
+
 void gst_cuda_matrix_origin_register(void) {
   static const gchar *tags[] = {NULL};
-  if (!gst_meta_get_info(META_NAME))
-    gst_meta_register_custom(META_NAME, tags, NULL, NULL, NULL);
+  meta_info = gst_meta_get_info(META_NAME);
+  if (!meta_info)
+    meta_info = gst_meta_register_custom(META_NAME, tags, NULL, NULL, NULL);
 }
 
 static GstStructure *writable_fields(GstBuffer *frame) {
-  GstCustomMeta *meta = gst_buffer_get_custom_meta(frame, META_NAME);
-  return gst_custom_meta_get_structure(meta ? meta : gst_buffer_add_custom_meta(frame, META_NAME));
+  GstMeta *meta = gst_buffer_get_meta(frame, meta_info->api);
+  return gst_custom_meta_get_structure(
+      (GstCustomMeta *)(meta ? meta : gst_buffer_add_meta(frame, meta_info, NULL)));
 }
 
 void gst_cuda_matrix_origin_set_file(GstBuffer *frame, const gchar *file) {
@@ -23,6 +27,6 @@ void gst_cuda_matrix_origin_set_index(GstBuffer *frame, const gchar *axis, gint6
 }
 
 const GstStructure *gst_cuda_matrix_origin_get(GstBuffer *frame) {
-  GstCustomMeta *meta = gst_buffer_get_custom_meta(frame, META_NAME);
+  GstCustomMeta *meta = (GstCustomMeta *)gst_buffer_get_meta(frame, meta_info->api);
   return meta ? gst_custom_meta_get_structure(meta) : NULL;
 }

@@ -21,7 +21,7 @@ static const CmField component_field = {
 
 struct GstCudaMatrixSchema {
   GstCaps *declaration;
-  guint n_of_origin, n_leading, n_columns;
+  guint n_of_origin, n_leading, n_columns, n_fields;
   CmColumnType types[GST_CUDA_MATRIX_MAX_COLUMNS];
   gint fields[GST_CUDA_MATRIX_MAX_COLUMNS]; /* past the leading ones: the operation's indices */
   const gchar *element;                     /* this and the next are the declaration's */
@@ -73,6 +73,7 @@ static void add_columns(GstCudaMatrixSchema *schema, GValue *lists,
   if (schema->n_components > 0)
     add_column(schema, lists, &component_field, request->type);
   schema->n_leading = schema->n_columns;
+  schema->n_fields = (guint)request->fields->count;
   for (gint i = 0; i < request->fields->count; i++) {
     const CmField *field = &request->fields->fields[i];
     schema->fields[schema->n_columns] = i;
@@ -202,7 +203,10 @@ GstBuffer *gst_cuda_matrix_schema_new_table(const GstCudaMatrixSchema *schema,
                                             const GstCudaMatrixRecordHead *head, const CmRows *rows,
                                             GstCudaMatrixTablePool *pool, CmWorkers *workers,
                                             GError **error) {
-  Filling filling = {.schema = schema, .rows = rows};
+  Filling filling; /* too large to be zeroed for each frame */
+  filling.schema = schema;
+  filling.rows = rows;
+  memset(filling.by_field, 0, schema->n_fields * sizeof *filling.by_field);
   CmColumnExtent extents[GST_CUDA_MATRIX_MAX_COLUMNS];
   take_head(schema, head, filling.constants, extents);
   for (guint i = schema->n_leading; i < schema->n_columns; i++)

@@ -7,8 +7,9 @@ G_STATIC_ASSERT((gint)CM_COLUMN_INT64 == CUDA_MATRIX_INT64 &&
                 (gint)CM_COLUMN_INT64_ARRAY == CUDA_MATRIX_INT64_ARRAY &&
                 (gint)CM_COLUMN_FLOAT64_ARRAY == CUDA_MATRIX_FLOAT64_ARRAY);
 
-/* Enough for the frames of a steady stream; what a queue has held beyond them is freed. */
-enum { MOST_SPARE_BLOCKS = 4 };
+/* Enough for the frames of a steady stream, or for two batches of small tables; what a queue has
+ * held beyond them is freed. */
+enum { MOST_SPARE_BLOCKS = 128, MOST_LARGE_BLOCKS = 4, LARGEST_SMALL = 16 << 10 };
 
 typedef struct {
   GstCudaMatrixTablePool *pool; /* a reference while the block is in use */
@@ -58,7 +59,7 @@ static void give_back(gpointer data) {
   Block *block = data;
   GstCudaMatrixTablePool *pool = block->pool;
   g_mutex_lock(&pool->lock);
-  if (pool->n_spare < MOST_SPARE_BLOCKS)
+  if (pool->n_spare < (block->capacity > LARGEST_SMALL ? MOST_LARGE_BLOCKS : MOST_SPARE_BLOCKS))
     pool->spare[pool->n_spare++] = g_steal_pointer(&block);
   g_mutex_unlock(&pool->lock);
   g_free(block);
