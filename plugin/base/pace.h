@@ -14,7 +14,11 @@ typedef struct {
    * or one that waits for the clock. */
   guint window;
   GstClockTime last_end, last_duration; /* of a batch */
-  guint calm;                           /* grows with each frame that comes after a pause */
+
+  /* The streaming thread's. */
+  GstClockTime pause;     /* that the present frame had to come after; 0 where it came sooner */
+  GstClockTimeDiff slept; /* the clock less the thread's CPU time, after the last such frame */
+  guint calm;             /* grows with each pause that the thread has slept through */
 } GstCudaMatrixPace;
 
 GstCudaMatrixPace gst_cuda_matrix_pace_new(guint depth);
@@ -29,5 +33,8 @@ void gst_cuda_matrix_pace_note_batch(GstCudaMatrixPace *pace, guint frames, GstC
 
 /* A frame comes. Returns whether it is a lone one in a stream of such. */
 gboolean gst_cuda_matrix_pace_note_arrival(GstCudaMatrixPace *pace, gboolean ring_is_idle);
+
+/* It has been handed over, or finished. Needs no lock. */
+void gst_cuda_matrix_pace_note_return(GstCudaMatrixPace *pace);
 
 G_END_DECLS

@@ -283,6 +283,7 @@ GstFlowReturn gst_cuda_matrix_ring_hand_over(GstCudaMatrixRing *ring, GstFlowRet
   GstFlowReturn later = GST_FLOW_OK;
   if (ring->open > 0 && close_batch(ring, &later))
     later = gst_cuda_matrix_ring_take_flow(ring);
+  gst_cuda_matrix_pace_note_return(&ring->pace);
   return gst_cuda_matrix_flow_after(flow, later);
 }
 
