@@ -32,10 +32,10 @@ static GstCudaMatrixFlight *flight_new(GstCudaMatrixEngine *engine, CmStatus *st
     return NULL;
   GstCudaMatrixFlight *flight = g_new0(GstCudaMatrixFlight, 1);
   flight->engine = engine;
-  flight->lane = lane;
+  flight->tracks[0].lane = lane;
   for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++)
     flight->jobs[j] = g_malloc0(engine->setup.job_size);
-  flight->slot.job = flight->jobs[0];
+  gst_cuda_matrix_flight_choose_job(flight, 0);
   flight->modified = g_ptr_array_new();
   flight->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)gst_cuda_matrix_block_unref);
   return flight;
@@ -44,12 +44,15 @@ static GstCudaMatrixFlight *flight_new(GstCudaMatrixEngine *engine, CmStatus *st
 static void flight_free(GstCudaMatrixFlight *flight) {
   const GstCudaMatrixEngine *engine = flight->engine;
   gst_cuda_matrix_flight_clear(flight);
-  engine->backend->lane_free(flight->lane);
+  if (flight->branching)
+    engine->backend->fence_free(engine->device->handle, flight->branching);
   if (flight->window)
     engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->window);
   if (flight->damaged)
     engine->backend->release(engine->device->handle, CM_MEMORY_PINNED, flight->damaged);
   for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++) {
+    if (flight->tracks[j].lane)
+      engine->backend->lane_free(flight->tracks[j].lane);
     if (engine->setup.clear_job)
       engine->setup.clear_job(flight->jobs[j]);
     g_free(flight->jobs[j]);
@@ -109,13 +112,36 @@ gboolean gst_cuda_matrix_flight_take_result(GstCudaMatrixFlight *flight, gsize s
 }
 
 CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight) {
-  flight->queued = TRUE;
-  return flight->lane;
+  flight->track->queued = TRUE;
+  return flight->track->lane;
 }
 
 void gst_cuda_matrix_flight_choose_job(GstCudaMatrixFlight *flight, guint index) {
   flight->job_index = index;
   flight->slot.job = flight->jobs[index];
+  flight->track = &flight->tracks[flight->engine->group ? index : 0];
+}
+
+static gboolean branch_off(GstCudaMatrixFlight *flight, CmStatus *status) {
+  const GstCudaMatrixEngine *engine = flight->engine;
+  const CmBackend *backend = engine->backend;
+  GstCudaMatrixTrack *first = flight->tracks, *track = flight->track;
+  if (!flight->branching &&
+      !(flight->branching = backend->fence_new(engine->device->handle, status)))
+    return FALSE;
+  if (!track->lane && !(track->lane = backend->member_new(engine->group, status)))
+    return FALSE;
+  first->queued = track->queued = TRUE;
+  return (flight->job_index > 1 || backend->signal(first->lane, flight->branching, status)) &&
+         backend->await(track->lane, flight->branching, status);
+}
+
+gboolean gst_cuda_matrix_flight_begin_job(GstCudaMatrixFlight *flight, guint index,
+                                          GError **error) {
+  CmStatus status;
+  gst_cuda_matrix_flight_choose_job(flight, index);
+  return flight->track == flight->tracks || branch_off(flight, &status) ||
+         gst_cuda_matrix_fail(error, &status);
 }
 
 gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
@@ -125,7 +151,7 @@ gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMa
     return TRUE;
   if (!block->fence)
     block->fence = backend->fence_new(block->device->handle, status);
-  return block->fence && backend->signal(flight->lane, block->fence, status);
+  return block->fence && backend->signal(flight->track->lane, block->fence, status);
 }
 
 gsize gst_cuda_matrix_flight_submit(GstCudaMatrixFlight *flight) {
@@ -133,32 +159,36 @@ gsize gst_cuda_matrix_flight_submit(GstCudaMatrixFlight *flight) {
   const CmBackend *backend = engine->backend;
   if (!has_small_frames(engine) || (backend->discrete && !engine->group))
     return GST_CUDA_MATRIX_RING_BYTES;
-  gsize bytes = backend->scratch_size(flight->lane) + gst_buffer_get_size(flight->slot.input) +
+  gsize bytes = gst_buffer_get_size(flight->slot.input) +
                 (flight->output ? gst_buffer_get_size(flight->output) : 0);
-  if (engine->group && flight->queued)
-    backend->submit(flight->lane);
+  for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS && flight->tracks[j].queued; j++) {
+    bytes += backend->scratch_size(flight->tracks[j].lane);
+    if (engine->group)
+      backend->submit(flight->tracks[j].lane);
+  }
+  gst_cuda_matrix_flight_choose_job(flight, 0);
   return bytes;
 }
 
 gboolean gst_cuda_matrix_flight_is_ready(const GstCudaMatrixFlight *flight) {
   const GstCudaMatrixEngine *engine = flight->engine;
-  return !flight->queued || !engine->backend->discrete ||
-         (engine->group && engine->backend->has_finished(flight->lane));
+  return !flight->track->queued || !engine->backend->discrete ||
+         (engine->group && engine->backend->has_finished(flight->track->lane));
 }
 
 gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error) {
   CmStatus status;
-  if (flight->queued && !flight->engine->backend->wait(flight->lane, &status))
+  if (flight->track->queued && !flight->engine->backend->wait(flight->track->lane, &status))
     return gst_cuda_matrix_fail(error, &status);
-  flight->queued = FALSE;
+  flight->track->queued = FALSE;
   if (flight->encoded && *flight->damaged) {
     cm_decode_fail(&status);
     return gst_cuda_matrix_encoded_fail(flight->encoded, &status, error);
   }
-  if (flight->running &&
-      !flight->engine->backend->collect(flight->lane, flight->engine->setup.operation,
-                                        flight->running, &status)) {
-    flight->queued = TRUE; /* collecting may have queued more */
+  if (flight->track->running &&
+      !flight->engine->backend->collect(flight->track->lane, flight->engine->setup.operation,
+                                        flight->track->running, &status)) {
+    flight->track->queued = TRUE; /* collecting may have queued more */
     return gst_cuda_matrix_fail(error, &status);
   }
   return TRUE;
@@ -171,11 +201,14 @@ void gst_cuda_matrix_flight_unmap(GstCudaMatrixFlight *flight) {
 
 GstBuffer *gst_cuda_matrix_flight_withdraw(GstCudaMatrixFlight *flight) {
   CmStatus ignored;
-  if (flight->queued)
-    flight->engine->backend->wait(flight->lane, &ignored);
-  flight->queued = flight->has_effects = flight->has_no_output = FALSE;
+  for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++) {
+    GstCudaMatrixTrack *track = &flight->tracks[j];
+    if (track->queued)
+      flight->engine->backend->wait(track->lane, &ignored);
+    *track = (GstCudaMatrixTrack){.lane = track->lane};
+  }
+  flight->has_effects = flight->has_no_output = FALSE;
   flight->launched = 0;
-  flight->running = NULL;
   gst_cuda_matrix_flight_choose_job(flight, 0);
   flight->uploaded = flight->result = NULL;
   gst_cuda_matrix_flight_unmap(flight);

@@ -17,11 +17,20 @@ enum { GST_CUDA_MATRIX_MAX_DEPTH = 16, GST_CUDA_MATRIX_MAX_JOBS = 3 };
 
 typedef struct GstCudaMatrixEngine GstCudaMatrixEngine;
 
+/* A lane, and what the present frame has put on it. */
+typedef struct {
+  CmLane *lane;
+  gboolean queued;
+  gpointer running; /* the job whose results the lane has, or is going to have */
+} GstCudaMatrixTrack;
+
 /* A slot, with all that only the base classes see. */
 typedef struct {
   GstCudaMatrixSlot slot;
   GstCudaMatrixEngine *engine;
-  CmLane *lane;
+  /* In a group each job has its own, once it is needed. Else they take turns on the first. */
+  GstCudaMatrixTrack tracks[GST_CUDA_MATRIX_MAX_JOBS];
+  CmFence *branching;                      /* on the first, for the others */
   gpointer jobs[GST_CUDA_MATRIX_MAX_JOBS]; /* one for each measured component */
   guint8 *window;                          /* pinned, for staging */
   gsize window_size;
@@ -29,10 +38,9 @@ typedef struct {
 
   /* Of the present frame. */
   GstClockTime arrival;
-  gboolean queued;
-  guint job_index;  /* which of them the slot has */
-  guint launched;   /* a bit for each job; only the first has been queued */
-  gpointer running; /* the job whose results the lane has, or is going to have */
+  guint job_index;           /* which of them the slot has */
+  GstCudaMatrixTrack *track; /* that job's */
+  guint launched;            /* a bit for each job, queued or waiting for its turn */
   GstCudaMatrixPath path;
   GstCudaMatrixEncoded *encoded; /* a reference, where the lane decodes the input */
   CmDecodeJob decoding;
@@ -96,6 +104,8 @@ CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight);
 gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
                                           CmStatus *status);
 
+/* The first readies a job's track, behind the frame's upload. Both give the slot that job. */
+gboolean gst_cuda_matrix_flight_begin_job(GstCudaMatrixFlight *flight, guint index, GError **error);
 void gst_cuda_matrix_flight_choose_job(GstCudaMatrixFlight *flight, guint index);
 
 /* All of the frame's work is on the lane. Returns the bytes that it counts for in the ring. */
@@ -104,7 +114,8 @@ gsize gst_cuda_matrix_flight_submit(GstCudaMatrixFlight *flight);
 /* Whether the next would return at once. */
 gboolean gst_cuda_matrix_flight_is_ready(const GstCudaMatrixFlight *flight);
 
-/* Waits for the lane, and completes the job's results. Fails on a frame that it found damaged. */
+/* Waits for the job's lane, and completes the job's results. Fails on a frame that it found
+ * damaged. */
 gboolean gst_cuda_matrix_flight_wait(GstCudaMatrixFlight *flight, GError **error);
 
 /* Lets go of the frame, once the back end has. The first gives its input back. */

@@ -10,7 +10,7 @@ static gboolean queue_job(GstCudaMatrixFlight *flight, GError **error) {
   gboolean queued = engine->backend->launch(gst_cuda_matrix_flight_lane(flight),
                                             engine->setup.operation, flight->slot.job, &status);
   gst_cuda_matrix_device_trace(engine->device, NULL);
-  flight->running = queued ? flight->slot.job : NULL;
+  flight->track->running = queued ? flight->slot.job : NULL;
   for (guint i = 0; queued && i < flight->modified->len; i++)
     queued = gst_cuda_matrix_flight_fence_off(flight, flight->modified->pdata[i], &status);
   g_ptr_array_set_size(flight->modified, 0);
@@ -19,7 +19,7 @@ static gboolean queue_job(GstCudaMatrixFlight *flight, GError **error) {
 
 gboolean gst_cuda_matrix_slot_launch(GstCudaMatrixSlot *slot, GError **error) {
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
-  gboolean lane_is_taken = flight->running && flight->running != slot->job;
+  gboolean lane_is_taken = flight->track->running && flight->track->running != slot->job;
   flight->launched |= 1u << flight->job_index;
   flight->has_effects = TRUE;
   return lane_is_taken || queue_job(flight, error);

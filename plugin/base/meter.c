@@ -107,9 +107,10 @@ static gboolean step_extras(GstCudaMatrixMeter *self, GstCudaMatrixFlight *fligh
   CmStatus status;
   guint count = CLASS(self)->list_extras ? CLASS(self)->list_extras(flight->slot.job, extras) : 0;
   for (const GstCudaMatrixExtra *extra = extras; extra < extras + count; extra++) {
-    if (!(step == LAUNCH ? backend->launch(gst_cuda_matrix_flight_lane(flight), extra->operation,
-                                           extra->job, &status)
-                         : backend->collect(flight->lane, extra->operation, extra->job, &status)))
+    if (!(step == LAUNCH
+              ? backend->launch(gst_cuda_matrix_flight_lane(flight), extra->operation, extra->job,
+                                &status)
+              : backend->collect(flight->track->lane, extra->operation, extra->job, &status)))
       return gst_cuda_matrix_fail(error, &status);
   }
   return TRUE;
@@ -122,11 +123,11 @@ static gboolean submit(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, gu
   GstCudaMatrixMeasured matrix = {
       gst_cuda_matrix_frame_view(&slot->frame, component), component, index,
       gst_cuda_matrix_component_name(slot->frame.format, component), GST_CUDA_MATRIX_ALL_VALID};
-  gst_cuda_matrix_flight_choose_job(flight, index);
   gboolean submitted =
+      gst_cuda_matrix_flight_begin_job(flight, index, error) &&
       gst_cuda_matrix_invalid_get(slot->input, &slot->frame, component, &matrix.invalid, error) &&
       CLASS(self)->submit(self, slot, &matrix, error) &&
-      (flight->running != slot->job || step_extras(self, flight, LAUNCH, error));
+      (flight->track->running != slot->job || step_extras(self, flight, LAUNCH, error));
   gst_cuda_matrix_invalid_clear(&matrix.invalid);
   return submitted;
 }
@@ -197,7 +198,16 @@ gboolean gst_cuda_matrix_meter_read_on_host(GstCudaMatrixMeter *self, CmView *vi
                                        view, &flight->output_mapping, error);
 }
 
-/* A lane holds the results of one job, so those of further components run in turn from here. */
+/* A lane holds the results of one job, so those that share one run in turn from here. The first
+ * track has been waited for. */
+static gboolean complete_job(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight,
+                             GError **error) {
+  if (flight->track->running != flight->slot.job)
+    return step_extras(self, flight, LAUNCH, error) &&
+           gst_cuda_matrix_slot_run_again(&flight->slot, error);
+  return flight->track == flight->tracks || gst_cuda_matrix_flight_wait(flight, error);
+}
+
 static gboolean report_jobs(GstCudaMatrixMeter *self, GstCudaMatrixFlight *flight, GError **error) {
   GstCudaMatrixMeterPrivate *meter = private_of(self);
   for (guint i = 0; flight->launched >> i; i++) {
@@ -205,10 +215,7 @@ static gboolean report_jobs(GstCudaMatrixMeter *self, GstCudaMatrixFlight *fligh
       continue;
     meter->reported_job = i;
     gst_cuda_matrix_flight_choose_job(flight, i);
-    if (meter->n_tables > 0 && (!step_extras(self, flight, LAUNCH, error) ||
-                                !gst_cuda_matrix_slot_run_again(&flight->slot, error)))
-      return FALSE;
-    if (!step_extras(self, flight, COLLECT, error) ||
+    if (!complete_job(self, flight, error) || !step_extras(self, flight, COLLECT, error) ||
         !CLASS(self)->report(self, &flight->slot, error))
       return FALSE;
   }

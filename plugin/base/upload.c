@@ -180,7 +180,7 @@ static gboolean decode_on_host(GstCudaMatrixFlight *flight, GError **error) {
   g_autoptr(GstCudaMatrixEncoded) encoded = gst_cuda_matrix_buffer_get_encoded(flight->slot.input);
   return !encoded || gst_cuda_matrix_memory_host(
                          gst_cuda_matrix_memory_of(flight->slot.input),
-                         flight->engine->backend->discrete ? NULL : flight->lane, error);
+                         flight->engine->backend->discrete ? NULL : flight->track->lane, error);
 }
 
 static gboolean upload_direct(GstCudaMatrixFlight *flight, guint planes, gboolean whole,
