@@ -144,5 +144,6 @@ int main(int argc, char **argv) {
   suite_init(&argc, &argv);
   suite_add_contract(&cuda);
   suite_add(&cuda, embedded);
+  suite_add(&cuda, soak_scenarios);
   return suite_run();
 }

@@ -50,43 +50,76 @@ static GstPadProbeReturn check_stamp(GstPad *pad, GstPadProbeInfo *info, gpointe
   return GST_PAD_PROBE_DROP;
 }
 
-static Footprint soak_until(Rig *rig, const Trial *trial, guint64 frames) {
-  while (rig->next < frames)
-    push_stamped(rig);
-  rig_drain(rig);
+enum { MOST_STREAMS = 8 };
+
+typedef struct {
+  Rig *rig;
+  guint64 until;
+  _Alignas(128) gint64 arrived;
+} Stream;
+
+static gpointer push_until(gpointer data) {
+  Stream *stream = data;
+  while (stream->rig->next < stream->until)
+    push_stamped(stream->rig);
+  rig_drain(stream->rig);
+  g_assert_cmpint(stream->arrived, ==, (gint64)stream->until);
+  return NULL;
+}
+
+static Footprint soak_until(Stream *streams, guint count, const Trial *trial, guint64 frames) {
+  GThread *threads[MOST_STREAMS];
+  for (guint i = 0; i < count; i++) {
+    streams[i].until = frames / count;
+    threads[i] = g_thread_new("soak", push_until, &streams[i]);
+  }
+  for (guint i = 0; i < count; i++)
+    g_thread_join(threads[i]);
   return footprint(trial->backend);
 }
 
-static void soak(const Trial *trial, guint64 frames) {
-  gint64 arrived = 0;
-  g_autoptr(Rig) rig = rig_new(trial, WAY_POOL);
-  gst_pad_add_probe(rig->outlet, GST_PAD_PROBE_TYPE_BUFFER, check_stamp, &arrived, NULL);
-  rig_begin(rig);
-  rig_set_shape(rig, soak_shape);
-  Footprint early = soak_until(rig, trial, frames / 10), late = soak_until(rig, trial, frames);
-  g_test_message("growth over %" G_GINT64_FORMAT " frames: heap %" G_GINT64_FORMAT
+/* The frames are shared among so many pipelines. */
+static void soak(const Trial *trial, guint64 frames, guint count) {
+  Stream streams[MOST_STREAMS] = {0};
+  for (Stream *stream = streams; stream < streams + count; stream++) {
+    stream->rig = rig_new(trial, WAY_POOL);
+    gst_pad_add_probe(stream->rig->outlet, GST_PAD_PROBE_TYPE_BUFFER, check_stamp, &stream->arrived,
+                      NULL);
+    rig_begin(stream->rig);
+    rig_set_shape(stream->rig, soak_shape);
+  }
+  Footprint early = soak_until(streams, count, trial, frames / 10);
+  Footprint late = soak_until(streams, count, trial, frames);
+  g_test_message("growth over %" G_GUINT64_FORMAT " frames: heap %" G_GINT64_FORMAT
                  ", resident %" G_GINT64_FORMAT ", mapped %" G_GINT64_FORMAT
                  ", device %" G_GINT64_FORMAT " bytes",
-                 arrived, late.heap - early.heap, late.resident - early.resident,
+                 frames, late.heap - early.heap, late.resident - early.resident,
                  late.mapped - early.mapped, late.device - early.device);
-  g_assert_cmpint(arrived, ==, (gint64)frames);
-  /* A pool may still gain a buffer or two, when the ring is first quite full. */
-  g_assert_cmpint(late.heap - early.heap, <, MIB / 2);
-  g_assert_cmpint(late.resident - early.resident, <=, 4 * MIB);
-  g_assert_cmpint(late.mapped - early.mapped, <=, 4 * MIB);
-  g_assert_cmpint(late.device - early.device, <=, 2 * MIB);
+  /* A ring may be quite full for the first time late in the run. One allocation lost for each of a
+   * million frames is four times this. */
+  gint64 room = 8 * MIB * count * subject_length(trial->subject);
+  g_assert_cmpint(late.heap - early.heap, <, room);
+  g_assert_cmpint(late.resident - early.resident, <=, room);
+  g_assert_cmpint(late.device - early.device, <=, room);
+  g_assert_cmpint(late.mapped - early.mapped, <=, room);
+  for (guint i = 0; i < count; i++)
+    rig_free(streams[i].rig);
 }
 
 static void a_million_frames(const Trial *trial) {
-  soak(trial, 1000000);
+  soak(trial, 1000000, 1);
 }
 
 static void two_million_frames(const Trial *trial) {
-  soak(trial, 2000000);
+  soak(trial, 2000000, 1);
+}
+
+static void a_hundred_million_frames(const Trial *trial) {
+  soak(trial, 100000000, 5);
 }
 
 static void soak_of_a_chain(const Trial *trial) {
-  soak(&(Trial){trial->backend, subject_named("chain"), .depth = trial->depth}, 50000);
+  soak(&(Trial){trial->backend, subject_named("chain"), .depth = trial->depth}, 100000, 1);
 }
 
 /* The greatest cell lies past the 2^32nd, both before and after the transpose. */
@@ -177,6 +210,11 @@ static void too_many_cells_to_compare(const Trial *trial) {
 const Scenario host_scenarios[] = {
     {"too-many-cells-to-compare", too_many_cells_to_compare, ONCE},
     {"a-million-frames", a_million_frames, ONCE},
+    {0},
+};
+
+const Scenario soak_scenarios[] = {
+    {"long/a-hundred-million-frames", a_hundred_million_frames, ONCE_IF_LONG},
     {0},
 };
 

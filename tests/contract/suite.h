@@ -38,7 +38,7 @@ typedef struct {
 
 extern const Scenario order_scenarios[], flow_scenarios[], lifetime_scenarios[],
     pipeline_scenarios[], file_scenarios[], patient_scenarios[], host_scenarios[],
-    endurance_scenarios[], gathering_scenarios[], batch_scenarios[];
+    endurance_scenarios[], gathering_scenarios[], batch_scenarios[], soak_scenarios[];
 
 void suite_init(int *argc, char ***argv);
 void suite_add(const Backend *backend, const Scenario *scenarios);

@@ -372,7 +372,8 @@ int main(int argc, char **argv) {
   GThread *others[MOST_STREAMS];
   guint64 streams = 1;
   gst_init(&argc, &argv);
-  if (argc != 6 && !(argc == 7 && g_ascii_string_to_unsigned(argv[6], 10, 1, MOST_STREAMS, &streams, NULL)))
+  if (argc != 6 &&
+      !(argc == 7 && g_ascii_string_to_unsigned(argv[6], 10, 1, MOST_STREAMS, &streams, NULL)))
     fail("usage: stream ELEMENTS CAPS SOURCE SINK SECONDS [STREAMS]");
   pthread_barrier_init(&all_streams, NULL, (guint)streams);
   for (guint i = 1; i < streams; i++)
