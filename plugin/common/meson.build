@@ -8,5 +8,6 @@ plugin_sources += files(
   'loan.c',
   'pad.c',
   'property.c',
+  'threads.c',
   'warning.c',
 )

@@ -13,6 +13,7 @@
 #include "plugin/common/loan.h"
 #include "plugin/common/pad.h"
 #include "plugin/common/property.h"
+#include "plugin/common/threads.h"
 #include "plugin/elements/elements.h"
 #include "plugin/memory/coding.h"
 #include "plugin/memory/decoder.h"
@@ -41,7 +42,7 @@ struct _GstMatrixDecode {
   guint depth; /* under the object lock */
   GstCudaMatrixRing ring;
   Place places[GST_CUDA_MATRIX_PLACES];
-  GThreadPool *sealers;
+  GstCudaMatrixThreads sealers;
   gboolean has_pushed;
 
   /* The streaming thread's. */
@@ -141,7 +142,7 @@ static GstFlowReturn take(gpointer element, GstBuffer *given) {
   if (place->is_away && !place->sealed)
     place->sealed = g_async_queue_new();
   if (place->is_away)
-    g_thread_pool_push(self->sealers, place, NULL);
+    gst_cuda_matrix_threads_push(&self->sealers, place);
   else
     seal(self, place);
   return gst_cuda_matrix_ring_commit(&self->ring, decoded <= GST_CUDA_MATRIX_SMALL_FRAME
@@ -244,7 +245,9 @@ static gboolean activate_source(GstPad *pad, GstObject *parent, GstPadMode mode,
   GST_OBJECT_LOCK(self);
   guint depth = self->depth;
   GST_OBJECT_UNLOCK(self);
-  if (!active)
+  if (active)
+    self->sealers.count = (gint)depth;
+  else
     gst_cuda_matrix_ring_stop(&self->ring);
   return mode == GST_PAD_MODE_PUSH &&
          (!active || gst_cuda_matrix_ring_start(&self->ring, depth, FALSE));
@@ -259,6 +262,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
       if (self->places[place].bytes)
         finish(self, place, FALSE, NULL);
     }
+    gst_cuda_matrix_threads_stop(&self->sealers);
     self->has_pushed = FALSE;
     g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
     gst_clear_object(&self->pinned);
@@ -277,7 +281,6 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 
 static void finalize(GObject *object) {
   GstMatrixDecode *self = SELF(object);
-  g_thread_pool_free(self->sealers, FALSE, TRUE);
   for (guint place = 0; place < GST_CUDA_MATRIX_PLACES; place++)
     g_clear_pointer(&self->places[place].sealed, g_async_queue_unref);
   gst_cuda_matrix_ring_clear(&self->ring);
@@ -288,7 +291,7 @@ static void gst_matrix_decode_init(GstMatrixDecode *self) {
   static const GstCudaMatrixRingFunctions functions = {.is_ready = is_ready, .finish = finish};
   GstElement *element = GST_ELEMENT(self);
   self->depth = DEFAULT_DEPTH;
-  self->sealers = g_thread_pool_new(seal_away, self, MAX_DEPTH, FALSE, NULL);
+  self->sealers = (GstCudaMatrixThreads){.function = seal_away, .owner = self};
   self->sink = gst_pad_new_from_template(gst_element_get_pad_template(element, "sink"), "sink");
   self->source = gst_pad_new_from_template(gst_element_get_pad_template(element, "src"), "src");
   gst_cuda_matrix_ring_init(&self->ring, self->source, &functions, self);

@@ -2,12 +2,13 @@
 
 #include "cpu/workers.h"
 #include "plugin/common/error.h"
+#include "plugin/common/threads.h"
 #include "plugin/memory/memory.h"
 
 struct GstCudaMatrixDecoder {
   GstCudaMatrixDevice *cpu;
   GstAllocator *allocator;
-  GThreadPool *ahead; /* for frames with too few blocks to share out */
+  GstCudaMatrixThreads ahead; /* for frames with too few blocks to share out */
 };
 
 static void decode_ahead(gpointer memory, gpointer unused) {
@@ -26,7 +27,7 @@ GstCudaMatrixDecoder *gst_cuda_matrix_decoder_new(GstElement *source, GstAllocat
   }
   GstCudaMatrixDecoder *self = g_atomic_rc_box_new0(GstCudaMatrixDecoder);
   self->cpu = cpu;
-  self->ahead = g_thread_pool_new(decode_ahead, NULL, cm_usable_cpus(), FALSE, NULL);
+  self->ahead = (GstCudaMatrixThreads){.function = decode_ahead, .count = cm_usable_cpus()};
   gboolean pinned = gst_cuda_matrix_is_allocator(downstream);
   GstCudaMatrixStats *stats = gst_cuda_matrix_stats_new(source);
   self->allocator = pinned ? gst_object_ref(downstream) : gst_cuda_matrix_allocator_new(cpu, stats);
@@ -37,7 +38,7 @@ GstCudaMatrixDecoder *gst_cuda_matrix_decoder_new(GstElement *source, GstAllocat
 
 static void finalize(gpointer data) {
   GstCudaMatrixDecoder *self = data;
-  g_thread_pool_free(self->ahead, FALSE, TRUE);
+  gst_cuda_matrix_threads_stop(&self->ahead);
   gst_object_unref(self->allocator);
   gst_cuda_matrix_device_unref(self->cpu);
 }
@@ -82,7 +83,7 @@ GstBuffer *gst_cuda_matrix_decoder_seal(GstCudaMatrixDecoder *decoder, GstBuffer
                    gst_cuda_matrix_allocator_has_decoded(decoder->allocator);
   GstMemory *memory = gst_cuda_matrix_memory_new_encoded(decoder->allocator, encoded);
   if (ahead)
-    g_thread_pool_push(decoder->ahead, gst_memory_ref(memory), NULL);
+    gst_cuda_matrix_threads_push(&decoder->ahead, gst_memory_ref(memory));
   return buffer_of(memory);
 }
 
