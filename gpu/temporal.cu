@@ -119,6 +119,7 @@ template <typename Bits, bool slides>
 __device__ __forceinline__ void raise_keys(const Plan &plan) {
   constexpr int count = many<Bits>;
   using Keys = Pack<Bits, count>;
+  using Order = Keying<Bits, count>;
   Group<count> group(plan);
   if (group.first >= plan.pitch)
     return;
@@ -126,33 +127,29 @@ __device__ __forceinline__ void raise_keys(const Plan &plan) {
   auto load_if_sliding = [&](const void *keys) {
     return group.template load<Bits>(keys, slides && keys != nullptr);
   };
-  auto greater = [](const Keys &a, const Keys &b) {
-    return Keys::of([&](int i) { return a[i] > b[i] ? a[i] : b[i]; });
-  };
   Keys latest = group.template load<Bits>(blocks.latest, blocks.extends);
   Keys middle = load_if_sliding(blocks.middle), oldest = load_if_sliding(blocks.oldest);
   Keys raised = load_if_sliding(blocks.raised), raised_to = load_if_sliding(blocks.raised_to);
   Exchange<Bits, count> cells(plan, group, false);
 
-  auto reversal = static_cast<Bits>(plan.order.reversal);
   Keys keys;
   if (plan.job.from.data != nullptr)
-    keys = Keys::of([&](int i) { return key_of(plan.order, cells.entering[i]) ^ reversal; });
+    keys = Order::keys(plan.order, cells.entering);
   if (cells.invalid != 0)
     keys = Keys::of([&](int i) { return cells.invalid >> i & 1 ? 0 : keys[i]; });
-  latest = greater(latest, keys);
+  latest = Order::greater(latest, keys);
   group.store(blocks.latest, latest);
   if constexpr (slides) {
     group.store(plan.ring + plan.slot * plan.pitch * sizeof(Bits), keys);
     if (blocks.raised != nullptr)
-      group.store(blocks.raised, greater(raised, raised_to));
-    latest = greater(latest, greater(middle, oldest));
+      group.store(blocks.raised, Order::greater(raised, raised_to));
+    latest = Order::greater(latest, Order::greater(middle, oldest));
   }
   if (plan.job.to.data == nullptr)
     return;
 
   unsigned empty = cells.empty(plan);
-  auto results = Keys::of([&](int i) { return bits_of<Bits>(plan.order, latest[i] ^ reversal); });
+  auto results = Order::cells(plan.order, latest);
   if (plan.job.to.type == plan.job.from.type && empty == 0)
     return group.write(plan, results);
   if (sizeof(Bits) == 8 && plan.whole)

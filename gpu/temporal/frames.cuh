@@ -19,6 +19,45 @@ __device__ Bits bits_of(const CmKeyOrder &order, Bits key) {
   return key_of<Bits>(order, key ^ sign) ^ sign;
 }
 
+// The keys of cells, with the order's reversal, and back. Bytes go four to an instruction.
+template <typename Bits, int count>
+struct Keying {
+  using Cells = Pack<Bits, count>;
+
+  __device__ static Cells keys(const CmKeyOrder &order, const Cells &cells) {
+    if constexpr (sizeof(Bits) == 1)
+      return flip_bytes(order, cells);
+    else
+      return Cells::of([&](int i) { return key_of(order, cells[i]) ^ order.reversal; });
+  }
+
+  __device__ static Cells cells(const CmKeyOrder &order, const Cells &keys) {
+    if constexpr (sizeof(Bits) == 1)
+      return flip_bytes(order, keys);
+    else
+      return Cells::of([&](int i) { return bits_of<Bits>(order, keys[i] ^ order.reversal); });
+  }
+
+  __device__ static Cells greater(Cells a, const Cells &b) {
+    if constexpr (sizeof(Bits) > 1) {
+      return Cells::of([&](int i) { return a[i] > b[i] ? a[i] : b[i]; });
+    } else {
+#pragma unroll
+      for (int i = 0; i < count / 4; i++)
+        a.words[i] = __vmaxu4(a.words[i], b.words[i]);
+      return a;
+    }
+  }
+
+private:
+  __device__ static Cells flip_bytes(const CmKeyOrder &order, Cells pack) {
+#pragma unroll
+    for (unsigned &word : pack.words)
+      word ^= static_cast<uint8_t>(order.sign ^ order.reversal) * 0x01010101U;
+    return pack;
+  }
+};
+
 // The cells that come and, in a window, those that go.
 template <typename Bits, int count>
 struct Exchange {
