@@ -1,4 +1,6 @@
 /* Histograms and percentiles of a region, and the reduction of all regions. */
+#include <math.h>
+
 #include "caps/ops/histogram.h"
 #include "cpu/operations.h"
 #include "cpu/order.h"
@@ -7,7 +9,9 @@
 typedef struct {
   const CmReduceJob *job;
   CmRange range;
-  bool takes_boxes; /* `box_stats` gives all totals that are wanted */
+  bool takes_boxes; /* the routines for boxes give all totals that are wanted */
+  bool weighs;      /* for moments or a threshold */
+  CmRange heavy;    /* what does */
   CmTotals *totals;
   CmProfiles profiles;
   int64_t *histograms;
@@ -184,10 +188,19 @@ static bool measure_box(const Reduction *reduction, const CmRoutines *routines,
   /* Beyond these, sweeping whole rows is faster, and several threads should share the region. */
   enum { WIDEST_OF_BYTES = 192, WIDEST_OF_SHORTS = 384, MOST_CELLS = 1 << 18 };
   const CmView *view = &reduction->job->view;
-  return reduction->takes_boxes && region->form == CM_REGION_RECTANGLE &&
-         region->width <= (view->step == 1 ? WIDEST_OF_BYTES : WIDEST_OF_SHORTS) &&
-         region->n_cells <= MOST_CELLS && routines->box_stats(view, region, totals) &&
-         totals->min.i >= reduction->range.low.i && totals->max.i <= reduction->range.high.i;
+  int widest = reduction->weighs ? CM_BOX_WIDTH
+               : view->step == 1 ? WIDEST_OF_BYTES
+                                 : WIDEST_OF_SHORTS;
+  if (!reduction->takes_boxes || region->form != CM_REGION_RECTANGLE || region->width > widest ||
+      region->n_cells > MOST_CELLS || !routines->box_stats(view, region, totals) ||
+      totals->min.i < reduction->range.low.i || totals->max.i > reduction->range.high.i)
+    return false;
+  if (reduction->weighs) {
+    memset(totals->exact_moments, 0, sizeof totals->exact_moments);
+    if (reduction->heavy.low.i <= reduction->heavy.high.i)
+      routines->box_weights(view, region, reduction->heavy.low.i, totals);
+  }
+  return true;
 }
 
 static bool reduce_region(void *data, int64_t index, const CmExecutor *executor) {
@@ -239,15 +252,18 @@ static void lay_out_results(Reduction *reduction, CmArena *arena) {
 }
 
 static bool takes_boxes(const CmReduceJob *job) {
-  unsigned others = CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES | CM_METRIC_MOMENTS;
-  return job->view.type <= CM_INT16 && cm_view_is_plain(&job->view) && !job->has_threshold &&
-         !(job->metrics & others) && cm_reduce_needs_totals(job);
+  return job->view.type <= CM_INT16 && cm_view_is_plain(&job->view) &&
+         !(job->metrics & (CM_METRIC_PROFILES | CM_METRIC_MEAN_PROFILES)) &&
+         cm_reduce_needs_totals(job);
 }
 
 bool cm_cpu_reduce(const CmExecutor *executor, CmReduceJob *job) {
   Reduction reduction = {.job = job,
                          .range = cm_range_new(job->view.type, job->valid_min, job->valid_max),
-                         .takes_boxes = takes_boxes(job)};
+                         .takes_boxes = takes_boxes(job),
+                         .weighs = job->has_threshold || (job->metrics & CM_METRIC_MOMENTS)};
+  reduction.heavy =
+      job->has_threshold ? cm_range_new(job->view.type, job->threshold, INFINITY) : reduction.range;
   CmArena arena = {0};
   lay_out_results(&reduction, &arena);
   char *block = cm_scratch(executor, CM_SCRATCH_RESULTS, arena.size);

@@ -129,6 +129,8 @@ typedef struct {
   /* Fills the totals that stats need, as if every cell were valid. For a rectangle of a plain view
    * of 8-bit or 16-bit cells. Returns false where it cannot, and has then written nothing. */
   bool (*box_stats)(const CmView *view, const CmRegion *box, CmTotals *totals);
+  /* Where that could, adds the count and the moments of the cells that are `least` or more. */
+  void (*box_weights)(const CmView *view, const CmRegion *box, int64_t least, CmTotals *totals);
 
   /* Copies the values of a part of a row to an array of the view's type. */
   void (*gather)(const CmView *view, int64_t x, int64_t y, int length, void *cells);

@@ -24,6 +24,33 @@ SPECIALIZED int box_bias(CmType type) {
   return type == CM_UINT16 ? 0x8000 : 0;
 }
 
+SPECIALIZED Shorts load_biased(const char *cells, CmType type) {
+  Bytes loaded = cm_type_size(type) == 1 ? load_widened(cells, type) : *(const Bytes *)cells;
+  return (Shorts)loaded ^ (uint16_t)box_bias(type);
+}
+
+SPECIALIZED Shorts lane_numbers(void) {
+  Shorts numbers;
+  for (int lane = 0; lane < SHORTS; lane++)
+    numbers[lane] = (uint16_t)lane;
+  return numbers;
+}
+
+typedef struct {
+  int x;
+  Shorts columns;
+  SignedShorts inside; /* its columns that are in the box and in no strip before it */
+} Strip;
+
+/* The last strip steps back into the box, where that has room for one. */
+SPECIALIZED Strip strip_from(int done, int width) {
+  Strip strip = {.x = (int)cm_min(done, cm_max(width - SHORTS, 0))};
+  strip.columns = lane_numbers() + (uint16_t)strip.x;
+  SignedShorts columns = (SignedShorts)strip.columns;
+  strip.inside = (columns >= (int16_t)done) & (columns < (int16_t)width);
+  return strip;
+}
+
 SPECIALIZED Shorts choose(SignedShorts condition, Shorts a, Shorts b) {
   return (a & (Shorts)condition) | (b & ~(Shorts)condition);
 }
@@ -45,8 +72,7 @@ SPECIALIZED void add_strip(BoxLanes *lanes, CmType type, const char *cells, int6
   Shorts min = (Shorts){0} + INT16_MAX, max = ~min, min_places = places, max_places = places;
   for (int row = 0; row < rows; row++, cells += stride, places += CM_BOX_WIDTH) {
     cm_fetch(cells + BYTES_AHEAD, 1);
-    Bytes loaded = cm_type_size(type) == 1 ? load_widened(cells, type) : *(const Bytes *)cells;
-    Shorts values = (Shorts)loaded ^ (uint16_t)box_bias(type);
+    Shorts values = load_biased(cells, type);
     min_places = choose((SignedShorts)values < (SignedShorts)min, places, min_places);
     max_places = choose((SignedShorts)values > (SignedShorts)max, places, max_places);
     min = signed_min(min, values);
@@ -73,12 +99,10 @@ SPECIALIZED BoxLanes read_band(CmType type, const char *cells, int64_t stride, i
                                int rows) {
   BoxLanes lanes = {.min_keys = (SignedInts){0} + INT32_MAX,
                     .max_keys = (SignedInts){0} + INT32_MAX};
-  Shorts columns;
-  for (int lane = 0; lane < SHORTS; lane++)
-    columns[lane] = (uint16_t)lane;
-  for (int64_t x = 0; x < width; x += SHORTS, columns += SHORTS) {
-    add_strip(&lanes, type, cells + x * cm_type_size(type), stride, rows, columns,
-              (SignedShorts)columns < (int16_t)width);
+  for (int done = 0; done < width; done += SHORTS) {
+    Strip strip = strip_from(done, width);
+    add_strip(&lanes, type, cells + strip.x * (int64_t)cm_type_size(type), stride, rows,
+              strip.columns, strip.inside);
   }
   return lanes;
 }
@@ -115,8 +139,8 @@ SPECIALIZED void box_stats_of(CmType type, const CmView *view, const CmRegion *b
 
 static bool box_stats(const CmView *view, const CmRegion *box, CmTotals *totals) {
   int64_t rows_below = view->height - box->y - box->height;
-  int64_t past_row = box->x + cm_divide_up(box->width, SHORTS) * SHORTS - view->width;
-  if (past_row * view->step > rows_below * view->stride) /* the last strip would leave the frame */
+  int64_t past_row = box->x + cm_max(box->width, SHORTS) - view->width;
+  if (past_row * view->step > rows_below * view->stride) /* a lone strip would leave the frame */
     return false;
   if (view->type == CM_UINT8)
     box_stats_of(CM_UINT8, view, box, totals);

@@ -3,6 +3,7 @@
 #include "cpu/routines/bins.h"
 #include "cpu/routines/bits.h"
 #include "cpu/routines/box.h"
+#include "cpu/routines/box_weights.h"
 #include "cpu/routines/cells.h"
 #include "cpu/routines/filters.h"
 #include "cpu/routines/floats.h"
@@ -116,6 +117,7 @@ const CmRoutines CM_ROUTINES = {
               [CM_FLOAT32] = ROUTINES_OF(float32),
               [CM_FLOAT64] = ROUTINES_OF(float64)},
     .box_stats = box_stats,
+    .box_weights = box_weights,
     .gather = gather,
     .halves_to_floats = halves_to_floats,
     .spread_bits = spread_bits,
