@@ -95,8 +95,7 @@ __device__ __forceinline__ void count_by_search(const Block &block) {
 }
 
 template <typename T>
-__global__ void __launch_bounds__(most_window_threads)
-    bin_wide(const __grid_constant__ Binning job) {
+__device__ __forceinline__ void bin_wide(const Binning &job) {
   admit_successor();
   Window window(job.windows);
   const Tile tile = job.source.tiles[window.chunk()];
@@ -133,8 +132,7 @@ struct Ramp {
 // values are few, they are counted, and binned afterwards; otherwise a ramp gives the bins, once
 // it is known to cut exactly as the edges do.
 template <typename T>
-__global__ void __launch_bounds__(most_window_threads)
-    bin_narrow(const __grid_constant__ Binning job) {
+__device__ __forceinline__ void bin_narrow(const Binning &job) {
   admit_successor();
   Window window(job.windows);
   const Tile tile = job.source.tiles[window.chunk()];
@@ -180,7 +178,7 @@ struct Publishing {
 };
 
 // Moves the counts to the host, and leaves zeros for the next frame.
-__global__ void publish_bins(const Publishing job) {
+__device__ __forceinline__ void publish_bins(const Publishing &job) {
   int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   await_predecessor();
   if (index < job.count) {
@@ -206,7 +204,7 @@ void Histograms::launch(Lane &lane, const Source &source, const CmTotals *totals
 
   int64_t *result = result_.reserve<int64_t>(count);
   Count *counters = counters_.take(lane, count);
-  Binning binning{chunks_.cut(lane, source, set, windows.chunk_cells),
+  Binning binning{chunks_.cut(lane, source, set, windows.chunk_cells, Flatten::padded),
                   windows,
                   direct,
                   job.bins,
@@ -217,11 +215,13 @@ void Histograms::launch(Lane &lane, const Source &source, const CmTotals *totals
   with_type(type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     if constexpr (is_narrow(type_of<T>))
-      cm::launch(lane, bin_narrow<T>, windows.grid(chunks_.count()), binning);
+      cm::launch(lane, shareable<bin_narrow<T>, most_window_threads>(),
+                 windows.grid(chunks_.count()), binning);
     else
-      cm::launch(lane, bin_wide<T>, windows.grid(chunks_.count()), binning);
+      cm::launch(lane, shareable<bin_wide<T>, most_window_threads>(), windows.grid(chunks_.count()),
+                 binning);
   });
-  cm::launch(lane, Start::early, publish_bins,
+  cm::launch(lane, Start::early, shareable<publish_bins, publishing_threads>(),
              {divide_up(count, publishing_threads), publishing_threads},
              Publishing{counters, result, count});
   counters_.mark_cleared();

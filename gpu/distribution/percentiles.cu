@@ -12,7 +12,7 @@ struct Picking {
 };
 
 // A thread for each pick.
-__global__ void pick_sorted(const Picking job) {
+__device__ __forceinline__ void pick_sorted(const Picking &job) {
   const Sorted &from = job.from;
   int64_t pick = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (pick >= job.count)
@@ -42,7 +42,7 @@ void Percentiles::launch(Lane &lane, const Source &source, CmReduceJob &job) {
   if (Selector::suits(set, picks))
     selector_.select(lane, source, set, picks);
   else
-    cm::launch(lane, pick_sorted, {divide_up(count, threads), threads},
+    cm::launch(lane, shareable<pick_sorted, threads>(), {divide_up(count, threads), threads},
                Picking{sorter_.sort(lane, {&set, 1, {source}}), picks, count});
 }
 

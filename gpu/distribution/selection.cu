@@ -39,8 +39,7 @@ __device__ __forceinline__ void find_slots(const Key (&keys)[cells], const Key *
 }
 
 template <typename T>
-__global__ void __launch_bounds__(most_window_threads)
-    count_digits(const __grid_constant__ Selecting job) {
+__device__ __forceinline__ void count_digits(const Selecting &job) {
   using Key = KeyOf<T>;
   constexpr int cells = vector_cells<T>;
   __shared__ Key row_starts[most_picks]; // each row's least key, from this digit up
@@ -110,8 +109,7 @@ __device__ void assign_rows(const uint64_t *prefixes, int n_picks, Search &searc
 
 // A block for each region and a warp for each pick. It leaves the counts at 0 for the next pass. In
 // a region without a value, it arrives at some key that means nothing.
-__global__ void __launch_bounds__(most_picks *warp_lanes)
-    choose_digits(const __grid_constant__ Selecting job) {
+__device__ __forceinline__ void choose_digits(const Selecting &job) {
   __shared__ uint64_t prefixes[most_picks];
   int pick = warp_index(), n_picks = job.picks.per_region;
   Search &search = job.searches[blockIdx.x];
@@ -152,7 +150,7 @@ void Selector::select(Lane &lane, const Source &source, const CmRegionSet &set,
                       const Picks &picks) {
   Windows of_first(lane.gpu(), set, digits),
       of_others(lane.gpu(), set, int64_t{picks.per_region} * digits);
-  Selecting job{chunks_.cut(lane, source, set, of_first.chunk_cells),
+  Selecting job{chunks_.cut(lane, source, set, of_first.chunk_cells, Flatten::padded),
                 of_first,
                 picks,
                 searches_.reserve<Search>(set.n_regions),
@@ -162,9 +160,11 @@ void Selector::select(Lane &lane, const Source &source, const CmRegionSet &set,
   for (; job.shift >= 0; job.shift -= digit_bits) {
     with_type(source.view.type, [&](auto tag) {
       launch(lane, job.first ? Start::in_turn : Start::early,
-             count_digits<typename decltype(tag)::Type>, job.windows.grid(chunks_.count()), job);
+             shareable<count_digits<typename decltype(tag)::Type>, most_window_threads>(),
+             job.windows.grid(chunks_.count()), job);
     });
-    launch(lane, Start::early, choose_digits, {set.n_regions, picks.per_region * warp_lanes}, job);
+    launch(lane, Start::early, shareable<choose_digits, most_picks * warp_lanes>(),
+           {set.n_regions, picks.per_region * warp_lanes}, job);
     job.windows = of_others;
     job.first = false;
   }

@@ -2,146 +2,132 @@
 // each row, a vector to each, and every thread walks down its own columns.
 #include "gpu/totals/feed.cuh"
 #include "gpu/totals/packed.cuh"
+#include "gpu/totals/profiles.cuh"
+#include "gpu/totals/report.cuh"
 
 namespace cm {
 namespace {
 
-// Calls `body(plane, member of a Line)` for each plane that the profiles have.
-template <typename Tally, bool extras, typename Body>
-__device__ __forceinline__ void for_each_plane(const Pass &pass, Body body) {
-  using Own = Line<typename Tally::Sum>;
-  body(pass.planes[plane_sums], &Own::sum);
-  if constexpr (Tally::keeps_highs)
-    body(pass.planes[plane_highs], &Own::highs);
-  if (extras && pass.profile_counts)
-    body(pass.planes[plane_counts], &Own::count);
+struct Shared {
+  union {
+    Ring ring;
+    ColumnStage columns;
+  };
+  RowStage rows;
+  WarpSlots warps;
+  Report report;
+};
+
+// Threads take rows in turn, so that the block reads neighbours.
+template <typename T>
+__device__ Track track_of_thread(const Tile &tile) {
+  int thread = static_cast<int>(threadIdx.x), log2_pitch = log2_block_threads - tile.log2_lanes;
+  int across = thread & ((1 << tile.log2_lanes) - 1), down = thread >> tile.log2_lanes;
+  int steps = (tile.height - down + (1 << log2_pitch) - 1) >> log2_pitch;
+  return {vector_column<T>(tile, across), int64_t{tile.y} + down, tile.x, 1 << log2_pitch, steps,
+          cells_in_box<T>(tile, across)};
 }
 
-// As warp_sum(), for one vector's part of a row.
-template <typename Sum>
-__device__ Sum row_sum(Sum part, int lanes) {
-  if constexpr (std::is_same_v<Sum, int64_t>)
-    if (lanes == warp_lanes) // 35 bits at most, and warps add ints in one instruction
-      return static_cast<int64_t>(warp_sum(static_cast<int>(part >> 16))) * 65536 +
-             warp_sum(static_cast<int>(part & 65535));
-  return warp_sum(part, lanes);
-}
-
-// Takes a thread down its track. Each warp that shares a row writes its own part of the row's sum.
+// Takes a thread down its track.
 template <Reading reading, bool extras, typename Tally>
 __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, const Track &track,
-                                          Tally &tally, BlockSlots &shared) {
-  constexpr bool whole = reading == Reading::whole;
-  Feed<typename Tally::Cell, reading> feed(pass.source, tile, track, pass.passing, shared);
-  int lanes = whole ? warp_lanes : min(1 << tile.log2_lanes, warp_lanes);
-  int strip = static_cast<int>(threadIdx.x & ((1U << tile.log2_lanes) - 1)) / warp_lanes;
-  int64_t output = tile.output + int64_t{strip} * tile.row_pitch + (track.y - tile.y);
-  int own_rows = (lane_index() & (lanes - 1)) == 0 ? track.steps : 0;
-  int warp_steps = __shfl_sync(all_lanes, track.steps, 0);
-  for (int first = 0; first < warp_steps; first += round_steps) {
-    int end = min(first + round_steps, warp_steps), own_step = first + lane_index();
-    Line<typename Tally::Sum> kept{}; // where a warp has one row at a step, each lane keeps one
-#pragma unroll(whole && !extras ? 2 : 1)
+                                          Tally &tally, Shared &shared) {
+  constexpr bool steady = is_steady(reading);
+  Feed<typename Tally::Cell, reading> feed(pass.source, tile, track, pass.passing, shared.ring);
+  int lanes = min(1 << tile.log2_lanes, warp_lanes);
+  int steps = (tile.height + track.pitch - 1) >> (log2_block_threads - tile.log2_lanes);
+  int round = pass.profiles ? lanes : round_steps;
+  for (int first = 0; first < steps; first += round) {
+    int end = min(first + round, steps), own_step = first + (lane_index() & (lanes - 1));
+    Line<typename Tally::Sum> kept{};
+#pragma unroll(steady && !extras ? 2 : 1)
     for (int step = first; step < end; step++) {
-      auto row = tally.template add<whole>(feed.next(), step);
+      auto row = tally.template add<steady>(feed.next(), step);
+      auto keep = [&](auto &own, auto part) {
+        auto sum = row_sum(part, lanes);
+        own = step == own_step ? sum : own;
+      };
       if (pass.profiles)
-        for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
-          auto sum = row_sum(row.*member, lanes);
-          if (lanes == warp_lanes)
-            kept.*member = step == own_step ? sum : kept.*member;
-          else if (step < own_rows)
-            plane[output + step * track.pitch] = widen(sum);
-        });
+        keep(kept.sum, row.sum);
+      if (Tally::keeps_highs && pass.profiles)
+        keep(kept.highs, row.highs);
+      if (extras && pass.profile_counts)
+        keep(kept.count, row.count);
     }
-    if (pass.profiles && lanes == warp_lanes && own_step < end)
-      for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
-        plane[output + own_step * track.pitch] = widen(kept.*member);
-      });
     tally.carry();
+    if (pass.profiles)
+      write_rows(pass, tile, plane_sums, first, shared.rows, sum_of<Tally>(kept));
+    if (extras && pass.profile_counts)
+      write_rows(pass, tile, plane_counts, first, shared.rows, kept.count);
   }
 }
 
-// Threads take rows in turn, so that the block reads neighbours. Where warps write the sums of
-// their rows, each takes a run of them instead, so that it writes neighbours.
-template <typename T>
-__device__ Track track_of_thread(const Tile &tile, bool profiles) {
-  int thread = static_cast<int>(threadIdx.x), log2_down = log2_block_threads - tile.log2_lanes;
-  int across = thread & ((1 << tile.log2_lanes) - 1), down = thread >> tile.log2_lanes;
-  auto share = [&](int rows) { return (rows + (1 << log2_down) - 1) >> log2_down; };
-  Track track{vector_column<T>(tile, across), int64_t{tile.y} + down,       tile.x, 1 << log2_down,
-              share(tile.height - down),      cells_in_box<T>(tile, across)};
-  if (profiles && 1 << tile.log2_lanes >= warp_lanes) {
-    int run = share(tile.height);
-    track.y = tile.y + int64_t{down} * run;
-    track.pitch = 1;
-    track.steps = min(run, tile.height - down * run);
-  }
-  return track;
-}
-
-// Adds up `of_column(index in the vector)` over the threads that share each column.
-template <typename T, typename OfColumn>
-__device__ void write_columns(const Tile &tile, CmValue *plane, BlockSlots &shared,
-                              OfColumn of_column) {
-  using Sum = decltype(of_column(0));
-  constexpr int cells = vector_cells<T>;
-  constexpr int pitch =
-      block_threads + 128 / sizeof(Sum) / cells; // spreads a vector over the banks
-  static_assert(cells * pitch * sizeof(Sum) <= sizeof(BlockSlots));
-  Sum *sums = reinterpret_cast<Sum *>(shared);
-  int thread = static_cast<int>(threadIdx.x), lanes = 1 << tile.log2_lanes;
-#pragma unroll
-  for (int cell = 0; cell < cells; cell++)
-    sums[cell * pitch + thread] = of_column(cell);
-  __syncthreads();
-#pragma unroll 1
-  for (int column = thread; column < tile.width; column += block_threads) {
-    int offset = column + (tile.x & (cells - 1));
-    const Sum *own = sums + offset % cells * pitch + offset / cells;
-    Sum sum = 0;
-#pragma unroll 8
-    for (int other = 0; other < block_threads; other += lanes)
-      sum += own[other];
-    plane[tile.column_output + column] = widen(sum);
-  }
-  __syncthreads();
-}
-
-template <typename Tally, bool extras>
-__global__ void __launch_bounds__(block_threads,
-                                  resident_blocks(type_of<typename Tally::Cell>, extras))
-    tally_boxes(const __grid_constant__ Pass pass) {
+// It has the loops from `first` on, of which the masked one can stand in for those before it.
+template <typename Tally, bool extras, Reading first>
+__device__ __forceinline__ void tally_boxes(const Pass &pass) {
   using T = typename Tally::Cell;
-  __shared__ BlockSlots shared;
+  __shared__ Shared shared;
   admit_successor();
   const Tile tile = pass.source.tiles[blockIdx.x];
-  const Track track = track_of_thread<T>(tile, pass.profiles);
+  const Track track = track_of_thread<T>(tile);
   Tally tally(pass, tile, track);
-  if (!pass.source.aligned)
-    walk_down<Reading::unaligned, extras>(pass, tile, track, tally, shared);
-  else if (is_coded<T>(pass.source.view))
-    walk_down<Reading::coded, extras>(pass, tile, track, tally, shared);
-  else if (has_whole_vectors<T>(tile) && 1 << tile.log2_lanes >= warp_lanes)
-    walk_down<Reading::whole, extras>(pass, tile, track, tally, shared);
-  else
+  Reading reading = reading_of<T>(pass.source, tile);
+  if (first == Reading::aligned && reading == Reading::aligned)
     walk_down<Reading::aligned, extras>(pass, tile, track, tally, shared);
+  else if (first == Reading::aligned && !extras && reading == Reading::shifted)
+    walk_down<Reading::shifted, extras>(pass, tile, track, tally, shared);
+  else if (first == Reading::aligned && !extras && reading == Reading::padded)
+    walk_down<Reading::padded, extras>(pass, tile, track, tally, shared);
+  else if (reading != Reading::gathered)
+    walk_down<Reading::masked, extras>(pass, tile, track, tally, shared);
+  else
+    walk_down<Reading::gathered, extras>(pass, tile, track, tally, shared);
 
-  if (pass.profiles) {
+  if (pass.profiles)
+    write_columns<T>(pass, tile, plane_sums, shared.columns,
+                     [&](int cell) { return sum_of<Tally>(tally.column(cell)); });
+  if (extras && pass.profile_counts)
+    write_columns<T>(pass, tile, plane_counts, shared.columns,
+                     [&](int cell) { return tally.column(cell).count; });
+  Merging merging = tally.merging();
+  bool moments = extras && pass.moments;
+  merge_warp(tally.totals(), merging, moments, shared.warps.own());
+  Report &report = shared.report;
+  if (tile.whole_region)
+    clear_totals(report.totals, static_cast<int>(threadIdx.x));
+  Slots to = tile.whole_region ? Slots{report.merged, 1}
+                               : Slots{pass.partials.first + blockIdx.x, pass.partials.pitch};
+  shared.warps.merge(block_warps, merging, moments, to, [&](int term) {
+    if (tile.whole_region)
+      report_term_of_warp(pass, is_narrow(type_of<T>) ? pass.frame.type : type_of<T>,
+                          pass.spans[tile.region].region, term, report);
+  });
+  if (tile.whole_region) {
     __syncthreads();
-    for_each_plane<Tally, extras>(pass, [&](CmValue *plane, auto member) {
-      write_columns<T>(tile, plane, shared, [&](int cell) { return tally.column(cell).*member; });
-    });
+    publish_totals(pass, tile.region, report.totals, static_cast<int>(threadIdx.x));
   }
-  merge_block(tally.totals(), tally.merging(), extras && pass.moments, shared,
-              {pass.partials.first + blockIdx.x, pass.partials.pitch});
+}
+
+// Frames that share a launch are small, so their kernel needs none of the loops that are only
+// faster.
+template <typename Tally, bool extras>
+Kernel<Pass> kernel_of() {
+  constexpr int blocks = resident_blocks(type_of<typename Tally::Cell>, extras);
+  using Values = Arguments<Pass>;
+  void (*alone)(Values) =
+      run_alone<Call<tally_boxes<Tally, extras, Reading::aligned>>, Values, block_threads, blocks>;
+  void (*shared)(const Values *, int) =
+      run_side_by_side<Call<tally_boxes<Tally, extras, Reading::masked>>, Values, block_threads, 2>;
+  return Kernel<Pass>(
+      {reinterpret_cast<const void *>(alone), nullptr, reinterpret_cast<const void *>(shared)});
 }
 
 template <typename T, bool extras>
-auto kernel_for() {
+Kernel<Pass> kernel_for() {
   if constexpr (is_narrow(type_of<T>))
-    return tally_boxes<PackedTally<std::make_unsigned_t<T>, extras>, extras>;
+    return kernel_of<PackedTally<std::make_unsigned_t<T>, extras>, extras>();
   else
-    return tally_boxes<CellTally<T, extras>, extras>;
+    return kernel_of<CellTally<T, extras>, extras>();
 }
 
 } // namespace

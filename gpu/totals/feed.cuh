@@ -8,12 +8,6 @@
 
 namespace cm {
 
-__device__ inline void prefetch(const void *address) {
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
-
 // Copies vectors into shared memory, for __pipeline_wait_prior() to wait for.
 class Copier {
 public:
@@ -44,80 +38,189 @@ private:
   uint64_t policy_ = 0;
 };
 
-// The same value, which the compiler must now keep in a register instead of working it out anew at
-// each step of a loop. All lanes of a warp call this together.
-template <typename T>
-__device__ T kept_in_register(T value) {
-  return __shfl_sync(all_lanes, value, lane_index());
-}
-
-// Each kind of tile gets a loop of its own, so that the common one carries nothing of the others.
+// Each kind of tile gets a loop of its own, so that the common ones carry nothing of the others.
 enum class Reading {
-  whole,    // aligned and plain vectors, each wholly inside a rectangle or wholly outside
-  aligned,  // any other aligned and plain ones
-  coded,    // aligned ones that need decode()
-  unaligned // these are only prefetched into the cache
+  aligned, // a rectangle of plain cells, whose vectors are aligned
+  shifted, // the same where they are not
+  padded,  // the same with gaps
+  masked,  // any other tile whose cells lie side by side
+  gathered // packed colour, and short rows that are not aligned: only prefetched into the cache
 };
 
+// Whether a thread's members are the same at every step.
+__device__ constexpr bool is_steady(Reading reading) {
+  return reading <= Reading::shifted;
+}
+
+__device__ constexpr bool is_plain(Reading reading) {
+  return reading <= Reading::padded;
+}
+
+struct Ring {
+  static constexpr int lead = 5; // steps
+  uint4 steps[lead + 1][block_threads + (block_threads >> log2_least_shifted)];
+};
+
+template <typename T>
+__device__ Reading reading_of(const Source &source, const Tile &tile) {
+  bool shifts = !source.aligned || source.gaps.period != 0;
+  if (shifts && (source.view.step != sizeof(T) || tile.log2_lanes < log2_least_shifted))
+    return Reading::gathered;
+  if (tile.form == CM_REGION_BITMAP || is_coded<T>(source.view))
+    return Reading::masked;
+  if (source.gaps.period != 0)
+    return Reading::padded;
+  return source.aligned ? Reading::aligned : Reading::shifted;
+}
+
+// Follows a thread's vectors through its region's bitmap, a step ahead.
+class BitmapCursor {
+public:
+  BitmapCursor() = default;
+
+  // `any` and `more` say whether the thread has cells in the step to come.
+  __device__ BitmapCursor(const Source &source, const Tile &tile, const Track &track, bool any)
+      : word_(source.words + tile.first + (track.y - tile.y) * tile.words_per_row + (track.x >> 4)),
+        pitch_(int64_t{track.pitch} * tile.words_per_row), bit_(static_cast<int>(track.x & 15)) {
+    bits_ = any ? __ldg(word_) : 0;
+  }
+
+  __device__ unsigned next(bool more) {
+    unsigned members = bits_ >> bit_;
+    word_ += pitch_;
+    if (pitch_ != 0 && more)
+      bits_ = __ldg(word_);
+    return members;
+  }
+
+private:
+  const uint16_t *word_ = nullptr;
+  int64_t pitch_ = 0;
+  unsigned bits_ = ~0U;
+  int bit_ = 0;
+};
+
+// All lanes of a warp use their feeds together.
 template <typename T, Reading reading>
 class Feed {
 public:
-  // It uses the thread's own slot of each term in `shared`.
   __device__ Feed(const Source &source, const Tile &tile, const Track &track, bool passing,
-                  BlockSlots &shared)
+                  Ring &ring)
       : source_(source), copier_(passing), in_box_(kept_in_register(track.in_box)),
-        left_(track.in_box != 0 ? track.steps : 0),
+        left_(track.in_box != 0 || shifts() ? track.steps : 0),
         pitch_(kept_in_register(track.pitch * source.view.stride)),
         ahead_(static_cast<const char *>(source.view.data) + track.y * source.view.stride +
-               track.x * source.view.step),
-        ring_(kept_in_register(
-            static_cast<unsigned>(__cvta_generic_to_shared(shared + threadIdx.x)))) {
+               track.x * source.view.step) {
+    unsigned slot = threadIdx.x;
+    if (shifts()) {
+      int log2_run = min(tile.log2_lanes, log2_warp_lanes);
+      slot += threadIdx.x >> log2_run;
+      limit_copies(tile, track, ((threadIdx.x + 1) & ((1U << log2_run) - 1)) == 0);
+      offset_ = offset_of(ahead_);
+    }
+    ring_ = kept_in_register(static_cast<unsigned>(__cvta_generic_to_shared(ring.steps[0] + slot)));
+    spent_ = ring_ + lead * step_bytes;
 #pragma unroll
     for (int step = 0; step < lead; step++)
-      request(ring_ + step * slot_bytes, step < left_);
-    if (reading != Reading::whole && tile.form == CM_REGION_BITMAP) {
-      word_ = source.words + tile.first + (track.y - tile.y) * tile.words_per_row + (track.x >> 4);
-      word_pitch_ = int64_t{track.pitch} * tile.words_per_row;
-      bit_ = static_cast<int>(track.x & 15);
-      bits_ = left_ > 0 ? __ldg(word_) : 0;
-    }
+      request(ring_ + step * step_bytes, step < left_);
+    if (has_gaps())
+      gaps_ = GapCursor(source.gaps, track.y * source.view.width + track.x,
+                        track.pitch * static_cast<int>(source.view.width));
+    else if (!is_plain(reading) && tile.form == CM_REGION_BITMAP)
+      bitmap_ = BitmapCursor(source, tile, track, left_ > 0 && in_box_ != 0);
   }
 
   // Past the last step, the vectors have no members.
   __device__ Vector next() {
-    request(spent_, lead < left_);
-    spent_ = spent_ == ring_ + lead * slot_bytes ? ring_ : spent_ + slot_bytes;
-    Vector vector{{}, left_ <= 0 ? 0 : reading == Reading::whole ? all_cells<T> : in_box_};
-    if constexpr (reading != Reading::unaligned) {
-      __pipeline_wait_prior(lead);
-      vector.words = *static_cast<const uint4 *>(__cvta_shared_to_generic(spent_));
-    } else if (left_ > 0) {
-      vector.words =
-          load_unaligned<sizeof(T)>(ahead_ - (lead + 1) * pitch_, source_.view.step, in_box_);
-    }
+    Vector vector{next_words(), left_ > 0 ? in_box_ : 0};
     left_--;
-    if constexpr (reading == Reading::whole)
-      return vector;
-    vector.members &= bits_ >> bit_;
-    word_ += word_pitch_;
-    if (word_pitch_ != 0 && left_ > 0)
-      bits_ = __ldg(word_);
-    return reading == Reading::aligned ? vector : decode<T>(source_.view, vector);
+    if (has_gaps()) {
+      vector.members &= gaps_.members(source_.gaps);
+      gaps_.advance(source_.gaps);
+    } else if (!is_plain(reading)) {
+      vector.members &= bitmap_.next(left_ > 0 && in_box_ != 0);
+    }
+    return is_plain(reading) ? vector : decode<T>(source_.view, vector);
   }
 
 private:
-  static constexpr int slot_bytes = vector_bytes * block_threads;
-  static constexpr int lead = sizeof(BlockSlots) / slot_bytes - 1;
+  static constexpr int lead = Ring::lead, step_bytes = sizeof(Ring::steps[0]);
+
+  __device__ bool shifts() const {
+    return reading == Reading::masked ? !source_.aligned
+                                      : reading == Reading::shifted || reading == Reading::padded;
+  }
+
+  __device__ bool has_gaps() const {
+    return is_plain(reading) ? reading == Reading::padded : source_.gaps.period != 0;
+  }
+
+  __device__ static int offset_of(const char *address) {
+    return static_cast<int>(reinterpret_cast<uintptr_t>(address) % vector_bytes);
+  }
+
+  // An aligned vector may be read only where it holds a cell of the tile.
+  __device__ void limit_copies(const Tile &tile, const Track &track, bool ends_run) {
+    int start = static_cast<int>(tile.x - track.x) * int{sizeof(T)};
+    int end = min(start + tile.width * int{sizeof(T)}, vector_bytes);
+    own_above_ = kept_in_register(-end);
+    own_below_ = kept_in_register(vector_bytes - start);
+    further_above_ = kept_in_register(ends_run ? vector_bytes - end : vector_bytes);
+  }
 
   __device__ void request(unsigned slot, bool exists) {
-    if constexpr (reading != Reading::unaligned) {
+    if constexpr (reading == Reading::gathered) {
+      if (exists && (in_box_ & 1) != 0)
+        prefetch(ahead_);
+    } else if (shifts()) {
+      int offset = offset_of(ahead_);
+      const char *around = ahead_ - offset;
+      if (exists & (offset > own_above_) & (offset < own_below_))
+        copier_.start(slot, around);
+      if (exists & (offset > further_above_))
+        copier_.start(slot + vector_bytes, around + vector_bytes);
+      __pipeline_commit();
+    } else {
       if (exists)
         copier_.start(slot, ahead_);
       __pipeline_commit();
-    } else if (exists && (in_box_ & 1) != 0) {
-      prefetch(ahead_);
     }
     ahead_ += pitch_;
+  }
+
+  __device__ uint4 next_words() {
+    if (shifts()) {
+      // One barrier shows each lane its neighbour's copy, and frees the slots of the last step.
+      __pipeline_wait_prior(lead - 1);
+      __syncwarp();
+    }
+    request(spent_, lead < left_);
+    spent_ = spent_ == ring_ + lead * step_bytes ? ring_ : spent_ + step_bytes;
+    if constexpr (reading == Reading::gathered)
+      return left_ > 0 ? load_unaligned<sizeof(T)>(ahead_ - (lead + 1) * pitch_, source_.view.step,
+                                                   in_box_)
+                       : uint4{};
+    if (shifts())
+      return shifted_words();
+    __pipeline_wait_prior(lead);
+    return *static_cast<const uint4 *>(__cvta_shared_to_generic(spent_));
+  }
+
+  __device__ uint4 shifted_words() {
+    const void *first = __cvta_shared_to_generic(spent_ + (offset_ & 12));
+    unsigned shift = 8 * offset_; // the funnel takes its low five bits
+    offset_ += static_cast<unsigned>(pitch_);
+    if constexpr (sizeof(T) == 8) {
+      const uint2 *pairs = static_cast<const uint2 *>(first);
+      uint2 low = pairs[0], high = pairs[1];
+      return {low.x, low.y, high.x, high.y};
+    } else {
+      const unsigned *words = static_cast<const unsigned *>(first);
+      auto word = [&](int i) {
+        return sizeof(T) == 4 ? words[i] : __funnelshift_r(words[i], words[i + 1], shift);
+      };
+      return {word(0), word(1), word(2), word(3)};
+    }
   }
 
   const Source &source_;
@@ -126,13 +229,13 @@ private:
   int left_;
   int64_t pitch_;
   const char *ahead_;
-  unsigned ring_;                              // an address in shared memory
-  unsigned spent_ = ring_ + lead * slot_bytes; // the slot of the last step
+  unsigned ring_, spent_; // in shared memory: the thread's first slot, and that of the last step
 
-  const uint16_t *word_ = nullptr;
-  int64_t word_pitch_ = 0;
-  unsigned bits_ = ~0U; // of the next step
-  int bit_ = 0;
+  unsigned offset_ = 0; // the low bits of the next step's address
+  // The offsets at which the thread copies the vector that its own begins in, and the one after.
+  int own_above_ = 0, own_below_ = 0, further_above_ = 0;
+  GapCursor gaps_;
+  BitmapCursor bitmap_;
 };
 
 } // namespace cm

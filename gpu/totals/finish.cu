@@ -5,47 +5,101 @@
 namespace cm {
 namespace {
 
-__device__ void finish_region(const Finish &finish, int32_t index) {
-  __shared__ Slot merged[term_count];
-  __shared__ CmTotals totals;
-  const Pass &pass = finish.pass;
+struct Finish {
+  Pass pass;
+  Subset regions;
+  const Piece *pieces;
+};
+
+// Adds a tile's slot of one term to a thread's own.
+__device__ __forceinline__ void fold(int term, Merging merging, Slot *mine, const Slot *other) {
+  if (term <= term_max) {
+    Extreme a = mine->extreme, b = other->extreme;
+    if (b.key < a.key || (b.key == a.key && b.place < a.place))
+      mine->extreme = b;
+  } else if (term == term_squares && !merging.is_exact()) {
+    auto whole = [](const Slot *slots) {
+      return CmSpread{slots[1].pivot.value, slots[0].spread.mean, slots[0].spread.squares};
+    };
+    CmSpread a = whole(mine), b = whole(other);
+    double counts[] = {mine[1].pivot.count, other[1].pivot.count};
+    cm_spread_merge(merging.type, merging.scale, &a, static_cast<int64_t>(counts[0]), &b,
+                    static_cast<int64_t>(counts[1]));
+    mine[0].spread = {a.mean, a.squares};
+    mine[1].pivot = {a.pivot, counts[0] + counts[1]};
+  } else if (merging.is_real(term)) {
+    mine->real += other->real;
+  } else if (term != term_pivot) {
+    mine->whole += other->whole;
+  }
+}
+
+// The terms from `first` up to `end` of the `count` tiles that a block takes in turn.
+template <int first, int end>
+__device__ __forceinline__ void merge_tiles(const Pass &pass, Merging merging, Slots tiles,
+                                            int count, Slots to) {
+  auto load = [&](int tile, Slot(&slots)[end - first]) {
+#pragma unroll
+    for (int term = first; term < end; term++)
+      slots[term - first] = tile < count && (term != term_pivot || !merging.is_exact())
+                                ? tiles.of(term)[tile]
+                                : empty_slot(term);
+  };
+  Slot mine[end - first], other[end - first];
+  int tile = static_cast<int>(threadIdx.x);
+  load(tile, mine);
+  for (tile += block_threads; tile < count; tile += block_threads) {
+    load(tile, other);
+#pragma unroll
+    for (int term = first; term < end; term++)
+      fold(term, merging, mine + (term - first), other + (term - first));
+  }
+  if constexpr (first == term_min) {
+    prefetch_place(pass, mine[term_min].extreme);
+    prefetch_place(pass, mine[term_max].extreme);
+  }
+  merge_terms<Merged::totals, first, end>(
+      merging, [&](int term) { return mine[term - first]; }, to);
+}
+
+__device__ void finish_region(const Pass &pass, int32_t index) {
+  __shared__ WarpSlots shared;
+  __shared__ Report report;
   const Span span = pass.spans[index];
-  Merging merging{finish.frame.type, pass.scale(index)};
-  clear_totals(totals, static_cast<int>(threadIdx.x));
-  __syncthreads();
+  Merging merging{pass.frame.type, pass.scale(index)};
+  Slots tiles{pass.partials.first + span.first_tile, pass.partials.pitch};
+  int warps = min((span.n_tiles - 1) / warp_lanes + 1, block_warps);
+  clear_totals(report.totals, static_cast<int>(threadIdx.x));
   await_predecessor();
 
-  if (int term = warp_index(); term < pass.terms()) {
-    merge_term(term, merging, {pass.partials.first + span.first_tile, pass.partials.pitch},
-               span.n_tiles, {merged, 1});
-    __syncwarp();
-    if (term == term_min)
-      locate(finish, span.region, merged[term].extreme, 0, totals.min, totals.min_at);
-    else if (term == term_max)
-      locate(finish, span.region, merged[term].extreme, UINT64_MAX, totals.max, totals.max_at);
-    else if (lane_index() == 0 && term != term_pivot)
-      report_term(term, merging.type, merged, totals);
+  if (warp_index() < warps) {
+    merge_tiles<0, term_moments>(pass, merging, tiles, span.n_tiles, shared.own());
+    if (pass.moments)
+      merge_tiles<term_moments, term_count>(pass, merging, tiles, span.n_tiles, shared.own());
   }
+  shared.merge(warps, merging, pass.moments, {report.merged, 1}, [&](int term) {
+    report_term_of_warp(pass, merging.type, span.region, term, report);
+  });
   __syncthreads();
-  publish_totals(finish, index, totals, static_cast<int>(threadIdx.x));
+  publish_totals(pass, index, report.totals, static_cast<int>(threadIdx.x));
 }
 
 // The threads split an entry's parts between them. The first `piece.length` get the entries.
 template <typename Sum>
 __device__ Sum sum_parts(const Piece &piece, const CmValue *plane) {
-  constexpr int batch = 8;
+  constexpr int batch = piece_batch;
   __shared__ Sum shares[block_threads];
   int thread = static_cast<int>(threadIdx.x), room = 1 << piece.log2_room;
   int entry = thread & (room - 1), sharers = block_threads >> piece.log2_room;
   const Sum *parts = reinterpret_cast<const Sum *>(plane) + piece.from + entry;
-  bool works = thread < block_threads; // the block has a warp for each term of the totals
   Sum sum = 0;
-  for (int64_t first = thread >> piece.log2_room;
-       works && first < piece.parts && entry < piece.length; first += int64_t{batch} * sharers) {
+  int64_t apart = int64_t{sharers} * piece.pitch;
+  int left = entry < piece.length ? piece.parts - (thread >> piece.log2_room) : 0;
+  for (parts += int64_t{thread >> piece.log2_room} * piece.pitch; left > 0;) {
     Sum loaded[batch];
 #pragma unroll
-    for (int64_t i = 0, part = first; i < batch; i++, part += sharers)
-      loaded[i] = part < piece.parts ? parts[part * piece.pitch] : 0;
+    for (int i = 0; i < batch; i++, left -= sharers, parts += apart)
+      loaded[i] = left > 0 ? *parts : 0;
 #pragma unroll
     for (Sum part : loaded)
       sum += part;
@@ -53,8 +107,7 @@ __device__ Sum sum_parts(const Piece &piece, const CmValue *plane) {
   if (sharers == 1)
     return sum;
   __syncthreads();
-  if (works)
-    shares[thread] = sum;
+  shares[thread] = sum;
   __syncthreads();
   if (thread < room)
     for (int other = thread + room; other < block_threads; other += room)
@@ -62,9 +115,8 @@ __device__ Sum sum_parts(const Piece &piece, const CmValue *plane) {
   return sum;
 }
 
-__device__ void finish_piece(const Finish &finish, const Piece piece) {
-  const Pass &pass = finish.pass;
-  CmType type = finish.frame.type;
+__device__ void finish_piece(const Pass &pass, const Piece piece) {
+  CmType type = pass.frame.type;
   await_predecessor();
   CmValue sum = cm_type_is_float(type) ? widen(sum_parts<double>(piece, pass.planes[plane_sums]))
                                        : widen(sum_parts<int64_t>(piece, pass.planes[plane_sums]));
@@ -75,26 +127,25 @@ __device__ void finish_piece(const Finish &finish, const Piece piece) {
   int64_t count = pass.profile_counts ? sum_parts<int64_t>(piece, pass.planes[plane_counts]) : 0;
   if (static_cast<int>(threadIdx.x) >= piece.length)
     return;
-  finish.profile_sums[piece.to + threadIdx.x] = sum;
+  pass.results[plane_sums][piece.to + threadIdx.x] = sum;
   if (pass.profile_counts)
-    finish.profile_counts[piece.to + threadIdx.x] = count;
+    pass.results[plane_counts][piece.to + threadIdx.x].i = count;
 }
 
-__global__ void __launch_bounds__(term_count *warp_lanes, 2)
-    finish_totals(const __grid_constant__ Finish finish) {
+__device__ __forceinline__ void finish_totals(const Finish &finish) {
   int32_t block = static_cast<int32_t>(blockIdx.x);
-  if (block < finish.n_tiled)
-    finish_region(finish, finish.order != nullptr ? finish.order[block] : block);
+  if (block < finish.regions.count)
+    finish_region(finish.pass, finish.regions[block]);
   else
-    finish_piece(finish, finish.pieces[block - finish.n_tiled]);
+    finish_piece(finish.pass, finish.pieces[block - finish.regions.count]);
 }
 
 } // namespace
 
-void launch_finish(Lane &lane, const Finish &finish, int64_t n_pieces) {
-  int warps = finish.pass.moments ? term_count : n_pieces != 0 ? block_warps : term_moments;
-  launch(lane, Start::early, finish_totals, {finish.n_tiled + n_pieces, warps * warp_lanes},
-         finish);
+void launch_finish(Lane &lane, const Pass &pass, Subset regions, const Piece *pieces,
+                   int64_t n_pieces) {
+  launch(lane, Start::early, shareable<finish_totals, block_threads, 3>(),
+         {regions.count + n_pieces, block_threads}, Finish{pass, regions, pieces});
 }
 
 } // namespace cm

@@ -9,10 +9,9 @@ struct Lists {
   int64_t first_tile;
 };
 
-__global__ void __launch_bounds__(block_threads, 2)
-    tally_lists(const __grid_constant__ Lists lists) {
+__device__ __forceinline__ void tally_lists(const Lists &lists) {
   constexpr int batch = 4;
-  __shared__ BlockSlots shared;
+  __shared__ WarpSlots shared;
   admit_successor();
   const Pass &pass = lists.pass;
   const Source &source = pass.source;
@@ -34,8 +33,9 @@ __global__ void __launch_bounds__(block_threads, 2)
           cm_range_holds(source.view.type, &source.valid, values[i]))
         tally.add(values[i], cells[i]);
   }
-  merge_block(tally.totals(), tally.merging(), pass.moments, shared,
-              {pass.partials.first + index, pass.partials.pitch});
+  merge_warp(tally.totals(), tally.merging(), pass.moments, shared.own());
+  shared.merge(block_warps, tally.merging(), pass.moments,
+               {pass.partials.first + index, pass.partials.pitch}, [](int) {});
 }
 
 struct ListProfiles {
@@ -70,8 +70,10 @@ __device__ void sum_lines(const Pass &pass, const CmCell *cells, const ListPiece
     for (int64_t index = cells_before(cells, piece, int64_t{piece.start} + entry) + thread % lanes;
          index < end && entry < piece.length; index += lanes) {
       CmValue value = load_value(source.view, cells[index]);
-      if (cm_range_holds(source.view.type, &source.valid, value))
-        add_to_line(line, source.view.type, value);
+      if (cm_range_holds(source.view.type, &source.valid, value)) {
+        add_to_sum(line, source.view.type, value);
+        line.count++;
+      }
     }
     auto write = [&](Plane plane, auto mine) {
       auto sum = warp_sum(mine, lanes);
@@ -84,8 +86,7 @@ __device__ void sum_lines(const Pass &pass, const CmCell *cells, const ListPiece
   }
 }
 
-__global__ void __launch_bounds__(block_threads)
-    profile_lists(const __grid_constant__ ListProfiles job) {
+__device__ __forceinline__ void profile_lists(const ListProfiles &job) {
   admit_successor();
   ListPiece piece = job.pieces[blockIdx.x];
   const CmCell *cells = (piece.columns ? job.by_column : job.pass.source.cells) + piece.first_cell;
@@ -98,12 +99,14 @@ __global__ void __launch_bounds__(block_threads)
 } // namespace
 
 void launch_lists(Lane &lane, const Pass &pass, int64_t first, int64_t count) {
-  launch(lane, tally_lists, {count, block_threads}, Lists{pass, first});
+  launch(lane, shareable<tally_lists, block_threads, 2>(), {count, block_threads},
+         Lists{pass, first});
 }
 
 void launch_list_profiles(Lane &lane, const Pass &pass, const CmCell *by_column,
                           const ListPiece *pieces, int64_t count) {
-  launch(lane, profile_lists, {count, block_threads}, ListProfiles{pass, by_column, pieces});
+  launch(lane, shareable<profile_lists, block_threads>(), {count, block_threads},
+         ListProfiles{pass, by_column, pieces});
 }
 
 } // namespace cm

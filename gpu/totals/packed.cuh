@@ -62,26 +62,33 @@ public:
   static constexpr bool keeps_highs = false;
 
   __device__ PackedTally(const Pass &pass, const Tile &tile, const Track &track)
-      : pass_(pass), track_(track) {}
+      : pass_(pass), track_(track) {
+    cells_in_box_ = kept_in_register(__popc(track.in_box));
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      box_masks_[i] = kept_in_register(P::mask(track.in_box, i));
+  }
 
   // Any exact type merges alike.
-  __device__ Merging merging() const { return {CM_INT32, 1}; }
+  __device__ Merging merging() const {
+    return {CM_INT32, 1};
+  }
 
-  // Where `whole`, the vector has all members or none.
-  template <bool whole>
+  // Where `steady`, the vector's members are all its cells in the tile, or none.
+  template <bool steady>
   __device__ Line<int> add(const Vector &vector, int step) {
     unsigned words[4], masks[4];
 #pragma unroll
     for (int i = 0; i < 4; i++) {
       words[i] = vector.word(i) ^ zero();
-      masks[i] = whole ? ~0U : P::mask(vector.members, i);
+      masks[i] = steady ? box_masks_[i] : P::mask(vector.members, i);
     }
     if (vector.members == 0)
       return {};
-    if (whole && pass_.source.valid.everything)
-      return add_words(words, masks, cells, step);
+    if (steady && pass_.source.valid.everything)
+      return add_words(words, masks, cells_in_box_, step);
     int count = __popc(vector.members);
-    if (whole || !pass_.source.valid.everything) {
+    if (steady || !pass_.source.valid.everything) {
 #pragma unroll
       for (int i = 0; i < 4; i++)
         masks[i] &= P::mask(words[i], pass_.packing.valid);
@@ -126,8 +133,7 @@ private:
   using P = Packed<T>;
   static constexpr int cells = vector_cells<T>;
   static_assert(uint64_t{round_steps} * cells * P::full * 255 <= UINT32_MAX, "squares would wrap");
-  static_assert(most_steps(type_of<T>) <= 255 &&
-                    int64_t{most_steps(type_of<T>)} * block_threads * P::full <= INT32_MAX,
+  static_assert(most_steps(type_of<T>) <= 255 && int64_t{most_tile_rows} * P::full <= INT32_MAX,
                 "columns would wrap");
 
   // A word of cells that are 0 without their bias. Cells that are left out are summed as that.
@@ -158,7 +164,6 @@ private:
     return static_cast<int>(sum);
   }
 
-  // Full masks fold away.
   __device__ __forceinline__ Line<int> add_words(const unsigned (&words)[4],
                                                  const unsigned (&masks)[4], int count, int step) {
     unsigned raised[4], lowered[4], kept[4];
@@ -218,6 +223,8 @@ private:
 
   const Pass &pass_;
   Track track_;
+  int cells_in_box_;
+  unsigned box_masks_[4];
 
   int steps_ = 0; // those with a valid cell
   int count_ = 0, above_ = 0, sum_ = 0;

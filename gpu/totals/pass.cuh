@@ -1,5 +1,6 @@
 // What the kernels of the totals share. One pass over the tiles leaves partial totals and parts of
-// the profiles in device memory; a finishing kernel adds them up into host memory.
+// the profiles in device memory; a finishing kernel adds them up into host memory. What has only
+// one part goes there from the pass itself, so a small frame takes a single kernel.
 #pragma once
 
 #include "gpu/totals/partial.cuh"
@@ -7,13 +8,25 @@
 
 namespace cm {
 
+__device__ inline void prefetch(const void *address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 // The most rows that one thread of a tile takes, and how many it takes between two calls of its
 // tally's carry(). The tallies' accumulators rely on both.
 __host__ __device__ constexpr int most_steps(CmType type) {
-  return is_narrow(type) ? 128 : 256;
+  return is_narrow(type) ? 255 : 512;
 }
 
+constexpr int most_tile_rows = 1 << 15;
+
 constexpr int round_steps = warp_lanes;
+
+// Rows that are not aligned are copied as they lie, and shifted as they are read. So the lanes of a
+// warp that share a row need one vector more than they are, and they must not be too few.
+constexpr int log2_least_shifted = 3;
 
 // Blocks that share a multiprocessor, as far as their registers allow.
 __host__ __device__ constexpr int resident_blocks(CmType type, bool extras) {
@@ -33,6 +46,9 @@ struct Piece {
   int32_t length;
   int32_t log2_room; // the power of two that holds `length`
 };
+
+// How many parts a thread loads at once.
+constexpr int piece_batch = 16;
 
 // Rows or columns of a listed region, from `start` in the frame.
 struct ListPiece {
@@ -61,14 +77,20 @@ struct Packing {
 
 struct Pass {
   Source source;
+  CmView frame;        // as it is, where the source is flat
+  int64_t flat_period; // see Walk
   const Span *spans;
   const CmAnchor *anchors;
   CmRange heavy; // the valid values at or above the threshold
   Packing packing;
+  Bounds<float> valid_floats, heavy_floats; // which kernels would convert anew at each step
   bool threshold, moments, profiles, profile_counts;
   bool passing;   // the regions are too large for the cache to keep for whoever reads them next
   Slots partials; // a slot for each tile
   CmValue *planes[3];
+
+  CmValue *results[2];              // the profiles in host memory, by Plane
+  CmTotals *totals, *device_totals; // the second may be null
 
   __host__ __device__ bool extras() const { return threshold || moments || profile_counts; }
   __host__ __device__ int terms() const { return moments ? term_count : term_moments; }
@@ -110,16 +132,14 @@ inline bool takes_whole_lists(const Pass &pass) {
 void launch_list_profiles(Lane &lane, const Pass &pass, const CmCell *by_column,
                           const ListPiece *pieces, int64_t count);
 
-struct Finish {
-  Pass pass;
-  CmView frame;
-  int64_t flat_width; // 0 unless the frame was walked flat
-  int32_t n_regions, n_tiled;
-  const int32_t *order; // the tiled regions and then the small ones; null where all are tiled
-  const Piece *pieces;
-  CmTotals *totals, *device_totals; // the second may be null
-  CmValue *profile_sums;
-  int64_t *profile_counts;
+// Some of the regions, by their indexes. Where those are null, the first `count`.
+struct Subset {
+  const int32_t *indexes;
+  int32_t count;
+
+  __device__ int32_t operator[](int64_t place) const {
+    return indexes != nullptr ? indexes[place] : static_cast<int32_t>(place);
+  }
 };
 
 // What a walk over a region passes: its list, or its whole box.
@@ -129,8 +149,9 @@ __host__ __device__ inline int64_t cells_visited(const CmRegion &region) {
 
 // Does all for the regions that were given no tiles, each of which visits so many cells at most.
 constexpr int64_t most_small_cells = 1024;
-void launch_small_regions(Lane &lane, const Finish &finish);
+void launch_small_regions(Lane &lane, const Pass &pass, Subset regions);
 
-void launch_finish(Lane &lane, const Finish &finish, int64_t n_pieces);
+void launch_finish(Lane &lane, const Pass &pass, Subset regions, const Piece *pieces,
+                   int64_t n_pieces);
 
 } // namespace cm

@@ -2,85 +2,109 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <tuple>
 
 #include "gpu/totals/pass.cuh"
+#include "gpu/totals/totals.cuh"
 
 namespace cm {
 
-// How many threads share a row of a box: a warp, unless that leaves many of them idle.
-inline int choose_log2_lanes(int64_t vectors, int64_t height) {
-  int log2_lanes = std::min(log2_above(vectors), 5);
-  auto taken = [&](int log2) { return divide_up(vectors, 1 << log2) << log2; };
-  while (log2_lanes > 3 && 4 * taken(log2_lanes) > 5 * taken(log2_lanes - 1))
-    log2_lanes--;
-  while ((1 << log2_lanes) < std::min<int64_t>(vectors, block_threads) &&
-         height < 2 * int64_t{block_threads >> log2_lanes})
-    log2_lanes++;
-  return log2_lanes;
+// One block takes so many steps in about the time that a finishing kernel would add.
+constexpr int64_t lone_steps = 32;
+
+// Whether a box is best left to one block, with so many threads in each row.
+inline bool suits_one_block(int log2_lanes, int64_t height) {
+  return log2_lanes <= log2_block_threads && height <= lone_steps * (block_threads >> log2_lanes);
+}
+
+// In the results the columns follow the rows, from the start of a line of the cache.
+inline int64_t first_column_entry(const CmRegionSet &set) {
+  return divide_up(set.n_rows, 16) * 16;
 }
 
 class Planner {
 public:
-  Planner(const CmRegionSet &set, const Walk &walk, bool profiles, bool whole_lists, CmType type,
-          int multiprocessors, int resident)
-      : n_tiled(set.n_regions), set_(set), walk_(walk), profiles_(profiles) {
-    if (!profiles) {
-      set_aside_small_regions(multiprocessors);
+  Planner(const CmRegionSet &set, const Totals::Purpose &purpose, int multiprocessors)
+      : set_(set), walk_(purpose.walk), profiles_(purpose.profiles),
+        multiprocessors_(multiprocessors), finishers_(set.n_regions, Finisher::finish) {
+    if (!profiles_) {
+      set_aside_small_regions();
       set_aside_repeats();
     }
-    int64_t steps = choose_steps(most_steps(type), multiprocessors, resident);
-    walk.for_each_box(set_,
-                      [&](const CmRegion &box, int32_t region) { add_box(box, region, steps); });
+    int64_t steps = choose_steps(purpose.type, purpose.resident);
+    walk_.for_each_box(set_,
+                       [&](const CmRegion &box, int32_t region) { add_box(box, region, steps); });
     n_box_tiles = static_cast<int64_t>(tiles.size());
-    cut_lists(set_,
-              whole_lists ? warp_list_cells(multiprocessors)
-                          : block_threads *
-                                std::clamp<int64_t>(
-                                    set.store->n_cells / block_threads / multiprocessors, 4, 64),
-              tiles);
+    cut_lists(
+        set_,
+        purpose.whole_lists
+            ? warp_list_cells()
+            : block_threads *
+                  std::clamp<int64_t>(set.store->n_cells / block_threads / multiprocessors, 4, 64),
+        tiles);
     for (int32_t index = 0; index < set.n_regions; index++) {
       const CmRegion &region = set.regions[index];
       spans.push_back({region, 0, 0});
-      if (profiles && (region.form == CM_REGION_LIST || region.n_cells == 0))
+      if (profiles_ && (region.form == CM_REGION_LIST || region.n_cells == 0))
         add_list_profiles(region);
     }
     for (size_t index = tiles.size(); index-- > 0;) {
       spans[tiles[index].region].first_tile = static_cast<int32_t>(index);
       spans[tiles[index].region].n_tiles++;
     }
+    mark_whole_regions();
     for (int32_t index : repeats_)
       spans[index] = spans[index - 1];
-    if (whole_lists)
+    if (purpose.whole_lists)
       interleave_lists();
+    n_merged = add_to_order(Finisher::finish);
+    n_small = add_to_order(Finisher::small);
   }
 
   std::vector<Tile> tiles; // the boxes' and then the lists'
   std::vector<Span> spans;
   std::vector<Piece> pieces;
   std::vector<ListPiece> list_pieces;
-  std::vector<int32_t> order; // see Finish
-  int32_t n_tiled;
+  std::vector<int32_t> order; // the regions whose tiles are merged, and then the small ones
+  int32_t n_merged, n_small;
   int64_t n_box_tiles = 0, plane_size = 0;
 
 private:
+  // The kernel that reports a region's totals.
+  enum class Finisher : uint8_t { finish, small, boxes };
+
+  int32_t add_to_order(Finisher finisher) {
+    size_t before = order.size();
+    for (int32_t index = 0; index < set_.n_regions; index++)
+      if (finishers_[index] == finisher)
+        order.push_back(index);
+    return static_cast<int32_t>(order.size() - before);
+  }
+
+  // A tile that repeats share must leave its partial totals.
+  void mark_whole_regions() {
+    for (int64_t index = 0; index < n_box_tiles; index++) {
+      Tile &tile = tiles[index];
+      tile.whole_region = spans[tile.region].n_tiles == 1 &&
+                          !std::binary_search(repeats_.begin(), repeats_.end(), tile.region + 1);
+      if (tile.whole_region)
+        finishers_[tile.region] = Finisher::boxes;
+    }
+  }
+
   // Until their blocks would come in several waves, those are done sooner than a warp for each.
-  void set_aside_small_regions(int multiprocessors) {
+  void set_aside_small_regions() {
     auto is_small = [](const CmRegion &region) {
       return cells_visited(region) <= most_small_cells;
     };
     const CmRegion *regions = set_.regions;
-    int64_t count = std::count_if(regions, regions + set_.n_regions, is_small);
-    if (count < 8 * int64_t{multiprocessors})
+    if (std::count_if(regions, regions + set_.n_regions, is_small) < 8 * multiprocessors_)
       return;
-    n_tiled -= static_cast<int32_t>(count);
-    order.resize(set_.n_regions);
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_partition(order.begin(), order.end(),
-                          [&](int32_t index) { return !is_small(regions[index]); });
-    for (int32_t place = n_tiled; place < set_.n_regions; place++)
-      give_no_tiles(order[place]);
+    for (int32_t index = 0; index < set_.n_regions; index++)
+      if (is_small(regions[index])) {
+        finishers_[index] = Finisher::small;
+        give_no_tiles(index);
+      }
   }
 
   // A region that is the one before it again, as in a stack of dense weights, shares its tiles.
@@ -105,8 +129,8 @@ private:
   }
 
   // The device should hold all tiles at once. A list's tiles are even, so each may add one.
-  int64_t warp_list_cells(int multiprocessors) const {
-    int64_t warps = int64_t{multiprocessors} * whole_list_blocks * block_warps;
+  int64_t warp_list_cells() const {
+    int64_t warps = multiprocessors_ * whole_list_blocks * block_warps;
     int64_t lists = std::count_if(set_.regions, set_.regions + set_.n_regions, [](const auto &r) {
       return r.form == CM_REGION_LIST && r.n_cells != 0;
     });
@@ -131,10 +155,45 @@ private:
     int64_t strips, rows, bands;
   };
 
+  // Each tile begins with a wait and ends in a merge, so the device should hold all tiles at once,
+  // and only long ones are worth more than two to a multiprocessor.
+  int64_t usual_tiles() const { return 2 * multiprocessors_; }
+
+  // How many threads share a row of a box. The long profile of a slender box takes about as long to
+  // cross the link as the box to be read. So a tall box's rows leave as they are summed, where that
+  // idles few lanes, and a wide box's columns as its tiles end, in a few waves.
+  int choose_log2_lanes(const CmRegion &box) const {
+    constexpr int64_t slender = 16, waves = 2;
+    int64_t vectors = walk_.vectors_across(box);
+    auto strips = [&](int log2) { return divide_up(vectors, 1 << log2); };
+    int across = log2_above(vectors);
+    bool tall = profiles_ && box.height >= slender * box.width && across <= log2_block_threads &&
+                (vectors <= 2 * warp_lanes || 3 * vectors >= 2 << across);
+    if (across <= log2_warp_lanes || suits_one_block(across, box.height) || tall)
+      return across;
+
+    bool wide = profiles_ && box.width >= slender * box.height &&
+                2 * strips(log2_least_shifted) >= 3 * usual_tiles();
+    auto too_many = [&](int log2) {
+      return 8 * strips(log2) > 5 * strips(log2 - 1) ||
+             (wide && strips(log2) < waves * usual_tiles());
+    };
+    auto too_few = [&](int log2) {
+      return box.height < 2 * (block_threads >> log2) ||
+             strips(log2) > (profiles_ ? 2 * waves + 1 : 1) * usual_tiles();
+    };
+    int log2_lanes = log2_warp_lanes;
+    while (log2_lanes > log2_least_shifted && too_many(log2_lanes))
+      log2_lanes--;
+    while (log2_lanes < std::min(across, log2_block_threads) && too_few(log2_lanes))
+      log2_lanes++;
+    return log2_lanes;
+  }
+
   Cut cut_of(const CmRegion &box, int64_t steps) const {
     int64_t vectors = walk_.vectors_across(box);
-    int log2_lanes = choose_log2_lanes(vectors, box.height);
-    int64_t rows = steps * (block_threads >> log2_lanes);
+    int log2_lanes = choose_log2_lanes(box);
+    int64_t rows = std::min<int64_t>(steps * (block_threads >> log2_lanes), most_tile_rows);
     return {log2_lanes, divide_up(vectors, 1 << log2_lanes), rows, divide_up(box.height, rows)};
   }
 
@@ -147,15 +206,16 @@ private:
     return count;
   }
 
-  // Each tile begins with a wait and ends in a merge, so the device should hold all tiles at once,
-  // and only long ones are worth more than two to a multiprocessor.
-  int64_t choose_steps(int64_t most, int multiprocessors, int resident) const {
+  int64_t choose_steps(CmType type, int resident) const {
     constexpr int64_t least_steps = 4, long_steps = 40;
-    int64_t blocks = 2 * int64_t{multiprocessors};
-    if (count_tiles(long_steps) > blocks)
-      blocks = int64_t{multiprocessors} * resident;
-    // Where they must come in waves, the last should be full too.
-    blocks *= std::max<int64_t>(1, divide_up(count_tiles(most), blocks));
+    int64_t most = most_steps(type), fewest = count_tiles(most), blocks = usual_tiles();
+    if (fewest <= set_.n_regions && count_tiles(lone_steps) == fewest)
+      return lone_steps;
+    // Two blocks keep up with the memory on narrow cells, and more only disturb its order. Where
+    // tiles must come in waves, the last should be full too.
+    if (int64_t wave = multiprocessors_ * resident;
+        fewest > blocks || (!is_narrow(type) && count_tiles(long_steps) > blocks))
+      blocks = std::max<int64_t>(1, divide_up(fewest, wave)) * wave;
     int64_t low = least_steps, high = most;
     while (low < high)
       if (int64_t middle = (low + high) / 2; count_tiles(middle) <= blocks)
@@ -165,20 +225,22 @@ private:
     return high;
   }
 
-  // A row has a part from each warp that reads it, and a column one from each band of tiles.
+  // A row has a part from each strip of tiles, and a column one from each band.
   void add_box(const CmRegion &box, int32_t region, int64_t steps) {
     Cut cut = cut_of(box, steps);
     int64_t first = static_cast<int64_t>(tiles.size());
     walk_.cut_box(box, region, int64_t{1} << cut.log2_lanes, cut.rows, tiles);
-    int64_t warps = divide_up(int64_t{1} << cut.log2_lanes, warp_lanes);
-    int64_t rows = profiles_ ? add_profile(box.first_row, box.height, cut.strips * warps) : 0;
-    int64_t columns =
-        profiles_ ? add_profile(set_.n_rows + box.first_column, box.width, cut.bands) : 0;
+    int64_t rows = box.first_row, columns = first_column_entry(set_) + box.first_column;
+    if (profiles_ && cut.strips > 1)
+      rows = add_profile(rows, box.height, cut.strips);
+    if (profiles_ && cut.bands > 1)
+      columns = add_profile(columns, box.width, cut.bands);
     for (int64_t index = 0; index < cut.strips * cut.bands; index++) {
       Tile &tile = tiles[first + index];
       tile.log2_lanes = cut.log2_lanes;
-      tile.row_pitch = box.height;
-      tile.output = rows + index % cut.strips * warps * box.height + (tile.y - box.y);
+      tile.whole_rows = cut.strips == 1;
+      tile.whole_columns = cut.bands == 1;
+      tile.output = rows + index % cut.strips * box.height + (tile.y - box.y);
       tile.column_output = columns + index / cut.strips * box.width + (tile.x - box.x);
     }
   }
@@ -192,13 +254,14 @@ private:
              static_cast<int32_t>(std::min<int64_t>(length - done, block_threads)), columns});
     };
     add(false, region.first_row, region.y, region.height);
-    add(true, set_.n_rows + region.first_column, region.x, region.width);
+    add(true, first_column_entry(set_) + region.first_column, region.x, region.width);
   }
 
   // Makes room for a profile's parts, and returns where they begin.
   int64_t add_profile(int64_t to, int32_t length, int64_t parts) {
     // A thread should need one batch of loads, as long as a piece still fills a sector.
-    int log2_room = std::clamp(log2_above(block_threads) - log2_above(divide_up(parts, 8)), 2, 8);
+    int log2_room =
+        std::clamp(log2_above(block_threads) - log2_above(divide_up(parts, piece_batch)), 2, 8);
     log2_room = std::min(log2_room, log2_above(length));
     int64_t from = plane_size, room = int64_t{1} << log2_room;
     for (int64_t done = 0; done < length; done += room)
@@ -213,6 +276,8 @@ private:
   std::vector<int32_t> repeats_;
   const Walk &walk_;
   bool profiles_;
+  int64_t multiprocessors_;
+  std::vector<Finisher> finishers_;
 };
 
 } // namespace cm

@@ -5,18 +5,34 @@
 
 namespace cm {
 
+// One region's, in shared memory.
+struct Report {
+  Slot merged[term_count];
+  CmTotals totals;
+};
+
+// Fetches the cells that locate() may want, while the merge goes on.
+__device__ inline void prefetch_place(const Pass &pass, Extreme extreme) {
+  const CmView &view = pass.source.view;
+  if (extreme.place != UINT64_MAX)
+    prefetch(static_cast<const char *>(view.data) + (extreme.place >> 32) * view.stride +
+             (extreme.place & UINT32_MAX) * view.step);
+}
+
 // Run by a whole warp: finds the cell that an extreme stands for, up to a vector after its place.
-__device__ inline void locate(const Finish &finish, const CmRegion &region, Extreme extreme,
-                              uint64_t inversion, CmValue &value, CmCell &at) {
+__device__ __forceinline__ void locate(const Pass &pass, CmType type, const CmRegion &region,
+                                       int term, Report &report) {
+  Extreme extreme = report.merged[term].extreme;
   if (extreme.place == UINT64_MAX)
     return;
-  const CmView &frame = finish.frame;
+  CmView frame = pass.frame;
+  frame.type = type;
   int64_t x = static_cast<int64_t>(extreme.place & UINT32_MAX) + lane_index() % vector_bytes;
   int64_t y = static_cast<int64_t>(extreme.place >> 32);
-  if (finish.flat_width != 0) {
-    int64_t index = y * finish.flat_width + x;
-    y = index / frame.width;
-    x = index - y * frame.width;
+  if (pass.flat_period != 0) {
+    int64_t index = y * pass.source.view.width + x;
+    y = index / pass.flat_period;
+    x = index - y * pass.flat_period;
   }
   CmCell cell{static_cast<int32_t>(x), static_cast<int32_t>(y)};
   CmValue found{};
@@ -24,18 +40,20 @@ __device__ inline void locate(const Finish &finish, const CmRegion &region, Extr
   if (matches) {
     found = load_value(frame, cell);
     if (region.form == CM_REGION_BITMAP)
-      matches = cm_region_has(&region, finish.pass.source.words, x, y);
+      matches = cm_region_has(&region, pass.source.words, x, y);
   }
-  matches = matches && (extreme_key(frame.type, found) ^ inversion) == extreme.key;
+  uint64_t inversion = term == term_min ? 0 : UINT64_MAX;
+  matches = matches && (extreme_key(type, found) ^ inversion) == extreme.key;
   if (lane_index() == __ffs(static_cast<int>(__ballot_sync(all_lanes, matches))) - 1) {
-    value = found;
-    at = cell;
+    (term == term_min ? report.totals.min : report.totals.max) = found;
+    (term == term_min ? report.totals.min_at : report.totals.max_at) = cell;
   }
 }
 
 // Any term but the extremes.
-__device__ inline void report_term(int term, CmType type, const Slot *merged, CmTotals &totals) {
-  const Slot &slot = merged[term];
+__device__ inline void report_term(int term, CmType type, Report &report) {
+  const Slot &slot = report.merged[term];
+  CmTotals &totals = report.totals;
   if (term == term_counts) {
     totals.count = static_cast<int64_t>(slot.counts.all);
     totals.count_above = static_cast<int64_t>(slot.counts.above);
@@ -46,12 +64,23 @@ __device__ inline void report_term(int term, CmType type, const Slot *merged, Cm
   } else if (term == term_squares && cm_type_is_exact(type)) {
     totals.exact_squares = static_cast<CmUint128>(slot.whole);
   } else if (term == term_squares) {
-    totals.spread = {merged[term_pivot].pivot.value, slot.spread.mean, slot.spread.squares};
+    totals.spread = {report.merged[term_pivot].pivot.value, slot.spread.mean, slot.spread.squares};
   } else if (term >= term_moments && cm_type_is_exact(type)) {
     totals.exact_moments[term - term_moments] = slot.whole;
   } else if (term >= term_moments) {
     totals.moments[term - term_moments] = slot.real;
   }
+}
+
+// Run by the whole warp that has just merged the term.
+__device__ __forceinline__ void report_term_of_warp(const Pass &pass, CmType type,
+                                                    const CmRegion &region, int term,
+                                                    Report &report) {
+  __syncwarp();
+  if (term <= term_max)
+    locate(pass, type, region, term, report);
+  else if (lane_index() == 0 && term != term_pivot)
+    report_term(term, type, report);
 }
 
 // Threads that are numbered from 0 take a word each of totals in shared memory.
@@ -64,7 +93,7 @@ __device__ inline void clear_totals(CmTotals &totals, int thread) {
 
 // Whole cache lines go to the host, but those of the moments only where they were asked for: what
 // comes back over the link slows the next frame's upload.
-__device__ inline void publish_totals(const Finish &finish, int32_t index, const CmTotals &totals,
+__device__ inline void publish_totals(const Pass &pass, int32_t index, const CmTotals &totals,
                                       int thread) {
   constexpr int line = 64,
                 words_before_moments =
@@ -72,10 +101,10 @@ __device__ inline void publish_totals(const Finish &finish, int32_t index, const
   if (thread >= totals_words)
     return;
   uint4 word = reinterpret_cast<const uint4 *>(&totals)[thread];
-  if (finish.pass.moments || thread < words_before_moments)
-    reinterpret_cast<uint4 *>(finish.totals + index)[thread] = word;
-  if (finish.device_totals != nullptr)
-    reinterpret_cast<uint4 *>(finish.device_totals + index)[thread] = word;
+  if (pass.moments || thread < words_before_moments)
+    reinterpret_cast<uint4 *>(pass.totals + index)[thread] = word;
+  if (pass.device_totals != nullptr)
+    reinterpret_cast<uint4 *>(pass.device_totals + index)[thread] = word;
 }
 
 } // namespace cm

@@ -35,59 +35,38 @@ __device__ void add_region(const Source &source, const CmRegion &region, ScalarT
   }
 }
 
-// As merge_block(), for the threads of one warp.
-__device__ void merge_warp(const CmTotals &mine, Merging merging, bool moments, BlockSlots &shared,
-                           Slot *to) {
-  Slots own{shared + threadIdx.x, block_threads};
-  Slots all{own.first - lane_index(), block_threads};
-  store_terms(mine, merging.type, own);
-  __syncwarp();
-#pragma unroll
-  for (int term = 0; term < term_moments; term++)
-    merge_term(term, merging, all, warp_lanes, {to, 1});
-  __syncwarp();
-  if (!moments)
-    return;
-  store_moments(mine, merging.type, own);
-  __syncwarp();
-#pragma unroll
-  for (int moment = 0; moment < CM_MOMENT_COUNT; moment++)
-    merge_sums(!cm_type_is_exact(merging.type), all.of(moment), warp_lanes,
-               to + term_moments + moment);
-  __syncwarp();
-}
+struct SmallRegions {
+  Pass pass;
+  Subset regions;
+};
 
-__global__ void __launch_bounds__(block_threads, 2)
-    tally_small_regions(const __grid_constant__ Finish finish) {
-  __shared__ BlockSlots shared;
-  __shared__ Slot merged_by_warp[block_warps][term_count];
-  __shared__ CmTotals totals_by_warp[block_warps];
-  int64_t place = finish.n_tiled + grid_warp_index();
-  if (place >= finish.n_regions)
+__device__ __forceinline__ void tally_small_regions(const SmallRegions &job) {
+  __shared__ Report reports[block_warps];
+  if (grid_warp_index() >= job.regions.count)
     return;
-  const Pass &pass = finish.pass;
-  int32_t index = finish.order[place];
+  const Pass &pass = job.pass;
+  int32_t index = job.regions[grid_warp_index()];
   const CmRegion region = pass.spans[index].region;
-  Slot *merged = merged_by_warp[warp_index()];
-  CmTotals &totals = totals_by_warp[warp_index()];
-  clear_totals(totals, lane_index());
+  Report &report = reports[warp_index()];
+  clear_totals(report.totals, lane_index());
 
   ScalarTally tally(pass, index);
   add_region(pass.source, region, tally);
-  merge_warp(tally.totals(), tally.merging(), pass.moments, shared, merged);
-  locate(finish, region, merged[term_min].extreme, 0, totals.min, totals.min_at);
-  locate(finish, region, merged[term_max].extreme, UINT64_MAX, totals.max, totals.max_at);
-  if (lane_index() < pass.terms())
-    report_term(lane_index(), finish.frame.type, merged, totals);
+  merge_warp(tally.totals(), tally.merging(), pass.moments, {report.merged, 1});
   __syncwarp();
-  publish_totals(finish, index, totals, lane_index());
+  locate(pass, pass.frame.type, region, term_min, report);
+  locate(pass, pass.frame.type, region, term_max, report);
+  if (lane_index() < pass.terms())
+    report_term(lane_index(), pass.frame.type, report);
+  __syncwarp();
+  publish_totals(pass, index, report.totals, lane_index());
 }
 
 } // namespace
 
-void launch_small_regions(Lane &lane, const Finish &finish) {
-  launch(lane, tally_small_regions,
-         {divide_up(finish.n_regions - finish.n_tiled, block_warps), block_threads}, finish);
+void launch_small_regions(Lane &lane, const Pass &pass, Subset regions) {
+  launch(lane, shareable<tally_small_regions, block_threads, 2>(),
+         {divide_up(regions.count, block_warps), block_threads}, SmallRegions{pass, regions});
 }
 
 } // namespace cm

@@ -9,6 +9,13 @@
 
 namespace cm {
 
+// The same value, which the compiler must now keep in a register instead of working it out anew at
+// each step of a loop. All lanes of a warp call this together.
+template <typename T>
+__device__ T kept_in_register(T value) {
+  return __shfl_sync(all_lanes, value, lane_index());
+}
+
 // Where a thread's vectors lie.
 struct Track {
   int64_t x, y;  // of the first cell at step 0
@@ -64,8 +71,8 @@ __device__ inline void add_moments(double (&moments)[CM_MOMENT_COUNT], double w,
   moments[CM_WX] += wx;
   moments[CM_WXX] += wxx;
   moments[CM_WY] += w * y;
-  moments[CM_WYY] += w * y * y;
-  moments[CM_WXY] += wx * y;
+  moments[CM_WYY] = fma(w * y, y, moments[CM_WYY]);
+  moments[CM_WXY] = fma(wx, y, moments[CM_WXY]);
 }
 
 // The spread of a short run of values, about the first of them.
@@ -76,11 +83,17 @@ public:
   __device__ void add(Merging merging, CmValue value) {
     double distance = merging.distance(value, pivot_);
     distances_ += distance;
-    squares_ += distance * distance;
+    squares_ = fma(distance, distance, squares_);
   }
 
   __device__ CmSpread spread(int64_t count) const {
     return count != 0 ? cm_spread_new(pivot_, count, distances_, squares_) : CmSpread{};
+  }
+
+  // The same from the values' sum.
+  __device__ CmSpread spread(int64_t count, double sum) const {
+    double distances = sum - static_cast<double>(count) * pivot_.f;
+    return count != 0 ? cm_spread_new(pivot_, count, distances, squares_) : CmSpread{};
   }
 
 private:
@@ -88,9 +101,9 @@ private:
   double distances_ = 0, squares_ = 0;
 };
 
-// Adds a valid value of any type to a line of CmValues' members.
+// Adds a valid value of any type to the sum of a line of CmValues' members.
 template <typename Sum>
-__device__ void add_to_line(Line<Sum> &line, CmType type, CmValue value) {
+__device__ void add_to_sum(Line<Sum> &line, CmType type, CmValue value) {
   if constexpr (is_float<Sum>) {
     line.sum += value.f;
   } else if (has_highs(type)) {
@@ -99,7 +112,6 @@ __device__ void add_to_line(Line<Sum> &line, CmType type, CmValue value) {
   } else {
     line.sum += value.i;
   }
-  line.count++;
 }
 
 template <typename T, bool extras>
@@ -110,8 +122,10 @@ public:
   static constexpr bool keeps_highs = has_highs(type_of<T>);
 
   __device__ CellTally(const Pass &pass, const Tile &tile, const Track &track)
-      : pass_(pass), track_(track), valid_(pass.source.valid),
-        heavy_(pass.heavy), merging_{type, type == CM_FLOAT64 ? pass.scale(tile.region) : 1} {
+      : pass_(pass), track_(track), valid_(bounds(pass.source.valid, pass.valid_floats)),
+        heavy_(bounds(pass.heavy, pass.heavy_floats)), merging_{type, type == CM_FLOAT64
+                                                                          ? pass.scale(tile.region)
+                                                                          : 1} {
     if constexpr (extras && !exact)
       if (pass.moments) {
         CmAnchor anchor = pass.anchor(tile.region);
@@ -122,25 +136,36 @@ public:
 
   __device__ Merging merging() const { return merging_; }
 
-  // All lanes of a warp call this together. Where `whole`, the vector has all members or none.
-  template <bool whole>
+  // All lanes of a warp call this together.
+  template <bool steady>
   __device__ Line<Sum> add(const Vector &vector, int step) {
     N values[cells];
+    bool kept[cells];
 #pragma unroll
-    for (int i = 0; i < cells; i++)
+    for (int i = 0; i < cells; i++) {
       values[i] = static_cast<N>(vector.cell<T>(i));
-    bool all = vector.members == all_cells<T>;
-    if (is_float<T> || !pass_.source.valid.everything)
+      kept[i] = true;
+    }
+    Extremes found = extremes_of(values);
+    bool all = (vector.members == all_cells<T>)&(count_ != 0) & (found.least >= valid_.low) &
+               (found.greatest <= valid_.high);
 #pragma unroll
-      for (int i = 0; i < cells; i++)
-        all &= valid_.hold(values[i]);
+    for (N value : values)
+      all &= value == value;
     if (__all_sync(all_lanes, all || vector.members == 0))
-      return all ? add_cells(values, all_cells<T>, step) : Line<Sum>{};
-    unsigned members = vector.members;
+      return all ? add_cells(values, kept, found, step) : Line<Sum>{};
+
+      // Cells that are left out stand in as one of the thread's first step, which changes neither
+      // an extreme nor the spread, and weigh nothing in the sums. So they take no branch.
 #pragma unroll
     for (int i = 0; i < cells; i++)
-      members &= valid_.hold(values[i]) ? ~0U : ~(1U << i);
-    return members != 0 ? add_cells(values, members, step) : Line<Sum>{};
+      kept[i] = vector.has(i) & valid_.hold(values[i]);
+    if (count_ == 0)
+      start(values, kept, step);
+#pragma unroll
+    for (int i = 0; i < cells; i++)
+      values[i] = kept[i] ? values[i] : first_;
+    return add_cells(values, kept, extremes_of(values), step);
   }
 
   __device__ void carry() {}
@@ -165,7 +190,8 @@ public:
         totals.exact_sum += CmInt128{column.highs} * (int64_t{1} << 32) + column.sum;
     }
     totals.exact_squares = CmInt128{high_squares_} * 65536 + low_squares_;
-    totals.spread = scatter_.spread(exact ? 0 : count_);
+    totals.spread =
+        short_floats ? scatter_.spread(count_, totals.sum) : scatter_.spread(exact ? 0 : count_);
     if constexpr (extras && exact)
       exact_moments_.report(track_, totals.exact_moments);
     if constexpr (extras && !exact)
@@ -179,62 +205,90 @@ private:
   static constexpr bool exact = !is_float<T> && sizeof(T) <= 4;
   static constexpr int cells = vector_cells<T>;
 
-  // Inlined twice: with all members, its tests fold away.
-  __device__ __forceinline__ Line<Sum> add_cells(const N (&values)[cells], unsigned members,
-                                                 int step) {
-    N least = (members & 1) != 0 ? values[0] : std::numeric_limits<N>::max();
-    N greatest = (members & 1) != 0 ? values[0] : std::numeric_limits<N>::lowest();
+  // Their sums in double are exact unless their spread is as large as they are, so the sum of their
+  // distances follows from their own.
+  static constexpr bool short_floats = std::is_same_v<N, float>;
+
+  struct Extremes {
+    N least, greatest;
+  };
+
+  __device__ static Bounds<N> bounds(const CmRange &range, Bounds<float> floats) {
+    if constexpr (short_floats)
+      return floats;
+    else
+      return Bounds<N>(range);
+  }
+
+  // The library's care for NaN costs several instructions in double.
+  __device__ static Extremes extremes_of(const N (&values)[cells]) {
+    if constexpr (cells == 2)
+      return values[1] < values[0] ? Extremes{values[1], values[0]}
+                                   : Extremes{values[0], values[1]};
+    Extremes found{values[0], values[0]};
 #pragma unroll
     for (int i = 1; i < cells; i++)
-      if ((members >> i & 1) != 0) {
-        least = min(least, values[i]);
-        greatest = max(greatest, values[i]);
-      }
-    if (count_ == 0)
-      scatter_.start(widen((members & 1) != 0 ? values[0] : least));
-    note_extremes(least, greatest, step);
+      found = {min(found.least, values[i]), max(found.greatest, values[i])};
+    return found;
+  }
 
-    Line<Sum> row{};
+  // Inlined twice: where all are kept, its choices fold away.
+  __device__ __forceinline__ Line<Sum>
+  add_cells(const N (&values)[cells], const bool (&kept)[cells], Extremes found, int step) {
+    if (found.least < min_) {
+      min_ = found.least;
+      min_step_ = step;
+    }
+    if (found.greatest > max_) {
+      max_ = found.greatest;
+      max_step_ = step;
+    }
+    Line<Sum> row{is_float<T> ? Sum(-0.0) : 0, 0, 0}; // adding to -0 takes no instruction
 #pragma unroll
     for (int i = 0; i < cells; i++)
-      if ((members >> i & 1) != 0) {
-        add_cell(values[i], row, columns_[i]);
-      }
+      add_cell(values[i], kept[i], row, columns_[i]);
     count_ += row.count;
     if constexpr (extras)
       if (pass_.threshold || pass_.moments)
-        weigh(values, members, step);
+        weigh(values, kept, step);
     return row;
   }
 
-  __device__ void add_cell(N number, Line<Sum> &row, Line<Sum> &column) {
-    CmValue value = widen(number);
-    add_to_line(row, type, value);
-    add_to_line(column, type, value);
+  __device__ __forceinline__ void start(const N (&values)[cells], const bool (&kept)[cells],
+                                        int step) {
+#pragma unroll
+    for (int i = 0; i < cells; i++)
+      first_ = kept[i] ? values[i] : first_;
+    min_ = max_ = first_;
+    min_step_ = max_step_ = step;
+    scatter_.start(widen(first_));
+  }
+
+  __device__ void add_cell(N number, bool kept, Line<Sum> &row, Line<Sum> &column) {
+    auto add_to = [&](Line<Sum> &line) {
+      if constexpr (is_float<T>)
+        line.sum = fma(static_cast<double>(number), kept ? 1.0 : 0.0, line.sum);
+      else
+        add_to_sum(line, type, widen(kept ? number : 0));
+      line.count += kept ? 1 : 0;
+    };
+    add_to(row);
+    add_to(column);
     if constexpr (exact) {
-      low_squares_ += value.i * static_cast<N>(number & 65535);
-      high_squares_ += value.i * static_cast<N>(number >> 16);
+      N own = kept ? number : 0;
+      low_squares_ += int64_t{own} * static_cast<N>(own & 65535);
+      high_squares_ += int64_t{own} * static_cast<N>(own >> 16);
     } else {
-      scatter_.add(merging_, value);
+      scatter_.add(merging_, widen(number));
     }
   }
 
-  __device__ void note_extremes(N least, N greatest, int step) {
-    if (count_ == 0 || least < min_) {
-      min_ = least;
-      min_step_ = step;
-    }
-    if (count_ == 0 || greatest > max_) {
-      max_ = greatest;
-      max_step_ = step;
-    }
-  }
-
-  __device__ __forceinline__ void weigh(const N (&values)[cells], unsigned members, int step) {
+  __device__ __forceinline__ void weigh(const N (&values)[cells], const bool (&kept)[cells],
+                                        int step) {
     std::conditional_t<exact, int64_t, double> w = 0, wx = 0, wxx = 0;
 #pragma unroll
     for (int i = 0; i < cells; i++) {
-      if ((members >> i & 1) == 0 || !heavy_.hold(values[i]))
+      if (!kept[i] || !heavy_.hold(values[i]))
         continue;
       above_++;
       if constexpr (exact) {
@@ -245,7 +299,7 @@ private:
         double weight = static_cast<double>(values[i]) * merging_.scale, x = x_ + i;
         w += weight;
         wx += weight * x;
-        wxx += weight * x * x;
+        wxx = fma(weight * x, x, wxx);
       }
     }
     if constexpr (exact)
@@ -261,7 +315,7 @@ private:
   double x_ = 0, y_ = 0; // of the first cell, from the anchor
 
   int count_ = 0, above_ = 0;
-  N min_{}, max_{};
+  N first_{}, min_{}, max_{};
   int min_step_ = 0, max_step_ = 0;
   Line<Sum> columns_[cells] = {};
   int64_t low_squares_ = 0, high_squares_ = 0; // each cell times its low, and its high, half

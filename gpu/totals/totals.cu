@@ -27,12 +27,17 @@ Packing packing_of(const Pass &pass) {
 Pass describe(const Source &source, const CmReduceJob &job) {
   Pass pass{};
   pass.source = source;
+  pass.frame = job.view;
   pass.heavy = source.valid;
   if (job.has_threshold)
     pass.heavy =
         cm_range_new(job.view.type, std::fmax(job.valid_min, job.threshold), job.valid_max);
   if (is_narrow(job.view.type))
     pass.packing = packing_of(pass);
+  if (job.view.type == CM_FLOAT16 || job.view.type == CM_FLOAT32) {
+    pass.valid_floats = Bounds<float>(source.valid);
+    pass.heavy_floats = Bounds<float>(pass.heavy);
+  }
   constexpr int64_t cached_bytes = 48 << 20;
   pass.passing = job.regions->n_cells * job.view.step > cached_bytes;
   pass.threshold = job.has_threshold;
@@ -42,16 +47,28 @@ Pass describe(const Source &source, const CmReduceJob &job) {
   return pass;
 }
 
+// A small frame is better off as one tile than as the two of a flat walk.
+Flatten flattening(const Pass &pass) {
+  const CmView &view = pass.frame;
+  int log2_lanes = log2_above(divide_up(view.width * cm_type_size(view.type), vector_bytes));
+  if (pass.profiles || pass.moments || suits_one_block(log2_lanes, view.height))
+    return Flatten::never;
+  bool fills_tiles = log2_lanes > log2_block_threads && view.height >= 64;
+  return fills_tiles ? Flatten::gapless : Flatten::padded;
+}
+
 } // namespace
 
-void Totals::replan(Lane &lane, const CmRegionSet &set, Plan plan) {
+void Totals::replan(Lane &lane, const CmRegionSet &set, const Purpose &purpose) {
   plan_ = Plan();
-  Planner planner(set, plan.walk, plan.profiles, plan.whole_lists, plan.type,
-                  lane.gpu().multiprocessors, plan.resident);
+  Planner planner(set, purpose, lane.gpu().multiprocessors);
+  Plan plan{purpose};
   plan.tiles = upload(lane, tiles_, planner.tiles);
   plan.spans = upload(lane, spans_, planner.spans);
-  plan.order = planner.order.empty() ? nullptr : upload(lane, order_, planner.order);
-  plan.n_tiled = planner.n_tiled;
+  if (planner.n_merged != set.n_regions && !planner.order.empty())
+    plan.order = upload(lane, order_, planner.order);
+  plan.n_merged = planner.n_merged;
+  plan.n_small = planner.n_small;
   plan.n_box_tiles = planner.n_box_tiles;
   plan.n_tiles = static_cast<int64_t>(planner.tiles.size());
   plan.n_pieces = static_cast<int64_t>(planner.pieces.size());
@@ -97,18 +114,15 @@ const uint32_t *Totals::places_of(Lane &lane, const CmRegionStore &store) {
 const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &job,
                                bool wanted_on_device) {
   const CmRegionSet &set = *job.regions;
-  Finish finish{};
-  Pass &pass = finish.pass;
-  pass = describe(source, job);
-  Walk walk(job.view, set, !pass.profiles && !pass.moments);
-  // Two blocks keep up with the memory on plain narrow cells, and more only disturb its order.
-  bool light = is_narrow(job.view.type) && walk.apply(source, nullptr).aligned;
-  int resident = light ? 2 : resident_blocks(job.view.type, pass.extras());
-  if (!(walk == plan_.walk) || job.view.type != plan_.type || pass.profiles != plan_.profiles ||
-      takes_whole_lists(pass) != plan_.whole_lists || resident != plan_.resident)
-    replan(lane, set, {walk, job.view.type, pass.profiles, takes_whole_lists(pass), resident});
+  Pass pass = describe(source, job);
+  Walk walk(job.view, set, flattening(pass));
+  Purpose purpose{walk, job.view.type, pass.profiles, takes_whole_lists(pass),
+                  resident_blocks(job.view.type, pass.extras())};
+  if (!(purpose == plan_.purpose))
+    replan(lane, set, purpose);
 
   pass.source = walk.apply(source, plan_.tiles);
+  pass.flat_period = walk.flat_period();
   pass.spans = plan_.spans;
   pass.anchors = anchors_.on_device(lane, job.anchors, set.n_regions);
   pass.partials = {partials_.reserve<Slot>(pass.terms() * plan_.n_tiles), plan_.n_tiles};
@@ -117,34 +131,30 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
     pass.planes[plane] =
         needed[plane] ? planes_[plane].reserve<CmValue>(plan_.plane_size) : nullptr;
 
-  finish.frame = job.view;
-  finish.flat_width = walk.flat_width();
-  finish.n_regions = set.n_regions;
-  finish.n_tiled = plan_.n_tiled;
-  finish.order = plan_.order;
-  finish.pieces = plan_.pieces;
-  job.totals = finish.totals = totals_.reserve<CmTotals>(set.n_regions);
+  job.totals = pass.totals = totals_.reserve<CmTotals>(set.n_regions);
   if (wanted_on_device)
-    finish.device_totals = device_totals_.reserve<CmTotals>(set.n_regions);
+    pass.device_totals = device_totals_.reserve<CmTotals>(set.n_regions);
+  int64_t entries = first_column_entry(set) + set.n_columns;
   if (pass.profiles) {
-    job.row_sums = finish.profile_sums = sums_.reserve<CmValue>(set.n_rows + set.n_columns);
-    job.column_sums = job.row_sums + set.n_rows;
+    job.row_sums = pass.results[plane_sums] = sums_.reserve<CmValue>(entries);
+    job.column_sums = job.row_sums + first_column_entry(set);
   }
   if (pass.profile_counts) {
-    job.row_counts = finish.profile_counts = counts_.reserve<int64_t>(set.n_rows + set.n_columns);
-    job.column_counts = job.row_counts + set.n_rows;
+    pass.results[plane_counts] = counts_.reserve<CmValue>(entries);
+    job.row_counts = &pass.results[plane_counts]->i;
+    job.column_counts = job.row_counts + first_column_entry(set);
   }
 
-  launch_small_regions(lane, finish);
+  launch_small_regions(lane, pass, {plan_.order + plan_.n_merged, plan_.n_small});
   launch_list_profiles(lane, pass, by_column_, plan_.list_pieces, plan_.n_list_pieces);
   int64_t list_tiles = plan_.n_tiles - plan_.n_box_tiles;
-  if (list_tiles != 0 && plan_.whole_lists)
+  if (list_tiles != 0 && purpose.whole_lists)
     launch_whole_lists(lane, pass, places_of(lane, *set.store), plan_.n_box_tiles, list_tiles);
   else
     launch_lists(lane, pass, plan_.n_box_tiles, list_tiles);
   launch_boxes(lane, pass, plan_.n_box_tiles);
-  launch_finish(lane, finish, plan_.n_pieces);
-  return finish.device_totals;
+  launch_finish(lane, pass, {plan_.order, plan_.n_merged}, plan_.pieces, plan_.n_pieces);
+  return pass.device_totals;
 }
 
 } // namespace cm

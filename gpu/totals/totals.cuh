@@ -16,24 +16,34 @@ public:
   // of the totals in device memory where one is `wanted_on_device`.
   const CmTotals *launch(Lane &lane, const Source &source, CmReduceJob &job, bool wanted_on_device);
 
-private:
-  // How the regions were cut, and for what.
-  struct Plan {
+  // What a plan depends on, beside the regions.
+  struct Purpose {
     Walk walk;
     CmType type = CM_UINT8;
     bool profiles = false, whole_lists = false;
     int resident = 0; // blocks in a multiprocessor
+
+    bool operator==(const Purpose &other) const {
+      return walk == other.walk && type == other.type && profiles == other.profiles &&
+             whole_lists == other.whole_lists && resident == other.resident;
+    }
+  };
+
+private:
+  // How the regions were cut; see Planner.
+  struct Plan {
+    Purpose purpose;
     const Tile *tiles = nullptr;
     const Span *spans = nullptr;
-    const int32_t *order = nullptr; // see Finish
-    int32_t n_tiled = 0;
+    const int32_t *order = nullptr; // null where all regions are merged
+    int32_t n_merged = 0, n_small = 0;
     const Piece *pieces = nullptr;
     const ListPiece *list_pieces = nullptr;
     int64_t n_box_tiles = 0, n_tiles = 0, n_pieces = 0, n_list_pieces = 0;
     int64_t plane_size = 0;
   };
 
-  void replan(Lane &lane, const CmRegionSet &set, Plan plan);
+  void replan(Lane &lane, const CmRegionSet &set, const Purpose &purpose);
   void sort_lists_by_column(Lane &lane, const CmRegionSet &set);
   const uint32_t *places_of(Lane &lane, const CmRegionStore &store);
 

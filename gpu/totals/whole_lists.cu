@@ -43,12 +43,10 @@ public:
   // Of the whole warp.
   __device__ CmTotals totals(const uint32_t *places) const {
     Rank least = least_, greatest = greatest_;
-    auto squares = static_cast<CmInt128>(squares_);
 #pragma unroll
     for (int distance = 1; distance < warp_lanes; distance *= 2) {
       least = min(least, exchange(least, distance));
       greatest = min(greatest, exchange(greatest, distance));
-      squares += exchange(squares, distance);
     }
     CmTotals totals{};
     totals.count = warp_sum(count_);
@@ -60,7 +58,8 @@ public:
       totals.max_at = cell_at(places[greatest & ~key_bits]);
     }
     totals.exact_sum = warp_sum(int64_t{sum_});
-    totals.exact_squares = static_cast<CmUint128>(squares);
+    totals.exact_squares =
+        static_cast<CmUint128>(warp_sum_by_limbs<3>(static_cast<CmInt128>(squares_)));
     return totals;
   }
 
@@ -82,8 +81,7 @@ __device__ T load_place(CmView view, uint32_t place) {
 }
 
 template <typename T>
-__global__ void __launch_bounds__(block_threads, whole_list_blocks)
-    tally_whole_lists(const __grid_constant__ WholeLists lists) {
+__device__ __forceinline__ void tally_whole_lists(const WholeLists &lists) {
   constexpr int batch = 4;
   static_assert(2 * batch * warp_lanes <= whole_list_padding, "loads run ahead of a tile's end");
   admit_successor();
@@ -115,7 +113,9 @@ __global__ void __launch_bounds__(block_threads, whole_list_blocks)
   }
   CmTotals totals = tally.totals(places);
   if (lane_index() == 0)
-    store_terms(totals, type_of<T>, {pass.partials.first + tile.output, pass.partials.pitch});
+#pragma unroll
+    for (int term = 0; term < term_pivot; term++)
+      pass.partials.of(term)[tile.output] = slot_of(totals, {type_of<T>, 1}, term);
 }
 
 } // namespace
@@ -125,7 +125,8 @@ void launch_whole_lists(Lane &lane, const Pass &pass, const uint32_t *places, in
   with_type(pass.source.view.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     if constexpr (type_of<T> <= CM_INT32)
-      launch(lane, tally_whole_lists<T>, {divide_up(count, block_warps), block_threads},
+      launch(lane, shareable<tally_whole_lists<T>, block_threads, whole_list_blocks>(),
+             {divide_up(count, block_warps), block_threads},
              WholeLists{pass, places, first, count});
   });
 }

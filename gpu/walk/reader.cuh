@@ -11,18 +11,39 @@ class TileCursor {
 public:
   __device__ TileCursor(const Source &source, const Tile &tile)
       : source_(source), tile_(tile),
-        across_(((tile.x & (cells - 1)) + tile.width - 1) / cells + 1),
-        index_(static_cast<int>(threadIdx.x) % across_),
-        row_(static_cast<int>(threadIdx.x) / across_),
-        index_step_(static_cast<int>(blockDim.x) % across_),
-        row_step_(static_cast<int>(blockDim.x) / across_) {}
+        aligned_(source.aligned), box_{tile.x, tile.y, tile.width, tile.height} {
+    const CmView &view = source.view;
+    int64_t column = vector_column<T>(tile, 0);
+    origin_ = static_cast<const char *>(view.data) + tile.y * view.stride;
+    // Cells that follow each other in memory are read as one row, from an aligned address.
+    if (!aligned_ && tile.form == CM_REGION_RECTANGLE && view.step == sizeof(T) &&
+        (tile.height == 1 || int64_t{tile.width} * view.step == view.stride) &&
+        int64_t{tile.width} * tile.height <= INT32_MAX / 2) {
+      int lead =
+          static_cast<int>((reinterpret_cast<uintptr_t>(origin_) / sizeof(T) + tile.x) % cells);
+      box_ = {lead, 0, tile.width * tile.height, 1};
+      column = tile.x - lead;
+      aligned_ = true;
+    }
+    origin_ += column * view.step;
+    int thread = static_cast<int>(threadIdx.x), threads = static_cast<int>(blockDim.x);
+    across_ = ((box_.x & (cells - 1)) + box_.width - 1) / cells + 1;
+    index_ = thread % across_;
+    row_ = thread / across_;
+    index_step_ = threads % across_;
+    row_step_ = threads / across_;
+    // A flat tile has whole rows, or just one. A row of the frame further on has the same gaps.
+    if (source.gaps.period != 0)
+      gaps_ =
+          GapCursor(source.gaps,
+                    tile.y * view.width + column + (int64_t{thread} + source.gaps.period) * cells,
+                    threads * cells);
+  }
 
-  __device__ bool done() const { return row_ >= tile_.height; }
+  __device__ bool done() const { return row_ >= box_.height; }
 
   __device__ const char *address() const {
-    const CmView &view = source_.view;
-    return static_cast<const char *>(view.data) + (int64_t{tile_.y} + row_) * view.stride +
-           vector_column<T>(tile_, index_) * view.step;
+    return origin_ + row_ * source_.view.stride + int64_t{index_} * cells * source_.view.step;
   }
 
   // Returns whether it went on to the start of a row.
@@ -30,6 +51,7 @@ public:
     bool wraps = index_ + index_step_ >= across_;
     index_ += index_step_ - (wraps ? across_ : 0);
     row_ += row_step_ + (wraps ? 1 : 0);
+    gaps_.advance(source_.gaps);
     return wraps;
   }
 
@@ -43,14 +65,16 @@ public:
   __device__ Vector load() const {
     if (tile_.form == CM_REGION_LIST)
       return load_listed();
-    unsigned in_box = cells_in_box<T>(tile_, index_);
-    Vector vector{source_.aligned ? __ldg(reinterpret_cast<const uint4 *>(address()))
-                                  : load_unaligned<sizeof(T)>(address(), source_.view.step, in_box),
+    unsigned in_box = cells_in_box<T>(box_, index_);
+    Vector vector{aligned_ ? __ldg(reinterpret_cast<const uint4 *>(address()))
+                           : load_unaligned<sizeof(T)>(address(), source_.view.step, in_box),
                   in_box};
     if (tile_.form == CM_REGION_BITMAP) {
       int64_t x = vector_column<T>(tile_, index_);
       int64_t word = tile_.first + int64_t{row_} * tile_.words_per_row + (x >> 4);
       vector.members &= __ldg(source_.words + word) >> (x & 15);
+    } else if (source_.gaps.period != 0) {
+      vector.members &= gaps_.members(source_.gaps);
     }
     return vector;
   }
@@ -75,7 +99,11 @@ private:
 
   const Source &source_;
   const Tile &tile_;
+  bool aligned_;
+  Tile box_; // only its place and size
+  const char *origin_;
   int across_, index_, row_, index_step_, row_step_;
+  GapCursor gaps_;
 };
 
 // Calls `body(vector)`, which is compiled once.
@@ -98,7 +126,8 @@ class Reader {
 public:
   __device__ Reader(const Source &source, const Tile &tile)
       : source_(source), tile_(tile), cursor_(source, tile),
-        fast_(source.aligned && has_whole_vectors<T>(tile) && !is_coded<T>(source.view)),
+        fast_(source.aligned && source.gaps.period == 0 && has_whole_vectors<T>(tile) &&
+              !is_coded<T>(source.view)),
         address_(cursor_.address()), strides_{cursor_.bytes_ahead(false),
                                               cursor_.bytes_ahead(true)} {
     if (fast_)

@@ -5,14 +5,36 @@
 namespace cm {
 namespace {
 
-bool is_whole_frame(const CmView &view, const CmRegionSet &set) {
-  return set.n_regions == 1 && set.regions[0].form == CM_REGION_RECTANGLE &&
-         set.n_cells == view.width * view.height;
+bool is_few_bands(const CmView &view, const CmRegionSet &set) {
+  constexpr int most_bands = 8;
+  return set.n_regions <= most_bands &&
+         std::all_of(set.regions, set.regions + set.n_regions, [&](const CmRegion &region) {
+           return region.form == CM_REGION_RECTANGLE && region.width == view.width;
+         });
 }
 
-int64_t count_cells(const Tile &tile, const uint16_t *words) {
-  if (tile.form != CM_REGION_BITMAP)
-    return int64_t{tile.width} * tile.height;
+// Whether to read a frame's padding, rather than leave it out by walking the frame in rows.
+bool is_worth_reading_through(const CmView &view) {
+  constexpr int64_t sector = 32;
+  int64_t row = view.width * view.step, padding = view.stride - row;
+  return padding > 0 && padding <= std::max(sector, row / 7) &&
+         view.step == cm_type_size(view.type) && view.stride / view.step <= INT32_MAX;
+}
+
+bool is_aligned(const CmView &view) {
+  return view.step == cm_type_size(view.type) &&
+         reinterpret_cast<uintptr_t>(view.data) % vector_bytes == 0 &&
+         (view.height == 1 || view.stride % vector_bytes == 0);
+}
+
+Gaps gaps_of(int32_t period, int32_t width) {
+  Gaps gaps{period, period - width, 0};
+  for (int64_t row = 0; row < 32; row += period)
+    gaps.pattern |= static_cast<unsigned>((uint64_t{1} << std::min(width, 32)) - 1) << row;
+  return gaps;
+}
+
+int64_t count_bits(const Tile &tile, const uint16_t *words) {
   int64_t count = 0, last_x = int64_t{tile.x} + tile.width - 1;
   for (int64_t row = 0; row < tile.height; row++)
     for (int64_t word = tile.x / 16; word <= last_x / 16; word++) {
@@ -42,36 +64,57 @@ Source StoreCopy::source(Lane &lane, const CmView &view, const CmRegionSet &set,
     cells_ = store.n_cells ? upload(lane, cell_memory_, store.cells, store.n_cells) : nullptr;
     serial_ = store.serial;
   }
-  return {view, cm_range_new(view.type, valid_min, valid_max), words_, cells_, nullptr, false};
+  return {view, cm_range_new(view.type, valid_min, valid_max), words_, cells_, nullptr, false, {}};
 }
 
-Walk::Walk(const CmView &view, const CmRegionSet &set, bool may_flatten)
+Walk::Walk(const CmView &view, const CmRegionSet &set, Flatten flatten)
     : serial_(set.serial), vector_cells_(vector_bytes / cm_type_size(view.type)),
-      flat_(may_flatten && is_whole_frame(view, set) &&
-            (view.height == 1 || view.stride == view.width * view.step)) {}
+      width_(view.width) {
+  if (flatten == Flatten::never || !is_few_bands(view, set))
+    return;
+  if (view.height == 1 || view.stride == view.width * view.step)
+    period_ = view.width;
+  else if (flatten == Flatten::padded && is_worth_reading_through(view))
+    period_ = view.stride / view.step;
+}
 
 bool Walk::operator==(const Walk &other) const {
-  return serial_ == other.serial_ && vector_cells_ == other.vector_cells_ && flat_ == other.flat_;
+  return serial_ == other.serial_ && vector_cells_ == other.vector_cells_ &&
+         period_ == other.period_;
 }
 
 int64_t Walk::vectors_across(const CmRegion &box) const {
   return divide_up(int64_t{box.x % vector_cells_} + box.width, vector_cells_);
 }
 
-std::vector<CmRegion> Walk::flat_boxes(int64_t cells) const {
+int64_t Walk::count_cells(const Tile &tile, const uint16_t *words) const {
+  if (tile.form == CM_REGION_BITMAP)
+    return count_bits(tile, words);
+  int64_t cells = int64_t{tile.width} * tile.height;
+  if (period_ <= width_)
+    return cells;
+  auto before = [&](int64_t cell) {
+    return cell / period_ * width_ + std::min(cell % period_, width_);
+  };
+  int64_t first = tile.y * flat_width() + tile.x;
+  return before(first + cells) - before(first);
+}
+
+// The end of a row, whole rows, and the start of one.
+std::vector<CmRegion> Walk::flat_boxes(const CmRegion &band) const {
   std::vector<CmRegion> boxes;
-  auto add = [&](int64_t y, int64_t width, int64_t height) {
+  int64_t cell = band.y * period_, end = cell + (band.height - 1) * period_ + band.width;
+  while (cell < end) {
     CmRegion box{};
     box.form = CM_REGION_RECTANGLE;
-    box.y = static_cast<int32_t>(y);
-    box.width = static_cast<int32_t>(width);
-    box.height = static_cast<int32_t>(height);
-    box.n_cells = width * height;
-    if (box.n_cells != 0)
-      boxes.push_back(box);
-  };
-  add(0, flat_width(), cells / flat_width());
-  add(cells / flat_width(), cells % flat_width(), 1);
+    box.x = static_cast<int32_t>(cell % flat_width());
+    box.y = static_cast<int32_t>(cell / flat_width());
+    box.width = static_cast<int32_t>(std::min(flat_width() - box.x, end - cell));
+    box.height = static_cast<int32_t>(box.width == flat_width() ? (end - cell) / box.width : 1);
+    box.n_cells = int64_t{box.width} * box.height;
+    boxes.push_back(box);
+    cell += box.n_cells;
+  }
   return boxes;
 }
 
@@ -96,15 +139,15 @@ void Walk::cut_box(const CmRegion &box, int32_t region, int64_t vectors, int64_t
 
 Source Walk::apply(Source source, const Tile *tiles) const {
   CmView &view = source.view;
-  if (flat_) {
-    view.height = divide_up(view.width * view.height, flat_width());
+  if (period_ != 0) {
+    if (period_ != view.width)
+      source.gaps = gaps_of(static_cast<int32_t>(period_), static_cast<int32_t>(view.width));
+    view.height = divide_up((view.height - 1) * period_ + view.width, flat_width());
     view.width = flat_width();
     view.stride = view.width * view.step;
   }
   source.tiles = tiles;
-  source.aligned = view.step == cm_type_size(view.type) &&
-                   reinterpret_cast<uintptr_t>(view.data) % vector_bytes == 0 &&
-                   (view.height == 1 || view.stride % vector_bytes == 0);
+  source.aligned = is_aligned(view);
   return source;
 }
 
@@ -126,13 +169,20 @@ void cut_lists(const CmRegionSet &set, int64_t cells, std::vector<Tile> &tiles) 
   }
 }
 
-Source Chunks::cut(Lane &lane, const Source &source, const CmRegionSet &set, int64_t cells_each) {
-  Walk walk(source.view, set, true);
+Source Chunks::cut(Lane &lane, const Source &source, const CmRegionSet &set, int64_t cells_each,
+                   Flatten flatten) {
+  // Long and aligned rows are read fastest as they are.
+  constexpr int64_t long_row = 1024;
+  const CmView &view = source.view;
+  if (flatten == Flatten::padded && is_aligned(view) && view.width * view.step >= long_row)
+    flatten = Flatten::gapless;
+  Walk walk(view, set, flatten);
   if (walk == walk_ && cells_each == cells_each_)
     return walk.apply(source, tiles_);
 
   std::vector<Tile> tiles;
-  int64_t vectors_each = divide_up(cells_each, walk.vector_cells());
+  // No row of a flat walk is cut.
+  int64_t vectors_each = divide_up(std::max(cells_each, walk.flat_width()), walk.vector_cells());
   walk.for_each_box(set, [&](const CmRegion &box, int32_t region) {
     int64_t vectors = even_part(walk.vectors_across(box), vectors_each);
     walk.cut_box(box, region, vectors, even_part(box.height, divide_up(vectors_each, vectors)),
@@ -143,7 +193,7 @@ Source Chunks::cut(Lane &lane, const Source &source, const CmRegionSet &set, int
   if (numbered_) {
     for (size_t index = 1; index < tiles.size(); index++)
       if (const Tile &before = tiles[index - 1]; before.region == tiles[index].region)
-        tiles[index].output = before.output + count_cells(before, set.store->words);
+        tiles[index].output = before.output + walk.count_cells(before, set.store->words);
   }
   walk_ = Walk();
   tiles_ = upload(lane, memory_, tiles);

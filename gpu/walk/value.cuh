@@ -21,7 +21,7 @@ __device__ CmValue widen(N number) {
 }
 
 template <typename N>
-__device__ N narrow(CmValue value) {
+__host__ __device__ N narrow(CmValue value) {
   if constexpr (is_float<N>)
     return static_cast<N>(value.f);
   else
@@ -33,7 +33,8 @@ template <typename N>
 struct Bounds {
   N low, high;
 
-  __device__ explicit Bounds(const CmRange &range)
+  Bounds() = default;
+  __host__ __device__ explicit Bounds(const CmRange &range)
       : low(narrow<N>(range.low)), high(narrow<N>(range.high)) {}
   __device__ bool hold(N number) const { return (number >= low) & (number <= high); }
 };

@@ -105,6 +105,31 @@ __device__ bool has_whole_vectors(const Tile &tile) {
   return tile.form == CM_REGION_RECTANGLE && ((tile.x | tile.width) & (vector_cells<T> - 1)) == 0;
 }
 
+// Follows a thread's vectors through the padding of a frame that is walked flat.
+class GapCursor {
+public:
+  GapCursor() = default;
+
+  // From the `first` cell of the walk, by `cells` at a time.
+  __device__ GapCursor(const Gaps &gaps, int64_t first, int cells)
+      : to_next_row_(gaps.period - static_cast<int>(first % gaps.period)),
+        step_(cells % gaps.period) {}
+
+  // The cells that are left of this row, and those of the rows after it.
+  __device__ unsigned members(const Gaps &gaps) const {
+    return __funnelshift_lc(~0U, 0, max(to_next_row_ - gaps.length, 0)) |
+           __funnelshift_lc(0, gaps.pattern, to_next_row_);
+  }
+
+  __device__ void advance(const Gaps &gaps) {
+    to_next_row_ -= step_;
+    to_next_row_ += to_next_row_ <= 0 ? gaps.period : 0;
+  }
+
+private:
+  int to_next_row_ = 0, step_ = 0;
+};
+
 template <typename T>
 __device__ bool is_coded(const CmView &view) {
   return std::is_same_v<T, uint16_t> && (view.swapped || view.shift != 0);

@@ -9,7 +9,7 @@ namespace cm {
 
 using Count = unsigned long long; // the type of CUDA's 64-bit atomics
 
-constexpr int warp_lanes = 32;
+constexpr int log2_warp_lanes = 5, warp_lanes = 1 << log2_warp_lanes;
 constexpr unsigned all_lanes = 0xffffffffU;
 
 __device__ inline int lane_index() {
@@ -71,6 +71,16 @@ __device__ T warp_sum(T value, int lanes = warp_lanes) {
     if (distance < lanes)
       value += exchange(value, distance);
   return value;
+}
+
+__device__ inline unsigned warp_least(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_min_sync(all_lanes, value);
+#else
+  for (int distance = 1; distance < warp_lanes; distance *= 2)
+    value = min(value, exchange(value, distance));
+  return value;
+#endif
 }
 
 // The sum over the lanes before this one.
