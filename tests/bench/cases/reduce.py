@@ -244,9 +244,9 @@ def percentiles(bench: Bench, dtype: str, target: Target | None) -> Iterator[Row
 def cases() -> Iterator[Case]:
     """Large and skinny frames, then 4K ones with regions and further metrics."""
     both, square = STATS | PROFILES, (8192, 8192)
-    for dtype, target in (("uint8", 0.7), ("uint16", 0.85), ("float32", 0.85)):
-        yield Case(f"stats + profiles, 8192² {dtype}", beside_cub, square, dtype, both, target)
-    yield Case("stats + profiles, 8191×8193 uint16", beside_cub, (8191, 8193), "uint16", both, None)
+    for dtype in ("uint8", "uint16", "float32"):
+        yield Case(f"stats + profiles, 8192² {dtype}", beside_cub, square, dtype, both, 0.93)
+    yield Case("stats + profiles, 8191×8193 uint16", beside_cub, (8191, 8193), "uint16", both, 0.85)
     for size in ((3, 16_000_000), (16_000_000, 3)):
         name = f"stats, {size[0]:,}×{size[1]:,} float32"
         yield Case(name, beside_cub, size, "float32", STATS, 0.6)
