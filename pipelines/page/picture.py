@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from page.bands import in_bands
 from page.request import Request
 
 TOP_LEVEL, INVALID_LEVEL = 254, 255
@@ -90,7 +91,7 @@ def _range(pixels: np.ndarray, view: View) -> tuple[float, float]:
     return (0.0, 1.0) if np.isnan(low) else (float(low), float(high))
 
 
-def _levels(pixels: np.ndarray, low: float, high: float, scale: str, whole: bool) -> np.ndarray:
+def _levels(pixels: np.ndarray, low: float, high: float, scale: str, whole: bool) -> bytes:
     """The curves are matrixview's. Halves keep the differences of the largest floats finite."""
     half_span = high / 2 - low / 2 or 0.5
     suits_float32 = 1e-30 < abs(half_span) < 1e30 and abs(low) < 1e30
@@ -107,19 +108,24 @@ def _levels(pixels: np.ndarray, low: float, high: float, scale: str, whole: bool
             place = np.log1p(stretch * place) / math.log1p(stretch)
         place *= TOP_LEVEL
         place += 0.5
-        levels: np.ndarray = np.fmin(place, INVALID_LEVEL, out=place).astype(np.uint8)
-    return levels
+        return bytes(np.fmin(place, INVALID_LEVEL, out=place).astype(np.uint8))
 
 
 def draw(planes: list[np.ndarray], view: View) -> tuple[dict[str, Any], bytes]:
     """Says where the picture lies on the frame and what its range is, and gives its levels."""
     window = np.s_[view.top : view.bottom, view.left : view.right]
-    pixels = np.stack([_greatest(plane[window], view.step) for plane in planes])
+    cells = [plane[window] for plane in planes]
+
+    def pixels_of(rows: slice) -> np.ndarray:
+        return np.stack([_greatest(plane[rows], view.step) for plane in cells])
+
+    pixels = np.concatenate(in_bands(pixels_of, len(cells[0]), view.step), axis=1)
     low, high = _range(pixels, view)
     _, height, width = pixels.shape
     place = {"x": view.left, "y": view.top, "step": view.step, "width": width, "height": height}
-    levels = _levels(pixels, low, high, view.scale, whole=planes[0].dtype.kind != "f")
-    return {**place, "low": low, "high": high}, levels.tobytes()
+    pixels, whole = pixels.ravel(), planes[0].dtype.kind != "f"
+    levels = in_bands(lambda band: _levels(pixels[band], low, high, view.scale, whole), len(pixels))
+    return {**place, "low": low, "high": high}, b"".join(levels)
 
 
 def value_text(plane: np.ndarray, x: int, y: int) -> str:

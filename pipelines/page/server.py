@@ -18,6 +18,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 
+from page.bands import in_bands
 from page.request import Refusal, Request
 from page.session import Session
 
@@ -26,6 +27,7 @@ LONGEST_BODY = 4096  # bytes
 PATIENCE = 60  # seconds, for a connection that neither sends nor reads
 # With any port, since that of a tunnel's near end may differ.
 LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?")
+ZLIB_HEADER, LAST_BLOCK = b"\x78\x01", b"\x03\x00"
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 FILES = {path.name: path for path in Path(__file__).with_name("web").iterdir()}
 HEADERS = {
@@ -36,12 +38,21 @@ HEADERS = {
 }
 
 
+def _deflated(part: bytes, strategy: int) -> bytes:
+    """A piece of a deflate stream, which others can follow."""
+    packer = zlib.compressobj(1, wbits=-zlib.MAX_WBITS, strategy=strategy)
+    return packer.compress(part) + packer.flush(zlib.Z_SYNC_FLUSH)
+
+
 def _packed(answer: dict[str, Any], levels: bytes) -> bytes:
-    """As web/link.js reads it. Looking only for runs is fast, and noise has no other repeats."""
+    """As web/link.js reads it, in zlib's format. Looking only for runs is fast, and the noise in a
+    picture has no other repeats."""
     text = json.dumps(answer, separators=(",", ":"), allow_nan=False).encode()
-    packer = zlib.compressobj(1, strategy=zlib.Z_RLE if levels else zlib.Z_DEFAULT_STRATEGY)
     head = len(text).to_bytes(4, "little") + text
-    return packer.compress(head) + packer.compress(levels) + packer.flush()
+    pieces = [_deflated(head, zlib.Z_DEFAULT_STRATEGY)]
+    pieces += in_bands(lambda band: _deflated(levels[band], zlib.Z_RLE), len(levels))
+    checksum = zlib.adler32(levels, zlib.adler32(head)).to_bytes(4, "big")
+    return b"".join([ZLIB_HEADER, *pieces, LAST_BLOCK, checksum])
 
 
 class _Handler(BaseHTTPRequestHandler):

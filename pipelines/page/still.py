@@ -33,6 +33,7 @@ class Still:
             cudamatrix.Pipeline(cudamatrix.Element("cudamap", backend="cpu", **validity))
         )
         self._key: object = None
+        self._planes: list[np.ndarray] = []
         self.size: tuple[int, int] | None = None
 
     def close(self) -> None:
@@ -41,6 +42,7 @@ class Still:
     def take(self, frame: cudamatrix.Frame, key: object) -> None:
         if key == self._key:
             return
+        self._key, self._planes = None, []  # so that the next ones can take their memory
         records = list(frame.table.of(MEASURE).records())
         self._is_rgb = records[0].get("component") == "R"
         self._planes = [self._plane(frame, each) for each in (range(3) if self._is_rgb else [-1])]
