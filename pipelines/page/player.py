@@ -122,16 +122,17 @@ class Player:
             self._counts.append((now, count))
         while len(self._counts) > 2 and now - self._counts[1][0] > RATE_SECONDS:
             self._counts.popleft()
-        if self.is_file and self.length is None:
-            total = count if self.stream.ended and not self.error else self.stream.total_frames
-            self.length = None if total is None else self._start + total
+        if self.stream.ended and not self.error:
+            self.length = self._start + count  # of a video, the total was at best an estimate
+        elif self.is_file and self.length is None and (total := self.stream.total_frames):
+            self.length = self._start + total
         if self.state == "playing" and self.stream.ended:
             if not self.pace.rate or now >= self._due:
                 self.play()
         elif self.state == "playing" and self.pace.rate:
             # What the measuring could not keep up with is not made up for later.
             waiting = self._allowed - count
-            due = max(0, int((now - self._due) * self.pace.rate + 1))
+            due = int((now - self._due) * self.pace.rate) + 1 if now >= self._due else 0
             self._due += due / self.pace.rate
             if (allowed := min(due, int(2 * LONGEST_TURN * self.pace.rate) + 1 - waiting)) > 0:
                 self._allowed += allowed

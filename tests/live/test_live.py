@@ -80,6 +80,9 @@ def test_a_file_steps_winds_and_loops(live, save):
     assert numbers(page.table()) == [2, 3, 4, 3, 6, 7]
     with pytest.raises(Refused, match="past the end"):
         page.send("go", position=6)
+    page.send("pace", rate=5e-324, loop=True)
+    page.send("play")
+    page.look_at(2, "playing")
     page.send("pace", rate=0, loop=True)
     eventually(lambda: len(page.table()) >= 18)
     assert numbers(page.table())[6:18] == [2, 3, 4, 5, 6, 7] * 2

@@ -10,7 +10,8 @@ import { Transport } from "./transport.js";
 import { Viewer } from "./viewer.js";
 
 const REFUSAL_MS = 6000;
-const NO_ANSWER = "The server does not answer. Check the ssh tunnel. If the server was started again, open the new address that it printed.";
+const NO_ANSWER = "The server does not answer. Check the ssh tunnel. " +
+  "If the server was started again, open the new address that it printed.";
 
 let seen = null; // the key of the picture on the screen
 let refusalTimer;
@@ -65,7 +66,7 @@ function showFrame({ frame, fields, picture, pointer }, levels) {
     viewer.show(picture, colours.paint(picture, levels));
     seen = picture.key;
   }
-  const records = frame.records.filter(({ component }) => !component || !colours.component || component === colours.component);
+  const records = frame.records.filter(({ component }) => !component || component === (colours.component ?? component));
   const chosen = records.filter(({ id }) => id === regions.selected);
   overlay.draw(records);
   showFigures(fields, records);
