@@ -17,7 +17,7 @@ import numpy as np
 from rig import Bench, Case, Row, at_least, rate, require, share
 
 PROGRAM = Path(__file__).parents[3] / "pipelines" / "live"
-HEIGHT, WIDTH, STACK, LINKS = 2160, 3840, 16, 600
+HEIGHT, WIDTH, STACK, LINKS = 2160, 3840, 16, 900
 TURNS, SECONDS = 3, 0.4
 PICTURE_SECONDS = 1 / 30  # the page asks no more often
 LOOK = {"size": [1280, 720], "ends": "extremes", "scale": "linear"}
