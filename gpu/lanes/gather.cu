@@ -110,6 +110,9 @@ struct Sorted {
 
 Sorted sort_copies(const CmDevice *device, const std::vector<CmCopy> &copies) {
   constexpr size_t most_unaligned_bytes = 32 << 10, most_zeros = 2 << 20;
+  // A lone run of such a length arrives sooner by a kernel, to which the next one follows at once.
+  constexpr size_t least_lone_bytes = 192 << 10, most_lone_bytes = 448 << 10;
+  const bool is_lone = copies.size() == 1;
   Sorted sorted;
   sorted.for_kernel.reserve(copies.size());
   Allocations allocations(device);
@@ -118,8 +121,10 @@ Sorted sort_copies(const CmDevice *device, const std::vector<CmCopy> &copies) {
                copy.bytes * copy.rows};
     bool can_share = is_one_run(copy) && allocations.reach(run.to, run.bytes) &&
                      (run.from ? allocations.reach(run.from, run.bytes) : run.bytes <= most_zeros);
-    size_t most = is_aligned(run, sizeof(uint32_t)) ? most_kernel_bytes : most_unaligned_bytes;
-    if (!can_share)
+    size_t most = !is_aligned(run, sizeof(uint32_t)) ? most_unaligned_bytes
+                  : is_lone                          ? most_lone_bytes
+                                                     : most_kernel_bytes;
+    if (!can_share || (is_lone && (run.bytes < least_lone_bytes || run.bytes > most)))
       sorted.alone.push_back(copy);
     else
       (run.from && run.bytes > most ? sorted.for_engines : sorted.for_kernel).push_back(run);
@@ -130,8 +135,6 @@ Sorted sort_copies(const CmDevice *device, const std::vector<CmCopy> &copies) {
 } // namespace
 
 void gather(const CmDevice *device, const Stream &stream, const std::vector<CmCopy> &copies) {
-  if (copies.size() == 1)
-    return send_alone(stream, copies[0]);
   const Sorted sorted = sort_copies(device, copies);
   for (const CmCopy &copy : sorted.alone)
     send_alone(stream, copy);
