@@ -17,7 +17,7 @@ void unpin_memory(void *memory);
 // Released with its last reference, on any thread.
 std::shared_ptr<void> shared_memory(const CmDevice *device, CmMemoryKind kind, size_t size);
 
-// Looks addresses up among all of that. Nothing is allocated or released while one of these exists.
+// Looks addresses up among all of that. Allocating and releasing wait while one of these exists.
 class Allocations {
 public:
   explicit Allocations(const CmDevice *device);

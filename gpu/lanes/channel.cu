@@ -1,6 +1,7 @@
 #include "gpu/lanes/channel.cuh"
 
 #include <algorithm>
+#include <cstring>
 
 #include "gpu/lanes/allocations.cuh"
 #include "gpu/lanes/gather.cuh"
@@ -49,6 +50,22 @@ const char *Channel::stage(const void *data, size_t size) {
   return place;
 }
 
+// They go up with the first level's transfers.
+void Channel::stage_arguments(const std::vector<Level> &levels) {
+  for (const Level &level : levels) {
+    for (const Sharing &sharing : level.launches) {
+      if (sharing.arguments.size() == 1)
+        continue;
+      for (const void *arguments : sharing.arguments)
+        stage(arguments, sharing.launch->size);
+      staged_ = aligned(staged_);
+    }
+  }
+  if (staged_ != 0)
+    copies_.push_back({arguments_.get(), pinned_.get(), staged_, 1, 0, 0});
+  launched_ = 0;
+}
+
 void Channel::send_transfers(const Level &level) {
   for (const Transfer &transfer : level.transfers) {
     CmCopy &copy = copies_.emplace_back(transfer.copy);
@@ -57,48 +74,45 @@ void Channel::send_transfers(const Level &level) {
       staged_ = aligned(staged_);
     }
   }
-  if (!copies_.empty())
-    gather(device_, stream_, copies_);
+  if (copies_.empty())
+    return;
+  gather(device_, stream_, copies_);
   copies_.clear();
+  just_launched_ = nullptr;
+}
+
+void Channel::send_launch(const Sharing &sharing) {
+  Launch launch = *sharing.launch;
+  auto count = static_cast<int>(sharing.arguments.size());
+  const steps::Record *alone = count == 1 ? sharing.record : nullptr;
+  // The kernel before it may be another frame's, or the one that brings its arguments.
+  if (launch.start == Start::early && (alone == nullptr || alone != just_launched_))
+    launch.start = Start::in_turn;
+  if (alone != nullptr)
+    stream_.launch(launch, sharing.arguments[0]);
+  else
+    stream_.launch_shared(launch, static_cast<char *>(arguments_.get()) + launched_, count);
+  launched_ += size_of_arguments(sharing);
+  just_launched_ = alone;
 }
 
 void Channel::send(const std::vector<Level> &levels) {
   make_room(levels);
+  stage_arguments(levels);
+  just_launched_ = nullptr;
   for (const Level &level : levels) {
-    for (const Sharing &sharing : level.launches) {
-      for (size_t i = 0; sharing.arguments.size() > 1 && i < sharing.arguments.size(); i++)
-        stage(sharing.arguments[i], sharing.launch->size);
-      staged_ = aligned(staged_);
-    }
-  }
-  if (staged_ != 0) // with the first level's transfers
-    copies_.push_back({arguments_.get(), pinned_.get(), staged_, 1, 0, 0});
-
-  const char *arguments = static_cast<const char *>(arguments_.get());
-  const steps::Record *just_launched = nullptr; // alone, as the last thing in the stream
-  for (const Level &level : levels) {
-    if (!copies_.empty() || !level.transfers.empty() || !level.moments.empty() ||
-        !level.streams.empty())
-      just_launched = nullptr;
+    if (!level.moments.empty() || !level.streams.empty())
+      just_launched_ = nullptr;
     for (const Moment &moment : level.moments)
       stream_.await(moment);
     for (cudaStream_t other : level.streams)
       stream_.await(other);
     send_transfers(level);
-    for (const Sharing &sharing : level.launches) {
-      Launch launch = *sharing.launch;
-      auto count = static_cast<int>(sharing.arguments.size());
-      // The kernel before it may be another frame's, or the one that brings its arguments.
-      if (launch.start == Start::early && (count > 1 || sharing.record != just_launched))
-        launch.start = Start::in_turn;
-      count > 1 ? stream_.launch_shared(launch, arguments, count)
-                : stream_.launch(launch, sharing.arguments[0]);
-      arguments += size_of_arguments(sharing);
-      just_launched = count > 1 ? nullptr : sharing.record;
-    }
+    for (const Sharing &sharing : level.launches)
+      send_launch(sharing);
     for (const steps::InTurn *call : level.calls) {
       (*call)(stream_.handle());
-      just_launched = nullptr;
+      just_launched_ = nullptr;
     }
   }
   event_->expect();

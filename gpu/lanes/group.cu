@@ -1,7 +1,7 @@
 #include "gpu/lanes/group.cuh"
 
 #include <algorithm>
-#include <optional>
+#include <utility>
 
 #include "gpu/lanes/allocations.cuh"
 #include "gpu/lanes/channel.cuh"
@@ -51,19 +51,18 @@ public:
 
   void flush() {
     std::lock_guard<std::mutex> guard(sending_);
-    if (failure_)
-      throw Failure{*failure_};
+    if (has_failed_)
+      throw Failure(failure_);
     if (std::lock_guard<std::mutex> brief(recording); submitted_.empty())
       return;
-    CmStatus status;
-    if (guarded(device, &status, [&] { send(); }))
+    if (guarded(device, &failure_.status, [&] { send(); }))
       return;
-    failure_ = status;
+    has_failed_ = true;
     quietly(device, [&] {
       for (const auto &channel : channels_)
         channel->drain();
     });
-    throw Failure{status};
+    throw Failure(failure_);
   }
 
   // Another thread may be in the middle of its flush.
@@ -72,7 +71,7 @@ public:
       return;
     std::lock_guard<std::mutex> guard(sending_);
     if (!moment.is_recorded())
-      throw Failure{failure_.value()};
+      throw Failure(failure_);
   }
 
 private:
@@ -126,7 +125,8 @@ private:
   std::mutex sending_; // guards the rest, and is taken before `recording`
   std::vector<std::unique_ptr<Channel>> channels_;
   std::vector<steps::Record> records_;
-  std::optional<CmStatus> failure_;
+  bool has_failed_ = false;
+  Failure failure_{};
 };
 
 namespace {

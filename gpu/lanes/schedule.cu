@@ -1,6 +1,7 @@
 #include "gpu/lanes/schedule.cuh"
 
 #include <algorithm>
+#include <utility>
 
 namespace cm {
 namespace {

@@ -1,7 +1,6 @@
 // What a member of a group has recorded.
 #pragma once
 
-#include <cstring>
 #include <variant>
 #include <vector>
 
