@@ -48,14 +48,15 @@ bool Event::has_passed(uint64_t number) {
 }
 
 // The shortest sleep lasts about 55 us and costs 5 us of CPU time. A blocking event wakes as late,
-// for ten times that. Waking late costs nothing where other streams keep the device busy. A frame
-// that is nearly alone sleeps in shorter steps, and spins around the time that the last one took.
+// for ten times that. Waking late costs nothing where many streams keep the device busy. Those of
+// one element often end together and would leave it idle: then the steps are shorter, and the wait
+// spins around the time that the last one took.
 void Event::wait(uint64_t number) {
   using namespace std::chrono_literals;
   const Clock::time_point start = Clock::now();
   const Clock::duration due = last_wait_.load(std::memory_order_relaxed);
   while (!has_passed(number)) {
-    bool is_urgent = device_.busy_streams.load(std::memory_order_relaxed) <= 2;
+    bool is_urgent = device_.busy_streams.load(std::memory_order_relaxed) <= CM_MAX_FLUSHES;
     Clock::duration waited = Clock::now() - start;
     if (waited > 40us && !(is_urgent && std::chrono::abs(waited - due) < 100us))
       std::this_thread::sleep_for(std::min<Clock::duration>(waited / (is_urgent ? 32 : 4), 1ms));
