@@ -51,7 +51,7 @@ def _check_colour(shape: tuple[int, ...], dtype: np.dtype, colour: Colour) -> by
     if colour is None and may_be_colour and dtype.kind == "u" and dtype.itemsize <= 2:
         raise ColourError(
             f'An array of shape {shape} may be in colour. Say so with colour="RGB" or "BGR"; or '
-            f"with colour=False that its frames are {shape[-1]} cells wide."
+            f"with colour=False that its frames are {shape[-1]} pixels wide."
         )
     if not colour:
         return None

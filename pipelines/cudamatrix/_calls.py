@@ -26,7 +26,7 @@ def measure(
         elements: As for gst-launch-1.0: "cudamap offset=-100 ! cudareduce". An Element, or a list
             of texts and Elements, takes properties as Python values. The last may be a sink.
         colour: "RGB" or "BGR" for uint8 arrays whose last axis has the colours, with or without
-            alpha. False for frames that are only 3 or 4 cells wide.
+            alpha. False for frames that are only 3 or 4 pixels wide.
         keep_frames: Also return the frames that leave the last element, in the table's `frames`.
         progress: Show how far a long run is, if the standard error is a terminal.
 
@@ -43,7 +43,7 @@ def transform(
     """The frames that leave the last element, as one array: (frames, height, width), or 2-D for a
     2-D input. Without elements it only reads. The arguments are those of measure().
 
-    RGB frames have a last axis of colours, and of YUV it is the luma. Invalid cells are NaN among
+    RGB frames have a last axis of colours, and of YUV it is the luma. Invalid pixels are NaN among
     floats, and masked among integers. The frames of an array on a GPU stay there, as an array of
     the same library or else as a DeviceArray.
     """
