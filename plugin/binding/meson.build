@@ -10,5 +10,5 @@ plugin_sources += files(
   'session.c',
   'setting.c',
   'stack.c',
-  'threads.c',
+  'tasks.c',
 )

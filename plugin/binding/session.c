@@ -4,7 +4,7 @@
 #include "plugin/binding/entry.h"
 #include "plugin/binding/foreign.h"
 #include "plugin/binding/setting.h"
-#include "plugin/binding/threads.h"
+#include "plugin/binding/tasks.h"
 #include "plugin/common/error.h"
 
 /* Of a stream that warns on every frame, and that nobody reads. */
@@ -28,7 +28,7 @@ typedef GstCudaMatrixSession Session;
 gint gst_cuda_matrix_session_prepare(void) {
   static gsize once;
   if (g_once_init_enter(&once)) {
-    gst_cuda_matrix_threads_prepare();
+    gst_cuda_matrix_tasks_prepare();
     gst_element_register(NULL, GST_CUDA_MATRIX_ENTRY_NAME, GST_RANK_NONE,
                          gst_cuda_matrix_entry_get_type());
     gst_element_register(NULL, GST_CUDA_MATRIX_COLLECTOR_NAME, GST_RANK_NONE,
@@ -81,7 +81,7 @@ static GstBusSyncReply handle_message(GstBus *bus, GstMessage *message, gpointer
   else if (type == GST_MESSAGE_EOS)
     gst_cuda_matrix_collector_set_ended(self->collector, TRUE);
   else if (type == GST_MESSAGE_STREAM_STATUS)
-    gst_cuda_matrix_threads_provide(message);
+    gst_cuda_matrix_tasks_provide(message);
   else if (gst_message_has_name(message, "missing-plugin"))
     note_missing(self, message);
   gst_message_unref(message);

@@ -7,9 +7,9 @@
 G_BEGIN_DECLS
 
 /* Once for the process. */
-void gst_cuda_matrix_threads_prepare(void);
+void gst_cuda_matrix_tasks_prepare(void);
 
 /* For each stream-status message, in the thread that posts it. */
-void gst_cuda_matrix_threads_provide(GstMessage *status);
+void gst_cuda_matrix_tasks_provide(GstMessage *status);
 
 G_END_DECLS

@@ -1,13 +1,12 @@
-#include "plugin/binding/threads.h"
+#include "plugin/binding/tasks.h"
 
-G_DECLARE_FINAL_TYPE(GstCudaMatrixThreads, gst_cuda_matrix_threads, GST, CUDA_MATRIX_THREADS,
-                     GstTaskPool)
+G_DECLARE_FINAL_TYPE(GstCudaMatrixTasks, gst_cuda_matrix_tasks, GST, CUDA_MATRIX_TASKS, GstTaskPool)
 
-struct _GstCudaMatrixThreads {
+struct _GstCudaMatrixTasks {
   GstTaskPool parent;
 };
 
-G_DEFINE_TYPE(GstCudaMatrixThreads, gst_cuda_matrix_threads, GST_TYPE_TASK_POOL)
+G_DEFINE_TYPE(GstCudaMatrixTasks, gst_cuda_matrix_tasks, GST_TYPE_TASK_POOL)
 
 typedef struct {
   GstTaskPoolFunction function;
@@ -34,19 +33,19 @@ static gpointer push(GstTaskPool *pool, GstTaskPoolFunction function, gpointer d
   return NULL;
 }
 
-static void gst_cuda_matrix_threads_class_init(GstCudaMatrixThreadsClass *klass) {
+static void gst_cuda_matrix_tasks_class_init(GstCudaMatrixTasksClass *klass) {
   GST_TASK_POOL_CLASS(klass)->push = push;
 }
 
-static void gst_cuda_matrix_threads_init(GstCudaMatrixThreads *self) {}
+static void gst_cuda_matrix_tasks_init(GstCudaMatrixTasks *self) {}
 
-void gst_cuda_matrix_threads_prepare(void) {
+void gst_cuda_matrix_tasks_prepare(void) {
   g_thread_pool_set_max_unused_threads(0); /* of the pools that read files */
-  threads = gst_object_ref_sink(g_object_new(gst_cuda_matrix_threads_get_type(), NULL));
+  threads = gst_object_ref_sink(g_object_new(gst_cuda_matrix_tasks_get_type(), NULL));
   GST_OBJECT_FLAG_SET(threads, GST_OBJECT_FLAG_MAY_BE_LEAKED);
 }
 
-void gst_cuda_matrix_threads_provide(GstMessage *status) {
+void gst_cuda_matrix_tasks_provide(GstMessage *status) {
   GstStreamStatusType type;
   gst_message_parse_stream_status(status, &type, NULL);
   const GValue *object = gst_message_get_stream_status_object(status);
