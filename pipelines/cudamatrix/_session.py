@@ -50,7 +50,10 @@ def _explained(error: Error, text: str) -> Error:
             f"Cannot parse {text!r}: write elements as for gst-launch-1.0, with ! between."
         )
     if found := re.match(r"could not link cudamatrixentry to (\S*src)\d*\b", str(error)):
-        return Error(f"{found[1]} takes no frames. Give it as the frames: a path, or Source(...).")
+        return Error(
+            f"The elements begin with a source, {found[1]}. Leave it out: the frames are the first "
+            "argument, as a path, an array or a Source."
+        )
     if found := re.match(r"could not link cudamatrixentry to ([^\s,]+)", str(error)):
         return Error(f"The source gives no format that {found[1]} takes; end it with videoconvert.")
     if found := _BAD_PROPERTY.fullmatch(str(error)):

@@ -162,12 +162,13 @@ def main() -> None:
     frames = open_file(File(location, **arguments.properties))
     if arguments.frame is None:
         arguments.frame = frames.first["frame"] if arguments.file else scene.FRAMES - 1
-    if not arguments.picture:
+    if arguments.picture:
+        with whole_or_nothing(arguments.picture) as draft:
+            report(arguments, frames, draft)
+        print(f"Saved the picture in {arguments.picture}")
+    else:
         report(arguments, frames, None)
-        return
-    with whole_or_nothing(arguments.picture) as draft:
-        report(arguments, frames, draft)
-    print(f"Saved the picture in {arguments.picture}")
+    print("Next: the tutorial, docs/tutorial.md")
 
 
 if __name__ == "__main__":

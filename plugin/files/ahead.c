@@ -130,9 +130,9 @@ static GstFlowReturn add_chunks(GstCudaMatrixAhead *self, gint64 position, gint6
                                  gst_cuda_matrix_reader_stamp(self->reader), fetch->buffer);
   self->depth = choose_depth(self, fetch);
   fetch->is_alone = is_first && MIN(self->depth, most) == 1;
-  if (!self->threads && !fetch->is_alone)
+  if (!self->threads && !fetch->is_alone) /* exclusive, or it would hang in a forked child */
     self->threads = g_thread_pool_new(
-        run, self, MIN(gst_cuda_matrix_crew_size(chunks->crew), MOST_FRAMES), FALSE, NULL);
+        run, self, MIN(gst_cuda_matrix_crew_size(chunks->crew), MOST_FRAMES), TRUE, NULL);
   g_queue_push_tail(&self->fetches, fetch);
   if (fetch->is_alone)
     run(g_steal_pointer(&fetch), self);

@@ -90,7 +90,7 @@ def test_the_launch_line_gives_the_same_rows(save):
         ("cudareduce bins=0", "bins"),
         (Element("cudareduce", bins=0), 'bins of cudareduce0 cannot be "0"'),
         ("cudareduce regions=a,x=0,y=0,width=99,height=1", "99"),
-        ("videotestsrc ! cudareduce", "videotestsrc takes no frames"),
+        ("videotestsrc ! cudareduce", "begin with a source, videotestsrc"),
         ("cudareduce !", "Cannot parse 'cudareduce !'"),
         ("cudamap", "No element measures"),
         ("videoconvert ! cudareduce", "refuse the frames.*application/x-matrix"),
