@@ -2,6 +2,7 @@
 
 #include "plugin/base/backend_choice.h"
 #include "plugin/base/ordered_error.h"
+#include "plugin/common/pad.h"
 #include "plugin/common/warning.h"
 #include "plugin/results/gap.h"
 
@@ -30,8 +31,9 @@ GstFlowReturn gst_cuda_matrix_chain_settle(GstCudaMatrixBase *self, gint width, 
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   if (width != state->cropped.width || height != state->cropped.height)
     gst_cuda_matrix_chain_reshape(self);
-  gboolean changed = g_atomic_int_compare_and_exchange(&self->changed, TRUE, FALSE);
-  gboolean forced = gst_pad_check_reconfigure(state->source);
+  gboolean changed = g_atomic_int_get(&self->changed) &&
+                     g_atomic_int_compare_and_exchange(&self->changed, TRUE, FALSE);
+  gboolean forced = gst_cuda_matrix_pad_check_reconfigure(state->source);
   if (!changed && !forced)
     return GST_FLOW_OK;
 

@@ -57,6 +57,7 @@ static void flight_free(GstCudaMatrixFlight *flight) {
       engine->setup.clear_job(flight->jobs[j]);
     g_free(flight->jobs[j]);
   }
+  g_clear_pointer(&flight->schema, gst_cuda_matrix_schema_unref);
   g_ptr_array_unref(flight->modified);
   g_ptr_array_unref(flight->blocks);
   g_free(flight);
@@ -216,7 +217,6 @@ GstBuffer *gst_cuda_matrix_flight_withdraw(GstCudaMatrixFlight *flight) {
   g_ptr_array_set_size(flight->modified, 0);
   g_clear_pointer(&flight->encoded, gst_cuda_matrix_encoded_unref);
   gst_clear_buffer(&flight->output);
-  g_clear_pointer(&flight->schema, gst_cuda_matrix_schema_unref);
   return g_steal_pointer(&flight->slot.input);
 }
 

@@ -34,7 +34,8 @@ typedef struct {
   gpointer jobs[GST_CUDA_MATRIX_MAX_JOBS]; /* one for each measured component */
   guint8 *window;                          /* pinned, for staging */
   gsize window_size;
-  guint32 *damaged; /* pinned, for the job that decodes; NULL until there is one */
+  guint32 *damaged;            /* pinned, for the job that decodes; NULL until there is one */
+  GstCudaMatrixSchema *schema; /* of its latest frame's records */
 
   /* Of the present frame. */
   GstClockTime arrival;
@@ -52,7 +53,6 @@ typedef struct {
   gboolean has_effects;         /* on later frames, so it cannot be begun again */
   gboolean has_no_output;
   GstBuffer *output;
-  GstCudaMatrixSchema *schema;
   gint64 number;
   guint first_component;
   gboolean posts; /* its records go on the bus too */

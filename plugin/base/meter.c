@@ -29,13 +29,15 @@ typedef struct {
   GstCudaMatrixSchema *schema;
   guint declared_configuration;
 
-  /* The pushing thread's. */
+  /* The pushing thread's, on cache lines of their own. */
+  guint8 apart[128];
   GstCudaMatrixFlight *reporting;
   guint reported_job;
   GstBuffer *tables[GST_CUDA_MATRIX_MAX_JOBS];
   guint n_tables;
   GstCudaMatrixTablePool *pool;
   CmWorkers *workers;
+  guint8 end[128];
 } GstCudaMatrixMeterPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(GstCudaMatrixMeter, gst_cuda_matrix_meter,
@@ -162,7 +164,10 @@ static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slo
   if (!meter->schema || !gst_cuda_matrix_schema_fits(meter->schema, origin) ||
       meter->declared_configuration != gst_cuda_matrix_base_state(self)->configuration)
     declare(self, slot, origin);
-  flight->schema = gst_cuda_matrix_schema_ref(meter->schema);
+  if (flight->schema != meter->schema) {
+    g_clear_pointer(&flight->schema, gst_cuda_matrix_schema_unref);
+    flight->schema = gst_cuda_matrix_schema_ref(meter->schema);
+  }
   if (!gst_cuda_matrix_meta_get_frame_number(slot->input, &flight->number))
     flight->number = gst_cuda_matrix_source_number(slot->input, meter->frames);
   meter->frames++;

@@ -7,6 +7,12 @@ G_BEGIN_DECLS
 
 gboolean gst_cuda_matrix_pad_is_flushing(GstPad *pad);
 
+/* gst_pad_check_reconfigure(), but it leaves the pad's lock to the pushing thread while it can. */
+static inline gboolean gst_cuda_matrix_pad_check_reconfigure(GstPad *source) {
+  return (g_atomic_int_get(&GST_OBJECT_FLAGS(source)) & GST_PAD_FLAG_NEED_RECONFIGURE) &&
+         gst_pad_check_reconfigure(source);
+}
+
 /* Whether the thread that feeds a sink pad may feed another branch too, as behind a bare tee. */
 gboolean gst_cuda_matrix_pad_shares_thread(GstPad *sink);
 

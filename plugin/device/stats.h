@@ -19,8 +19,9 @@ typedef enum {
 } GstCudaMatrixPath;
 
 typedef struct {
-  _Atomic guint64 frames_in, frames_out, nanoseconds;
-  _Atomic guint64 uploads, bytes_up, downloads, bytes_down;
+  _Atomic guint64 frames_out, nanoseconds;
+  guint8 apart[128]; /* another thread writes the next for each frame */
+  _Atomic guint64 frames_in, uploads, bytes_up, downloads, bytes_down;
   _Atomic GstCudaMatrixPath path; /* the latest frame's */
   atomic_bool looked_at;          /* downstream maps the frames, so download them ahead */
   atomic_bool failed;             /* the first error is the cause, and the only one posted */

@@ -78,7 +78,7 @@ static GstFlowReturn give_up(GstMatrixDecode *self, GstFlowReturn flow, GError *
 
 /* Asks downstream for its allocator, where that is due. FALSE with no error on a flush. */
 static gboolean settle_allocator(GstMatrixDecode *self, GError **error) {
-  if (!gst_pad_check_reconfigure(self->source) && self->decoder)
+  if (!gst_cuda_matrix_pad_check_reconfigure(self->source) && self->decoder)
     return TRUE;
   if (!gst_cuda_matrix_ring_drain(&self->ring)) {
     gst_pad_mark_reconfigure(self->source);

@@ -224,6 +224,8 @@ static guint declare(GstCudaMatrixMeter *meter, GstStructure *declaration) {
 
 static void replace_set(GstCudaMatrixSelection *selection, const CmRegionSet *set) {
   const CmRegionSet *old = selection->set;
+  if (old == set)
+    return;
   selection->set = set ? cm_region_set_ref(set) : NULL;
   cm_region_set_free(old);
 }
