@@ -5,57 +5,8 @@
 
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
+#include "tests/fake/lanes.h"
 #include "tests/fake/ranges.h"
-
-typedef struct {
-  CmDevice device;
-  CmDevice *cpu;
-} Device;
-
-struct CmGroup {
-  CmDevice *device;
-  GSList *members;
-  guint64 flushes;
-  guint64 failed_flush; /* 0, or the first whose members fail */
-  CmStatus failure;
-};
-
-typedef struct {
-  CmLane lane;
-  CmLane *cpu;
-  GQueue queue;
-  guint64 number;
-  guint64 done; /* steps */
-  CmStatus failure;
-
-  CmGroup *group;
-  gboolean submitted;
-  guint64 flush; /* the one that took its steps; 0 while it has steps that none has */
-} Lane;
-
-struct CmFence {
-  guint64 lane; /* its number, since a fence can outlive it; 0 for none */
-  guint64 steps;
-};
-
-/* A copy, a job or a wait for a fence. */
-typedef struct {
-  CmCopy copy;
-  const CmOperationInfo *operation;
-  void *job;
-  CmFence after;
-} Step;
-
-static struct {
-  GMutex lock;
-  GCond released;
-  gboolean held, lost, unplugged;
-  guint64 failing_call;
-  FakeCounts counts;
-  GSList *lanes;
-} fake;
-
-#define LOCKED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&fake.lock)
 
 FakeCounts fake_counts(void) {
   LOCKED;
@@ -79,16 +30,6 @@ void fake_unplug(gboolean unplugged) {
   fake.unplugged = unplugged;
 }
 
-static bool works(const char *call, CmCode code, CmStatus *status) {
-  guint64 number = ++fake.counts.calls;
-  if (!fake.failing_call || number < fake.failing_call ||
-      (number > fake.failing_call && !fake.lost))
-    return true;
-  fake.counts.faults++;
-  fake.counts.last_fault_refused_pinning = strstr(call, "pin") != NULL;
-  return cm_fail(status, fake.lost ? CM_ERROR_DEVICE : code, FAKE_FAULT " in %s", call);
-}
-
 static gint64 *bytes_in(Place place) {
   return place == DEVICE ? &fake.counts.device_bytes : &fake.counts.pinned_bytes;
 }
@@ -100,49 +41,6 @@ static void add_range(const void *data, size_t size, Place place) {
 
 static void remove_range(const void *data, Place place) {
   *bytes_in(place) -= (gint64)range_remove(data, place);
-}
-
-static void check_job(const CmOperationInfo *operation, const void *job) {
-  CmSpan spans[CM_MAX_SPANS] = {0};
-  operation->device_spans(job, spans);
-  for (const CmSpan *span = spans; span < spans + CM_MAX_SPANS; span++) {
-    if (!span->data)
-      continue;
-    g_assert_true(place_of(span->data, (size_t)span->size) == DEVICE);
-    g_assert_true(((guintptr)span->data | (guintptr)span->stride) % (guintptr)span->alignment == 0);
-  }
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): a fence only ever points back in time */
-static void run_until(Lane *lane, guint64 steps) {
-  while (lane->done < steps) {
-    g_autofree Step *step = g_queue_pop_head(&lane->queue);
-    lane->done++;
-    for (const GSList *other = fake.lanes; step->after.lane && other; other = other->next) {
-      if (((Lane *)other->data)->number == step->after.lane)
-        run_until(other->data, step->after.steps);
-    }
-    for (size_t row = 0; row < step->copy.rows; row++)
-      memcpy((guint8 *)step->copy.to + row * step->copy.to_stride,
-             (const guint8 *)step->copy.from + row * step->copy.from_stride, step->copy.bytes);
-    if (step->job) {
-      check_job(step->operation, step->job);
-      cm_cpu_backend.launch(lane->cpu, step->operation, step->job, &lane->failure);
-    }
-  }
-}
-
-static guint64 steps_queued(const Lane *lane) {
-  return lane->done + lane->queue.length;
-}
-
-static bool enqueue(CmLane *lane, const Step *step, const char *call, CmStatus *status) {
-  if (!works(call, CM_ERROR_DEVICE, status))
-    return false;
-  g_assert_false(((Lane *)lane)->submitted);
-  g_queue_push_tail(&((Lane *)lane)->queue, g_memdup2(step, sizeof *step));
-  ((Lane *)lane)->flush = 0;
-  return true;
 }
 
 static CmDevice *open_device(const CmDeviceRequest *request, CmStatus *status) {
@@ -204,31 +102,6 @@ static void unpin(CmDevice *device, void *memory) {
   remove_range(memory, PINNED);
 }
 
-static CmLane *lane_new(CmDevice *device, CmStatus *status) {
-  LOCKED;
-  if (!works("lane_new", CM_ERROR_MEMORY, status))
-    return NULL;
-  Lane *lane = g_new0(Lane, 1);
-  lane->lane.device = device;
-  lane->number = fake.counts.calls;
-  lane->cpu = cm_cpu_backend.lane_new(((Device *)device)->cpu, status);
-  fake.lanes = g_slist_prepend(fake.lanes, lane);
-  fake.counts.objects++;
-  return &lane->lane;
-}
-
-static void lane_free(CmLane *base) {
-  LOCKED;
-  Lane *lane = (Lane *)base;
-  g_assert_true(g_queue_is_empty(&lane->queue));
-  fake.lanes = g_slist_remove(fake.lanes, lane);
-  if (lane->group)
-    lane->group->members = g_slist_remove(lane->group->members, lane);
-  cm_cpu_backend.lane_free(lane->cpu);
-  g_free(lane);
-  fake.counts.objects--;
-}
-
 static bool copy(CmLane *lane, const CmCopy *copy, CmStatus *status) {
   LOCKED;
   Place to = place_of(copy->to, (copy->rows - 1) * copy->to_stride + copy->bytes);
@@ -236,66 +109,6 @@ static bool copy(CmLane *lane, const CmCopy *copy, CmStatus *status) {
   g_assert_true(to == DEVICE || from == DEVICE);
   fake.counts.pageable_copies += to == PAGEABLE || from == PAGEABLE;
   return enqueue(lane, &(Step){.copy = *copy}, "copy", status);
-}
-
-static void fail_from(CmGroup *group, guint64 flush, const CmStatus *status) {
-  if (group->failed_flush && group->failed_flush <= flush)
-    return;
-  group->failed_flush = flush;
-  group->failure = *status;
-}
-
-static void flush_group(CmGroup *group) {
-  guint64 count = 0;
-  for (const GSList *item = group->members; item; item = item->next) {
-    Lane *member = item->data;
-    count += member->submitted;
-    member->flush = member->submitted ? group->flushes + 1 : member->flush;
-    member->submitted = FALSE;
-  }
-  if (count == 0)
-    return;
-  CmStatus status;
-  group->flushes++;
-  fake.counts.flushes++;
-  if (!works("flush", CM_ERROR_DEVICE, &status))
-    fail_from(group, group->flushes, &status);
-}
-
-/* All members of its flush finish with it, in an order that is not that of their frames. */
-static bool finish_flush(Lane *lane, bool waited, CmStatus *status) {
-  CmGroup *group = lane->group;
-  if (!waited)
-    fail_from(group, lane->flush, status);
-  *status = group->failure;
-  if (group->failed_flush && group->failed_flush <= lane->flush)
-    return false;
-  for (const GSList *item = group->members; item; item = item->next) {
-    if (((Lane *)item->data)->flush == lane->flush)
-      run_until(item->data, steps_queued(item->data));
-  }
-  return true;
-}
-
-static bool wait_for(CmLane *base, CmStatus *status) {
-  LOCKED;
-  Lane *lane = (Lane *)base;
-  if (lane->group && lane->flush == 0) {
-    lane->submitted = TRUE;
-    flush_group(lane->group);
-  }
-  while (fake.held)
-    g_cond_wait(&fake.released, &fake.lock);
-  bool waited = works("wait", CM_ERROR_DEVICE, status);
-  if (!(lane->group ? finish_flush(lane, waited, status) : waited)) {
-    lane->done = steps_queued(lane);
-    g_queue_clear_full(&lane->queue, g_free);
-    return false;
-  }
-  run_until(lane, steps_queued(lane));
-  *status = lane->failure;
-  lane->failure.code = CM_OK;
-  return status->code == CM_OK;
 }
 
 static CmFence *fence_new(CmDevice *device, CmStatus *status) {
@@ -335,48 +148,6 @@ static bool collect(CmLane *lane, const CmOperationInfo *operation, void *job, C
          cm_cpu_backend.collect(((Lane *)lane)->cpu, operation, job, status);
 }
 
-static CmGroup *group_new(CmDevice *device, CmStatus *status) {
-  LOCKED;
-  if (!works("group_new", CM_ERROR_MEMORY, status))
-    return NULL;
-  fake.counts.objects++;
-  return g_memdup2(&(CmGroup){.device = device}, sizeof(CmGroup));
-}
-
-static void group_free(CmGroup *group) {
-  LOCKED;
-  g_assert_null(group->members);
-  g_free(group);
-  fake.counts.objects--;
-}
-
-static CmLane *member_new(CmGroup *group, CmStatus *status) {
-  Lane *lane = (Lane *)lane_new(group->device, status);
-  LOCKED;
-  if (lane) {
-    lane->group = group;
-    group->members = g_slist_prepend(group->members, lane);
-  }
-  return (CmLane *)lane;
-}
-
-static void submit(CmLane *member) {
-  LOCKED;
-  ((Lane *)member)->submitted = ((Lane *)member)->flush == 0;
-}
-
-static bool flush(CmGroup *group, CmStatus *status) {
-  LOCKED;
-  flush_group(group);
-  *status = group->failure;
-  return !group->failed_flush;
-}
-
-static bool has_finished(CmLane *member) {
-  LOCKED;
-  return g_queue_is_empty(&((Lane *)member)->queue);
-}
-
 static size_t scratch_size(CmLane *lane) {
   LOCKED;
   return cm_cpu_backend.scratch_size(((Lane *)lane)->cpu);
@@ -391,7 +162,7 @@ const CmBackend cm_gpu_backend = {
     .lane_new = lane_new,
     .lane_free = lane_free,
     .copy = copy,
-    .wait = wait_for,
+    .wait = lane_wait,
     .launch = launch,
     .collect = collect,
     .discrete = true,
@@ -404,8 +175,8 @@ const CmBackend cm_gpu_backend = {
     .group_new = group_new,
     .group_free = group_free,
     .member_new = member_new,
-    .submit = submit,
-    .flush = flush,
-    .has_finished = has_finished,
+    .submit = member_submit,
+    .flush = group_flush,
+    .has_finished = member_has_finished,
     .scratch_size = scratch_size,
 };

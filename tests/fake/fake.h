@@ -4,21 +4,9 @@
  * host memory. Any thread. */
 #pragma once
 
-#include <glib.h>
+#include "tests/fake/counts.h"
 
 G_BEGIN_DECLS
-
-typedef struct {
-  guint64 calls; /* of entries that can fail */
-  guint64 faults;
-  gboolean last_fault_refused_pinning;
-  guint64 allocations, pins; /* ever made */
-  guint64 launches;          /* of jobs */
-  guint64 flushes;           /* of groups, that had something to send */
-  guint64 pageable_copies;
-  gint64 device_bytes, pinned_bytes; /* held now; memory pinned in place counts */
-  gint64 objects;                    /* devices, groups, lanes and fences that are open now */
-} FakeCounts;
 
 FakeCounts fake_counts(void);
 
@@ -31,8 +19,5 @@ void fake_fail(guint64 nth, gboolean lost);
 
 /* While unplugged, the machine has no GPU to open. */
 void fake_unplug(gboolean unplugged);
-
-/* What the text of each injected fault holds. */
-#define FAKE_FAULT "simulated fault"
 
 G_END_DECLS

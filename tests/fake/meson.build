@@ -1,4 +1,4 @@
-fake_library = static_library('fake', 'fake.c', 'ranges.c',
+fake_library = static_library('fake', 'fake.c', 'lanes.c', 'ranges.c',
   dependencies: [gstreamer, cpu], pic: true)
 fake = declare_dependency(link_with: fake_library)
 
