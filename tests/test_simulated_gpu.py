@@ -16,7 +16,16 @@ def test_the_elements_on_a_simulated_gpu(build, tmp_path):
         pytest.skip(f"{plugin} is not built")
     (tmp_path / "libgstcudamatrix.so").symlink_to(plugin)
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-m", "gpu and not hardware", "tests/elements", "tests/python"],
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-m",
+            "gpu and not hardware",
+            "tests/elements",
+            "tests/python",
+        ],
         cwd=ROOT,
         env={**os.environ, "CUDAMATRIX_BUILD": str(tmp_path)},
         capture_output=True,

@@ -93,7 +93,9 @@ def small(bench: Bench) -> Iterator[Row]:
     yield Row(
         rate(1, stream(bench, REDUCE, SMALL, "pool").seconds), target=at_least(rate(25_000, 1))
     )
-    median, tail = np.percentile(stream(bench, REDUCE, SMALL, "pool", "lone-records").delays, [50, 99])
+    median, tail = np.percentile(
+        stream(bench, REDUCE, SMALL, "pool", "lone-records").delays, [50, 99]
+    )
     yield Row(duration(median), target=at_most(duration(100e-6)), detail="a lone frame, median")
     yield Row(duration(tail), target=at_most(duration(300e-6)), detail="its 99th percentile")
 
