@@ -9,19 +9,26 @@
 namespace cm {
 namespace {
 
-// What a flush takes from a member. Its group's `recording` guards it.
+// What a flush takes from a member. It has a lock of its own, so that the thread that records
+// frames and the one that waits for them seldom meet.
 struct Backlog {
+  bool has_steps() const {
+    std::lock_guard<std::mutex> guard(lock);
+    return !record.steps.empty();
+  }
+
+  mutable std::mutex lock; // taken after the group's
   steps::Record record;
   std::vector<struct GroupMark *> marks; // among its steps
-  bool is_submitted = false;
-  Moment taken; // the end of the last flush that took any
+  Moment taken;              // the end of the last flush that took any; written under both locks
+  bool is_submitted = false; // under the group's `submitting`
 };
 
 struct GroupMark final : steps::Pending {
   Moment sent() override;
 
   std::weak_ptr<Group> group;
-  Backlog *backlog = nullptr; // until a flush takes it; guarded like that
+  Backlog *backlog = nullptr; // until a flush takes it; under the group's `submitting`
 };
 
 } // namespace
@@ -33,11 +40,11 @@ public:
 
   CmDevice *const device;
   Arena on_device, pinned;
-  std::mutex recording; // never held across a call to the driver
+  std::mutex submitting; // never held across a call to the driver
 
-  // Both under `recording`.
+  // Both under `submitting`.
   void submit(Backlog &backlog) {
-    if (!backlog.is_submitted && !backlog.record.steps.empty()) {
+    if (!backlog.is_submitted && backlog.has_steps()) {
       submitted_.push_back(&backlog);
       backlog.is_submitted = true;
     }
@@ -53,7 +60,7 @@ public:
     std::lock_guard<std::mutex> guard(sending_);
     if (has_failed_)
       throw Failure(failure_);
-    if (std::lock_guard<std::mutex> brief(recording); submitted_.empty())
+    if (std::lock_guard<std::mutex> brief(submitting); submitted_.empty())
       return;
     if (guarded(device, &failure_.status, [&] { send(); }))
       return;
@@ -93,10 +100,11 @@ private:
 
   // Swaps the submitted records for empty ones, and returns how many there were.
   size_t take(const Moment &end) {
-    std::lock_guard<std::mutex> guard(recording);
+    std::lock_guard<std::mutex> guard(submitting);
     records_.resize(std::max(records_.size(), submitted_.size()));
     size_t count = 0;
     for (Backlog *backlog : submitted_) {
+      std::lock_guard<std::mutex> own(backlog->lock);
       backlog->record.after = std::exchange(backlog->taken, end);
       std::swap(backlog->record, records_[count++]);
       for (GroupMark *mark : backlog->marks) {
@@ -122,7 +130,7 @@ private:
 
   std::vector<Backlog *> submitted_;
 
-  std::mutex sending_; // guards the rest, and is taken before `recording`
+  std::mutex sending_; // guards the rest, and is taken before `submitting`
   std::vector<std::unique_ptr<Channel>> channels_;
   std::vector<steps::Record> records_;
   bool has_failed_ = false;
@@ -133,7 +141,7 @@ namespace {
 
 // Flushes a backlog where it must, and returns `end` as it then is.
 Moment sent_until(Group &group, const std::function<Backlog *()> &untaken, const Moment &end) {
-  std::unique_lock<std::mutex> guard(group.recording);
+  std::unique_lock<std::mutex> guard(group.submitting);
   if (Backlog *backlog = untaken()) {
     group.submit(*backlog);
     guard.unlock();
@@ -161,22 +169,22 @@ public:
   ~Member() override {
     CmStatus ignored;
     caught(&ignored, [&] { finish(); });
-    std::lock_guard<std::mutex> guard(group_->recording);
+    std::lock_guard<std::mutex> guard(group_->submitting);
     group_->withdraw(backlog_);
   }
 
   void submit() {
-    std::lock_guard<std::mutex> guard(group_->recording);
+    std::lock_guard<std::mutex> guard(group_->submitting);
     group_->submit(backlog_);
   }
 
   bool has_finished() const {
-    std::lock_guard<std::mutex> guard(group_->recording);
+    std::lock_guard<std::mutex> guard(backlog_.lock);
     return backlog_.record.steps.empty() && backlog_.taken.is_known_past();
   }
 
   void launch(const Launch &launch, const void *arguments) override {
-    std::lock_guard<std::mutex> guard(group_->recording);
+    std::lock_guard<std::mutex> guard(backlog_.lock);
     steps::Record &record = backlog_.record;
     record.steps.emplace_back(steps::Run{launch, record.keep(arguments, launch.size)});
   }
@@ -186,7 +194,7 @@ public:
   void copy(const CmCopy &copy) override { record(copy); }
 
   void upload(void *to, const void *from, size_t bytes) override {
-    std::lock_guard<std::mutex> guard(group_->recording);
+    std::lock_guard<std::mutex> guard(backlog_.lock);
     steps::Record &record = backlog_.record;
     record.steps.emplace_back(steps::Upload{to, record.keep(from, bytes), bytes});
   }
@@ -198,8 +206,7 @@ public:
   void finish() override {
     if (!has_finished()) {
       Moment end = sent_until(
-          *group_, [&] { return backlog_.record.steps.empty() ? nullptr : &backlog_; },
-          backlog_.taken);
+          *group_, [&] { return backlog_.has_steps() ? &backlog_ : nullptr; }, backlog_.taken);
       ContextScope scope(device);
       end.event->wait(end.number);
     }
@@ -218,7 +225,7 @@ public:
     auto mark = std::make_shared<GroupMark>();
     mark->group = group_;
     mark->backlog = &backlog_;
-    std::lock_guard<std::mutex> guard(group_->recording);
+    std::lock_guard<std::mutex> guard(backlog_.lock);
     backlog_.record.steps.emplace_back(steps::Signal{mark});
     backlog_.marks.push_back(mark.get());
     return mark;
@@ -228,12 +235,12 @@ public:
     auto ours = std::dynamic_pointer_cast<GroupMark>(mark);
     if (!ours || ours->group.lock() != group_)
       return record(mark->sent());
-    std::lock_guard<std::mutex> guard(group_->recording);
+    std::lock_guard<std::mutex> guard(group_->submitting);
     if (ours->backlog == nullptr ? ours->moment.is_known_past() : ours->backlog == &backlog_)
       return;
     if (ours->backlog != nullptr) // so that no flush takes this step without that one
       group_->submit(*ours->backlog);
-    backlog_.record.steps.emplace_back(steps::Await{ours});
+    record(steps::Await{ours});
   }
 
   void await_stream(cudaStream_t stream) override { record(stream); }
@@ -241,7 +248,7 @@ public:
 private:
   template <typename Step>
   void record(Step &&step) {
-    std::lock_guard<std::mutex> guard(group_->recording);
+    std::lock_guard<std::mutex> guard(backlog_.lock);
     backlog_.record.steps.emplace_back(std::in_place_type<std::decay_t<Step>>,
                                        std::forward<Step>(step));
   }
