@@ -17,6 +17,7 @@ typedef struct {
   CmMapJob job;
   Route route;
   bool clamped, streamed;
+  CmQuantizing quantizing; /* of size 0 where the job has none */
   CmWholeBounds bounds;
   CmInvalidReport *report; /* NULL where nothing can be reported */
 } Work;
@@ -34,8 +35,8 @@ static void report_unless_finite(const Work *work, int64_t x, int64_t y, int len
     report(work, x, y, &validity);
 }
 
-static const double *apply_steps(const Work *work, int64_t x, int64_t y, int length,
-                                 double rooms[2][RUN]) {
+static const double *corrected(const Work *work, int64_t x, int64_t y, int length,
+                               double rooms[2][RUN]) {
   const CmRoutines *routines = work->routines;
   const CmMapJob *job = &work->job;
   double *room = rooms[0], *other = rooms[1];
@@ -50,9 +51,17 @@ static const double *apply_steps(const Work *work, int64_t x, int64_t y, int len
                        room);
     values = room;
   }
-  if (job->has_scale || job->has_offset) { /* times 1, and plus -0, change no value */
-    routines->scale_offset(values, job->has_scale ? job->scale : 1,
-                           job->has_offset ? job->offset : -0.0, length, room);
+  return values;
+}
+
+/* Those after the corrections. */
+static const double *apply_steps(const Work *work, int64_t x, int64_t y, int length,
+                                 const double *values, double rooms[2][RUN]) {
+  const CmRoutines *routines = work->routines;
+  const CmMapJob *job = &work->job;
+  double *room = rooms[0], *other = rooms[1];
+  if (job->has_scale || job->has_offset) {
+    routines->scale_offset(values, job->scale, job->offset, length, room);
     values = room;
   }
   if (job->modulus_kind != CM_MODULUS_NONE) {
@@ -130,10 +139,21 @@ static const void *map_run(const Work *work, int64_t x, int64_t y, int length, v
     map_integers(work, x, y, length, cells);
     return cells;
   }
-  const double *values = apply_steps(work, x, y, length, rooms);
+  const CmRoutines *routines = work->routines;
+  const CmQuantizing *steps = &work->quantizing;
+  bool from_floats = steps->size && job->from.type == CM_FLOAT32 && !job->dark.data &&
+                     !job->gain.data && job->from.data != job->to.data;
+  if (from_floats &&
+      routines->quantize(steps, CM_FLOAT32,
+                         cm_row_cells(routines, &job->from, x, y, length, rooms[0]), length, cells))
+    return cells;
+  const double *values = corrected(work, x, y, length, rooms);
+  if (steps->size && !from_floats && routines->quantize(steps, CM_FLOAT64, values, length, cells))
+    return cells;
+  values = apply_steps(work, x, y, length, values, rooms);
   if (job->to.type == CM_FLOAT64)
     return values;
-  work->routines->types[job->to.type].from_doubles(values, length, cells);
+  routines->types[job->to.type].from_doubles(values, length, cells);
   return cells;
 }
 
@@ -217,6 +237,17 @@ static Route choose_route(const CmMapJob *job, bool clamped) {
   return AS_INTEGERS;
 }
 
+/* Rounding keeps the order of values, so the clamp can follow it. */
+static CmQuantizing quantizing_of(const CmMapJob *job) {
+  if (job->modulus_kind != CM_MODULUS_NONE || (job->to.type > CM_INT16 && job->to.type != CM_INT32))
+    return (CmQuantizing){0};
+  int64_t least = cm_type_least(job->to.type).i;
+  uint64_t greatest = cm_type_greatest(job->to.type).u;
+  return (CmQuantizing){job->scale, job->offset,
+                        (int32_t)cm_round_saturated(job->min, least, greatest),
+                        (int32_t)cm_round_saturated(job->max, least, greatest), job->to.step};
+}
+
 /* Frames without padding are one long row, so narrow ones get full runs too. */
 static void join_rows(CmMapJob *job) {
   CmView *views[] = {&job->from, &job->to, &job->dark, &job->gain};
@@ -252,6 +283,10 @@ bool cm_cpu_map(const CmExecutor *executor, CmMapJob *job) {
   work.route = choose_route(job, work.clamped);
   if (job->modulus_kind == CM_MODULUS_WHOLE)
     work.job.modulus = (double)job->whole_modulus;
+  /* Times 1, and plus -0, change no value. */
+  work.job.scale = job->has_scale ? job->scale : 1;
+  work.job.offset = job->has_offset ? job->offset : -0.0;
+  work.quantizing = quantizing_of(&work.job);
   join_rows(&work.job);
   cm_parallel_for(executor, cells * (int64_t)sizeof(double), cm_divide_up(cells, PIECE_CELLS),
                   map_piece, &work);

@@ -123,6 +123,13 @@ typedef struct {
   const double *centres;
 } CmWindowRows;
 
+/* The last steps of a map to integers of `size` bytes, which one pass can take. */
+typedef struct {
+  double scale, offset;
+  int32_t least, greatest;
+  int size;
+} CmQuantizing;
+
 typedef struct {
   CmTypeRoutines types[CM_TYPE_COUNT];
 
@@ -157,6 +164,9 @@ typedef struct {
   bool (*all_finite)(const double *values, int length);
   /* Here it may not. */
   void (*modulo)(const double *from, double modulus, int length, double *to);
+  /* Nor here. `from` is float32 or float64. Fails, with any cells in `to`, where a value is not
+   * within int32 before its clamp. */
+  bool (*quantize)(const CmQuantizing *steps, CmType type, const void *from, int length, void *to);
 
   const CmFilterRoutines *filters;
   void (*combine)(const CmTemporalPlan *plan, CmTemporalRun *run);

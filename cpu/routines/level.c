@@ -130,6 +130,7 @@ const CmRoutines CM_ROUTINES = {
     .clamp = clamp,
     .all_finite = all_finite,
     .modulo = modulo,
+    .quantize = quantize,
     .filters = &filter_routines,
     .combine = combine,
     .distances = distances,
