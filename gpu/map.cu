@@ -1,260 +1,159 @@
-// Element-wise arithmetic. The steps and the output's type are branches that every thread takes
-// alike, once for all of its cells. Only the input's type is a template parameter, and whether
-// cells are checked, since that takes registers which other jobs need for their speed.
+// Element-wise arithmetic: lays a job out for the kernel that suits its types.
 #include <algorithm>
 
-#include "caps/ops/arithmetic.h"
-#include "gpu/block.cuh"
-#include "gpu/cell.cuh"
-#include "gpu/launch.cuh"
-#include "gpu/map/share.cuh"
+#include "gpu/map/kernels.cuh"
 
 namespace cm {
 namespace {
 
 using namespace map;
 
-constexpr int threads = 256;
+// The rows that one launch takes, so that its cells can be counted in 31 bits.
+struct Band {
+  int64_t top, height;
+};
 
-// `real(i, Tag<T>)` gives a cell as a float type T, and `whole(i, Tag<T>)` as the output's integer
-// type, whose bits an unsigned T holds.
-template <typename S, typename Real, typename Whole>
-__device__ void store_converted(const S &share, const CmView &to, Real real, Whole whole) {
-  if (to.type == CM_FLOAT64)
-    return share.template store<double>(to, [&](int i) { return real(i, Tag<double>{}); });
-  if (to.type == CM_FLOAT32)
-    return share.template store<float>(to, [&](int i) { return real(i, Tag<float>{}); });
-  if (to.type == CM_FLOAT16)
-    return share.template store<__half>(
-        to, [&](int i) { return __double2half(real(i, Tag<double>{})); });
-  auto store_whole = [&](auto tag) {
-    share.template store<typename decltype(tag)::Type>(to, [&](int i) { return whole(i, tag); });
+char *first_row(const CmView &view, Band band) {
+  return static_cast<char *>(view.data) + band.top * view.stride;
+}
+
+int64_t gap_of(const CmView &view, Band band) {
+  return band.height > 1 ? view.stride - view.width * view.step : 0;
+}
+
+// The low bits that are set in the address of any line.
+unsigned alignment_of(const char *data, int64_t stride) {
+  return static_cast<unsigned>(reinterpret_cast<uintptr_t>(data) | stride);
+}
+
+Lines lines_of(const CmView &to, Band band, int group) {
+  bool joined = gap_of(to, band) == 0;
+  Lines lines = {};
+  lines.data = first_row(to, band);
+  lines.stride = joined ? 0 : to.stride;
+  lines.count = joined ? 1 : band.height;
+  lines.cells = joined ? to.width * band.height : to.width;
+  lines.log2_cell_size = __builtin_ctz(to.step);
+  bool aligned = alignment_of(lines.data, lines.stride) % (group * to.step) == 0;
+  lines.groups = Divisor(divide_up(int64_t{lines.cells} + (aligned ? 0 : group - 1), group));
+  lines.width = Divisor(to.width);
+  return lines;
+}
+
+Source source_of(const CmView &view, Band band, const Lines &to, int group) {
+  if (view.data == nullptr)
+    return {};
+  Source source = {first_row(view, band), gap_of(view, band), view.step, view.type, false};
+  bool joined = source.gap == 0 && to.count == 1;
+  bool groups_begin_rows = alignment_of(to.data, to.stride) % (group << to.log2_cell_size) == 0 &&
+                           (joined || to.count > 1 || view.width % group == 0);
+  source.in_groups =
+      groups_begin_rows && view.step == cm_type_size(view.type) &&
+      alignment_of(source.data, joined ? 0 : view.stride) % std::min(16, group * view.step) == 0;
+  return source;
+}
+
+Ends ends_of(const CmMapJob &job, Band band, int group, Report report) {
+  Ends ends = {};
+  ends.to = lines_of(job.to, band, group);
+  ends.from = source_of(job.from, band, ends.to, group);
+  ends.to_type = job.to.type;
+  ends.from_shift = job.from.shift;
+  ends.from_swapped = job.from.swapped;
+  ends.to_swapped = job.to.swapped;
+  ends.has_valid = job.has_valid;
+  ends.valid = job.valid;
+  ends.clamps = job.min > -INFINITY || job.max < INFINITY;
+  ends.min = job.min;
+  ends.max = job.max;
+  ends.report = report;
+  ends.first_cell = band.top * job.to.width;
+  return ends;
+}
+
+template <typename S>
+Grid grid_of(const Lines &lines) {
+  return {divide_up(int64_t{lines.count} * lines.groups.value(), threads * S::cells / S::group),
+          threads};
+}
+
+template <typename S, auto kernel, int blocks>
+void launch_real(Lane &lane, const CmMapJob &job, Band band, Report report) {
+  Ends ends = ends_of(job, band, S::group, report);
+  RealSteps steps = {};
+  steps.corrections[0] = source_of(job.dark, band, ends.to, S::group);
+  steps.corrections[1] = source_of(job.gain, band, ends.to, S::group);
+  steps.has_scale = job.has_scale;
+  steps.scale = job.scale;
+  steps.has_offset = job.has_offset;
+  steps.offset = job.offset;
+  steps.has_modulus = job.modulus_kind != CM_MODULUS_NONE;
+  if (steps.has_modulus) {
+    steps.modulus =
+        job.modulus_kind == CM_MODULUS_REAL ? job.modulus : static_cast<double>(job.whole_modulus);
+    steps.reciprocal = 1 / steps.modulus;
+  }
+  launch(lane, Start::early, shareable<kernel, threads, blocks>(), grid_of<S>(ends.to), ends,
+         steps);
+}
+
+void launch_whole(Lane &lane, const CmMapJob &job, Band band, Report report) {
+  using S = Share<2, 4>;
+  Ends ends = ends_of(job, band, S::group, report);
+  WholeSteps steps = {};
+  if (job.modulus_kind == CM_MODULUS_WHOLE) {
+    steps.modulus = job.whole_modulus;
+    steps.reciprocal = cm_whole_reciprocal(job.whole_modulus);
+  }
+  steps.bounds = cm_whole_bounds(&job);
+  steps.least = cm_type_least(job.to.type).i;
+  steps.greatest = cm_type_greatest(job.to.type).u;
+  steps.min = cm_round_saturated(job.min, steps.least, steps.greatest);
+  steps.max = cm_round_saturated(job.max, steps.least, steps.greatest);
+  launch(lane, Start::early, shareable<map_whole<S>, threads>(), grid_of<S>(ends.to), ends, steps);
+}
+
+template <typename S, int blocks>
+constexpr auto launch_doubles = launch_real<S, map_real<S>, blocks>;
+
+template <typename S>
+constexpr auto launch_bytes = launch_real<S, map_bytes<S>, 4>;
+
+auto choose_launch(const CmMapJob &job, bool reports) {
+  int from_size = cm_type_size(job.from.type), widest = std::max(from_size, job.to.step);
+  // Doubles give the same for integers that they hold, and a modulus that they hold.
+  bool long_modulus = job.modulus_kind == CM_MODULUS_WHOLE && job.whole_modulus > uint64_t{1} << 53;
+  if (cm_map_is_whole(&job) && (from_size == 8 || long_modulus))
+    return launch_whole;
+  if (widest == 8)
+    return launch_doubles<Share<2, 4>, 6>;
+  // The group at the end of a row goes cell by cell, so short rows need short groups.
+  auto is_short = [](const CmView &view, int width) {
+    return view.width < width && view.stride != view.width * view.step &&
+           (view.width | view.stride) % 16 != 0;
   };
-  switch (cm_type_size(to.type)) {
-  case 1:
-    return store_whole(Tag<uint8_t>{});
-  case 2:
-    return store_whole(Tag<uint16_t>{});
-  case 4:
-    return store_whole(Tag<uint32_t>{});
-  default:
-    return store_whole(Tag<uint64_t>{});
-  }
-}
-
-// Narrow cells leave little time for each, and there the hardware's own saturation does.
-template <typename Bits>
-__device__ Bits round_to(const Plan &plan, double x) {
-  if constexpr (sizeof(Bits) > 2)
-    return cm_round_saturated(x, plan.least, plan.greatest);
-  else
-    return isnan(x) ? 0
-                    : min(max(__double2int_rn(x), static_cast<int>(plan.least)),
-                          static_cast<int>(plan.greatest));
-}
-
-// Calls `apply(i, cell)` with the cells of a correction frame, if there is one.
-template <typename S, typename Apply>
-__device__ void correct(const S &share, const CmView &frame, Apply apply) {
-  auto apply_as = [&](auto tag) {
-    typename decltype(tag)::Type cells[S::cells];
-    share.load(frame, cells);
-    S::for_each([&](int i) { apply(i, cells[i]); });
-  };
-  if (frame.data != nullptr)
-    frame.type == CM_FLOAT32 ? apply_as(Tag<float>{}) : apply_as(Tag<double>{});
-}
-
-__device__ __noinline__ double mod_far(double x, double p) {
-  return cm_mod_far(x, p);
-}
-
-template <typename T>
-__device__ bool is_outside(const CmRange &range, T cell) {
-  if constexpr (is_float<T>)
-    return !(static_cast<double>(cell) >= range.low.f && static_cast<double>(cell) <= range.high.f);
-  else
-    return cell < static_cast<T>(range.low.u) || cell > static_cast<T>(range.high.u);
-}
-
-template <typename T, typename S, bool checks>
-__global__ void __launch_bounds__(threads) map_real(const Plan plan) {
-  S share(plan);
-  if (share.empty())
-    return;
-  T cells[S::cells];
-  double x[S::cells];
-  share.load(plan.from, cells);
-  if (plan.dark.data == nullptr)
-    S::for_each([&](int i) { x[i] = static_cast<double>(cells[i]); });
-  // Converting only here leaves the frame's loads in flight beside those of the dark frame.
-  correct(share, plan.dark,
-          [&](int i, double dark) { x[i] = static_cast<double>(cells[i]) - dark; });
-  if (checks && plan.has_valid)
-    S::for_each([&](int i) { x[i] = is_outside(plan.valid, cells[i]) ? NAN : x[i]; });
-  correct(share, plan.gain, [&](int i, double gain) { x[i] = CM_PRODUCT(x[i], gain); });
-  if (plan.has_scale)
-    S::for_each([&](int i) { x[i] = CM_PRODUCT(x[i], plan.scale); });
-  if (plan.has_offset)
-    S::for_each([&](int i) { x[i] += plan.offset; });
-  if (plan.modulus_kind == CM_MODULUS_REAL)
-    S::for_each([&](int i) {
-      x[i] = cm_mod_is_near(x[i], plan.reciprocal)
-                 ? cm_mod_near(x[i], plan.modulus, plan.reciprocal)
-                 : mod_far(x[i], plan.modulus);
-    });
-  if (checks && plan.report.words != nullptr)
-    share.report(plan, [&](int i) { return !isfinite(x[i]); });
-  if (plan.clamps)
-    S::for_each([&](int i) { x[i] = cm_clamp_finite(x[i], plan.min, plan.max); });
-  store_converted(
-      share, plan.to,
-      [&](int i, auto tag) { return static_cast<typename decltype(tag)::Type>(x[i]); },
-      [&](int i, auto tag) { return round_to<typename decltype(tag)::Type>(plan, x[i]); });
-}
-
-// Clamps and converts integers that have been widened to `Wide`. `invalid` has a bit for each.
-template <typename S, typename Wide>
-__device__ void finish_whole(const Plan &plan, const S &share, const Wide (&x)[S::cells],
-                             unsigned invalid) {
-  auto saturated = [&](int i, auto) -> uint64_t {
-    if constexpr (std::is_signed_v<Wide>) {
-      if (x[i] < 0)
-        return max(x[i], plan.least);
-    }
-    return min(static_cast<uint64_t>(x[i]), plan.greatest);
-  };
-  auto real = [&](int i, auto tag) { return static_cast<typename decltype(tag)::Type>(x[i]); };
-  if (!plan.clamps && invalid == 0)
-    return store_converted(share, plan.to, real, saturated);
-
-  auto clamped = [&](int i, auto inside, auto min, auto max) {
-    auto raised = x[i] < plan.bounds.first ? min : inside;
-    return x[i] > plan.bounds.last ? max : raised;
-  };
-  store_converted(
-      share, plan.to,
-      [&](int i, auto tag) {
-        using Real = typename decltype(tag)::Type;
-        return invalid >> i & 1 ? static_cast<Real>(NAN)
-                                : clamped(i, real(i, tag), static_cast<Real>(plan.min),
-                                          static_cast<Real>(plan.max));
-      },
-      [&](int i, auto tag) {
-        return invalid >> i & 1 ? 0 : clamped(i, saturated(i, tag), plan.whole_min, plan.whole_max);
-      });
-}
-
-template <typename T, typename S, bool checks>
-__global__ void __launch_bounds__(threads) map_whole(const Plan plan) {
-  S share(plan);
-  if (share.empty())
-    return;
-  T cells[S::cells];
-  share.load(plan.from, cells);
-  unsigned invalid = 0;
-  if constexpr (checks) {
-    S::for_each(
-        [&](int i) { invalid |= static_cast<unsigned>(is_outside(plan.valid, cells[i])) << i; });
-    if (plan.report.words != nullptr)
-      share.report(plan, [&](int i) { return (invalid >> i & 1) != 0; });
-  }
-  if (plan.modulus_kind == CM_MODULUS_WHOLE) {
-    uint64_t x[S::cells];
-    S::for_each([&](int i) {
-      x[i] = std::is_signed_v<T>
-                 ? cm_mod_signed(cells[i], plan.whole_modulus, plan.whole_reciprocal)
-                 : cm_mod_unsigned(cells[i], plan.whole_modulus, plan.whole_reciprocal);
-    });
-    finish_whole(plan, share, x, invalid);
-  } else {
-    std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t> x[S::cells];
-    S::for_each([&](int i) { x[i] = cells[i]; });
-    finish_whole(plan, share, x, invalid);
-  }
-}
-
-template <typename Visit>
-void for_each_view(Plan &plan, Visit visit) {
-  for (CmView *view : {&plan.from, &plan.to, &plan.dark, &plan.gain}) {
-    if (view->data != nullptr)
-      visit(*view);
-  }
-}
-
-// Makes one long row of a frame without gaps, so that its shape does not matter.
-void join_rows(Plan &plan) {
-  bool gapless = true;
-  for_each_view(plan, [&](CmView &view) { gapless &= view.stride == view.width * view.step; });
-  if (gapless) {
-    plan.from.width *= plan.from.height;
-    plan.from.height = 1;
-  }
-}
-
-bool allows_groups(Plan &plan, int group) {
-  bool allows = true;
-  for_each_view(plan, [&](CmView &view) {
-    uintptr_t rows = reinterpret_cast<uintptr_t>(view.data) | (plan.from.height > 1) * view.stride;
-    allows &= view.step == cm_type_size(view.type) && rows % std::min(16, group * view.step) == 0;
-  });
-  return allows;
-}
-
-// Runs the plan on `width` of its columns from `x`.
-template <typename T, typename S>
-void launch_columns(Lane &lane, Plan plan, int64_t x, int64_t width) {
-  if (width == 0)
-    return;
-  for_each_view(plan,
-                [&](CmView &view) { view.data = static_cast<char *>(view.data) + x * view.step; });
-  plan.from.width = width;
-  plan.first_column = x;
-  dim3 block = block_for_rows(threads, divide_up(width, S::cells));
-  plan.blocks_across = divide_up(width, int64_t{block.x} * S::cells);
-  int64_t blocks = plan.blocks_across * divide_up(plan.from.height, block.y);
-  bool checks = plan.has_valid || plan.report.words != nullptr;
-  auto kernel = checks ? map_real<T, S, true> : map_real<T, S, false>;
-  if constexpr (!is_float<T>) {
-    if (cm_map_is_whole(&plan))
-      kernel = plan.has_valid ? map_whole<T, S, true> : map_whole<T, S, false>;
-  }
-  launch(lane, kernel, {blocks, block}, plan);
-}
-
-Plan plan_for(const CmMapJob &job) {
-  Plan plan = {};
-  static_cast<CmMapJob &>(plan) = job;
-  if (job.modulus_kind == CM_MODULUS_REAL)
-    plan.reciprocal = 1 / job.modulus;
-  if (job.modulus_kind == CM_MODULUS_WHOLE)
-    plan.whole_reciprocal = cm_whole_reciprocal(job.whole_modulus);
-  plan.clamps = job.min > -INFINITY || job.max < INFINITY;
-  plan.bounds = cm_whole_bounds(&job);
-  plan.least = cm_type_least(job.to.type).i;
-  plan.greatest = cm_type_greatest(job.to.type).u;
-  plan.whole_min = cm_round_saturated(job.min, plan.least, plan.greatest);
-  plan.whole_max = cm_round_saturated(job.max, plan.least, plan.greatest);
-  join_rows(plan);
-  return plan;
+  bool short_groups = is_short(job.to, 1024) || is_short(job.from, 16);
+  if (widest == 1 && !reports)
+    return short_groups ? launch_bytes<Share<4, 32>> : launch_bytes<Share<16, 32>>;
+  if (widest == 4 || is_short(job.to, 1024) || job.dark.data != nullptr ||
+      job.gain.data != nullptr || job.modulus_kind != CM_MODULUS_NONE)
+    return launch_doubles<Share<4, 8>, 5>;
+  return launch_doubles<Share<8, 16>, 4>;
 }
 
 void launch_map(Lane &lane, CmMapJob &job) {
-  Plan plan = plan_for(job);
-  if (cm_map_may_report(&job))
-    plan.report = lane.state<Reports>().begin(lane, job);
-  with_type(job.from.type, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    using Grouped = std::conditional_t<sizeof(T) == 8, Share<2, 4>, Share<4, 8>>;
-    int64_t width = plan.from.width;
-    int64_t grouped = allows_groups(plan, Grouped::group) ? width - width % Grouped::group : 0;
-    launch_columns<T, Grouped>(lane, plan, 0, grouped);
-    launch_columns<T, Share<1, 4>>(lane, plan, grouped, width - grouped);
-  });
+  Reports *reports = cm_map_may_report(&job) ? &lane.state<Reports>() : nullptr;
+  Report report = reports != nullptr ? reports->begin(lane, job) : Report{};
+  auto launch_band = choose_launch(job, reports != nullptr);
+  int64_t rows = divide_up(1 << 30, job.to.width);
+  for (int64_t top = 0; top < job.to.height; top += rows)
+    launch_band(lane, job, {top, std::min(rows, job.to.height - top)}, report);
+  if (reports != nullptr)
+    reports->end(lane, job);
   if (job.mask.data != nullptr) {
-    auto kernel = job.to.type == CM_FLOAT64   ? apply_mask<double>
-                  : job.to.type == CM_FLOAT32 ? apply_mask<float>
-                                              : apply_mask<__half>;
+    auto kernel = job.to.type == CM_FLOAT64   ? shareable<apply_mask<double>, threads>()
+                  : job.to.type == CM_FLOAT32 ? shareable<apply_mask<float>, threads>()
+                                              : shareable<apply_mask<__half>, threads>();
     launch(lane, kernel, {divide_up(job.mask.width * job.mask.height, threads), threads}, job.mask,
            job.to);
   }

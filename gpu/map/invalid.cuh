@@ -41,21 +41,36 @@ public:
     return {words_, any, static_cast<int>(job.to.width)};
   }
 
+  // After the kernels are queued. A small frame's bitmap costs less than a second wait, so it comes
+  // down unasked while the frames have invalid cells.
+  void end(Lane &lane, const CmMapJob &job) {
+    downloading_ = lane.is_member && had_invalid_;
+    if (downloading_)
+      download(lane, job);
+  }
+
   // After the kernels have finished.
   const uint8_t *collect(Lane &lane, const CmMapJob &job) {
-    if (*any_.reserve<unsigned>(1) == 0) {
+    had_invalid_ = *any_.reserve<unsigned>(1) != 0;
+    if (!had_invalid_) {
       counters_.mark_cleared();
       return nullptr;
     }
-    uint8_t *bitmap = bitmap_.reserve<uint8_t>(size(job));
-    lane.copy(bitmap, words_ + 1, size(job));
-    lane.finish();
-    return bitmap;
+    if (!downloading_) {
+      download(lane, job);
+      lane.finish();
+    }
+    return bitmap_.reserve<uint8_t>(size(job));
   }
 
 private:
   static int64_t size(const CmMapJob &job) { return cm_map_bitmap_stride(&job) * job.to.height; }
 
+  void download(Lane &lane, const CmMapJob &job) {
+    lane.copy(bitmap_.reserve<uint8_t>(size(job)), words_ + 1, size(job));
+  }
+
+  bool had_invalid_ = false, downloading_ = false;
   Counters<unsigned> counters_;
   unsigned *words_ = nullptr;
   Scratch any_{CM_MEMORY_PINNED}, bitmap_{CM_MEMORY_PINNED};
@@ -63,7 +78,7 @@ private:
 
 // A thread for each byte of the mask.
 template <typename T>
-__global__ void apply_mask(const CmView mask, const CmView to) {
+__device__ __forceinline__ void apply_mask(const CmView &mask, const CmView &to) {
   int64_t byte = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   unsigned bits = byte < mask.width * mask.height ? static_cast<uint8_t *>(mask.data)[byte] : 0;
   if (bits == 0)

@@ -1,90 +1,145 @@
-// The cells that one thread of a map takes.
+// The cells that one thread of a map takes: groups of neighbours, each one aligned store. The
+// groups of all rows are counted through, so threads are as busy on a narrow frame as on a wide
+// one.
 #pragma once
 
 #include <cstring>
 
-#include "caps/ops/arithmetic.h"
 #include "gpu/cell.cuh"
-#include "gpu/map/invalid.cuh"
+#include "gpu/divisor.cuh"
 
 namespace cm::map {
 
-// A job, with what the host works out once.
-struct Plan : CmMapJob {
-  double reciprocal;
-  uint64_t whole_reciprocal;
-  bool clamps;
-  CmWholeBounds bounds;
-  int64_t least; // of an integer output
-  uint64_t greatest;
-  uint64_t whole_min, whole_max; // `min` and `max`, converted to it
-  unsigned blocks_across;
-  Report report;
-  int64_t first_column; // of the launch
+constexpr int threads = 256;
+
+// A frame that is read. Its cell `i` in row order is at `data + i * step + i / width * gap`.
+struct Source {
+  const char *data;
+  int64_t gap;
+  int step;
+  CmType type;
+  bool in_groups; // each of which is one aligned load
 };
 
-// Neighbouring cells, moved by one access, or by several of 16 bytes.
+// The output, as lines of cells: its rows, or all of it where it has no padding.
+struct Lines {
+  char *data;
+  int64_t stride;
+  unsigned count, cells;
+  Divisor groups; // of a line
+  int log2_cell_size;
+  Divisor width; // of the frame
+};
+
+// Neighbouring cells, moved by one access.
 template <typename T, int count>
-struct alignas(count * sizeof(T) < 16 ? count * sizeof(T) : 16) Group {
+struct alignas(count * sizeof(T)) Group {
   T cells[count];
 };
 
-// One thread's cells: some groups of one row, a block's width apart.
 template <int group_size, int thread_cells>
 class Share {
 public:
   static constexpr int group = group_size, cells = thread_cells;
 
-  __device__ explicit Share(const Plan &plan)
-      : x_((int64_t{blockIdx.x % plan.blocks_across} * groups * blockDim.x + threadIdx.x) * group),
-        y_(int64_t{blockIdx.x / plan.blocks_across} * blockDim.y + threadIdx.y),
-        left_(y_ < plan.from.height ? static_cast<int>(min(plan.from.width - x_, int64_t{1} << 30))
-                                    : 0) {}
-
-  __device__ bool empty() const { return left_ <= 0; }
-
-  // Cells past the row's end read as 0.
-  template <typename T>
-  __device__ void load(const CmView &view, T (&values)[cells]) const {
+  __device__ explicit Share(const Lines &lines) : lines_(lines) {
 #pragma unroll
     for (int g = 0; g < groups; g++) {
-      Group<T, group> loaded = {};
-      if (offset(g) < left_)
-        loaded = *address<T>(view, g);
-      memcpy(&values[g * group], &loaded, sizeof loaded);
+      auto [line, place] = lines.groups.divide((blockIdx.x * groups + g) * threads + threadIdx.x);
+      unsigned address = reinterpret_cast<uintptr_t>(lines.data) + line * lines.stride;
+      unsigned lead = (address >> lines.log2_cell_size) % group;
+      line_[g] = line;
+      x_[g] = line_[g] < lines.count ? place * unsigned{group} - lead : lines.cells;
     }
-    if constexpr (std::is_same_v<T, uint16_t>) {
-      if (view.swapped || view.shift != 0)
-        for_each([&](int i) { values[i] = ordered(view, values[i]) >> view.shift; });
+  }
+
+  // Cells that lie outside the frame get any value.
+  template <bool has_gaps, typename T>
+  __device__ void load(const Source &source, T (&values)[cells]) const {
+    auto address = [&](unsigned index, unsigned row) {
+      const char *cell =
+          source.data + uint64_t{index} * (has_gaps ? unsigned(source.step) : sizeof(T));
+      return reinterpret_cast<const T *>(has_gaps ? cell + row * source.gap : cell);
+    };
+    auto address_of = [&](int i) {
+      unsigned inside = has(i) ? index(i) : 0;
+      return address(inside, lines_.width.divide(inside).quotient);
+    };
+    if (source.in_groups) {
+      constexpr int piece = group * sizeof(T) > 16 ? 16 / sizeof(T) : group;
+#pragma unroll
+      for (int i = 0; i < cells; i += piece) {
+        auto loaded = *reinterpret_cast<const Group<T, piece> *>(address_of(i));
+        memcpy(&values[i], &loaded, sizeof loaded);
+      }
+      return;
+    }
+#pragma unroll
+    for (int first = 0; first < cells; first += group) {
+      auto [row, x] = lines_.width.divide(index(first));
+      unsigned width = lines_.width.value();
+      bool plain = is_whole(first) && (!has_gaps || source.step == sizeof(T));
+      const T *run = address(index(first), row);
+      if (plain && (!has_gaps || source.gap == 0 || x + unsigned{group} <= width)) {
+#pragma unroll
+        for (int i = 0; i < group; i++)
+          values[first + i] = run[i];
+      } else if (group > 4 && plain && width >= group) { // it spans two rows
+        const T *next_run = address(index(first), row + 1);
+#pragma unroll
+        for (int i = 0; i < group; i++)
+          values[first + i] = (i < width - x ? run : next_run)[i];
+      } else {
+#pragma unroll
+        for (int i = first; i < first + group; i++)
+          values[i] = *address_of(i);
+      }
+    }
+  }
+
+  // Stores what `convert(i)` makes of the group that begins with cell i.
+  template <typename T, typename Convert>
+  __device__ void store(Convert convert) const {
+#pragma unroll
+    for (int first = 0; first < cells; first += group) {
+      Group<T, group> stored = convert(first);
+      char *line = lines_.data + line_[first / group] * lines_.stride;
+      T *target = reinterpret_cast<T *>(line) + static_cast<int>(x_[first / group]);
+      if (is_whole(first)) {
+        *reinterpret_cast<Group<T, group> *>(target) = stored;
+      } else {
+#pragma unroll
+        for (int i = 0; i < group; i++) {
+          if (has(first + i))
+            target[i] = stored.cells[i];
+        }
+      }
     }
   }
 
   // Stores `convert(i)` as each cell.
   template <typename T, typename Convert>
-  __device__ void store(const CmView &view, Convert convert) const {
-#pragma unroll
-    for (int g = 0; g < groups; g++) {
+  __device__ void store_cells(Convert convert) const {
+    store<T>([&](int first) {
       Group<T, group> stored;
 #pragma unroll
-      for (int i = 0; i < group; i++) {
-        stored.cells[i] = convert(g * group + i);
-        if constexpr (std::is_same_v<T, uint16_t>)
-          stored.cells[i] = ordered(view, stored.cells[i]);
-      }
-      if (offset(g) < left_)
-        *address<T>(view, g) = stored;
-    }
+      for (int i = 0; i < group; i++)
+        stored.cells[i] = convert(first + i);
+      return stored;
+    });
   }
 
-  // Reports the cells for which `is_invalid(i)` holds.
-  template <typename Test>
-  __device__ void report(const Plan &plan, Test is_invalid) const {
-    unsigned invalid = 0;
-    for_each([&](int i) { invalid |= static_cast<unsigned>(is_invalid(i)) << i; });
-    for (int g = 0; invalid != 0 && offset(g) < left_; g++, invalid >>= group) {
-      if (unsigned in_group = invalid & ((1U << group) - 1))
-        report_cells(plan.report, y_ * plan.report.width + plan.first_column + x_ + offset(g),
-                     in_group);
+  // Calls `visit(index, bits)` for each group that has cells of the frame among `chosen`, a bit for
+  // each cell. The lowest of `bits` is the frame's cell `index` in row order.
+  template <typename Visit>
+  __device__ void for_each_chosen(unsigned chosen, Visit visit) const {
+    for_each([&](int i) { chosen &= ~(unsigned{!has(i)} << i); });
+#pragma unroll
+    for (int first = 0; first < cells; first += group) {
+      if (unsigned bits = chosen >> first & ((1U << group) - 1)) {
+        int skipped = __ffs(static_cast<int>(bits)) - 1;
+        visit(index(first) + skipped, bits >> skipped);
+      }
     }
   }
 
@@ -98,23 +153,21 @@ public:
 private:
   static constexpr int groups = cells / group;
 
-  __device__ static int offset(int g) {
-    return static_cast<int>(g * group * blockDim.x);
+  __device__ unsigned x(int i) const {
+    return x_[i / group] + i % group;
+  }
+  __device__ unsigned index(int i) const {
+    return line_[i / group] * lines_.cells + x(i);
+  }
+  __device__ bool has(int i) const {
+    return x(i) < lines_.cells;
+  }
+  __device__ bool is_whole(int first) const {
+    return has(first) && has(first + group - 1);
   }
 
-  __device__ static uint16_t ordered(const CmView &view, uint16_t cell) {
-    return __byte_perm(cell, 0, view.swapped ? 0x4401 : 0x4410);
-  }
-
-  template <typename T>
-  __device__ Group<T, group> *address(const CmView &view, int g) const {
-    int step = group > 1 ? sizeof(T) : view.step;
-    char *first = static_cast<char *>(view.data) + y_ * view.stride + x_ * step;
-    return reinterpret_cast<Group<T, group> *>(first + offset(g) * step);
-  }
-
-  int64_t x_, y_;
-  int left_;
+  const Lines &lines_;
+  unsigned line_[groups], x_[groups]; // a place before the line's first wraps around
 };
 
 } // namespace cm::map

@@ -136,7 +136,7 @@ def narrowing(bench: Bench) -> Iterator[Row]:
     def expected(rows: slice) -> Array:
         return np.asarray(np.rint(frame[rows] * 0.005).clip(0, 255), np.uint8)
 
-    yield beside_copy(bench, {"source": frame}, expected, None, has_scale=True, scale=0.005)
+    yield beside_copy(bench, {"source": frame}, expected, 0.9, has_scale=True, scale=0.005)
 
 
 def rounding(bench: Bench) -> Iterator[Row]:
