@@ -2,14 +2,11 @@
 #include <algorithm>
 
 #include "gpu/transpose/mirror.cuh"
-#include "gpu/transpose/skinny.cuh"
+#include "gpu/transpose/staged.cuh"
 #include "gpu/transpose/tiles.cuh"
 
 namespace cm {
 namespace {
-
-// Two blocks that each write half of a 32-byte sector cost far more than the rows that avoid it.
-constexpr int sector_size = 32;
 
 struct Tuning {
   int width, height; // of a tile
@@ -32,35 +29,51 @@ constexpr Tuning tuning_for(int cell_size) {
 }
 
 template <typename C>
-void swap_axes(Lane &lane, const Move &move, bool in_place) {
+void swap_axes(Lane &lane, const CmPlane &from, const CmPlane &to, Mirror mirror) {
   constexpr Tuning tuning = tuning_for(C::size);
-  if (in_place)
-    launch_mirrored_tiles<SharedTile<C, tuning.in_place_side, tuning.in_place_side>>(lane, move);
-  else if (std::min(move.width, move.height) <= skinny_side)
-    launch_skinny<C>(lane, move);
+  using Square = SharedTile<C, tuning.in_place_side, tuning.in_place_side>;
+  Move move = {rows_of(from, mirror.y), rows_of(to, mirror.x), from.width, from.height};
+  auto [side, length] = std::minmax(from.width, from.height);
+  if (from.data == to.data && mirror.x == mirror.y)
+    launch_mirrored_tiles<Square>(lane, move);
+  else if (from.data == to.data)
+    launch_rotated_tiles<Square, C::size>(lane, move);
+  else if (4 * side < length && side * C::size <= 400 &&
+           side % (side == from.width ? tuning.width : tuning.height) != 0)
+    launch_staged<C>(lane, from, to, true, mirror);
   else
     launch_tiles<SharedTile<C, tuning.width, tuning.height, sector_size>>(lane, move);
+}
+
+template <typename C>
+void keep_axes(Lane &lane, const CmPlane &from, const CmPlane &to, Mirror mirror) {
+  bool in_place = from.data == to.data;
+  if (in_place && !mirror.x && !mirror.y)
+    return;
+  if constexpr (vector_size % C::size == 0) {
+    if (try_mirror_chunks<C::size>(lane, {rows_of(from), rows_of(to), from.width, from.height},
+                                   mirror))
+      return;
+  }
+  launch_staged<C>(lane, from, to, false, mirror);
+  if (in_place && mirror.x && mirror.y && from.height % 2 != 0) {
+    CmPlane middle = from;
+    middle.data = static_cast<char *>(from.data) + from.height / 2 * from.stride;
+    middle.height = 1;
+    launch_staged<C>(lane, middle, middle, false, {true, false, mirror.luma_pair});
+  }
 }
 
 // `Unit` moves a cell at once; cells that are not aligned to it go byte by byte.
 template <typename Unit, int size = sizeof(Unit)>
 void turn_plane(Lane &lane, const CmTransposeJob &job, int index) {
   const CmPlane &from = job.from[index], &to = job.to[index];
-  bool in_place = from.data == to.data;
-  Move straight = {rows_of(from), rows_of(to), from.width, from.height};
-  Mirror mirror = {job.mirror_x, job.mirror_y, job.luma_pair};
-  if (job.swap_axes) {
-    Move flipped = {rows_of(from, mirror.y), rows_of(to, mirror.x), from.width, from.height};
-    const Move &move = in_place ? straight : flipped;
-    if (move.alignment() % sizeof(Unit) == 0)
-      swap_axes<Cell<Unit, size>>(lane, move, in_place);
-    else
-      swap_axes<Cell<uint8_t, size>>(lane, move, in_place);
-    // In place, the mirrors are a second pass, over the swapped axes.
-    std::swap(mirror.x, mirror.y);
-  }
-  if (in_place ? mirror.x || mirror.y : !job.swap_axes)
-    launch_mirror<size>(lane, straight, mirror);
+  using Whole = Cell<Unit, size>;
+  using Bytes = Cell<uint8_t, size>;
+  bool aligned = (rows_of(from).alignment() | rows_of(to).alignment()) % sizeof(Unit) == 0;
+  auto turn = job.swap_axes ? (aligned ? swap_axes<Whole> : swap_axes<Bytes>)
+                            : (aligned ? keep_axes<Whole> : keep_axes<Bytes>);
+  turn(lane, from, to, {job.mirror_x, job.mirror_y, job.luma_pair});
 }
 
 void launch_planes(Lane &lane, CmTransposeJob &job) {
@@ -77,7 +90,8 @@ void launch_planes(Lane &lane, CmTransposeJob &job) {
       break;
     case 4:
       if (job.splits_pairs)
-        launch_split_pairs(lane, job);
+        launch_split_pairs(lane, job.from[i], job.to[i],
+                           {job.mirror_x, job.mirror_y, job.luma_pair});
       else
         turn_plane<uint32_t>(lane, job, i);
       break;

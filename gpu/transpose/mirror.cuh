@@ -2,18 +2,10 @@
 // kernel serves in place and out of place.
 #pragma once
 
-#include <numeric>
-
-#include "caps/ops/transpose.h"
 #include "gpu/block.cuh"
 #include "gpu/transpose/rows.cuh"
 
 namespace cm {
-
-struct Mirror {
-  bool x, y;
-  CmLumaPair luma_pair;
-};
 
 template <int cell_size, typename Chunk>
 __device__ Chunk reversed(const Chunk &chunk, CmLumaPair luma_pair) {
@@ -35,11 +27,12 @@ __device__ Chunk reversed(const Chunk &chunk, CmLumaPair luma_pair) {
 
 // The move's width is in chunks.
 template <int cell_size, typename Chunk>
-__global__ void __launch_bounds__(move_threads)
-    mirror_chunks(Move move, Mirror mirror, unsigned blocks_across) {
+__device__ __forceinline__ void mirror_chunks(const Move &move, const Mirror &mirror,
+                                              unsigned blocks_across) {
   int64_t x = int64_t{blockIdx.x % blocks_across} * blockDim.x + threadIdx.x;
   int64_t y = int64_t{blockIdx.x / blocks_across} * blockDim.y + threadIdx.y;
   int64_t u = mirror.x ? move.width - 1 - x : x, v = mirror.y ? move.height - 1 - y : y;
+  follow_predecessor();
   if (x >= move.width || y >= move.height || y > v || (y == v && x > u))
     return;
   Chunk near = reinterpret_cast<const Chunk *>(move.from[y])[x];
@@ -53,38 +46,59 @@ __global__ void __launch_bounds__(move_threads)
     reinterpret_cast<Chunk *>(move.to[v])[u] = near;
 }
 
-// Launches only if rows are whole chunks of such units.
-template <int cell_size, typename Unit>
-bool launch_mirror_in(Lane &lane, Move move, Mirror mirror) {
-  using Chunk = Cell<Unit, std::lcm(cell_size, int{sizeof(Unit)})>;
-  if (move.alignment() % sizeof(Unit) != 0 || move.width * cell_size % Chunk::size != 0)
+// Launches only if rows are whole, aligned chunks.
+template <int cell_size>
+bool try_mirror_chunks(Lane &lane, Move move, Mirror mirror) {
+  using Chunk = Cell<uint4, vector_size>;
+  if (move.alignment() % vector_size != 0 || move.width * cell_size % Chunk::size != 0)
     return false;
   move.width = move.width * cell_size / Chunk::size;
   int64_t width = mirror.x && !mirror.y ? divide_up(move.width, 2) : move.width;
   int64_t height = mirror.y ? divide_up(move.height, 2) : move.height;
   dim3 block = block_for_rows(move_threads, width);
   auto across = static_cast<unsigned>(divide_up(width, block.x));
-  launch(lane, mirror_chunks<cell_size, Chunk>, {across * divide_up(height, block.y), block}, move,
-         mirror, across);
+  launch(lane, Start::early, shareable<mirror_chunks<cell_size, Chunk>, move_threads>(),
+         {across * divide_up(height, block.y), block}, move, mirror, across);
   return true;
 }
 
-template <int cell_size>
-void launch_mirror(Lane &lane, const Move &move, Mirror mirror) {
-  if (!launch_mirror_in<cell_size, uint4>(lane, move, mirror) &&
-      !launch_mirror_in<cell_size, uint32_t>(lane, move, mirror))
-    launch_mirror_in<cell_size, uint8_t>(lane, move, mirror);
+constexpr int split_cells = 4; // of a thread
+
+// cm_split_pair() in words. The move's width is the output's, and `last` the input's last column.
+template <typename C>
+__device__ __forceinline__ void split_pairs(const Move &move, const Mirror &mirror, int last,
+                                            unsigned blocks_across) {
+  int64_t left = int64_t{blockIdx.x % blocks_across} * blockDim.x * split_cells + threadIdx.x;
+  int64_t y = int64_t{blockIdx.x / blocks_across} * blockDim.y + threadIdx.y;
+  follow_predecessor();
+  if (y >= move.height)
+    return;
+  auto read = [&](int64_t x) {
+    int column = static_cast<int>(min(x, int64_t{last}));
+    C cell = reinterpret_cast<const C *>(move.from[y])[mirror.x ? last - column : column];
+    return __byte_perm(bits_as<unsigned>(cell), 0, mirror.byte_order());
+  };
+  unsigned words[split_cells],
+      order = mirror.luma_pair == CM_LUMA_PAIR_EVEN_BYTES ? 0x3412 : 0x5230;
+#pragma unroll
+  for (int i = 0; i < split_cells; i++)
+    words[i] = __byte_perm(read(left + i * blockDim.x), read(left + i * blockDim.x + 1), order);
+#pragma unroll
+  for (int i = 0; i < split_cells; i++) {
+    if (left + i * blockDim.x < move.width)
+      reinterpret_cast<C *>(move.to[y])[left + i * blockDim.x] = bits_as<C>(words[i]);
+  }
 }
 
-static __global__ void __launch_bounds__(move_threads) split_pairs(const CmTransposeJob job) {
-  int64_t i = int64_t{blockIdx.x} * move_threads + threadIdx.x, width = job.to[0].width;
-  if (i / width < job.to[0].height)
-    cm_split_pair(&job, i % width, i / width);
-}
-
-inline void launch_split_pairs(Lane &lane, const CmTransposeJob &job) {
-  int64_t blocks = divide_up(job.to[0].width * job.to[0].height, move_threads);
-  launch(lane, split_pairs, {blocks, move_threads}, job);
+inline void launch_split_pairs(Lane &lane, const CmPlane &from, const CmPlane &to, Mirror mirror) {
+  Move move = {rows_of(from, mirror.y), rows_of(to), to.width, to.height};
+  dim3 block = block_for_rows(move_threads, divide_up(to.width, split_cells));
+  auto across = static_cast<unsigned>(divide_up(to.width, int64_t{block.x} * split_cells));
+  auto kernel = move.alignment() % 4 == 0
+                    ? shareable<split_pairs<Cell<uint32_t, 4>>, move_threads>()
+                    : shareable<split_pairs<Cell<uint8_t, 4>>, move_threads>();
+  launch(lane, Start::early, kernel, {across * divide_up(to.height, block.y), block}, move, mirror,
+         static_cast<int>(from.width - 1), across);
 }
 
 } // namespace cm

@@ -1,7 +1,11 @@
 // A plane as the transposing kernels see it.
 #pragma once
 
+#include <cuda_pipeline.h>
+
+#include "caps/ops/transpose.h"
 #include "gpu/cell.cuh"
+#include "gpu/follow.cuh"
 #include "gpu/launch.cuh"
 
 namespace cm {
@@ -40,6 +44,46 @@ struct Cell {
   Unit units[size / sizeof(Unit)];
 };
 
+template <typename To, typename From>
+__device__ To bits_as(const From &from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+struct Mirror {
+  bool x, y;
+  CmLumaPair luma_pair;
+
+  // What becomes of a cell of four bytes, as a selector of __byte_perm().
+  __device__ unsigned byte_order() const {
+    if (!x || luma_pair == CM_LUMA_PAIR_NONE)
+      return 0x3210;
+    return luma_pair == CM_LUMA_PAIR_EVEN_BYTES ? 0x3012 : 0x1230;
+  }
+};
+
 constexpr int move_threads = 256;
+constexpr int vector_size = sizeof(uint4);
+// Two blocks that each write half of a 32-byte sector cost far more than the cells that avoid it.
+constexpr int sector_size = 32;
+
+// The hint brings the next tile's part of the row into the L2 cache too, in the same visit to the
+// memory. On an H100 that is worth 2% in place, where half of the tiles go across the rows.
+__device__ inline void queue_vector(char *shared, const char *global) {
+#if __CUDA_ARCH__ >= 800
+  auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
+  asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(address), "l"(global)
+               : "memory");
+#else
+  __pipeline_memcpy_async(shared, global, vector_size);
+#endif
+}
+
+__device__ inline void await_tiles() {
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  __syncthreads();
+}
 
 } // namespace cm

@@ -3,23 +3,28 @@
 // output vector is gathered from the rows that it spans.
 #pragma once
 
-#include <cuda_pipeline.h>
+#include <algorithm>
 
+#include "gpu/divisor.cuh"
 #include "gpu/transpose/rows.cuh"
 
 namespace cm {
 
-constexpr int vector_size = sizeof(uint4);
-
-// The hint brings the next tile's part of the row into the L2 cache too, in the same visit to the
-// memory. On an H100 that is worth 2% in place, where half of the tiles go across the rows.
-__device__ inline void queue_vector(char *shared, const char *global) {
+// Marked to stay in the L2 cache until the store that replaces it takes the mark off. What the
+// cache then evicts is nearly all finished work, and on an H100 that is worth 1.5%.
+__device__ inline uint4 load_to_overwrite(const char *global) {
 #if __CUDA_ARCH__ >= 800
-  auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(address), "l"(global)
-               : "memory");
+  uint64_t policy;
+  uint4 vector;
+  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+  asm volatile(
+      "ld.global.L1::no_allocate.L2::cache_hint.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
+      : "=r"(vector.x), "=r"(vector.y), "=r"(vector.z), "=r"(vector.w)
+      : "l"(global), "l"(policy)
+      : "memory");
+  return vector;
 #else
-  __pipeline_memcpy_async(shared, global, vector_size);
+  return *reinterpret_cast<const uint4 *>(global);
 #endif
 }
 
@@ -39,58 +44,57 @@ public:
 
   // Queues the loads of the tile at input cell (x, y).
   __device__ void load(const Move &move, int64_t x, int64_t y, int lag) {
-    const char *corner = move.from[y - rows_above] + x * C::size;
-    int first = y == 0 ? rows_above : rows_above - lag;
-    int end = rows_above + static_cast<int>(min(move.height - y, int64_t{height}));
-    int bytes = static_cast<int>(min(move.width - x, int64_t{width})) * C::size;
-#pragma unroll
-    for (int pass = 0; pass < divide_up(rows * row_vectors, move_threads); pass++) {
-      unsigned i = pass * move_threads + threadIdx.x;
-      int row = i / row_vectors, at = i % row_vectors * vector_size;
-      const char *start = corner + row * move.from.stride;
-      int inset = reinterpret_cast<uintptr_t>(start) % vector_size;
-      if (row >= first && row < end && at < inset + bytes)
-        queue_vector(bytes_ + row_start(row) + at, start - inset + at);
-    }
+    for_each_vector(move, x, y, lag,
+                    [&](int, char *shared, const char *global) { queue_vector(shared, global); });
+  }
+
+  // The same through registers: `fetch` a tile that is about to be overwritten, and then `put` it.
+  static constexpr int row_vectors = width * C::size / vector_size + 1;
+  static constexpr int passes = divide_up((rows_above + height) * row_vectors, move_threads);
+
+  __device__ void fetch(const Move &move, int64_t x, int64_t y, uint4 (&vectors)[passes]) {
+    for_each_vector(move, x, y, 0, [&](int pass, char *, const char *global) {
+      vectors[pass] = load_to_overwrite(global);
+    });
+  }
+
+  __device__ void put(const Move &move, int64_t x, int64_t y, const uint4 (&vectors)[passes]) {
+    for_each_vector(move, x, y, 0, [&](int pass, char *shared, const char *) {
+      *reinterpret_cast<uint4 *>(shared) = vectors[pass];
+    });
   }
 
   // Eight threads write 128 bytes of a run. A thread's runs lie 32 rows apart and so are aligned
   // alike, which lets them share one set of addresses in the tile.
   __device__ void store(const Move &move, int64_t x, int64_t y) const {
     int column = threadIdx.x / run_threads;
-    Runs runs;
-    runs.first = move.to[x + column] + y * C::size;
-    runs.stride = runs_apart * move.to.stride;
-    runs.columns_left = static_cast<int>(min(move.width - x, int64_t{width})) - column;
-    runs.source = bytes_ + column * C::size;
-    runs.input_corner = reinterpret_cast<uintptr_t>(move.from[y - rows_above] + x * C::size);
-    runs.input_stride = static_cast<unsigned>(move.from.stride);
-
-    // Bytes from the start of a run: all that is this block's to write, and its whole vectors.
-    int shift = reinterpret_cast<uintptr_t>(runs.first) % (boundary ? boundary : vector_size);
-    int begin = boundary && y > 0 ? -shift : 0;
-    int end = static_cast<int>(
-        min((move.height - y) * C::size, int64_t{boundary ? run_bytes - shift : run_bytes}));
-    int head = min(begin + (-(begin + shift) & (vector_size - 1)), end);
-    int tail = max(end - ((end + shift) & (vector_size - 1)), head);
+    Runs runs = runs_from(move, x, y, column);
 #pragma unroll
     for (int pass = 0; pass < divide_up(run_bytes, run_threads * vector_size); pass++) {
-      int at = head + (pass * run_threads + threadIdx.x % run_threads) * vector_size;
-      if (at < tail)
+      int at = runs.head + (pass * run_threads + threadIdx.x % run_threads) * vector_size;
+      if (at < runs.tail)
         store_vectors(runs, at);
     }
-    store_units(runs, begin, head);
-    store_units(runs, tail, end);
+    if (!__any_sync(~0U, runs.begin < runs.head || runs.tail < runs.end))
+      return;
+    // The L2 cache is slow to take part of a sector, so each such part is one store of a warp.
+    constexpr int turns = end_threads / run_threads;
+#pragma unroll 1
+    for (int turn = 0; turn < turns; turn++) {
+      runs = runs_from(move, x, y, column / turns * turns + turn);
+      store_unit(runs, runs.begin, runs.head);
+      store_unit(runs, runs.tail, runs.end);
+    }
   }
 
 private:
   using Unit = typename C::Unit;
   static constexpr int rows = rows_above + height;
-  static constexpr int row_vectors = width * C::size / vector_size + 1;
   static constexpr int run_bytes = height * C::size;
   static constexpr int run_threads = 8, runs_apart = move_threads / run_threads;
   static constexpr int thread_runs = width / runs_apart;
   static constexpr int unit_size = sizeof(Unit), vector_units = vector_size / unit_size;
+  static constexpr int end_threads = std::max(run_threads, sector_size / unit_size);
 
   // The runs of one thread.
   struct Runs {
@@ -99,6 +103,8 @@ private:
     int columns_left;
     const char *source;
     unsigned input_corner, input_stride; // their low bits
+    // Bytes from the start of a run: all that is this block's to write, and its whole vectors.
+    int begin, end, head, tail;
 
     __device__ bool has(int run) const { return run * runs_apart < columns_left; }
 
@@ -115,6 +121,42 @@ private:
   // banks.
   __host__ __device__ static constexpr unsigned row_start(unsigned row) {
     return (row * row_vectors + row * C::size / vector_size) * vector_size;
+  }
+
+  template <typename Visit>
+  __device__ void for_each_vector(const Move &move, int64_t x, int64_t y, int lag, Visit visit) {
+    const char *corner = move.from[y - rows_above] + x * C::size;
+    int first = y == 0 ? rows_above : rows_above - lag;
+    int end = rows_above + static_cast<int>(min(move.height - y, int64_t{height}));
+    int bytes = static_cast<int>(min(move.width - x, int64_t{width})) * C::size;
+#pragma unroll
+    for (int pass = 0; pass < passes; pass++) {
+      unsigned i = pass * move_threads + threadIdx.x;
+      int row = i / row_vectors, at = i % row_vectors * vector_size;
+      const char *start = corner + row * move.from.stride;
+      int inset = reinterpret_cast<uintptr_t>(start) % vector_size;
+      if (row >= first && row < end && at < inset + bytes)
+        visit(pass, bytes_ + row_start(row) + at, start - inset + at);
+    }
+  }
+
+  __device__ Runs runs_from(const Move &move, int64_t x, int64_t y, int column) const {
+    Runs runs;
+    runs.first = move.to[x + column] + y * C::size;
+    runs.stride = runs_apart * move.to.stride;
+    runs.columns_left = static_cast<int>(min(move.width - x, int64_t{width})) - column;
+    runs.source = bytes_ + column * C::size;
+    runs.input_corner = reinterpret_cast<uintptr_t>(move.from[y - rows_above] + x * C::size);
+    runs.input_stride = static_cast<unsigned>(move.from.stride);
+
+    int shift = reinterpret_cast<uintptr_t>(runs.first) % sector_size;
+    int mask = (shift % vector_size == 0 ? vector_size : sector_size) - 1;
+    runs.begin = boundary && y > 0 ? -shift : 0;
+    runs.end = static_cast<int>(
+        min((move.height - y) * C::size, int64_t{boundary ? run_bytes - shift : run_bytes}));
+    runs.head = min(runs.begin + (-(runs.begin + shift) & mask), runs.end);
+    runs.tail = max(runs.end - ((runs.end + shift) & mask), runs.head);
+    return runs;
   }
 
   __device__ static void store_vectors(const Runs &runs, int at) {
@@ -134,34 +176,26 @@ private:
     }
   }
 
-  __device__ static void store_units(const Runs &runs, int begin, int end) {
-#pragma unroll 1
-    for (int at = begin + threadIdx.x % run_threads * unit_size; at < end;
-         at += run_threads * unit_size) {
+  __device__ static void store_unit(const Runs &runs, int begin, int end) {
+    int at = begin + threadIdx.x % end_threads * unit_size;
 #pragma unroll
-      for (int run = 0; run < thread_runs; run++) {
-        if (runs.has(run))
-          *reinterpret_cast<Unit *>(runs.first + run * runs.stride + at) = runs.gather(run, at);
-      }
+    for (int run = 0; run < thread_runs; run++) {
+      if (at < end && runs.has(run))
+        *reinterpret_cast<Unit *>(runs.first + run * runs.stride + at) = runs.gather(run, at);
     }
   }
 
   alignas(vector_size) char bytes_[row_start(rows)];
 };
 
-__device__ inline void await_tiles() {
-  __pipeline_commit();
-  __pipeline_wait_prior(0);
-  __syncthreads();
-}
-
 // Consecutive blocks go down the input, and so along the rows of the output.
 template <typename T>
-__global__ void __launch_bounds__(move_threads)
-    transpose_tiles(Move move, unsigned tiles_down, int lag) {
+__device__ __forceinline__ void transpose_tiles(const Move &move, const Divisor &tiles_down,
+                                                int lag) {
   __shared__ T tile;
-  int64_t x = int64_t{blockIdx.x / tiles_down} * T::width;
-  int64_t y = int64_t{blockIdx.x % tiles_down} * T::height;
+  auto [column, row] = tiles_down.divide(blockIdx.x);
+  int64_t x = int64_t{column} * T::width, y = int64_t{row} * T::height;
+  follow_predecessor();
   tile.load(move, x, y, lag);
   await_tiles();
   tile.store(move, x, y);
@@ -170,29 +204,69 @@ __global__ void __launch_bounds__(move_threads)
 // Each block swaps a tile of the upper triangle with its mirror image. A row of the grid holds one
 // row of the triangle from the top and one from the bottom, which together are always as long.
 template <typename T>
-__global__ void __launch_bounds__(move_threads) swap_mirrored_tiles(Move move) {
+__device__ __forceinline__ void swap_mirrored_tiles(const Move &move) {
   __shared__ T upper, lower;
+  follow_predecessor();
   unsigned last = gridDim.x - 2;
   bool from_top = blockIdx.x > blockIdx.y;
   if (!from_top && 2 * blockIdx.y == last)
     return;
   int64_t x = int64_t{from_top ? blockIdx.x - 1 : last - blockIdx.x} * T::width;
   int64_t y = int64_t{from_top ? blockIdx.y : last - blockIdx.y} * T::width;
-  upper.load(move, x, y, 0);
-  if (x != y)
-    lower.load(move, y, x, 0);
-  await_tiles();
+  uint4 above[T::passes], below[T::passes];
+  upper.fetch(move, x, y, above);
+  lower.fetch(move, y, x, below);
+  upper.put(move, x, y, above);
+  lower.put(move, y, x, below);
+  __syncthreads();
   upper.store(move, x, y);
   if (x != y)
     lower.store(move, y, x);
 }
 
+// A quarter turn in place. Each block takes a tile of one quadrant, and moves it and its three
+// images on by one place. A tile is read before the one ahead of it is written there.
+template <typename T, int cell_size>
+__device__ __forceinline__ void rotate_tiles(const Move &move) {
+  __shared__ T tiles[2];
+  int64_t side = move.width, x = int64_t{blockIdx.x} * T::width, y = int64_t{blockIdx.y} * T::width;
+  int64_t width = min(side - side / 2 - x, int64_t{T::width});
+  int64_t height = min(side / 2 - y, int64_t{T::width});
+  auto next_tile = [&] {
+    Move part = {{move.from[y] + x * cell_size, move.from.stride},
+                 {move.to[x] + y * cell_size, move.to.stride},
+                 width,
+                 height};
+    int64_t below = side - x - width;
+    x = y;
+    y = below;
+    width = part.height;
+    height = part.width;
+    return part;
+  };
+  follow_predecessor();
+  Move behind = next_tile();
+  tiles[0].load(behind, 0, 0, 0);
+#pragma unroll 1
+  for (int step = 1; step <= 4; step++) {
+    Move ahead = next_tile();
+    if (step < 4) {
+      tiles[step % 2].load(ahead, 0, 0, 0);
+      await_tiles();
+    }
+    tiles[1 - step % 2].store(behind, 0, 0);
+    __syncthreads();
+    behind = ahead;
+  }
+}
+
 template <typename T>
 void launch_tiles(Lane &lane, const Move &move) {
   int lag = T::lag(move.to);
-  auto down = static_cast<unsigned>(divide_up(move.height + lag, T::height));
+  Divisor down(divide_up(move.height + lag, T::height));
   int64_t across = divide_up(move.width, T::width);
-  launch(lane, transpose_tiles<T>, {down * across, move_threads}, move, down, lag);
+  launch(lane, Start::early, shareable<transpose_tiles<T>, move_threads>(),
+         {down.value() * across, move_threads}, move, down, lag);
 }
 
 template <typename T>
@@ -200,7 +274,15 @@ void launch_mirrored_tiles(Lane &lane, const Move &move) {
   auto tiles = static_cast<unsigned>(divide_up(move.width, T::width));
   Grid grid = {tiles + 1, move_threads};
   grid.rows = (tiles + 1) / 2;
-  launch(lane, swap_mirrored_tiles<T>, grid, move);
+  launch(lane, Start::early, shareable<swap_mirrored_tiles<T>, move_threads>(), grid, move);
+}
+
+template <typename T, int cell_size>
+void launch_rotated_tiles(Lane &lane, const Move &move) {
+  Grid grid = {divide_up(move.width - move.width / 2, T::width), move_threads};
+  grid.rows = static_cast<unsigned>(divide_up(move.width / 2, T::width));
+  if (grid.rows != 0)
+    launch(lane, Start::early, shareable<rotate_tiles<T, cell_size>, move_threads>(), grid, move);
 }
 
 } // namespace cm

@@ -42,6 +42,11 @@ static uint8_t *expected_of(const CmTransposeJob *job, int index, const Plane *p
       cell[luma] = source[luma + 2];
       cell[luma + 2] = source[luma];
     }
+    if (job->splits_pairs) { /* the lumas move one pixel to the left */
+      const uint8_t *next = x == from->width - 1 ? source : source + (job->mirror_x ? -4 : 4);
+      cell[luma] = cell[luma + 2];
+      cell[luma + 2] = next[job->mirror_x ? luma + 2 : luma];
+    }
   }
   return bytes;
 }
@@ -53,8 +58,13 @@ static Plane choose_plane(Trial *trial, CmTransposeJob *job, int index, bool in_
   Size size = random_size(trial);
   if (trial->cells > 100000) /* large enough to be streamed past the cache */
     size.height += (2 << 20) / cell / size.width;
-  if (one_in(trial, 3))
+  if (one_in(trial, 8)) { /* several of a GPU's tiles along one side, and part of one across */
+    int64_t side = 1 + random_below(trial, one_in(trial, 2) ? 4 : 150 / cell);
+    int64_t length = (20000 + random_below(trial, 20000)) / cell / (side < 4 ? 1 : side);
+    size = one_in(trial, 2) ? (Size){side, length} : (Size){length, side};
+  } else if (one_in(trial, 3)) {
     size.height = (size.height + 15) / 16 * 16;
+  }
   if (in_place && job->swap_axes)
     size.width = size.height = (int64_t)sqrt((double)(size.width * size.height));
   CmPlane *from = &job->from[index], *to = &job->to[index];
@@ -66,6 +76,8 @@ static Plane choose_plane(Trial *trial, CmTransposeJob *job, int index, bool in_
     to->width = size.height;
     to->height = size.width;
   }
+  if (job->splits_pairs && to->width > 1 && one_in(trial, 2))
+    to->width--;
   plane.to = in_place ? plane.from : random_plane(trial, to, sample);
   describe(trial, "]");
   plane.expected = expected_of(job, index, &plane);
@@ -96,8 +108,9 @@ void check_transpose(Trial *trial) {
   if (!job.swap_axes && one_in(trial, 4))
     job.luma_pair = one_in(trial, 2) ? CM_LUMA_PAIR_EVEN_BYTES : CM_LUMA_PAIR_ODD_BYTES;
   bool in_place = one_in(trial, 3);
-  describe(trial, " swap_axes=%d mirror_x=%d mirror_y=%d luma_pair=%d in_place=%d", job.swap_axes,
-           job.mirror_x, job.mirror_y, job.luma_pair, in_place);
+  job.splits_pairs = job.luma_pair && !in_place && job.n_planes == 1 && one_in(trial, 2);
+  describe(trial, " swap_axes=%d mirror_x=%d mirror_y=%d luma_pair=%d splits_pairs=%d in_place=%d",
+           job.swap_axes, job.mirror_x, job.mirror_y, job.luma_pair, job.splits_pairs, in_place);
   const int count = job.n_planes;
   Plane planes[CM_MAX_PLANES];
   for (int i = 0; i < count; i++)

@@ -90,12 +90,14 @@ def cases() -> Iterator[Case]:
     square, odd = (8192, 8192), (8191, 8193)
     for cell in (1, 2, 4, 8):
         name = f"transpose 8192², {cell}-byte cells"
-        yield Case(name, measure, square, cell, 0.9)
-        yield Case(f"{name}, in place", measure, square, cell, 0.9, TRANSPOSE, True)
+        yield Case(name, measure, square, cell, 0.96)
+        yield Case(f"{name}, in place", measure, square, cell, 0.95, TRANSPOSE, True)
     for cell in (1, 2, 3, 4, 8):
-        target = 0.8 if cell >= 4 else 0.65
+        target = 0.8 if cell >= 4 else 0.7
         yield Case(f"transpose 8191×8193, {cell}-byte cells", measure, odd, cell, target)
     for size in ((3, 16_000_000), (16_000_000, 3)):
-        yield Case(f"transpose {size[0]:,}×{size[1]:,}, 4-byte cells", measure, size, 4, 0.6)
-    yield Case("quarter turn 8192², 2-byte cells", measure, square, 2, None, CLOCKWISE)
-    yield Case("half turn 8192², 2-byte cells", measure, square, 2, None, HALF_TURN)
+        yield Case(f"transpose {size[0]:,}×{size[1]:,}, 4-byte cells", measure, size, 4, 0.7)
+    yield Case("quarter turn 8192², 2-byte cells", measure, square, 2, 0.96, CLOCKWISE)
+    yield Case("half turn 8192², 2-byte cells", measure, square, 2, 0.96, HALF_TURN)
+    for name, direction in (("quarter turn", CLOCKWISE), ("half turn", HALF_TURN)):
+        yield Case(f"{name} 8191², 1-byte cells, in place", measure, (8191, 8191), 1, 0.7, direction, True)
