@@ -2,6 +2,7 @@
 #include "gpu/filter/linear.cuh"
 
 #include "caps/ops/stencils.h"
+#include "gpu/divisor.cuh"
 #include "gpu/filter/tile.cuh"
 
 namespace cm::filter {
@@ -26,16 +27,28 @@ __device__ Real magnitude(Real x, Real y) {
   Real scale = large ? 1 / unit : small ? unit : 1;
   x *= scale;
   y *= scale;
-  return root(x * x + y * y) * (large ? unit : small ? 1 / unit : 1);
+  return root(fma(x, x, y * y)) * (large ? unit : small ? 1 / unit : 1);
 }
 
-template <typename Real>
-__global__ void __launch_bounds__(columns) differentiate_tile(const CmFilterJob job) {
+// Calls `body` with the filter's formula, which takes three cells of each of three rows.
+template <typename Real, typename Body>
+__device__ void with_formula(CmFilter filter, Body body) {
+  if (filter == CM_FILTER_LAPLACIAN) {
+    body([](Real *above, Real *row, Real *below) { return CM_LAPLACIAN(above, row, below); });
+  } else {
+    body([](Real *above, Real *row, Real *below) {
+      return magnitude<Real>(CM_SOBEL_X(above, row, below), CM_SOBEL_Y(above, row, below));
+    });
+  }
+}
+
+template <typename Real, int rows>
+__device__ __forceinline__ void differentiate_tile(const CmFilterJob &job) {
   __shared__ Real tile[rows + 2][columns];
-  Corner corner = corner_of_tile(job.to, 1);
+  Corner corner = corner_of_tile(job.to, 1, rows);
   int column = static_cast<int>(threadIdx.x);
   int64_t x = corner.x + column;
-  Real values[rows + 2], results[rows];
+  Real values[rows + 2];
   read_column(job, x - 1, corner.y - 1, Real{NAN}, values);
 #pragma unroll
   for (int row = 0; row < rows + 2; row++)
@@ -44,19 +57,176 @@ __global__ void __launch_bounds__(columns) differentiate_tile(const CmFilterJob 
   if (column >= tile_width(1) || x >= job.to.width)
     return;
 
-  auto each_cell = [&](auto formula) {
+  char *target = reinterpret_cast<char *>(cell_of<Real>(job.to, x, corner.y));
+  int height = static_cast<int>(job.to.height - corner.y);
+  with_formula<Real>(job.filter, [&](auto formula) {
 #pragma unroll
-    for (int row = 0; row < rows; row++)
-      results[row] = formula(&tile[row][column], &tile[row + 1][column], &tile[row + 2][column]);
+    for (int row = 0; row < rows; row++, target += job.to.stride) {
+      if (row % 4 == 0 && row >= height)
+        break;
+      Real result = formula(&tile[row][column], &tile[row + 1][column], &tile[row + 2][column]);
+      if (row < height)
+        *reinterpret_cast<Real *>(target) = result;
+    }
+  });
+}
+
+// A frame with a side so short that tiles would be mostly empty is cut into strips. A block's
+// threads cover that whole side and a few places along the other, and move on by as many in each
+// pass. The strip's first and last place are only read.
+constexpr int strip_threads = 256, passes = 16;
+
+struct Strips {
+  bool along_x;
+  int side, length, places;
+  Divisor in_row; // the threads in a row of the frame
+};
+
+template <typename Real>
+__device__ __forceinline__ void differentiate_strip(const CmFilterJob &job, const Strips &strips) {
+  __shared__ Real strip[passes * strip_threads];
+  auto [row, column] = strips.in_row.divide(threadIdx.x);
+  int place = strips.along_x ? column : row, line = strips.along_x ? row : column;
+  bool works = place < strips.places && line < strips.side;
+  int span = passes * strips.places, start = static_cast<int>(blockIdx.x) * (span - 2) - 1;
+  int last = min(span - 1, static_cast<int>(min(int64_t{strips.length} - 1 - start,
+                                                int64_t{span}))); // that lies in the frame
+  int next_line = strips.along_x ? span : 1, next_place = strips.along_x ? 1 : strips.side;
+  Real *own = strip + line * next_line + place * next_place;
+  // The thread's line as a column.
+  auto line_of = [&](CmView view) {
+    view.data = static_cast<char *>(view.data) + line * (strips.along_x ? view.stride : view.step);
+    view.stride = strips.along_x ? view.step : view.stride;
+    return view;
   };
-  if (job.filter == CM_FILTER_LAPLACIAN) {
-    each_cell([](Real *above, Real *row, Real *below) { return CM_LAPLACIAN(above, row, below); });
-  } else {
-    each_cell([](Real *above, Real *row, Real *below) {
-      return magnitude<Real>(CM_SOBEL_X(above, row, below), CM_SOBEL_Y(above, row, below));
+  auto mirrored = [&](int pass) { return max(start + min(place + pass * strips.places, last), 0); };
+
+  follow_predecessor();
+  if (works) {
+    Real values[passes];
+    auto load = [&](auto &cells) {
+      CmView from = line_of(job.from);
+#pragma unroll
+      for (int pass = 0; pass < passes; pass++)
+        cells[pass] = load_cell<std::decay_t<decltype(*cells)>>(from, 0, unsigned(mirrored(pass)));
+    };
+    read_reals(job, Real{NAN}, values, load, [&] {
+      unsigned masked = 0;
+#pragma unroll 4
+      for (int pass = 0; job.mask.data != nullptr && pass < passes; pass++) {
+        int x = strips.along_x ? mirrored(pass) : line, y = strips.along_x ? line : mirrored(pass);
+        masked |= (*cell_of<uint8_t>(job.mask, x / 8, y) >> x % 8 & 1U) << pass;
+      }
+      return masked;
     });
+#pragma unroll
+    for (int pass = 0; pass < passes; pass++)
+      own[pass * strips.places * next_place] = values[pass];
   }
-  write_column<Real>(job.to, x, corner.y, results);
+  __syncthreads();
+  if (!works)
+    return;
+
+  int before = line > 0 ? -next_line : 0, after = line < strips.side - 1 ? next_line : 0;
+  int left = strips.along_x ? -1 : before, right = strips.along_x ? 1 : after;
+  int up = strips.along_x ? before : -next_place, down = strips.along_x ? after : next_place;
+  CmView to = line_of(job.to);
+  int first = place == 0 ? strips.places : place;
+  own += (first - place) * next_place;
+  char *target = static_cast<char *>(to.data) + (int64_t{start} + first) * to.stride;
+  with_formula<Real>(job.filter, [&](auto formula) {
+#pragma unroll 2
+    for (int at = first; at <= min(last, span - 2); at += strips.places) {
+      Real above[] = {own[up + left], own[up], own[up + right]};
+      Real level[] = {own[left], own[0], own[right]};
+      Real below[] = {own[down + left], own[down], own[down + right]};
+      *reinterpret_cast<Real *>(target) = formula(above, level, below);
+      own += strips.places * next_place;
+      target += strips.places * to.stride;
+    }
+  });
+}
+
+template <typename Real, int rows>
+void launch_tiles(Lane &lane, const CmFilterJob &job) {
+  launch(lane, Start::early, shareable<differentiate_tile<Real, rows>, columns>(),
+         grid_of_tiles(job.to, 1, rows), job);
+}
+
+template <typename Real>
+void differentiate_as(Lane &lane, const CmFilterJob &job) {
+  constexpr int least_rows = 12, more_rows = 22;
+  int width = static_cast<int>(job.to.width), height = static_cast<int>(job.to.height);
+  if (width <= columns || height < least_rows) {
+    bool along_x = width > columns;
+    int side = along_x ? height : width, places = strip_threads / side;
+    Strips strips = {along_x, side, along_x ? width : height, places,
+                     Divisor(along_x ? places : side)};
+    return launch(lane, Start::early, shareable<differentiate_strip<Real>, strip_threads>(),
+                  {divide_up(strips.length, passes * places - 2), strip_threads}, job, strips);
+  }
+  // A low frame takes the tiles that leave fewer rows empty.
+  if (height < 4 * rows &&
+      divide_up(height, more_rows) * more_rows < divide_up(height, rows) * rows)
+    return launch_tiles<Real, more_rows>(lane, job);
+  launch_tiles<Real, rows>(lane, job);
+}
+
+// A camera's aligned frames need no shared memory: a thread loads four cells of each of its rows at
+// once, and their neighbours from the L1 cache.
+constexpr int four_threads = 256, band = 4;
+
+template <typename T, CmFilter filter>
+__device__ __forceinline__ void differentiate_fours(const CmView &from, const CmView &to,
+                                                    const Divisor &across) {
+  struct alignas(4 * sizeof(T)) Four {
+    T of[4];
+  };
+  auto [row, column] = across.divide(blockIdx.x * four_threads + threadIdx.x);
+  int top = row * band, x = 4 * column, last = static_cast<int>(to.height) - 1;
+  int left = x > 0 ? -1 : 0, right = x + 4 < to.width ? 4 : 3;
+  // The L2 cache is coherent, so it can fill while the last kernel ends.
+#pragma unroll
+  for (int i = 0; i < band; i++)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(cell_of<T>(from, x, min(top + i, last))));
+  follow_predecessor();
+  if (top > last)
+    return;
+  with_formula<float>(filter, [&](auto formula) {
+    float values[band + 2][6];
+#pragma unroll
+    for (int i = 0; i < band + 2; i++) {
+      const T *cells = cell_of<T>(from, x, min(max(top + i - 1, 0), last));
+      Four four = *reinterpret_cast<const Four *>(cells);
+      values[i][0] = cells[left];
+      values[i][5] = cells[right];
+#pragma unroll
+      for (int k = 0; k < 4; k++)
+        values[i][k + 1] = four.of[k];
+    }
+#pragma unroll
+    for (int i = 0; i < band; i++) {
+      auto at = [&](int k) { return formula(values[i] + k, values[i + 1] + k, values[i + 2] + k); };
+      float4 results = {at(0), at(1), at(2), at(3)};
+      if (top + i <= last)
+        *reinterpret_cast<float4 *>(cell_of<float>(to, x, top + i)) = results;
+    }
+  });
+}
+
+template <typename T>
+bool try_fours(Lane &lane, const CmFilterJob &job) {
+  int64_t across = job.to.width / 4, count = across * divide_up(job.to.height, band);
+  if (job.from.type != type_of<T> || !job.valid.everything || job.mask.data != nullptr ||
+      job.to.width % 4 != 0 || job.to.width < 32 || job.to.height < 3 * band || count > 1 << 30 ||
+      !has_aligned_rows(job.from, 4 * sizeof(T)) || !has_aligned_rows(job.to, sizeof(float4)))
+    return false;
+  auto kernel = job.filter == CM_FILTER_SOBEL
+                    ? shareable<differentiate_fours<T, CM_FILTER_SOBEL>, four_threads>()
+                    : shareable<differentiate_fours<T, CM_FILTER_LAPLACIAN>, four_threads>();
+  launch(lane, Start::early, kernel, {divide_up(count, four_threads), four_threads}, job.from,
+         job.to, Divisor(across));
+  return true;
 }
 
 // A kernel is taken in parts of this size, so that any fits shared memory.
@@ -87,7 +257,7 @@ __device__ void add_part(const CmView &kernel, int left, int top, const KernelTi
   }
 }
 
-__global__ void __launch_bounds__(columns) correlate_tile(const CmFilterJob job) {
+__device__ __forceinline__ void correlate_tile(const CmFilterJob &job) {
   __shared__ KernelTile tile;
   Corner corner = corner_of_tile(job.to, part_radius);
   int64_t x = corner.x + threadIdx.x;
@@ -114,12 +284,14 @@ __global__ void __launch_bounds__(columns) correlate_tile(const CmFilterJob job)
 } // namespace
 
 void differentiate(Lane &lane, const CmFilterJob &job) {
-  launch(lane, job.to.type == CM_FLOAT32 ? differentiate_tile<float> : differentiate_tile<double>,
-         grid_of_tiles(job.to, 1), job);
+  if (try_fours<uint16_t>(lane, job) || try_fours<uint8_t>(lane, job))
+    return;
+  (job.to.type == CM_FLOAT32 ? differentiate_as<float> : differentiate_as<double>)(lane, job);
 }
 
 void correlate(Lane &lane, const CmFilterJob &job) {
-  launch(lane, correlate_tile, grid_of_tiles(job.to, part_radius), job);
+  launch(lane, Start::early, shareable<correlate_tile, columns>(),
+         grid_of_tiles(job.to, part_radius), job);
 }
 
 } // namespace cm::filter

@@ -207,7 +207,7 @@ __device__ unsigned beyond(const CmView &view, int64_t x, int64_t top) {
 }
 
 template <typename Key, int size>
-__global__ void __launch_bounds__(columns) median_tile(const CmFilterJob job, const CmKeys order) {
+__device__ __forceinline__ void median_tile(const CmFilterJob &job, const CmKeys &order) {
   constexpr int radius = size / 2;
   __shared__ Tile<Key, size> tile;
   Corner corner = corner_of_tile(job.to, radius);
@@ -235,7 +235,9 @@ __global__ void __launch_bounds__(columns) median_tile(const CmFilterJob job, co
 
 template <typename Key>
 auto kernel_for(int size) {
-  return size == 3 ? median_tile<Key, 3> : size == 5 ? median_tile<Key, 5> : median_tile<Key, 7>;
+  return size == 3   ? shareable<median_tile<Key, 3>, columns>()
+         : size == 5 ? shareable<median_tile<Key, 5>, columns>()
+                     : shareable<median_tile<Key, 7>, columns>();
 }
 
 } // namespace
@@ -243,7 +245,7 @@ auto kernel_for(int size) {
 void take_medians(Lane &lane, const CmFilterJob &job) {
   auto kernel = cm_type_size(job.from.type) == 8 ? kernel_for<uint64_t>(job.size)
                                                  : kernel_for<uint32_t>(job.size);
-  launch(lane, kernel, grid_of_tiles(job.to, job.size / 2), job,
+  launch(lane, Start::early, kernel, grid_of_tiles(job.to, job.size / 2), job,
          cm_keys_new(job.from.type, &job.valid));
 }
 

@@ -73,8 +73,8 @@ __device__ void write_four(const CmView &to, int64_t x, int64_t y, const Four<Re
 }
 
 template <typename Real, int radius>
-__global__ void __launch_bounds__(columns)
-    smooth_tile(const CmFilterJob job, const Weights<Real, radius> weights) {
+__device__ __forceinline__ void smooth_tile(const CmFilterJob &job,
+                                            const Weights<Real, radius> &weights) {
   __shared__ Sums<Real> sums, shares;
   __shared__ unsigned invalid_rows[columns];
   Corner corner = corner_of_tile(job.to, radius);
@@ -121,7 +121,8 @@ void smooth_tiles(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
   Weights<Real, radius> weights = {{}, static_cast<Real>(taps.divisor)};
   for (int i = 0; i < taps.count; i++)
     weights.of[radius - taps.count / 2 + i] = static_cast<Real>(taps.weights[i]);
-  launch(lane, smooth_tile<Real, radius>, grid_of_tiles(job.to, radius), job, weights);
+  launch(lane, Start::early, shareable<smooth_tile<Real, radius>, columns>(),
+         grid_of_tiles(job.to, radius), job, weights);
 }
 
 // Long filters take two passes in double. Each goes down columns and writes them as rows.

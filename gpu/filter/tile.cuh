@@ -4,6 +4,7 @@
 
 #include "caps/ops/filter.h"
 #include "gpu/cell.cuh"
+#include "gpu/follow.cuh"
 #include "gpu/launch.cuh"
 
 namespace cm::filter {
@@ -16,17 +17,22 @@ __host__ __device__ constexpr int tile_width(int radius) {
   return (columns - 2 * radius) / 8 * 8;
 }
 
-inline Grid grid_of_tiles(const CmView &to, int radius) {
-  return {divide_up(to.width, tile_width(radius)) * divide_up(to.height, rows), columns};
+inline Grid grid_of_tiles(const CmView &to, int radius, int height = rows) {
+  return {divide_up(to.width, tile_width(radius)) * divide_up(to.height, height), columns};
+}
+
+inline bool has_aligned_rows(const CmView &view, int bytes) {
+  return cm_view_is_plain(&view) &&
+         (reinterpret_cast<uintptr_t>(view.data) | view.stride) % bytes == 0;
 }
 
 struct Corner {
   int64_t x, y;
 };
 
-__device__ inline Corner corner_of_tile(const CmView &to, int radius) {
+__device__ inline Corner corner_of_tile(const CmView &to, int radius, int height = rows) {
   unsigned width = tile_width(radius), across = (static_cast<unsigned>(to.width) - 1) / width + 1;
-  return {blockIdx.x % across * width, blockIdx.x / across * rows};
+  return {blockIdx.x % across * width, blockIdx.x / across * height};
 }
 
 template <int N>
@@ -44,6 +50,7 @@ struct alignas(16) Rows {
       offsets[threadIdx.x] = y * from.stride;
       numbers[threadIdx.x] = static_cast<int>(y);
     }
+    follow_predecessor();
     __syncthreads();
   }
 
@@ -52,7 +59,7 @@ struct alignas(16) Rows {
     const char *column = static_cast<const char *>(from.data) + x * from.step;
 #pragma unroll
     for (int i = 0; i < N; i++)
-      cells[i] = __ldg(reinterpret_cast<const T *>(column + offsets[i]));
+      cells[i] = *reinterpret_cast<const T *>(column + offsets[i]);
     if constexpr (std::is_same_v<T, uint16_t>) {
       if (from.swapped || from.shift != 0) {
 #pragma unroll
@@ -68,7 +75,7 @@ struct alignas(16) Rows {
       const uint8_t *column = static_cast<const uint8_t *>(mask.data) + (x >> 3);
 #pragma unroll 8
       for (int i = 0; i < N; i++)
-        bits |= RowBits<N>{__ldg(column + numbers[i] * mask.stride) >> (x & 7) & 1U} << i;
+        bits |= RowBits<N>{column[numbers[i] * mask.stride] >> (x & 7) & 1U} << i;
     }
     return bits;
   }
@@ -91,21 +98,18 @@ struct Bounds {
 template <typename T>
 using RealOf = std::conditional_t<sizeof(T) <= 2 || std::is_same_v<T, float>, float, double>;
 
-// Reads column `x` from row `top` on, and returns which cells are invalid. Those become `blank`.
-// The whole block must call it. Only the types whose results are `Real` are compiled, or all.
-template <bool any_type = false, typename Real, int N>
-__device__ RowBits<N> read_column(const CmFilterJob &job, int64_t x, int64_t top, Real blank,
-                                  Real (&values)[N]) {
-  __shared__ Rows<N> lines;
-  lines.find(job.from, top);
-  x = cm_mirrored(x, job.from.width);
+// Converts the cells that `load` gives, and returns which are invalid by their value or by
+// `masked`. Those become `blank`. Only the types whose results are `Real` are compiled, or all.
+template <bool any_type = false, typename Real, int N, typename Load, typename Masked>
+__device__ RowBits<N> read_reals(const CmFilterJob &job, Real blank, Real (&values)[N], Load load,
+                                 Masked masked) {
   RowBits<N> invalid = 0;
   with_cell_type(job.from.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     if constexpr (any_type || std::is_same_v<RealOf<T>, Real>) {
       using Number = typename Bounds<T>::Number;
       T cells[N];
-      lines.load(job.from, x, cells);
+      load(cells);
 #pragma unroll
       for (int i = 0; i < N; i++)
         values[i] = static_cast<Real>(static_cast<Number>(cells[i]));
@@ -117,13 +121,25 @@ __device__ RowBits<N> read_column(const CmFilterJob &job, int64_t x, int64_t top
       }
     }
   });
-  invalid |= lines.masked(job.mask, x);
+  invalid |= masked();
   if (invalid != 0) {
 #pragma unroll
     for (int i = 0; i < N; i++)
       values[i] = invalid >> i & 1 ? blank : values[i];
   }
   return invalid;
+}
+
+// The same for column `x` from row `top` on. The whole block must call it.
+template <bool any_type = false, typename Real, int N>
+__device__ RowBits<N> read_column(const CmFilterJob &job, int64_t x, int64_t top, Real blank,
+                                  Real (&values)[N]) {
+  __shared__ Rows<N> lines;
+  lines.find(job.from, top);
+  x = cm_mirrored(x, job.from.width);
+  return read_reals<any_type>(
+      job, blank, values, [&](auto &cells) { lines.load(job.from, x, cells); },
+      [&] { return lines.masked(job.mask, x); });
 }
 
 template <typename T>
