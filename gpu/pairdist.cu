@@ -5,8 +5,8 @@
 
 #include "gpu/launch.cuh"
 #include "gpu/pairdist/double.cuh"
-#include "gpu/pairdist/float.cuh"
 #include "gpu/pairdist/matrices.cuh"
+#include "gpu/pairdist/tiled.cuh"
 
 namespace cm {
 namespace {
