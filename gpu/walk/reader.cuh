@@ -65,6 +65,9 @@ public:
   __device__ Vector load() const {
     if (tile_.form == CM_REGION_LIST)
       return load_listed();
+    // An unaligned load is waited for at once, so a later row is sent for beside it.
+    if (int ahead = 2 * row_step_ + 1; !aligned_ && row_ + ahead < box_.height)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(address() + ahead * source_.view.stride));
     unsigned in_box = cells_in_box<T>(box_, index_);
     Vector vector{aligned_ ? __ldg(reinterpret_cast<const uint4 *>(address()))
                            : load_unaligned<sizeof(T)>(address(), source_.view.step, in_box),

@@ -181,8 +181,11 @@ Source Chunks::cut(Lane &lane, const Source &source, const CmRegionSet &set, int
     return walk.apply(source, tiles_);
 
   std::vector<Tile> tiles;
-  // No row of a flat walk is cut.
-  int64_t vectors_each = divide_up(std::max(cells_each, walk.flat_width()), walk.vector_cells());
+  // No row of a flat walk is cut, and its padding makes no more chunks.
+  int64_t walked = walk.flat_period() > view.width
+                       ? divide_up(cells_each * walk.flat_period(), view.width)
+                       : cells_each;
+  int64_t vectors_each = divide_up(std::max(walked, walk.flat_width()), walk.vector_cells());
   walk.for_each_box(set, [&](const CmRegion &box, int32_t region) {
     int64_t vectors = even_part(walk.vectors_across(box), vectors_each);
     walk.cut_box(box, region, vectors, even_part(box.height, divide_up(vectors_each, vectors)),
