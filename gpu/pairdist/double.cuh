@@ -59,8 +59,8 @@ __device__ double load_coordinate(const CmView &view, int64_t axis, int64_t poin
 }
 
 // The grid's two rows take the frame and the reference.
-static __global__ void __launch_bounds__(pair_threads)
-    split_axes(CmView view, CmView reference, double *now, double *then, int64_t pitch) {
+__device__ __forceinline__ void split_axes(const CmView &view, const CmView &reference, double *now,
+                                           double *then, int64_t pitch) {
   const CmView from = blockIdx.y == 0 ? view : reference;
   int64_t index = int64_t{blockIdx.x} * pair_threads + threadIdx.x;
   int64_t axis = index / pitch, point = index % pitch;
@@ -74,9 +74,8 @@ static __global__ void __launch_bounds__(pair_threads)
   (blockIdx.y == 0 ? now : then)[index] = coordinate;
 }
 
-static __global__ void __launch_bounds__(pair_threads)
-    compare_double_points(const __grid_constant__ DoublePoints points, Triangle triangle,
-                          Meeting meeting) {
+__device__ __forceinline__ void compare_double_points(const DoublePoints &points, Triangle triangle,
+                                                      Meeting meeting) {
   Tally tally = Tally::none();
   // Beyond it no root is needed; the margin covers the rounding of the root and of this square.
   double reach = points.cutoffs.upper * points.cutoffs.upper * (1 + 0x1p-40) + 0x1p-1000;

@@ -50,8 +50,8 @@ struct Distances<AnyType> {
 
 // A block takes a row from the top and one from the bottom, which together are always as long.
 template <typename Now, typename Then>
-__global__ void __launch_bounds__(pair_threads)
-    compare_matrices(CmView view, CmView reference, Cutoffs cutoffs, Meeting meeting) {
+__device__ __forceinline__ void compare_matrices(const CmView &view, const CmView &reference,
+                                                 Cutoffs cutoffs, Meeting meeting) {
   auto count = static_cast<unsigned>(view.width);
   Tally tally = Tally::none();
   for (unsigned top = blockIdx.x; top < count / 2; top += gridDim.x) {

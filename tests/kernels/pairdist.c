@@ -111,6 +111,16 @@ static void fill_points(Trial *trial, const Frame *frame, bool lattice, double o
   spoil_frame(trial, frame);
 }
 
+/* The reference's points, each moved by about `most`. */
+static void nudge_points(Trial *trial, const CmView *view, const CmView *reference, double most) {
+  describe(trial, " nudged=%g", most);
+  for (int64_t i = 0; i < view->width * view->height; i++) {
+    int64_t axis = i % view->width, point = i / view->width;
+    double from = (double)cell_number(reference, axis, point);
+    set_cell(view, axis, point, (CmValue){.f = from + most * (random_unit(trial) - 0.5)});
+  }
+}
+
 /* Cutoffs that a distance can equal are taken only where distances are exact. */
 static void choose_limits(Trial *trial, CmPairdistJob *job, bool exact, double extent) {
   job->lower_cutoff = one_in(trial, 4) ? (exact ? 1 : extent * random_unit(trial) / 3) : -INFINITY;
@@ -140,9 +150,13 @@ void check_pairdist(Trial *trial) {
   bool lattice = one_in(trial, 3);
   bool wide = type >= CM_FLOAT32 && other >= CM_FLOAT32;
   double extent = wide ? RANDOM_OF(trial, extents) : 30, origin = one_in(trial, 4) ? 1000 : -0.5;
+  if (type == CM_FLOAT64 && other == CM_FLOAT64 && one_in(trial, 6))
+    extent = one_in(trial, 2) ? 1e146 : 1e-130;
   describe(trial, " lattice=%d extent=%g origin=%g", lattice, extent, origin);
   fill_points(trial, &frame, lattice, origin, extent);
   fill_points(trial, &reference, lattice, origin, extent);
+  if (wide && !lattice && one_in(trial, 3))
+    nudge_points(trial, &frame.view, &reference.view, extent * (one_in(trial, 2) ? 1e-4 : 1e-11));
   job.view = frame.view;
   choose_limits(trial, &job, lattice, extent);
   Problem problem = {&job, widened(&frame.view), widened(&reference.view), 0};

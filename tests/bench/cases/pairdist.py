@@ -25,6 +25,7 @@ from rig import (
     uniform,
 )
 from rig.inputs import Array
+from rig.table import Target
 
 # Points are drawn from so many sites, which lets NumPy check any number of them at once.
 SITES = 1000
@@ -86,16 +87,23 @@ def time_torch(torch: Any, now: Array, then: Array) -> float:
     return torch_seconds(lambda _: ((torch.cdist(a, a) - torch.cdist(b, b)) ** 2).sum())
 
 
-def points(bench: Bench, count: int, dtype: str, factor: float | None) -> Iterator[Row]:
+def points(bench: Bench, count: int, factor: float) -> Iterator[Row]:
     """dRMSD in 3-D."""
     gpu = bench.gpu()
-    now, then, expected = point_sets(count, dtype)
+    now, then, expected = point_sets(count, "float32")
     ours = duration(gpu.time(checked_jobs(gpu, now, then, expected)))
-    if factor is None:
-        yield Row(ours)
-        return
     peer = duration(time_torch(bench.torch(), now, then)) if bench.torch() else None
     yield Row(ours, "torch.cdist", peer, times(factor))
+
+
+def double_points(bench: Bench, count: int) -> Iterator[Row]:
+    """The same in float64."""
+    gpu = bench.gpu()
+    ours, single = (
+        duration(gpu.time(checked_jobs(gpu, *point_sets(count, dtype))))
+        for dtype in ("float64", "float32")
+    )
+    yield Row(ours, "float32", single, Target("times", 1 / 3.5, "≤ 3.5× its time"))
 
 
 def matrices(bench: Bench, count: int) -> Iterator[Row]:
@@ -118,7 +126,7 @@ def matrices(bench: Bench, count: int) -> Iterator[Row]:
 
 def cases() -> Iterator[Case]:
     """Points, then matrices."""
-    yield Case("dRMSD, 30,000 float32 points in 3-D", points, 30_000, "float32", 45)
-    yield Case("dRMSD, 1,000 float32 points in 3-D", points, 1000, "float32", 15)
-    yield Case("dRMSD, 30,000 float64 points in 3-D", points, 30_000, "float64", None)
+    yield Case("dRMSD, 30,000 float32 points in 3-D", points, 30_000, 45)
+    yield Case("dRMSD, 1,000 float32 points in 3-D", points, 1000, 15)
+    yield Case("dRMSD, 30,000 float64 points in 3-D", double_points, 30_000)
     yield Case("dRMSD, two 8192² float32 distance matrices", matrices, 8192)
