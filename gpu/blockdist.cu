@@ -4,22 +4,26 @@
 
 #include "gpu/blockdist/all_pairs.cuh"
 #include "gpu/blockdist/distinct.cuh"
-#include "gpu/distribution/merge.cuh"
-#include "gpu/distribution/sorted.cuh"
-#include "gpu/walk/value.cuh"
+#include "gpu/blockdist/merged.cuh"
 
 namespace cm {
 namespace {
 
-constexpr int threads = merge_threads, warps = threads / warp_lanes;
+constexpr int threads = 256, warps = threads / warp_lanes;
 
 struct CountedPairs {
   Counted from;
   Pairs pairs;
 };
 
-__global__ void __launch_bounds__(threads) integrate_counted(const CountedPairs job) {
-  Pair pair = job.pairs.of_block();
+// From the float16 of a key to the next. It is finite also where they are not.
+__device__ double step_of_half(int key) {
+  int magnitude = key > INT16_MAX ? key - (INT16_MAX + 1) : INT16_MAX - 1 - key;
+  return magnitude < 0 ? 0 : __hiloint2double((max(magnitude >> 10, 1) - 25 + 1023) << 20, 0);
+}
+
+__device__ __forceinline__ void integrate_counted(const CountedPairs &job) {
+  Pair pair = job.pairs.at(blockIdx.x);
   int length = job.from.n_values / 4;
   const uint4 *a = reinterpret_cast<const uint4 *>(job.from.seen) + pair.a * length;
   const uint4 *b = reinterpret_cast<const uint4 *>(job.from.seen) + pair.b * length;
@@ -32,70 +36,14 @@ __global__ void __launch_bounds__(threads) integrate_counted(const CountedPairs 
 #pragma unroll 4
     for (int index = start; index < end; index += threads) {
       uint4 seen_a = a[index], seen_b = b[index];
-      integration.add(seen_a.x, seen_b.x, 1);
-      integration.add(seen_a.y, seen_b.y, 1);
-      integration.add(seen_a.z, seen_b.z, 1);
-      integration.add(seen_a.w, seen_b.w, 1);
+      auto step = [&](int i) { return job.from.halves ? step_of_half(4 * index + i) : 1; };
+      integration.add(seen_a.x, seen_b.x, step(0));
+      integration.add(seen_a.y, seen_b.y, step(1));
+      integration.add(seen_a.z, seen_b.z, step(2));
+      integration.add(seen_a.w, seen_b.w, step(3));
     }
   }
-  integration.report<warps>(job.pairs.shared[blockIdx.x]);
-}
-
-struct SortedPairs {
-  Sorted from;
-  Pairs pairs;
-};
-
-// Each value of the merged samples but the last starts a stretch that ends at the next. Keys of
-// integers lie as far apart as their values, so all of them go as `type` uint64.
-template <typename Key, CmType type>
-__global__ void __launch_bounds__(threads) integrate_sorted(const SortedPairs job) {
-  __shared__ Segment<Key> segment;
-  const Sorted &from = job.from;
-  Pair pair = job.pairs.of_block();
-  Run<Key> a{static_cast<const Key *>(from.keys) + from.starts[pair.a], 0};
-  Run<Key> b{static_cast<const Key *>(from.keys) + from.starts[pair.b], 0};
-  admit_successor();
-  await_predecessor();
-  Integration integration{static_cast<uint32_t>(from.counts[pair.a]),
-                          static_cast<uint32_t>(from.counts[pair.b])};
-  a.length = integration.count_a;
-  b.length = integration.count_b;
-  int64_t stretches = integration.is_empty() ? 0 : a.length + b.length - 1;
-
-  int64_t end = job.pairs.bound(stretches, 1);
-  for (int64_t merged = job.pairs.bound(stretches, 0); merged < end; merged += segment_keys) {
-    int count = static_cast<int>(min(end - merged, int64_t{segment_keys}));
-    segment.fetch(a, b, merged, count + 1);
-    auto seen_a = static_cast<uint32_t>(segment.splits[0]);
-    auto seen_b = static_cast<uint32_t>(merged - segment.splits[0]);
-    int first = min(static_cast<int>(threadIdx.x) * thread_keys, count);
-    Merger<Key> merger(segment, count + 1, first);
-    CmValue start = value_of_key(type, merger.next());
-#pragma unroll 2
-    for (int left = min(count - first, thread_keys); left > 0; left--) {
-      uint32_t below_a = seen_a + merger.taken_of_a(), below_b = seen_b + merger.taken_of_b();
-      CmValue stop = value_of_key(type, merger.next());
-      integration.add_stretch(below_a, below_b, type, start, stop);
-      start = stop;
-    }
-    __syncthreads();
-  }
-  integration.report<warps>(job.pairs.shared[blockIdx.x]);
-}
-
-auto sorted_kernel(const Sorted &sorted) {
-  switch (sorted.type) {
-  case CM_FLOAT16:
-    return integrate_sorted<uint32_t, CM_FLOAT16>;
-  case CM_FLOAT32:
-    return integrate_sorted<uint32_t, CM_FLOAT32>;
-  case CM_FLOAT64:
-    return integrate_sorted<uint64_t, CM_FLOAT64>;
-  default:
-    return sorted.is_wide() ? integrate_sorted<uint64_t, CM_UINT64>
-                            : integrate_sorted<uint32_t, CM_UINT64>;
-  }
+  integration.report<warps>(job.pairs.own_share());
 }
 
 struct Publishing {
@@ -104,7 +52,7 @@ struct Publishing {
 };
 
 // A warp adds up each pair's shares, and the block writes its pairs to the host in one run.
-__global__ void __launch_bounds__(threads, 2) publish_pairs(const Publishing job) {
+__device__ __forceinline__ void publish_pairs(const Publishing &job) {
   constexpr int words = sizeof(CmPairTotals) / sizeof(uint64_t);
   __shared__ CmPairTotals totals[warps];
   const Pairs &pairs = job.pairs;
@@ -141,17 +89,27 @@ public:
     for (int frame = 0; frame < samples.n_frames; frame++)
       samples.frames[frame] = store_.source(lane, frame == 0 ? job.view : job.earlier, set,
                                             job.valid_min, job.valid_max);
-    if (Counter::suits(samples))
-      compare_counted(lane, samples, pairs);
-    else if (DistinctCounter::suits(lane.gpu(), samples, most_cells(set)))
+    bool countable = Counter::suits(samples);
+    if (DistinctCounter::suits(lane.gpu(), samples, most_cells(set)) &&
+        (!countable || is_sparse(samples)))
       distinct_.compare(lane, samples, most_cells(set), reserve_shares(pairs, 1));
+    else if (countable)
+      compare_counted(lane, samples, pairs);
     else
       compare_sorted(lane, samples, pairs);
-    launch(lane, Start::early, publish_pairs, {divide_up(pairs.count, warps), threads},
-           Publishing{pairs, result});
+    if (pairs.shared != result)
+      launch(lane, Start::early, shareable<publish_pairs, threads, 2>(),
+             {divide_up(pairs.count, warps), threads}, Publishing{pairs, result});
   }
 
 private:
+  // Whether a few small regions would leave most of 65,536 counters empty, which small frames
+  // cannot afford.
+  bool is_sparse(const Samples &samples) {
+    return cm_type_size(samples.frames[0].view.type) == 2 && samples.count() <= 8 &&
+           most_cells(*samples.set) <= 10000;
+  }
+
   // Of any one region.
   int64_t most_cells(const CmRegionSet &set) {
     if (std::exchange(serial_, set.serial) != set.serial) {
@@ -164,32 +122,30 @@ private:
 
   CmPairTotals *reserve_shares(Pairs &pairs, int shares) {
     pairs.shares = shares;
+    if (shares == 1 && pairs.count <= warps) // so few go straight to the host
+      return pairs.shared = result_.reserve<CmPairTotals>(pairs.count);
     return pairs.shared = shares_.reserve<CmPairTotals>(pairs.count * shares);
-  }
-
-  // Splits each pair into at most `useful` shares, as far as it takes to fill the device.
-  Grid share_out(Lane &lane, Pairs &pairs, int64_t useful) {
-    int64_t filling = divide_up(8 * int64_t{lane.gpu().multiprocessors}, pairs.count);
-    reserve_shares(pairs, static_cast<int>(std::clamp<int64_t>(useful, 1, filling)));
-    return {pairs.count * pairs.shares, threads};
   }
 
   void compare_counted(Lane &lane, const Samples &samples, Pairs &pairs) {
     Counted counted = counter_.count(lane, samples);
-    if (suits_tiles(pairs, most_cells(*samples.set))) {
+    if (!counted.halves && suits_tiles(pairs, most_cells(*samples.set))) {
       reserve_shares(pairs, count_tile_shares(lane.gpu(), counted, pairs));
       integrate_in_tiles(lane, counted, pairs);
     } else {
-      Grid grid = share_out(lane, pairs, counted.n_values / 4 / threads);
-      launch(lane, Start::early, integrate_counted, grid, CountedPairs{counted, pairs});
+      int64_t filling = divide_up(8 * int64_t{lane.gpu().multiprocessors}, pairs.count);
+      reserve_shares(pairs,
+                     std::clamp(counted.n_values / 4 / threads, 1, static_cast<int>(filling)));
+      launch(lane, Start::early, shareable<integrate_counted, threads>(), pairs.grid(threads),
+             CountedPairs{counted, pairs});
     }
   }
 
   void compare_sorted(Lane &lane, const Samples &samples, Pairs &pairs) {
     Sorted sorted = sorter_.sort(lane, samples);
-    Grid grid =
-        share_out(lane, pairs, divide_up(2 * samples.n_cells() / samples.count(), segment_keys));
-    launch(lane, Start::early, sorted_kernel(sorted), grid, SortedPairs{sorted, pairs});
+    reserve_shares(pairs,
+                   count_merged_shares(lane.gpu(), pairs, 2 * samples.n_cells() / samples.count()));
+    integrate_merged(lane, sorted, pairs);
   }
 
   uint64_t serial_ = 0;

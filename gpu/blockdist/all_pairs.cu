@@ -79,8 +79,7 @@ __device__ void report(const Tiling &job, int64_t a, int64_t b, CmIntegrals sums
 }
 
 // Blocks that run together have the same share of the values, which then come from the cache.
-__global__ void __launch_bounds__(threads, resident)
-    integrate_tiles(const __grid_constant__ Tiling job) {
+__device__ __forceinline__ void integrate_tiles(const Tiling &job) {
   int64_t first_a = blockIdx.x / job.blocks_across * block_side + warp_index() / 2 * side;
   int64_t first_b = blockIdx.x % job.blocks_across * block_side + warp_index() % 2 * side;
   admit_successor();
@@ -129,7 +128,7 @@ int count_tile_shares(const Device &gpu, const Counted &counted, const Pairs &pa
 
 void integrate_in_tiles(Lane &lane, const Counted &counted, const Pairs &pairs) {
   int64_t across = divide_up(pairs.n_regions, block_side);
-  launch(lane, Start::early, integrate_tiles,
+  launch(lane, Start::early, shareable<integrate_tiles, threads, resident>(),
          {across * across, threads, 0, static_cast<unsigned>(pairs.shares)},
          Tiling{counted, pairs, static_cast<unsigned>(across)});
 }

@@ -3,6 +3,7 @@
 
 #include "caps/ops/blockdist.h"
 #include "gpu/cell.cuh"
+#include "gpu/launch.cuh"
 #include "gpu/walk/warp.cuh"
 
 namespace cm {
@@ -20,8 +21,7 @@ struct Pairs {
 
   __device__ int64_t before(int64_t a) const { return a * (2 * n_regions - a - 1) / 2; }
 
-  __device__ Pair of_block() const {
-    int64_t index = blockIdx.x / shares;
+  __device__ Pair at(int64_t index) const {
     if (across_frames)
       return {index, n_regions + index};
     double side = static_cast<double>(n_regions) - 0.5;
@@ -30,9 +30,16 @@ struct Pairs {
     return {a, a + 1 + index - before(a)};
   }
 
+  // A block for each pair across, and for each share down.
+  Grid grid(int threads) const { return {count, threads, 0, static_cast<unsigned>(shares)}; }
+
+  __device__ CmPairTotals &own_share() const {
+    return shared[int64_t{blockIdx.x} * shares + blockIdx.y];
+  }
+
   // Where this block's share of `length` items begins, or with `next`, ends.
   __device__ int64_t bound(int64_t length, int next) const {
-    return min(length, divide_up(length, shares) * (blockIdx.x % shares + next));
+    return min(length, divide_up(length, shares) * (blockIdx.y + next));
   }
 };
 
@@ -56,16 +63,6 @@ struct Integration {
 
   __device__ void add(uint32_t seen_a, uint32_t seen_b, double length) {
     cm_integrals_add(&sums, seen_a, count_a, seen_b, count_b, unit, length);
-  }
-
-  __device__ void add_stretch(uint32_t seen_a, uint32_t seen_b, CmType type, CmValue start,
-                              CmValue stop) {
-    double length = cm_value_difference(type, stop, start);
-    if (type == CM_FLOAT64 && isinf(length)) { // it crosses 0, and is too long for one double
-      add(seen_a, seen_b, -start.f);
-      length = stop.f;
-    }
-    add(seen_a, seen_b, length);
   }
 
   // Run by the whole block, of so many `warps`.

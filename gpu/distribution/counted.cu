@@ -13,36 +13,57 @@ struct Counting {
   Windows windows;
   uint32_t *of_values, *of_groups; // of this frame's first sample
   int n_values, least;
+  int first_valid, last_valid;
 };
 
+// Whole numbers that order as the cells do, with none left out.
 template <typename T>
-__global__ void __launch_bounds__(most_window_threads)
-    count_values(const __grid_constant__ Counting job) {
+__host__ __device__ int ordinal(T cell) {
+  if constexpr (is_float<T>) {
+    int16_t bits = 0;
+    memcpy(&bits, &cell, sizeof bits);
+    return bits < 0 ? bits ^ INT16_MAX : bits;
+  } else {
+    return cell;
+  }
+}
+
+// The second frame's can run beside the first's.
+template <typename T>
+__device__ __forceinline__ void count_values(const Counting &job) {
   admit_successor();
   Window window(job.windows);
   const Tile tile = job.source.tiles[window.chunk()];
   int start = job.least + window.first_slot();
-  int first = max(start, static_cast<int>(job.source.valid.low.i));
-  int last = min(start + job.windows.slots - 1, static_cast<int>(job.source.valid.high.i));
+  int first = max(start, job.first_valid);
+  int last = min(start + job.windows.slots - 1, job.last_valid);
   if (first > last)
     return;
   Reader<T> reader(job.source, tile);
   window.clear();
   __syncthreads();
 
-  // All other cells go to the slot after the last value's.
-  unsigned count = last - first + 1, skipped = first - start;
+  // Cells of other windows or regions go to the spare slot. One window has all values of a byte.
   reader.for_each([&](const Vector &vector) {
+    auto slot_of = [&](int i) {
+      auto slot = static_cast<unsigned>(ordinal(vector.cell<T>(i)) - start);
+      return sizeof(T) == 1 ? slot : min(slot, window.spare());
+    };
+    if (vector.members == all_cells<T>) {
 #pragma unroll
-    for (int i = 0; i < vector_cells<T>; i++)
-      window.add(skipped + (vector.has(i)
-                                ? min(static_cast<unsigned>(vector.cell<T>(i) - first), count)
-                                : count));
+      for (int i = 0; i < vector_cells<T>; i++)
+        window.add(slot_of(i));
+    } else {
+#pragma unroll
+      for (int i = 0; i < vector_cells<T>; i++)
+        window.add(vector.has(i) ? slot_of(i) : window.spare());
+    }
   });
+  await_predecessor();
   int64_t first_index = int64_t{tile.region} * job.n_values + window.first_slot();
   window.drain_pairs(job.windows.slots, [&](int slot, unsigned even, unsigned odd) {
-    even = start + slot <= last ? even : 0;
-    odd = start + slot < last ? odd : 0;
+    even = start + slot >= first && start + slot <= last ? even : 0;
+    odd = start + slot + 1 >= first && start + slot < last ? odd : 0;
     // Neither half can carry, and atomics are what this kernel waits for on noise.
     if (even + odd != 0)
       atomicAdd(reinterpret_cast<Count *>(job.of_values + first_index + slot),
@@ -63,7 +84,7 @@ struct Accumulating {
 
 // A warp for each group. It leaves zeros for the next frame, which counts groups in other
 // memory, since this frame's are still being read.
-__global__ void accumulate_counts(const Accumulating job) {
+__device__ __forceinline__ void accumulate_counts(const Accumulating &job) {
   int64_t group = grid_warp_index();
   admit_successor();
   await_predecessor();
@@ -95,7 +116,7 @@ int count_of_values(const Samples &samples) {
 
 bool Counter::suits(const Samples &samples) {
   constexpr int64_t always_affordable = 1 << 19, counters_per_cell = 4;
-  return samples.of_one_type() && is_narrow(samples.frames[0].view.type) &&
+  return samples.of_one_type() && cm_type_size(samples.frames[0].view.type) <= 2 &&
          samples.count() * count_of_values(samples) <=
              std::max(always_affordable, counters_per_cell * samples.n_cells());
 }
@@ -103,37 +124,55 @@ bool Counter::suits(const Samples &samples) {
 Counted Counter::count(Lane &lane, const Samples &samples) {
   const CmRegionSet &set = *samples.set;
   CmType type = samples.frames[0].view.type;
-  int n_values = count_of_values(samples), least = static_cast<int>(cm_type_least(type).i);
+  const CmRange &valid = samples.frames[0].valid;
+  int n_values = count_of_values(samples), least = cm_type_is_signed(type) ? -n_values / 2 : 0;
   int64_t n_counts = samples.count() * n_values, n_groups = n_counts / Group::most;
   uint32_t *of_values = counts_.take(lane, n_counts);
   uint32_t *of_groups = groups_[turn_].take(lane, n_groups);
   turn_ = 1 - turn_;
   uint32_t *next_groups = groups_[turn_].take_to_clear(n_groups);
 
-  Windows windows(lane.gpu(), set, n_values);
+  CmRegionSet of_all_frames = set;
+  of_all_frames.n_regions = static_cast<int32_t>(samples.count());
+  of_all_frames.n_cells = samples.n_cells();
+  Windows windows(lane.gpu(), of_all_frames, n_values);
+  if (n_values == Group::most && windows.threads == most_window_threads)
+    windows.log2_copies = 5; // a bank for each lane
   for (int frame = 0; frame < samples.n_frames; frame++) {
     int64_t before = int64_t{frame} * set.n_regions * n_values;
-    Counting job{chunks_[frame].cut(lane, samples.frames[frame], set, windows.chunk_cells),
-                 windows,
-                 of_values + before,
-                 of_groups + before / Group::most,
-                 n_values,
-                 least};
     with_type(type, [&](auto tag) {
       using T = typename decltype(tag)::Type;
-      if constexpr (is_narrow(type_of<T>))
-        launch(lane, count_values<T>, windows.grid(chunks_[frame].count()), job);
+      if constexpr (sizeof(T) <= 2) {
+        auto ordinal_of = [&](CmValue bound, double zero) {
+          uint64_t bits = bits_of_bound(type, bound, zero);
+          T cell;
+          memcpy(static_cast<void *>(&cell), &bits, sizeof cell);
+          return ordinal(cell);
+        };
+        Counting job{chunks_[frame].cut(lane, samples.frames[frame], set, windows.chunk_cells,
+                                        Flatten::padded),
+                     windows,
+                     of_values + before,
+                     of_groups + before / Group::most,
+                     n_values,
+                     least,
+                     ordinal_of(valid.low, -0.0),
+                     ordinal_of(valid.high, 0.0)};
+        launch(lane, frame == 0 ? Start::in_turn : Start::early,
+               shareable<count_values<T>, most_window_threads>(),
+               windows.grid(chunks_[frame].count()), job);
+      }
     });
   }
   constexpr int threads = 128;
   Accumulating job{of_values, seen_.reserve<uint32_t>(n_counts),
                    of_groups, next_groups,
                    n_groups,  n_values / Group::most};
-  launch(lane, Start::early, accumulate_counts,
+  launch(lane, Start::early, shareable<accumulate_counts, threads>(),
          {divide_up(n_groups * warp_lanes, threads), threads}, job);
   counts_.mark_cleared();
   groups_[turn_].mark_cleared();
-  return {job.seen, n_values};
+  return {job.seen, n_values, type == CM_FLOAT16};
 }
 
 } // namespace cm

@@ -1,4 +1,4 @@
-// The distributions of regions of 8-bit or 16-bit integers, from a count of each value.
+// The distributions of regions of 8-bit or 16-bit cells, from a count of each value.
 #pragma once
 
 #include "gpu/distribution/sample.cuh"
@@ -9,6 +9,7 @@ namespace cm {
 struct Counted {
   const uint32_t *seen;
   int n_values; // a power of two, 256 or more
+  bool halves;  // the values are those of float16, in the order of their keys; else 1 apart
 };
 
 class Counter {

@@ -14,6 +14,8 @@ template <typename Key>
 struct Run {
   const Key *keys;
   int64_t length;
+
+  __device__ Run after(int64_t count) const { return {keys + count, length - count}; }
 };
 
 // Run by a whole warp: how many of the first `merged` keys of two runs are a's, which go first
@@ -31,10 +33,10 @@ __device__ int64_t split_runs(Run<Key> a, Run<Key> b, int64_t merged) {
   return low;
 }
 
-// Lives in shared memory. It holds one key more than a segment, so that segments can overlap.
+// Lives in shared memory.
 template <typename Key>
 struct Segment {
-  Key keys[segment_keys + 2]; // a's, b's, and one that is read but not used
+  Key keys[segment_keys + 1]; // a's, b's, and one that is read but not used
   int64_t splits[2];
 
   // Run by the whole block: fetches `count` keys of the merge, from the `first`.
@@ -45,14 +47,14 @@ struct Segment {
     __syncthreads();
     int of_a = count_of_a();
     const Key *from_a = a.keys + splits[0], *from_b = b.keys + (first - splits[0]) - of_a;
-    Key loaded[thread_keys + 1];
+    Key loaded[thread_keys];
 #pragma unroll
-    for (int i = 0; i <= thread_keys; i++) {
+    for (int i = 0; i < thread_keys; i++) {
       int index = min(i * merge_threads + static_cast<int>(threadIdx.x), count - 1);
       loaded[i] = (index < of_a ? from_a : from_b)[index];
     }
 #pragma unroll
-    for (int i = 0; i <= thread_keys; i++)
+    for (int i = 0; i < thread_keys; i++)
       if (int index = i * merge_threads + static_cast<int>(threadIdx.x); index < count)
         keys[index] = loaded[i];
     __syncthreads();
@@ -92,10 +94,6 @@ public:
     head_b_ = from_a ? head_b_ : head;
     return key;
   }
-
-  // Of the segment's keys so far.
-  __device__ int taken_of_a() const { return a_; }
-  __device__ int taken_of_b() const { return b_ - end_a_; }
 
 private:
   const Key *keys_;

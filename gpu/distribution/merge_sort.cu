@@ -1,9 +1,8 @@
 // CUB's sorts of a whole array take a dozen launches for each sample, or keys twice as wide that
-// carry their sample. Here its block sort is followed by merges that know the samples' bounds.
-#include <cub/block/block_merge_sort.cuh>
-
+// carry their sample. These kernels know the samples' bounds.
 #include <utility>
 
+#include "gpu/distribution/block_sort.cuh"
 #include "gpu/distribution/merge.cuh"
 #include "gpu/distribution/sort.cuh"
 #include "gpu/launch.cuh"
@@ -23,44 +22,19 @@ __device__ int keys_in(const SortTask &task) {
   return static_cast<int>(min(task.length - task.first, int64_t{segment_keys}));
 }
 
-// Writes the block's keys, of which each thread holds a stretch, by way of `shared`.
 template <typename Key>
-__device__ void store_keys(const Key (&own)[thread_keys], Key *shared, Key *to, int count) {
-  int thread = static_cast<int>(threadIdx.x);
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < thread_keys; i++)
-    shared[thread * thread_keys + i] = own[i];
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < thread_keys; i++)
-    if (int index = i * merge_threads + thread; index < count)
-      to[index] = shared[index];
-}
-
-template <typename Key>
-__global__ void __launch_bounds__(merge_threads) sort_segments(const Sorting<Key> job) {
-  using BlockSort = cub::BlockMergeSort<Key, merge_threads, thread_keys>;
-  __shared__ union {
-    typename BlockSort::TempStorage sort;
-    Key keys[segment_keys];
-  } shared;
+__device__ __forceinline__ void sort_segment(const Sorting<Key> &job) {
+  static_assert(segment_keys <= BlockSort<Key>::most);
   SortTask task = job.tasks[blockIdx.x];
-  int count = keys_in(task);
+  Key *keys = job.to + task.start + task.first;
   admit_successor();
   await_predecessor();
-  Key own[thread_keys];
-#pragma unroll
-  for (int i = 0; i < thread_keys; i++) {
-    int index = i * merge_threads + static_cast<int>(threadIdx.x);
-    own[i] = index < count ? job.from[task.start + task.first + index] : ~Key{0};
-  }
-  BlockSort(shared.sort).Sort(own, [](Key a, Key b) { return a < b; });
-  store_keys(own, shared.keys, job.to + task.start + task.first, count);
+  block_sort<Key>().sort(
+      keys_in(task), [&](int index) { return keys[index]; }, keys);
 }
 
 template <typename Key>
-__global__ void __launch_bounds__(merge_threads) merge_runs(const Sorting<Key> job) {
+__device__ __forceinline__ void merge_segment(const Sorting<Key> &job) {
   __shared__ Segment<Key> segment;
   SortTask task = job.tasks[blockIdx.x];
   int count = keys_in(task);
@@ -75,24 +49,41 @@ __global__ void __launch_bounds__(merge_threads) merge_runs(const Sorting<Key> j
 #pragma unroll
   for (Key &key : own)
     key = merger.next();
-  store_keys(own, segment.keys, job.to + task.start + task.first, count);
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < thread_keys; i++)
+    segment.keys[threadIdx.x * thread_keys + i] = own[i];
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < thread_keys; i++)
+    if (int index = i * merge_threads + static_cast<int>(threadIdx.x); index < count)
+      job.to[task.start + task.first + index] = segment.keys[index];
 }
 
 } // namespace
 
 template <typename Key>
-Key *merge_sort(Lane &lane, Key *keys, Key *spare, const SortTask *tasks, int64_t n_tasks,
-                int64_t longest) {
-  Grid grid{n_tasks, merge_threads};
-  launch(lane, Start::early, sort_segments<Key>, grid, Sorting<Key>{tasks, keys, keys, 0});
-  for (int64_t length = segment_keys; length < longest; length *= 2) {
-    launch(lane, Start::early, merge_runs<Key>, grid, Sorting<Key>{tasks, keys, spare, length});
+void sort_segments(Lane &lane, Key *keys, const SortTask *tasks, int64_t n_tasks) {
+  launch(lane, Start::early, shareable<sort_segment<Key>, sorting_threads, 2>(),
+         {n_tasks, sorting_threads, sizeof(BlockSort<Key>)}, Sorting<Key>{tasks, keys, keys, 0});
+}
+
+template <typename Key>
+Key *merge_runs(Lane &lane, Key *keys, Key *spare, const SortTask *tasks, int64_t n_tasks,
+                int64_t run_length, int64_t longest) {
+  for (; run_length < longest; run_length *= 2) {
+    launch(lane, Start::early, shareable<merge_segment<Key>, merge_threads>(),
+           {n_tasks, merge_threads}, Sorting<Key>{tasks, keys, spare, run_length});
     std::swap(keys, spare);
   }
   return keys;
 }
 
-template uint32_t *merge_sort(Lane &, uint32_t *, uint32_t *, const SortTask *, int64_t, int64_t);
-template uint64_t *merge_sort(Lane &, uint64_t *, uint64_t *, const SortTask *, int64_t, int64_t);
+template void sort_segments(Lane &, uint32_t *, const SortTask *, int64_t);
+template void sort_segments(Lane &, uint64_t *, const SortTask *, int64_t);
+template uint32_t *merge_runs(Lane &, uint32_t *, uint32_t *, const SortTask *, int64_t, int64_t,
+                              int64_t);
+template uint64_t *merge_runs(Lane &, uint64_t *, uint64_t *, const SortTask *, int64_t, int64_t,
+                              int64_t);
 
 } // namespace cm

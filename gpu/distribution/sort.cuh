@@ -13,12 +13,17 @@ struct SortTask {
   int64_t first;         // of the segment, in the sample
 };
 
-// Both return where the result is: in `keys` or in `spare`.
-
-// All samples at once, in a launch for each doubling of the `longest` one's sorted runs.
+// Sorts each segment where it lies.
 template <typename Key>
-Key *merge_sort(Lane &lane, Key *keys, Key *spare, const SortTask *tasks, int64_t n_tasks,
-                int64_t longest);
+void sort_segments(Lane &lane, Key *keys, const SortTask *tasks, int64_t n_tasks);
+
+// The other two return where the result is: in `keys` or in `spare`.
+
+// Merges sorted runs of `run_length`, which is whole segments. All samples go at once, in a launch
+// for each doubling up to the `longest` one.
+template <typename Key>
+Key *merge_runs(Lane &lane, Key *keys, Key *spare, const SortTask *tasks, int64_t n_tasks,
+                int64_t run_length, int64_t longest);
 
 // CUB's, by the lowest `bits`, for one sample after another. `starts` ends with the last one's end.
 uint32_t *radix_sort(Lane &lane, uint32_t *keys, uint32_t *spare,

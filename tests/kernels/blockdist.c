@@ -88,6 +88,28 @@ static void check_pair(Trial *trial, int64_t index, const CmPairTotals *got,
   expect_near(trial, "squared", index, got->integrals.squared, squared, TOLERANCE * squared);
 }
 
+/* Many cells with nearly or just the same value, and some far from all: what is hardest for a sort
+ * that cuts ranges evenly. */
+static void fill_clusters(Trial *trial, const CmView *view) {
+  static const int counts[] = {3, 40, 500, 5000}, widths[] = {1, 2, 30};
+  int clusters = RANDOM_OF(trial, counts), width = RANDOM_OF(trial, widths);
+  describe(trial, " clusters=%d width=%d", clusters, width);
+  for (int64_t i = 0; i < view->width * view->height; i++) {
+    int64_t middle = one_in(trial, 3000) ? 30000 : random_below(trial, clusters) - 2;
+    CmValue value = {.i = middle * 65536 + random_below(trial, width)};
+    if (cm_type_is_float(view->type))
+      value.f = (double)value.i * 0x1p-16;
+    set_cell(view, i % view->width, i / view->width, value);
+  }
+}
+
+static void fill_values(Trial *trial, const Frame *frame) {
+  if (cm_type_size(frame->view.type) >= 4 && one_in(trial, 4))
+    fill_clusters(trial, &frame->view);
+  else
+    fill_frame(trial, frame, 900);
+}
+
 void check_blockdist(Trial *trial) {
   trial->cells /= trial->cells > 100000 ? 3 : 1;
   Size size = random_size(trial);
@@ -95,11 +117,11 @@ void check_blockdist(Trial *trial) {
   bool large = trial->cells > 100000, tiled = one_in(trial, 8);
   CmType own_type = !tiled ? random_type(trial) : large ? CM_UINT16 : CM_UINT8;
   Frame frame = random_frame(trial, "frame", own_type, size, LAYOUT_ANY), earlier = {0};
-  fill_frame(trial, &frame, 900);
+  fill_values(trial, &frame);
   if (!tiled && one_in(trial, 2)) {
     CmType type = one_in(trial, 4) ? random_type(trial) : frame.view.type;
     earlier = random_frame(trial, "earlier", type, size, LAYOUT_ANY);
-    fill_frame(trial, &earlier, 900);
+    fill_values(trial, &earlier);
   }
   CmBlockdistJob job = {.view = frame.view, .earlier = earlier.view};
   job.regions = earlier.bytes ? random_regions(trial, size, 1, 200)

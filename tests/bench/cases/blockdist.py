@@ -16,6 +16,7 @@ from rig import (
     noise,
     require,
     require_close,
+    share,
     times,
     torch_seconds,
 )
@@ -42,7 +43,8 @@ def check_pairs(job: BlockdistJob, pairs: Sequence[tuple[Array, Array]]) -> None
     """Some sixteen of them."""
     checked = slice(None, None, -(len(pairs) // 16 + 1))
     totals = result(job.pairs, len(pairs), PAIR_TOTALS)
-    for got, (a, b) in zip(totals[checked], pairs[checked], strict=True):
+    for got, pair in zip(totals[checked], pairs[checked], strict=True):
+        a, b = (values[np.isfinite(values)] for values in pair)
         require(got["counts"].tolist() == [a.size, b.size], "a count is wrong")
         in_units = np.frexp(a.size * b.size)[0]  # the pairs, times cm_blockdist_unit()
         require_close(got["integrals"] / in_units ** np.array([1, 1, 2]), integrals(a, b), "a sum")
@@ -97,10 +99,27 @@ def float_pair(bench: Bench, boxes: Sequence[Box], target: float) -> Iterator[Ro
     yield Row(ours, "PyTorch", time_torch(bench, frame, boxes), times(target))
 
 
-def all_pairs(bench: Bench, dtype: str, count: int, most: float | None) -> Iterator[Row]:
+def awkward_floats(bench: Bench) -> Iterator[Row]:
+    """No content may take twice as long as noise."""
+    usual, random = noise((1024, 2048), np.float32), np.random.default_rng(0)
+    contents = {
+        "constant": np.ones_like(usual),
+        "few values": random.poisson(3, usual.shape) + 1,
+        "a ramp": np.arange(usual.size).reshape(usual.shape),
+        "tight clusters": np.rint(usual * 10) * random.normal(1, 1e-6, usual.shape),
+        "sixty octaves": np.exp2(usual * 0.03),
+        "nine in ten NaN": np.where(usual > 800, usual, np.nan),
+    }
+    on_noise = time_pairs(bench, usual, LARGE)
+    for content, frame in contents.items():
+        ours = time_pairs(bench, frame.astype(np.float32), LARGE)
+        yield Row(ours, "noise", on_noise, share(0.5), content)
+
+
+def all_pairs(bench: Bench, dtype: str, count: int, most: float) -> Iterator[Row]:
     """Each tile of a grid against each other."""
     ours = time_pairs(bench, noise(UHD, dtype), grid(UHD, count))
-    yield Row(ours, target=at_most(duration(most)) if most else None)
+    yield Row(ours, target=at_most(duration(most)))
 
 
 def with_previous(bench: Bench, content: str, count: int, most: float | None) -> Iterator[Row]:
@@ -119,9 +138,10 @@ def cases() -> Iterator[Case]:
     """One pair, and then many."""
     for content in CONTENTS:
         yield Case(f"block distance, 2 × 2²⁰ uint16, {content}", narrow_pair, content)
-    yield Case("block distance, 2 × 2²⁰ float32", float_pair, LARGE, 2)
+    yield Case("block distance, 2 × 2²⁰ float32", float_pair, LARGE, 4)
+    yield Case("block distance, 2 × 2²⁰ float32, other contents", awkward_floats)
     yield Case("block distance, 8,526 and 4,940 float32", float_pair, SMALL, 4)
-    for dtype, count, most in (("uint16", 8, 250e-6), ("uint16", 16, 1.7e-3), ("float32", 8, None)):
+    for dtype, count, most in (("uint16", 8, 250e-6), ("uint16", 16, 1.7e-3), ("float32", 8, 1e-3)):
         pairs = f"{math.comb(count**2, 2):,} pairs of the {count}×{count} grid"
         yield Case(f"block distance, {pairs}, 4K {dtype}", all_pairs, dtype, count, most)
     for content, count in (("noise", 16), *((content, 32) for content in CONTENTS)):
