@@ -186,25 +186,37 @@ def profiles(bench: Bench, dtype: str) -> Iterator[Row]:
     yield on_all_threads(bench, jobs, copies)
 
 
-def beside_one_thread(bench: Bench, jobs: Sequence[Job], target: Target | None = None) -> Row:
+def on_sixteen(factor: float) -> Target | None:
+    """A target for all threads, where there are as many as it is meant for."""
+    return times(factor) if len(os.sched_getaffinity(0)) >= 16 else None
+
+
+def beside_one_thread(bench: Bench, jobs: Sequence[Job], factor: float) -> Row:
     """How well the work is shared."""
     every, one = bench.cpu(ALL), bench.cpu(1)
     shared, alone = in_turns(lambda: every.time(jobs), lambda: one.time(jobs))
-    return Row(duration(shared), "one thread", duration(alone), target, "all threads")
+    return Row(duration(shared), "one thread", duration(alone), on_sixteen(factor), "all threads")
 
 
-def blockdist(bench: Bench, dtype: str, factor: float) -> Iterator[Row]:
-    """All three distances, beside SciPy's one."""
+def blockdist(
+    bench: Bench, dtype: str, factors: tuple[float, float], scaling: float
+) -> Iterator[Row]:
+    """All three distances, beside SciPy's one, on one thread and on all.
+
+    Threads pass each value to another through memory, so sixteen are held to half of what they
+    could do alone. Counting is held to a little less, since each thread also hands in a table with
+    as many counters as it had values.
+    """
     cpu, frame = bench.cpu(1), noise((1024, 2048), dtype)
     jobs = checked_pairs(bench, cpu, frame, LARGE)
     a, b = frame[:, :1024].ravel(), frame[:, 1024:].ravel()
     ours, scipy = beside_peer(
         cpu, jobs, "scipy.stats", lambda stats, _: stats.wasserstein_distance(a, b)
     )
-    yield Row(ours, "wasserstein_distance", scipy, times(factor))
-    yield beside_one_thread(bench, jobs)
-    copies = [Buffer(job.view.data, frame.shape, frame.dtype) for job in jobs]
-    yield on_all_threads(bench, jobs, copies)
+    yield Row(ours, "wasserstein_distance", scipy, times(factors[0]))
+    shared = beside_one_thread(bench, jobs, scaling)
+    yield shared
+    yield Row(shared.measured, "wasserstein_distance", scipy, on_sixteen(factors[1]), "all threads")
 
 
 def drmsd(bench: Bench) -> Iterator[Row]:
@@ -219,7 +231,7 @@ def drmsd(bench: Bench) -> Iterator[Row]:
 
     ours, peer = beside_peer(cpu, jobs, "scipy.spatial.distance", scipy)
     yield Row(ours, "two pdist", peer, times(15))
-    yield beside_one_thread(bench, jobs, times(10) if len(os.sched_getaffinity(0)) >= 16 else None)
+    yield beside_one_thread(bench, jobs, 10)
 
 
 def modulo(bench: Bench) -> Iterator[Row]:
@@ -269,8 +281,8 @@ def cases() -> Iterator[Case]:
     for dtype in ("uint8", "uint16", "float32"):
         yield Case(f"CPU, stats + profiles, {dtype}", profiles, dtype)
     yield Case("CPU, stats of 10,000 regions, 2048² uint16", many_regions)
-    yield Case("CPU, block distance, 2 × 2²⁰ uint16", blockdist, "uint16", 100)
-    yield Case("CPU, block distance, 2 × 2²⁰ float32", blockdist, "float32", 10)
+    yield Case("CPU, block distance, 2 × 2²⁰ uint16", blockdist, "uint16", (100, 1500), 7)
+    yield Case("CPU, block distance, 2 × 2²⁰ float32", blockdist, "float32", (10, 100), 8)
     yield Case("CPU, dRMSD, 10,000 float32 points in 3-D", drmsd)
     yield Case("CPU, modulo 1,000,003, float64", modulo)
     yield Case("CPU, cudareduce, 64×64 GRAY8", small_frames)
