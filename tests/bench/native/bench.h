@@ -38,6 +38,11 @@ typedef enum {
   BENCH_PINNED_UPLOAD,
   BENCH_TWO_WAY, /* `size` up and `size` down at once */
   BENCH_PAGEABLE_UPLOAD,
+  BENCH_CUB_HISTOGRAM_8, /* with a bin for each value of so many bits */
+  BENCH_CUB_HISTOGRAM_16,
+  BENCH_CUB_SORT_16, /* of keys of so many bits */
+  BENCH_CUB_SORT_32,
+  BENCH_CUB_SORT_64,
 } BenchCeiling;
 
 /* Of one pass over `size` bytes of noise. */

@@ -1,4 +1,6 @@
 // Times jobs, and the ceilings that they are held against, between device events.
+#include <cub/device/device_histogram.cuh>
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 
 #include <algorithm>
@@ -91,15 +93,47 @@ double time_copy(cudaStream_t stream, CmMemoryKind source, size_t size, size_t t
   return median_seconds(stream, [&](size_t turn) { copy(to[turn], from[turn], size, stream); });
 }
 
-double time_cub_sum(cudaStream_t stream, size_t size) {
+// `call(scratch, its size, frame)` is one of CUB's, which only gives the size where it has no
+// scratch.
+template <typename T, typename Call>
+double time_cub(cudaStream_t stream, size_t size, Call call) {
   Frames from(stream, CM_MEMORY_DEVICE, size, past_cache);
-  cm::Scratch result, scratch;
-  auto *sum = result.reserve<uint32_t>(1);
+  cm::Scratch scratch;
   size_t bytes = 0;
-  check(cub::DeviceReduce::Sum(nullptr, bytes, from[0], sum, size / 4, stream), "size a sum");
+  check(call(nullptr, bytes, reinterpret_cast<const T *>(from[0])), "size CUB's scratch");
   char *memory = scratch.reserve<char>(bytes);
   return median_seconds(stream, [&](size_t turn) {
-    check(cub::DeviceReduce::Sum(memory, bytes, from[turn], sum, size / 4, stream), "sum");
+    check(call(memory, bytes, reinterpret_cast<const T *>(from[turn])), "run CUB");
+  });
+}
+
+double time_cub_sum(cudaStream_t stream, size_t size) {
+  cm::Scratch result;
+  auto *sum = result.reserve<uint32_t>(1);
+  return time_cub<uint32_t>(stream, size, [&](void *memory, size_t &bytes, const uint32_t *from) {
+    return cub::DeviceReduce::Sum(memory, bytes, from, sum, size / 4, stream);
+  });
+}
+
+template <typename T>
+double time_cub_histogram(cudaStream_t stream, size_t size) {
+  constexpr int bins = 1 << 8 * sizeof(T);
+  cm::Scratch result;
+  auto *counts = result.reserve<unsigned>(bins);
+  return time_cub<T>(stream, size, [&](void *memory, size_t &bytes, const T *from) {
+    return cub::DeviceHistogram::HistogramEven(memory, bytes, from, counts, bins + 1, 0, bins,
+                                               static_cast<int>(size / sizeof(T)), stream);
+  });
+}
+
+template <typename T>
+double time_cub_sort(cudaStream_t stream, size_t size) {
+  auto count = static_cast<int>(size / sizeof(T));
+  cm::Scratch result;
+  T *sorted = result.reserve<T>(count);
+  return time_cub<T>(stream, size, [&](void *memory, size_t &bytes, const T *from) {
+    return cub::DeviceRadixSort::SortKeys(memory, bytes, from, sorted, count, 0, 8 * sizeof(T),
+                                          stream);
   });
 }
 
@@ -149,6 +183,16 @@ double time_ceiling(cm::DirectLane &lane, BenchCeiling ceiling, size_t size) {
     return time_copy(lane.stream(), CM_MEMORY_PINNED, size, 0);
   case BENCH_TWO_WAY:
     return time_two_way(lane, size);
+  case BENCH_CUB_HISTOGRAM_8:
+    return time_cub_histogram<uint8_t>(lane.stream(), size);
+  case BENCH_CUB_HISTOGRAM_16:
+    return time_cub_histogram<uint16_t>(lane.stream(), size);
+  case BENCH_CUB_SORT_16:
+    return time_cub_sort<uint16_t>(lane.stream(), size);
+  case BENCH_CUB_SORT_32:
+    return time_cub_sort<uint32_t>(lane.stream(), size);
+  case BENCH_CUB_SORT_64:
+    return time_cub_sort<uint64_t>(lane.stream(), size);
   case BENCH_PAGEABLE_UPLOAD:
     break;
   }

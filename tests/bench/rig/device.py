@@ -32,6 +32,11 @@ class Ceiling(enum.IntEnum):
     PINNED_UPLOAD = 2
     TWO_WAY = 3
     PAGEABLE_UPLOAD = 4
+    CUB_HISTOGRAM_8 = 5
+    CUB_HISTOGRAM_16 = 6
+    CUB_SORT_16 = 7
+    CUB_SORT_32 = 8
+    CUB_SORT_64 = 9
 
 
 class Status(ctypes.Structure):
