@@ -28,6 +28,24 @@ __host__ __device__ int ordinal(T cell) {
   }
 }
 
+// Cells of other windows or regions go to the spare slot. One window has all values of a byte.
+template <typename T>
+__device__ __forceinline__ void count_cells(const Window &window, int start, const Vector &vector) {
+  auto slot_of = [&](int i) {
+    auto slot = static_cast<unsigned>(ordinal(vector.cell<T>(i)) - start);
+    return sizeof(T) == 1 ? slot : min(slot, window.spare());
+  };
+  if (is_whole_in_warp<T>(vector)) {
+#pragma unroll
+    for (int i = 0; i < vector_cells<T>; i++)
+      window.add(slot_of(i));
+  } else {
+#pragma unroll
+    for (int i = 0; i < vector_cells<T>; i++)
+      window.add(vector.has(i) ? slot_of(i) : window.spare());
+  }
+}
+
 // The second frame's can run beside the first's.
 template <typename T>
 __device__ __forceinline__ void count_values(const Counting &job) {
@@ -43,22 +61,7 @@ __device__ __forceinline__ void count_values(const Counting &job) {
   window.clear();
   __syncthreads();
 
-  // Cells of other windows or regions go to the spare slot. One window has all values of a byte.
-  reader.for_each([&](const Vector &vector) {
-    auto slot_of = [&](int i) {
-      auto slot = static_cast<unsigned>(ordinal(vector.cell<T>(i)) - start);
-      return sizeof(T) == 1 ? slot : min(slot, window.spare());
-    };
-    if (vector.members == all_cells<T>) {
-#pragma unroll
-      for (int i = 0; i < vector_cells<T>; i++)
-        window.add(slot_of(i));
-    } else {
-#pragma unroll
-      for (int i = 0; i < vector_cells<T>; i++)
-        window.add(vector.has(i) ? slot_of(i) : window.spare());
-    }
-  });
+  reader.for_each([&](const Vector &vector) { count_cells<T>(window, start, vector); });
   await_predecessor();
   int64_t first_index = int64_t{tile.region} * job.n_values + window.first_slot();
   window.drain_pairs(job.windows.slots, [&](int slot, unsigned even, unsigned odd) {

@@ -25,6 +25,13 @@ public:
       column = tile.x - lead;
       aligned_ = true;
     }
+    // Other long rows are read from the aligned address before each, which spares shifting them.
+    skewed_ = !aligned_ && tile.form == CM_REGION_RECTANGLE && view.step == sizeof(T) &&
+              tile.width >= 4 * cells && source.gaps.period == 0;
+    if (skewed_) {
+      box_.x = cells - 1; // at most
+      column = tile.x;
+    }
     origin_ += column * view.step;
     int thread = static_cast<int>(threadIdx.x), threads = static_cast<int>(blockDim.x);
     across_ = ((box_.x & (cells - 1)) + box_.width - 1) / cells + 1;
@@ -65,9 +72,8 @@ public:
   __device__ Vector load() const {
     if (tile_.form == CM_REGION_LIST)
       return load_listed();
-    // An unaligned load is waited for at once, so a later row is sent for beside it.
-    if (int ahead = 2 * row_step_ + 1; !aligned_ && row_ + ahead < box_.height)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(address() + ahead * source_.view.stride));
+    if (skewed_)
+      return load_skewed();
     unsigned in_box = cells_in_box<T>(box_, index_);
     Vector vector{aligned_ ? __ldg(reinterpret_cast<const uint4 *>(address()))
                            : load_unaligned<sizeof(T)>(address(), source_.view.step, in_box),
@@ -84,6 +90,15 @@ public:
 
 private:
   static constexpr int cells = vector_cells<T>;
+
+  __device__ Vector load_skewed() const {
+    auto lead = static_cast<int>(reinterpret_cast<uintptr_t>(address()) % vector_bytes);
+    Tile row = box_;
+    row.x = lead / int{sizeof(T)};
+    unsigned members = cells_in_box<T>(row, index_);
+    return {members != 0 ? __ldg(reinterpret_cast<const uint4 *>(address() - lead)) : uint4{},
+            members};
+  }
 
   // Neighbouring threads take neighbouring cells of the list.
   __device__ Vector load_listed() const {
@@ -102,12 +117,19 @@ private:
 
   const Source &source_;
   const Tile &tile_;
-  bool aligned_;
+  bool aligned_, skewed_;
   Tile box_; // only its place and size
   const char *origin_;
   int across_, index_, row_, index_step_, row_step_;
   GapCursor gaps_;
 };
+
+// For a choice between a short way for whole vectors and one for any, of which a warp then takes
+// one.
+template <typename T>
+__device__ __forceinline__ bool is_whole_in_warp(const Vector &vector) {
+  return __all_sync(__activemask(), vector.members == all_cells<T>);
+}
 
 // Calls `body(vector)`, which is compiled once.
 template <typename T, typename Body>
