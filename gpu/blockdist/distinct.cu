@@ -42,10 +42,16 @@ __device__ __forceinline__ void for_each_value(const Comparing &job, Body body) 
     const Tile tile = source.tiles[blockIdx.x];
     Bounds<T> valid(source.valid);
     for_each_vector<T>(source, tile, [&](const Vector &vector) {
+      if (source.valid.everything && is_whole_in_warp<T>(vector)) {
 #pragma unroll
-      for (int i = 0; i < vector_cells<T>; i++)
-        if (vector.has(i) && valid.hold(vector.cell<T>(i)))
+        for (int i = 0; i < vector_cells<T>; i++)
           body(key_of(vector.cell<T>(i)), side);
+      } else {
+#pragma unroll
+        for (int i = 0; i < vector_cells<T>; i++)
+          if (vector.has(i) && valid.hold(vector.cell<T>(i)))
+            body(key_of(vector.cell<T>(i)), side);
+      }
     });
   }
 }
@@ -104,8 +110,12 @@ __device__ __forceinline__ void compare_distinct(const Comparing &job) {
     bitmap.words[word] = 0;
   __syncthreads();
 
-  for_each_value<T>(
-      job, [&](unsigned value, int) { atomicOr(&bitmap.words[value / 32], 1U << value % 32); });
+  unsigned marked = ~0U; // lanes queue at a word, so a value is not marked twice running
+  for_each_value<T>(job, [&](unsigned value, int) {
+    if (value != marked)
+      atomicOr(&bitmap.words[value / 32], 1U << value % 32);
+    marked = value;
+  });
   __syncthreads();
   int n_ranks = rank_values(bitmap, scratch);
   for (int rank = static_cast<int>(threadIdx.x); rank < n_ranks; rank += threads)
