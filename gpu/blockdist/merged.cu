@@ -79,7 +79,7 @@ struct Head {
                "@p ld.shared.u" #bits " %0, [%2 + " #bytes "]; @p add.u32 %2, %2, " #bytes ";"     \
                "@!p ld.shared.u" #bits " %1, [%3 + " #bytes "]; @!p add.u32 %3, %3, " #bytes ";}"  \
                : kind(key), kind(other.key), "+r"(address), "+r"(other.address), "=d"(sign))
-    if constexpr (sizeof(Key) == 4)
+    if constexpr (sizeof(Key) == 4) // NOLINT(bugprone-branch-clone): the operands differ
       CM_ADVANCE(32, 4, "+r");
     else
       CM_ADVANCE(64, 8, "+l");
@@ -98,7 +98,24 @@ struct Parts {
   alignas(uint4) Key keys[stretches + 4 * vector_keys + most_each];
   int64_t splits[2];
 
-  // Run by the whole block. Starts to copy the vectors that hold `count` + 1 keys to those from
+  // Run by the whole block. Returns where the first keys of `a` and of `b` are. Only one can end
+  // here.
+  __device__ __forceinline__ int2 load(Run<Key> a, int of_a, Run<Key> b, int of_b) {
+    int at_a = fetch(0, a.keys, of_a);
+    int at_b = fetch(((at_a + of_a) | (vector_keys - 1)) + 1, b.keys, of_b);
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
+    if (of_a == a.length || of_b == b.length) {
+      if (threadIdx.x == 0)
+        keys[of_a == a.length ? at_a + of_a : at_b + of_b] = ~Key{0};
+      __syncthreads();
+    }
+    return {at_a, at_b};
+  }
+
+private:
+  // Starts to copy the vectors that hold `count` + 1 keys to those from
   // `keys[at]`, and returns where the first key will be.
   __device__ int fetch(int at, const Key *from, int count) {
     int skipped = static_cast<int>(reinterpret_cast<uintptr_t>(from) / sizeof(Key) % vector_keys);
@@ -217,16 +234,7 @@ __device__ __forceinline__ void integrate_sorted(const SortedPairs &job) {
     seen_a = merged == begin ? parts.splits[1] : seen_a;
     int64_t seen_b = merged - seen_a;
     int of_a = static_cast<int>(parts.splits[0] - seen_a), of_b = count - of_a;
-    int at_a = parts.fetch(0, a.keys + seen_a, of_a);
-    int at_b = parts.fetch(((at_a + of_a) | (Segment::vector_keys - 1)) + 1, b.keys + seen_b, of_b);
-    __pipeline_commit();
-    __pipeline_wait_prior(0);
-    __syncthreads();
-    if (seen_a + of_a == a.length || seen_b + of_b == b.length) {
-      if (threadIdx.x == 0)
-        parts.keys[seen_a + of_a == a.length ? at_a + of_a : at_b + of_b] = ~Key{0};
-      __syncthreads();
-    }
+    auto [at_a, at_b] = parts.load(a.after(seen_a), of_a, b.after(seen_b), of_b);
     int each = (count + threads - 1) / threads | 1, first = static_cast<int>(threadIdx.x) * each;
     if (first < count)
       integrate_run<type>(integration, parts.keys + at_a, of_a, parts.keys + at_b, of_b,

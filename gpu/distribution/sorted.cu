@@ -107,10 +107,11 @@ __device__ __forceinline__ void gather_keys(const Gathering &job) {
       Key key = own;
       if constexpr (as_double)
         key = key_of(cm_value_to_double(keying.type, value_of_key(keying.type, own)));
-      if (vector.has(i))
+      if (vector.has(i)) {
         keys[place] = keying.is_valid(own) ? key : ~Key{0};
-      place += vector.has(i) ? step : 0;
-      count += vector.has(i) && keying.is_valid(own) ? 1 : 0;
+        place += step;
+        count += keying.is_valid(own);
+      }
     }
   };
   if constexpr (as_double || sizeof(Bits) < 4)

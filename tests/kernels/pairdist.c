@@ -111,8 +111,15 @@ static void fill_points(Trial *trial, const Frame *frame, bool lattice, double o
   spoil_frame(trial, frame);
 }
 
-/* The reference's points, each moved by about `most`. */
-static void nudge_points(Trial *trial, const CmView *view, const CmView *reference, double most) {
+/* Some have squares beyond what the quick kernels of either type can take. */
+static double random_extent(Trial *trial, CmType type, CmType other) {
+  static const double extents[] = {30, 30, 30, 30, 1e-25, 1e25, 1e-130, 1e146};
+  return extents[random_below(trial, type == CM_FLOAT64 && other == CM_FLOAT64 ? 8 : 6)];
+}
+
+/* The reference's points, each moved by a small part of the `extent`. */
+static void nudge_points(Trial *trial, const CmView *view, const CmView *reference, double extent) {
+  double most = extent * (one_in(trial, 2) ? 1e-4 : 1e-11);
   describe(trial, " nudged=%g", most);
   for (int64_t i = 0; i < view->width * view->height; i++) {
     int64_t axis = i % view->width, point = i / view->width;
@@ -136,7 +143,6 @@ static void choose_limits(Trial *trial, CmPairdistJob *job, bool exact, double e
 
 void check_pairdist(Trial *trial) {
   static const int widths[] = {1, 2, 2, 3, 3, 3, 3, 3, 4, 7, 16, 19, 70};
-  static const double extents[] = {30, 30, 30, 30, 1e-25, 1e25};
   CmPairdistJob job = {.distances = one_in(trial, 4)};
   int64_t width = RANDOM_OF(trial, widths);
   int64_t most = (int64_t)sqrt((double)trial->cells * (job.distances ? 1 : 12.0 / (double)width));
@@ -149,14 +155,13 @@ void check_pairdist(Trial *trial) {
   Frame reference = random_frame(trial, "reference", other, size, LAYOUT_ANY);
   bool lattice = one_in(trial, 3);
   bool wide = type >= CM_FLOAT32 && other >= CM_FLOAT32;
-  double extent = wide ? RANDOM_OF(trial, extents) : 30, origin = one_in(trial, 4) ? 1000 : -0.5;
-  if (type == CM_FLOAT64 && other == CM_FLOAT64 && one_in(trial, 6))
-    extent = one_in(trial, 2) ? 1e146 : 1e-130;
+  double extent = wide ? random_extent(trial, type, other) : 30;
+  double origin = one_in(trial, 4) ? 1000 : -0.5;
   describe(trial, " lattice=%d extent=%g origin=%g", lattice, extent, origin);
   fill_points(trial, &frame, lattice, origin, extent);
   fill_points(trial, &reference, lattice, origin, extent);
   if (wide && !lattice && one_in(trial, 3))
-    nudge_points(trial, &frame.view, &reference.view, extent * (one_in(trial, 2) ? 1e-4 : 1e-11));
+    nudge_points(trial, &frame.view, &reference.view, extent);
   job.view = frame.view;
   choose_limits(trial, &job, lattice, extent);
   Problem problem = {&job, widened(&frame.view), widened(&reference.view), 0};
