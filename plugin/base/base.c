@@ -133,6 +133,7 @@ static void constructed(GObject *object) {
   GstCudaMatrixBase *self = (GstCudaMatrixBase *)object;
   GstCudaMatrixState *state = gst_cuda_matrix_base_state(self);
   G_OBJECT_CLASS(gst_cuda_matrix_base_parent_class)->constructed(object);
+  self->klass = G_OBJECT_GET_CLASS(self);
   shorten_default_name(GST_OBJECT(self));
   state->sink = add_pad(self, "sink");
   state->source = add_pad(self, "src");

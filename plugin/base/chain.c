@@ -2,6 +2,7 @@
 
 #include "plugin/base/backend_choice.h"
 #include "plugin/base/ordered_error.h"
+#include "plugin/base/prefetch.h"
 #include "plugin/common/pad.h"
 #include "plugin/common/warning.h"
 #include "plugin/results/gap.h"
@@ -231,6 +232,14 @@ static void launch(gpointer owner) {
   gst_cuda_matrix_engine_launch(gst_cuda_matrix_base_state(owner)->engine);
 }
 
+static void foresee(gpointer owner, guint place, gboolean is_next) {
+  const GstCudaMatrixEngine *engine = gst_cuda_matrix_base_state(owner)->engine;
+  if (is_next)
+    gst_cuda_matrix_prefetch_frame(engine->flights[place]);
+  else if (engine->flights[place])
+    gst_cuda_matrix_prefetch_flight(engine->flights[place], engine->setup.job_size);
+}
+
 static gboolean is_ready(gpointer owner, guint place) {
   return gst_cuda_matrix_flight_is_ready(gst_cuda_matrix_base_state(owner)->engine->flights[place]);
 }
@@ -254,11 +263,14 @@ static gboolean finish(gpointer owner, guint place, gboolean wanted, GstCudaMatr
   if (error)
     gst_cuda_matrix_error_from_ring(state, outbox, error);
   if (output) {
-    state->stats->nanoseconds += gst_util_get_timestamp() - flight->arrival;
+    if (!outbox->single && !outbox->list) /* the rest of a batch has its results by then too */
+      state->stats->latest_result = gst_util_get_timestamp();
+    state->stats->nanoseconds += state->stats->latest_result - flight->arrival;
     state->stats->frames_out++;
     gst_cuda_matrix_outbox_add(outbox, output);
   }
   return error == NULL;
 }
 
-const GstCudaMatrixRingFunctions gst_cuda_matrix_chain_functions = {launch, is_ready, finish};
+const GstCudaMatrixRingFunctions gst_cuda_matrix_chain_functions = {launch, foresee, is_ready,
+                                                                    finish};

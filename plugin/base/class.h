@@ -11,6 +11,9 @@ typedef struct GstCudaMatrixState GstCudaMatrixState;
 typedef struct {
   GstElement parent;
   GstCudaMatrixState *state;
+  /* GObject's own pointer shares a cache line with the count of references, which each push from
+   * upstream changes. */
+  gconstpointer klass;
   gint changed; /* atomic: `configure` is due */
 } GstCudaMatrixBase;
 
@@ -55,7 +58,8 @@ typedef struct {
 } GstCudaMatrixBaseClass;
 
 #define GST_CUDA_MATRIX_BASE_CLASS(klass) ((GstCudaMatrixBaseClass *)(klass))
-#define GST_CUDA_MATRIX_BASE_GET_CLASS(self) GST_CUDA_MATRIX_BASE_CLASS(G_OBJECT_GET_CLASS(self))
+#define GST_CUDA_MATRIX_BASE_GET_CLASS(self)                                                       \
+  ((const GstCudaMatrixBaseClass *)((const GstCudaMatrixBase *)(self))->klass)
 
 /* Asks for `configure` before the next frame. Any thread, with or without the object lock. */
 static inline void gst_cuda_matrix_base_changed(gpointer self) {

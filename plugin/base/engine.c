@@ -30,11 +30,12 @@ static GstCudaMatrixFlight *flight_new(GstCudaMatrixEngine *engine, CmStatus *st
                                : engine->backend->lane_new(engine->device->handle, status);
   if (!lane)
     return NULL;
-  GstCudaMatrixFlight *flight = g_new0(GstCudaMatrixFlight, 1);
+  gsize job_size = GST_ROUND_UP_N(engine->setup.job_size, sizeof(max_align_t));
+  GstCudaMatrixFlight *flight = g_malloc0(sizeof *flight + GST_CUDA_MATRIX_MAX_JOBS * job_size);
   flight->engine = engine;
   flight->tracks[0].lane = lane;
   for (guint j = 0; j < GST_CUDA_MATRIX_MAX_JOBS; j++)
-    flight->jobs[j] = g_malloc0(engine->setup.job_size);
+    flight->jobs[j] = (guint8 *)flight->room_for_jobs + j * job_size;
   gst_cuda_matrix_flight_choose_job(flight, 0);
   flight->modified = g_ptr_array_new();
   flight->blocks = g_ptr_array_new_with_free_func((GDestroyNotify)gst_cuda_matrix_block_unref);
@@ -44,6 +45,7 @@ static GstCudaMatrixFlight *flight_new(GstCudaMatrixEngine *engine, CmStatus *st
 static void flight_free(GstCudaMatrixFlight *flight) {
   const GstCudaMatrixEngine *engine = flight->engine;
   gst_cuda_matrix_flight_clear(flight);
+  g_clear_pointer(&flight->own, gst_cuda_matrix_block_unref);
   if (flight->branching)
     engine->backend->fence_free(engine->device->handle, flight->branching);
   if (flight->window)
@@ -55,7 +57,6 @@ static void flight_free(GstCudaMatrixFlight *flight) {
       engine->backend->lane_free(flight->tracks[j].lane);
     if (engine->setup.clear_job)
       engine->setup.clear_job(flight->jobs[j]);
-    g_free(flight->jobs[j]);
   }
   g_clear_pointer(&flight->schema, gst_cuda_matrix_schema_unref);
   g_ptr_array_unref(flight->modified);
@@ -110,6 +111,17 @@ gboolean gst_cuda_matrix_flight_take_result(GstCudaMatrixFlight *flight, gsize s
                                             GError **error) {
   flight->result = take_block(flight, flight->engine->results, size, error);
   return flight->result != NULL;
+}
+
+GstCudaMatrixBlock *gst_cuda_matrix_flight_own_block(GstCudaMatrixFlight *flight, gsize size,
+                                                     GError **error) {
+  CmStatus status;
+  if (flight->own && flight->own->size < size)
+    g_clear_pointer(&flight->own, gst_cuda_matrix_block_unref);
+  if (!flight->own &&
+      !(flight->own = gst_cuda_matrix_shelf_take(flight->engine->shelf, size, &status)))
+    gst_cuda_matrix_fail(error, &status);
+  return flight->own;
 }
 
 CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight) {
@@ -213,8 +225,10 @@ GstBuffer *gst_cuda_matrix_flight_withdraw(GstCudaMatrixFlight *flight) {
   gst_cuda_matrix_flight_choose_job(flight, 0);
   flight->uploaded = flight->result = NULL;
   gst_cuda_matrix_flight_unmap(flight);
-  g_ptr_array_set_size(flight->blocks, 0);
-  g_ptr_array_set_size(flight->modified, 0);
+  if (flight->blocks->len > 0) { /* else their cache lines can stay with the streaming thread */
+    g_ptr_array_set_size(flight->blocks, 0);
+    g_ptr_array_set_size(flight->modified, 0);
+  }
   g_clear_pointer(&flight->encoded, gst_cuda_matrix_encoded_unref);
   gst_clear_buffer(&flight->output);
   return g_steal_pointer(&flight->slot.input);

@@ -32,7 +32,8 @@ typedef struct {
   GstCudaMatrixTrack tracks[GST_CUDA_MATRIX_MAX_JOBS];
   CmFence *branching;                      /* on the first, for the others */
   gpointer jobs[GST_CUDA_MATRIX_MAX_JOBS]; /* one for each measured component */
-  guint8 *window;                          /* pinned, for staging */
+  GstCudaMatrixBlock *own; /* for uploads that no one else sees; NULL until there is one */
+  guint8 *window;          /* pinned, for staging */
   gsize window_size;
   guint32 *damaged;            /* pinned, for the job that decodes; NULL until there is one */
   GstCudaMatrixSchema *schema; /* of its latest frame's records */
@@ -44,18 +45,20 @@ typedef struct {
   guint launched;            /* a bit for each job, queued or waiting for its turn */
   GstCudaMatrixPath path;
   GstCudaMatrixEncoded *encoded; /* a reference, where the lane decodes the input */
-  CmDecodeJob decoding;
-  GstCudaMatrixMapping input_mapping, output_mapping;
-  GstCudaMatrixBlock *uploaded; /* the whole input, where that was asked for */
-  GstCudaMatrixBlock *result;   /* the whole output, unless that is CUDA or host memory */
-  GPtrArray *blocks;            /* all that the lane's work reads or writes */
-  GPtrArray *modified;          /* those that hold state, until the job is queued */
-  gboolean has_effects;         /* on later frames, so it cannot be begun again */
+  GstCudaMatrixBlock *uploaded;  /* the whole input, where that was asked for */
+  GstCudaMatrixBlock *result;    /* the whole output, unless that is CUDA or host memory */
+  GPtrArray *blocks;             /* all that the lane's work reads or writes */
+  GPtrArray *modified;           /* those that hold state, until the job is queued */
+  gboolean has_effects;          /* on later frames, so it cannot be begun again */
   gboolean has_no_output;
   GstBuffer *output;
   gint64 number;
   guint first_component;
-  gboolean posts; /* its records go on the bus too */
+  gboolean posts;                                     /* its records go on the bus too */
+  GstCudaMatrixMapping input_mapping, output_mapping; /* last, since most of these is seldom used */
+  CmDecodeJob decoding;
+
+  max_align_t room_for_jobs[];
 } GstCudaMatrixFlight;
 
 typedef struct {
@@ -96,6 +99,10 @@ GstCudaMatrixBlock *gst_cuda_matrix_flight_take_block(GstCudaMatrixFlight *fligh
                                                       GError **error);
 gboolean gst_cuda_matrix_flight_take_result(GstCudaMatrixFlight *flight, gsize size,
                                             GError **error);
+
+/* The same, which stays with the flight from frame to frame, and must never be passed on. */
+GstCudaMatrixBlock *gst_cuda_matrix_flight_own_block(GstCudaMatrixFlight *flight, gsize size,
+                                                     GError **error);
 
 /* The lane, to queue work on. */
 CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight);

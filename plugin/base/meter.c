@@ -8,7 +8,7 @@
 #include "plugin/results/meta.h"
 #include "plugin/results/origin.h"
 
-#define CLASS(self) GST_CUDA_MATRIX_METER_GET_CLASS(self)
+#define CLASS(self) ((const GstCudaMatrixMeterClass *)GST_CUDA_MATRIX_BASE_GET_CLASS(self))
 
 G_STATIC_ASSERT(GST_CUDA_MATRIX_MAX_CHOSEN_COMPONENTS + 0 == GST_CUDA_MATRIX_MAX_JOBS &&
                 GST_CUDA_MATRIX_MAX_COMPONENT_NAMES + 0 == GST_CUDA_MATRIX_MAX_JOBS);

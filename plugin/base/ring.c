@@ -40,12 +40,15 @@ static gboolean fills_a_batch(guint frames, gsize bytes) {
  * and clears `sound` after an error. */
 static guint finish_frames(GstCudaMatrixRing *ring, guint filled, guint share, gboolean wanted,
                            GstCudaMatrixOutbox *outbox, gboolean *sound) {
-  guint count = 0;
+  guint count = 0, oldest = ring->oldest;
   for (gsize bytes = 0; count < filled && !fills_a_batch(count, bytes); count++) {
-    const GstCudaMatrixRingEntry *entry = &ring->entries[(ring->oldest + count) % PLACES];
+    const GstCudaMatrixRingEntry *entry = &ring->entries[(oldest + count) % PLACES];
     if ((count >= share && !entry->follows) ||
         (count > 0 && !ring->functions->is_ready(ring->owner, entry->place)))
       break;
+    for (guint ahead = 1; ring->functions->foresee && ahead <= 2 && count + ahead < filled; ahead++)
+      ring->functions->foresee(ring->owner, ring->entries[(oldest + count + ahead) % PLACES].place,
+                               ahead == 1);
     wanted = wanted && *sound && gst_cuda_matrix_flow_goes_on(outbox->flow);
     *sound &= ring->functions->finish(ring->owner, entry->place, wanted, outbox);
     bytes += entry->bytes;
@@ -233,7 +236,11 @@ GstFlowReturn gst_cuda_matrix_ring_reserve(GstCudaMatrixRing *ring, guint *place
   GstFlowReturn flow = ring->open > 0 ? GST_FLOW_OK : open_batch(ring);
   if (flow == GST_FLOW_OK && ring->reserved < 0)
     ring->reserved = ring->spare[--ring->n_spare];
+  gint following =
+      ring->filled + ring->open > 0 && ring->n_spare > 0 ? ring->spare[ring->n_spare - 1] : -1;
   g_mutex_unlock(&ring->lock);
+  if (following >= 0 && ring->functions->foresee)
+    ring->functions->foresee(ring->owner, (guint)following, FALSE);
   *place = (guint)ring->reserved;
   return flow;
 }

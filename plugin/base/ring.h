@@ -26,6 +26,9 @@ enum {
 typedef struct {
   /* Optional: starts the work of the frames that have been handed over. */
   void (*launch)(gpointer owner);
+  /* Optional: this thread will come to a place in a frame or two; `is_next` if it finishes that
+   * next. */
+  void (*foresee)(gpointer owner, guint place, gboolean is_next);
   /* Whether a frame can be finished without a wait. */
   gboolean (*is_ready)(gpointer owner, guint place);
   /* Empties a place. If its frame is `wanted`, its output goes into the outbox. FALSE after an
@@ -47,6 +50,10 @@ typedef struct {
   guint depth;
   gboolean spins;
 
+  /* An entry belongs to the thread that fills or finishes it. They also keep what both threads read
+   * for each frame, above, from the cache lines that one writes, below. */
+  GstCudaMatrixRingEntry entries[GST_CUDA_MATRIX_PLACES];
+
   /* The streaming thread's. */
   gboolean may_borrow_thread; /* no other branch would be held up by a push on it */
   gboolean takes_list;        /* the present frames are of upstream's own list */
@@ -55,9 +62,6 @@ typedef struct {
   guint open;                 /* entries that are filled, and not yet handed over */
   gsize open_bytes;
   gboolean is_lone;
-
-  /* An entry belongs to the thread that fills or finishes it. */
-  GstCudaMatrixRingEntry entries[GST_CUDA_MATRIX_PLACES];
 
   GMutex lock; /* over the rest */
   GstCudaMatrixWaiter upstream, task;

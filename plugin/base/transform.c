@@ -16,7 +16,7 @@ typedef struct {
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(GstCudaMatrixTransform, gst_cuda_matrix_transform,
                                     GST_TYPE_CUDA_MATRIX_BASE)
 
-#define CLASS(self) GST_CUDA_MATRIX_TRANSFORM_GET_CLASS(self)
+#define CLASS(self) ((const GstCudaMatrixTransformClass *)GST_CUDA_MATRIX_BASE_GET_CLASS(self))
 
 static GstCudaMatrixTransformPrivate *private_of(gpointer self) {
   return gst_cuda_matrix_transform_get_instance_private(self);

@@ -33,7 +33,7 @@ void gst_cuda_matrix_frame_place(GstCudaMatrixFrame *frame, guint8 *start) {
 
 static guint8 *map_whole(GstBuffer *buffer, GstMapFlags flags, GstCudaMatrixMapping *mapping,
                          GError **error) {
-  *mapping = (GstCudaMatrixMapping){.buffer = buffer};
+  mapping->buffer = buffer;
   if (!gst_buffer_map(buffer, &mapping->maps[0], flags)) {
     gst_cuda_matrix_fail_to_map(error);
     return NULL;
@@ -64,10 +64,10 @@ static gboolean send(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block, con
   return flight->engine->backend->copy(gst_cuda_matrix_flight_lane(flight), &copy, status);
 }
 
-static GstCudaMatrixBlock *send_all(GstCudaMatrixFlight *flight, const Run *runs, guint count,
-                                    gsize total, GError **error) {
+/* `block` is NULL where there was none to be had. */
+static GstCudaMatrixBlock *send_all(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
+                                    const Run *runs, guint count, gsize total, GError **error) {
   GstCudaMatrixStats *stats = flight->engine->setup.stats;
-  GstCudaMatrixBlock *block = gst_cuda_matrix_flight_take_block(flight, total, error);
   gboolean sent = block != NULL;
   CmStatus status;
   gst_cuda_matrix_device_trace(flight->engine->device, "upload");
@@ -96,7 +96,8 @@ static gboolean send_planes(GstCudaMatrixFlight *flight, guint mask, GError **er
     total = runs[count].at + runs[count].size;
     count++;
   }
-  GstCudaMatrixBlock *block = send_all(flight, runs, count, total, error);
+  GstCudaMatrixBlock *block = send_all(
+      flight, gst_cuda_matrix_flight_own_block(flight, total, error), runs, count, total, error);
   for (guint i = 0; block && i < count; i++)
     planes[i]->data = block->data + runs[i].at;
   return block != NULL;
@@ -130,7 +131,9 @@ static gboolean send_encoded(GstCudaMatrixFlight *flight, CmDecodeJob *job, GErr
   Run runs[] = {{(const guint8 *)job->starts, index_size, 0, TRUE},
                 {job->from, (gsize)job->size, GST_ROUND_UP_N(index_size, (gsize)256), FALSE}};
   gsize total = gst_cuda_matrix_shelf_round(runs[1].at + runs[1].size);
-  GstCudaMatrixBlock *block = send_all(flight, runs, G_N_ELEMENTS(runs), total, error);
+  GstCudaMatrixBlock *block =
+      send_all(flight, gst_cuda_matrix_flight_take_block(flight, total, error), runs,
+               G_N_ELEMENTS(runs), total, error);
   if (!block)
     return FALSE;
   job->starts = (const guint32 *)block->data;
@@ -202,7 +205,8 @@ static gboolean upload_direct(GstCudaMatrixFlight *flight, guint planes, gboolea
   if (!whole)
     return send_planes(flight, planes, error);
   Run all = {start, gst_buffer_get_size(input), 0, FALSE};
-  flight->uploaded = send_all(flight, &all, 1, all.size, error);
+  flight->uploaded = send_all(flight, gst_cuda_matrix_flight_take_block(flight, all.size, error),
+                              &all, 1, all.size, error);
   if (flight->uploaded)
     gst_cuda_matrix_frame_place(&flight->slot.frame, flight->uploaded->data);
   return flight->uploaded != NULL;

@@ -20,7 +20,8 @@ typedef enum {
 
 typedef struct {
   _Atomic guint64 frames_out, nanoseconds;
-  guint8 apart[128]; /* another thread writes the next for each frame */
+  GstClockTime latest_result; /* the pushing thread's */
+  guint8 apart[128];          /* another thread writes the next for each frame */
   _Atomic guint64 frames_in, uploads, bytes_up, downloads, bytes_down;
   _Atomic GstCudaMatrixPath path; /* the latest frame's */
   atomic_bool looked_at;          /* downstream maps the frames, so download them ahead */

@@ -152,8 +152,10 @@ static gboolean submit(GstCudaMatrixMeter *meter, GstCudaMatrixSlot *slot,
   if (!gst_cuda_matrix_regional_select(regional, slot, matrix, selection, error) ||
       !gst_cuda_matrix_regional_leave_out(regional, &matrix->invalid, selection, error))
     return FALSE;
-  g_clear_pointer(&job->percentiles, g_array_unref);
-  job->percentiles = g_array_ref(settings->percentiles);
+  if (job->percentiles != settings->percentiles) {
+    g_clear_pointer(&job->percentiles, g_array_unref);
+    job->percentiles = g_array_ref(settings->percentiles);
+  }
   job->reduce = (CmReduceJob){.view = matrix->view,
                               .regions = selection->set,
                               .metrics = settings->metrics & ~(guint)CM_METRIC_BEAM,
