@@ -92,17 +92,17 @@ def streams(bench: Bench, count: int) -> Iterator[Row]:
     yield Row(used, target=at_most(cores(3)), detail="the CPU that it uses")
 
 
-def lone(bench: Bench) -> Iterator[Row]:
-    """Medians, from the push until the result arrives."""
+def lone(bench: Bench, pause: int) -> Iterator[Row]:
+    """Medians, from the push until the result arrives. A pause, in µs, lets the caches go cold."""
     bench.gpu()
-    bare = duration(int(bench.program("bare", SMALL_BYTES, 400)) / 1e9)
-    for name, elements, sink, most in (
-        ("cudareduce", REDUCE, "lone-records", 1.3),
-        ("cudamap ! cudareduce ! metricsenc", CHAIN, "lone-text", 2),
-    ):
-        delay = duration(float(np.median(stream(bench, elements, SMALL, "pool", sink).delays)))
+    bare = duration(int(bench.program("bare", SMALL_BYTES, 400, pause)) / 1e9)
+    kind, options = ("lone", "") if pause else ("next", "frames-in-flight=1")
+    for name, sink, most in ((REDUCE, "records", 1.3), (CHAIN, "text", 2)):
+        elements = name.replace("backend=cuda", f"backend=cuda {options}")
+        delays = stream(bench, elements, SMALL, "pool", f"{kind}-{sink}").delays
         target = Target("times", 1 / most, f"≥ {1 / most:.2g}×: {most:g} times as long")
-        yield Row(delay, "a bare CUDA program", bare, target, name)
+        detail = " ! ".join(element.split()[0] for element in name.split("!"))
+        yield Row(duration(float(np.median(delays))), "a bare CUDA program", bare, target, detail)
 
 
 def cases() -> Iterator[Case]:
@@ -115,4 +115,5 @@ def cases() -> Iterator[Case]:
     yield Case("cudareduce, 512²", of_the_link, 512, 0.90)
     yield Case("one 1080p stream", streams, 1)
     yield Case("sixteen 1080p streams", streams, 16)
-    yield Case("a lone 640×480 GRAY8 frame", lone)
+    yield Case("a lone 640×480 GRAY8 frame each millisecond", lone, 1000)
+    yield Case("the same with no pause and frames-in-flight=1", lone, 0)

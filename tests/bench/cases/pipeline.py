@@ -45,8 +45,7 @@ class Run:
 def stream(bench: Bench, elements: str, caps: str, source: str, sink: str = "records") -> Run:
     """Checks every frame, the path that they took, and how often they crossed the link."""
     bench.gpu()
-    seconds = 1 if sink.startswith("lone-") else 0.5
-    said = json.loads(bench.program("stream", elements, caps, source, sink, seconds))
+    said = json.loads(bench.program("stream", elements, caps, source, sink, 0.5))
     crossings = (0 if source == "cuda" else said["sent"], said["sent"] if sink == "turned" else 0)
     require(said["path"] == PATHS[source], f"the frames took the path {said['path']}")
     require((said["uploads"], said["downloads"]) == crossings, f"crossings of the link: {said}")

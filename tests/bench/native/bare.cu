@@ -1,9 +1,9 @@
 // The least that a CUDA program does for a lone frame: it uploads from pinned memory, launches one
 // kernel that leaves a sum on the host, and waits.
 //
-//   bare BYTES FRAMES
+//   bare BYTES FRAMES PAUSE
 //
-// Sends each frame a millisecond after the last, as `stream` does. Prints the median time in ns.
+// Sends each frame PAUSE microseconds after the last. Prints the median time in ns.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -38,10 +38,10 @@ __global__ void sum_kernel(const uint4 *words, size_t count, unsigned *sums) {
 } // namespace
 
 int main(int argc, char **argv) {
-  size_t count = argc == 3 ? strtoul(argv[1], nullptr, 10) / sizeof(uint4) : 0;
-  unsigned frames = argc == 3 ? strtoul(argv[2], nullptr, 10) : 0;
+  size_t count = argc == 4 ? strtoul(argv[1], nullptr, 10) / sizeof(uint4) : 0;
+  unsigned frames = argc == 4 ? strtoul(argv[2], nullptr, 10) : 0;
   if (count == 0 || frames == 0) {
-    (void)fputs("usage: bare BYTES FRAMES\n", stderr);
+    (void)fputs("usage: bare BYTES FRAMES PAUSE\n", stderr);
     return 1;
   }
   unsigned blocks = (count + THREADS - 1) / THREADS, *sums = nullptr;
@@ -65,7 +65,7 @@ int main(int argc, char **argv) {
       (void)fputs("a sum came out wrong\n", stderr);
       return 1;
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    std::this_thread::sleep_for(std::chrono::microseconds(strtoul(argv[3], nullptr, 10)));
   }
   std::sort(times.begin(), times.end());
   printf("%lld\n", static_cast<long long>(times[frames / 2].count()));

@@ -13,6 +13,7 @@
  *         text     takes what an encoder has made of the records
  *         turned   maps the frame, which has been transposed
  *         lone-... any of those, with each frame sent a millisecond after the last came out
+ *         next-... the same with no pause, as by a caller that waits for each result
  *
  * Every frame on the host is noise with three cells that hold its number. Prints a JSON object
  * for each of the STREAMS, which run side by side; `cpu_ns` is the whole process's. */
@@ -39,7 +40,7 @@ static pthread_barrier_t all_streams;
 typedef struct Stream {
   GstVideoInfo info;
   GstCaps *caps;
-  gboolean wide, lone, on_device;
+  gboolean wide, lone, pauses, on_device;
   guint8 *noise; /* with 0 in the marked cells */
   gint64 noise_sum;
 
@@ -271,10 +272,10 @@ static void send(Stream *stream) {
   stream->sent_at = gst_util_get_timestamp();
   if (gst_pad_push(stream->source, buffer) != GST_FLOW_OK)
     fail("a frame was refused");
-  if (stream->lone) {
+  if (stream->pauses)
     g_usleep(1000);
+  if (stream->lone)
     drain(stream);
-  }
 }
 
 static void print_stats(GstElement *bin) {
@@ -302,7 +303,8 @@ static void set_up(Stream *stream, const gchar *caps, const gchar *source, const
     fail("these are not video caps");
   stream->wide = GST_VIDEO_INFO_COMP_DEPTH(&stream->info, 0) > 8;
   stream->on_device = g_str_equal(source, "cuda");
-  stream->lone = g_str_has_prefix(sink, "lone-");
+  stream->pauses = g_str_has_prefix(sink, "lone-");
+  stream->lone = stream->pauses || g_str_has_prefix(sink, "next-");
   sink += stream->lone ? strlen("lone-") : 0;
   stream->held = g_str_equal(sink, "held") ? g_ptr_array_new() : NULL;
   stream->is_right = g_str_equal(sink, "turned")                               ? shows_marks
