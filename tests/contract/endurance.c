@@ -115,7 +115,7 @@ static void two_million_frames(const Trial *trial) {
 }
 
 static void a_hundred_million_frames(const Trial *trial) {
-  soak(trial, 100000000, 5);
+  soak(trial, 100000000, MOST_STREAMS);
 }
 
 static void soak_of_a_chain(const Trial *trial) {
