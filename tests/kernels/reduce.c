@@ -1,4 +1,6 @@
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "caps/ops/histogram.h"
 #include "tests/kernels/inputs.h"
@@ -260,13 +262,42 @@ static void choose_anchors(Trial *trial, CmReduceJob *job) {
   describe(trial, " anchors");
 }
 
-static CmReduceJob random_job(Trial *trial, const CmView *view) {
+/* The whole frame, or a few runs of its rows. */
+static const CmRegionSet *random_bands(Trial *trial, const CmView *view) {
+  CmStatus status;
+  CmRegionBuilder *builder =
+      cm_region_builder_new((int32_t)view->width, (int32_t)view->height, NULL, &status);
+  int count = one_in(trial, 2) ? 1 : 2 + (int)random_below(trial, 3);
+  bool added = builder != NULL;
+  for (int i = 0; added && i < count; i++) {
+    int64_t height = count == 1 ? view->height : 1 + random_below(trial, view->height);
+    CmBox band = {0, random_below(trial, view->height - height + 1), view->width, height};
+    describe(trial, " band=%d+%d", (int)band.y, (int)height);
+    added = cm_region_builder_add_box(builder, band, &status);
+  }
+  const CmRegionSet *set = added ? cm_region_builder_finish(builder, &status) : NULL;
+  if (!set) {
+    printf("cannot make bands: %s\n", status.text);
+    exit(EXIT_FAILURE);
+  }
+  return set;
+}
+
+static Size slender_size(Trial *trial) {
+  int64_t side = 1 + random_below(trial, one_in(trial, 2) ? 20 : 200), other = trial->cells / side;
+  return one_in(trial, 2) ? (Size){side, other} : (Size){other, side};
+}
+
+static CmReduceJob random_job(Trial *trial, const CmView *view, bool bands) {
   static const unsigned usual[] = {CM_METRIC_STATS, CM_METRIC_STATS | CM_METRIC_PROFILES,
                                    CM_METRIC_STATS | CM_METRIC_PROFILES | CM_METRIC_MOMENTS,
                                    CM_METRIC_HISTOGRAM, CM_METRIC_PERCENTILES};
   CmReduceJob job = {.view = *view};
-  job.regions = random_regions(trial, (Size){view->width, view->height}, 1, 300);
+  job.regions = bands ? random_bands(trial, view)
+                      : random_regions(trial, (Size){view->width, view->height}, 1, 300);
   job.metrics = one_in(trial, 2) ? RANDOM_OF(trial, usual) : 1 + (unsigned)random_below(trial, 63);
+  if (bands && one_in(trial, 2))
+    job.metrics = CM_METRIC_STATS | (job.metrics & (CM_METRIC_HISTOGRAM | CM_METRIC_PERCENTILES));
   describe(trial, " metrics=0x%x", job.metrics);
   random_bounds(trial, "valid", view, &job.valid_min, &job.valid_max);
   job.has_threshold = one_in(trial, 3);
@@ -281,10 +312,12 @@ static CmReduceJob random_job(Trial *trial, const CmView *view) {
 }
 
 void check_reduce(Trial *trial) {
-  Size size = random_size(trial);
+  /* On a GPU, large bands are walked flat, and slender frames have plans of their own. */
+  bool bands = trial->cells > 10000 && one_in(trial, 2);
+  Size size = bands && one_in(trial, 2) ? slender_size(trial) : random_size(trial);
   Frame frame = random_frame(trial, "frame", random_type(trial), size, LAYOUT_ANY);
   fill_frame(trial, &frame, 300);
-  const CmReduceJob asked = random_job(trial, &frame.view);
+  const CmReduceJob asked = random_job(trial, &frame.view, bands);
   Expected *expected = borrow(asked.regions->n_regions, sizeof *expected);
   for (int32_t i = 0; i < asked.regions->n_regions; i++)
     expected[i] = expected_of(&asked, i);
