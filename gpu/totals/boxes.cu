@@ -1,6 +1,7 @@
 // The pass over rectangles and bitmaps. A block takes one tile: a power of two of its threads share
 // each row, a vector to each, and every thread walks down its own columns.
 #include "gpu/totals/feed.cuh"
+#include "gpu/totals/halves.cuh"
 #include "gpu/totals/packed.cuh"
 #include "gpu/totals/profiles.cuh"
 #include "gpu/totals/report.cuh"
@@ -36,7 +37,10 @@ __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, co
   Feed<typename Tally::Cell, reading> feed(pass.source, tile, track, pass.passing, shared.ring);
   int lanes = min(1 << tile.log2_lanes, warp_lanes);
   int steps = (tile.height + track.pitch - 1) >> (log2_block_threads - tile.log2_lanes);
-  int round = pass.profiles ? lanes : round_steps;
+  // Rows that go to the host leave often, since the last of them cross the link after the rest is
+  // done.
+  constexpr int short_round = 8;
+  int round = !pass.profiles ? round_steps : tile.whole_rows ? min(lanes, short_round) : lanes;
   for (int first = 0; first < steps; first += round) {
     int end = min(first + round, steps), own_step = first + (lane_index() & (lanes - 1));
     Line<typename Tally::Sum> kept{};
@@ -56,27 +60,28 @@ __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, co
     }
     tally.carry();
     if (pass.profiles)
-      write_rows(pass, tile, plane_sums, first, shared.rows, sum_of<Tally>(kept));
+      write_rows(pass, tile, plane_sums, first, end, shared.rows, sum_of<Tally>(kept));
     if (extras && pass.profile_counts)
-      write_rows(pass, tile, plane_counts, first, shared.rows, kept.count);
+      write_rows(pass, tile, plane_counts, first, end, shared.rows, kept.count);
   }
 }
 
-// It has the loops from `first` on, of which the masked one can stand in for those before it.
-template <typename Tally, bool extras, Reading first>
+// Unless it is `tuned`, the masked loop stands in for those that are only faster.
+template <typename Tally, bool extras, bool tuned>
 __device__ __forceinline__ void tally_boxes(const Pass &pass) {
   using T = typename Tally::Cell;
   __shared__ Shared shared;
-  admit_successor();
   const Tile tile = pass.source.tiles[blockIdx.x];
   const Track track = track_of_thread<T>(tile);
+  await_predecessor();
+  admit_successor();
   Tally tally(pass, tile, track);
   Reading reading = reading_of<T>(pass.source, tile);
-  if (first == Reading::aligned && reading == Reading::aligned)
+  if (tuned && reading == Reading::aligned)
     walk_down<Reading::aligned, extras>(pass, tile, track, tally, shared);
-  else if (first == Reading::aligned && !extras && reading == Reading::shifted)
+  else if (tuned && !extras && reading == Reading::shifted)
     walk_down<Reading::shifted, extras>(pass, tile, track, tally, shared);
-  else if (first == Reading::aligned && !extras && reading == Reading::padded)
+  else if (tuned && !extras && reading == Reading::padded)
     walk_down<Reading::padded, extras>(pass, tile, track, tally, shared);
   else if (reading != Reading::gathered)
     walk_down<Reading::masked, extras>(pass, tile, track, tally, shared);
@@ -97,27 +102,27 @@ __device__ __forceinline__ void tally_boxes(const Pass &pass) {
     clear_totals(report.totals, static_cast<int>(threadIdx.x));
   Slots to = tile.whole_region ? Slots{report.merged, 1}
                                : Slots{pass.partials.first + blockIdx.x, pass.partials.pitch};
-  shared.warps.merge(block_warps, merging, moments, to, [&](int term) {
-    if (tile.whole_region)
-      report_term_of_warp(pass, is_narrow(type_of<T>) ? pass.frame.type : type_of<T>,
-                          pass.spans[tile.region].region, term, report);
-  });
+  shared.warps.merge(
+      block_warps, merging, 0, extras ? pass.terms() : term_moments, to, [&](int term) {
+        if (tile.whole_region)
+          report_term_of_warp(pass, is_narrow(type_of<T>) ? pass.frame.type : type_of<T>,
+                              pass.spans[tile.region].region, term, report);
+      });
   if (tile.whole_region) {
     __syncthreads();
     publish_totals(pass, tile.region, report.totals, static_cast<int>(threadIdx.x));
   }
 }
 
-// Frames that share a launch are small, so their kernel needs none of the loops that are only
-// faster.
+// As shareable(), but frames that share a launch are small, and get a smaller kernel.
 template <typename Tally, bool extras>
 Kernel<Pass> kernel_of() {
-  constexpr int blocks = resident_blocks(type_of<typename Tally::Cell>, extras);
+  constexpr int blocks = resident_blocks(extras);
   using Values = Arguments<Pass>;
   void (*alone)(Values) =
-      run_alone<Call<tally_boxes<Tally, extras, Reading::aligned>>, Values, block_threads, blocks>;
+      run_alone<Call<tally_boxes<Tally, extras, true>>, Values, block_threads, blocks>;
   void (*shared)(const Values *, int) =
-      run_side_by_side<Call<tally_boxes<Tally, extras, Reading::masked>>, Values, block_threads, 2>;
+      run_side_by_side<Call<tally_boxes<Tally, extras, false>>, Values, block_threads, 2>;
   return Kernel<Pass>(
       {reinterpret_cast<const void *>(alone), nullptr, reinterpret_cast<const void *>(shared)});
 }
@@ -126,16 +131,18 @@ template <typename T, bool extras>
 Kernel<Pass> kernel_for() {
   if constexpr (is_narrow(type_of<T>))
     return kernel_of<PackedTally<std::make_unsigned_t<T>, extras>, extras>();
+  else if constexpr (std::is_same_v<T, __half> && !extras)
+    return kernel_of<HalfTally, extras>();
   else
     return kernel_of<CellTally<T, extras>, extras>();
 }
 
 } // namespace
 
-void launch_boxes(Lane &lane, const Pass &pass, int64_t count) {
+void launch_boxes(Lane &lane, Start start, const Pass &pass, int64_t count) {
   with_type(pass.source.view.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
-    launch(lane, pass.extras() ? kernel_for<T, true>() : kernel_for<T, false>(),
+    launch(lane, start, pass.extras() ? kernel_for<T, true>() : kernel_for<T, false>(),
            {count, block_threads}, pass);
   });
 }

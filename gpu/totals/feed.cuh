@@ -8,6 +8,12 @@
 
 namespace cm {
 
+__device__ inline void prefetch(const void *address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 // Copies vectors into shared memory, for __pipeline_wait_prior() to wait for.
 class Copier {
 public:
@@ -207,20 +213,22 @@ private:
   }
 
   __device__ uint4 shifted_words() {
-    const void *first = __cvta_shared_to_generic(spent_ + (offset_ & 12));
-    unsigned shift = 8 * offset_; // the funnel takes its low five bits
+    unsigned offset = offset_, words[6];
     offset_ += static_cast<unsigned>(pitch_);
-    if constexpr (sizeof(T) == 8) {
-      const uint2 *pairs = static_cast<const uint2 *>(first);
-      uint2 low = pairs[0], high = pairs[1];
-      return {low.x, low.y, high.x, high.y};
-    } else {
-      const unsigned *words = static_cast<const unsigned *>(first);
-      auto word = [&](int i) {
-        return sizeof(T) == 4 ? words[i] : __funnelshift_r(words[i], words[i + 1], shift);
-      };
-      return {word(0), word(1), word(2), word(3)};
+    // Single words would need no choosing, but four lanes would queue at each bank.
+    const uint2 *pairs =
+        static_cast<const uint2 *>(__cvta_shared_to_generic(spent_ + (offset & 8)));
+#pragma unroll
+    for (int i = 0; i < 3; i++) {
+      uint2 pair = pairs[i];
+      words[2 * i] = pair.x;
+      words[2 * i + 1] = pair.y;
     }
+    auto word = [&](int i) { return sizeof(T) < 8 && (offset & 4) != 0 ? words[i + 1] : words[i]; };
+    auto shifted = [&](int i) { // the funnel takes the low five bits of its distance
+      return sizeof(T) < 4 ? __funnelshift_r(word(i), word(i + 1), 8 * offset) : word(i);
+    };
+    return {shifted(0), shifted(1), shifted(2), shifted(3)};
   }
 
   const Source &source_;

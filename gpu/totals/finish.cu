@@ -1,5 +1,6 @@
-// The finishing kernel: a block for each region's totals, and one for each piece of a profile. It
-// writes straight into pinned host memory, in whole runs, since each write is a packet on the link.
+// The finishing kernel: a block for each region's stats, one for its moments, and one for each
+// piece of a profile. It writes straight into pinned host memory, in whole runs, since each write
+// is a packet on the link.
 #include "gpu/totals/report.cuh"
 
 namespace cm {
@@ -36,8 +37,7 @@ __device__ __forceinline__ void fold(int term, Merging merging, Slot *mine, cons
 
 // The terms from `first` up to `end` of the `count` tiles that a block takes in turn.
 template <int first, int end>
-__device__ __forceinline__ void merge_tiles(const Pass &pass, Merging merging, Slots tiles,
-                                            int count, Slots to) {
+__device__ __forceinline__ void merge_tiles(Merging merging, Slots tiles, int count, Slots to) {
   auto load = [&](int tile, Slot(&slots)[end - first]) {
 #pragma unroll
     for (int term = first; term < end; term++)
@@ -46,42 +46,40 @@ __device__ __forceinline__ void merge_tiles(const Pass &pass, Merging merging, S
                                 : empty_slot(term);
   };
   Slot mine[end - first], other[end - first];
-  int tile = static_cast<int>(threadIdx.x);
+  int tile = static_cast<int>(threadIdx.x), threads = static_cast<int>(blockDim.x);
   load(tile, mine);
-  for (tile += block_threads; tile < count; tile += block_threads) {
+  for (tile += threads; tile < count; tile += threads) {
     load(tile, other);
 #pragma unroll
     for (int term = first; term < end; term++)
       fold(term, merging, mine + (term - first), other + (term - first));
   }
-  if constexpr (first == term_min) {
-    prefetch_place(pass, mine[term_min].extreme);
-    prefetch_place(pass, mine[term_max].extreme);
-  }
   merge_terms<Merged::totals, first, end>(
       merging, [&](int term) { return mine[term - first]; }, to);
 }
 
-__device__ void finish_region(const Pass &pass, int32_t index) {
+__device__ void finish_region(const Pass &pass, int32_t index, bool moments) {
   __shared__ WarpSlots shared;
   __shared__ Report report;
   const Span span = pass.spans[index];
   Merging merging{pass.frame.type, pass.scale(index)};
   Slots tiles{pass.partials.first + span.first_tile, pass.partials.pitch};
-  int warps = min((span.n_tiles - 1) / warp_lanes + 1, block_warps);
-  clear_totals(report.totals, static_cast<int>(threadIdx.x));
+  int thread = static_cast<int>(threadIdx.x);
+  int warps = (min(span.n_tiles, static_cast<int>(blockDim.x)) - 1) / warp_lanes + 1;
+  clear_totals(report.totals, thread);
   await_predecessor();
 
-  if (warp_index() < warps) {
-    merge_tiles<0, term_moments>(pass, merging, tiles, span.n_tiles, shared.own());
-    if (pass.moments)
-      merge_tiles<term_moments, term_count>(pass, merging, tiles, span.n_tiles, shared.own());
-  }
-  shared.merge(warps, merging, pass.moments, {report.merged, 1}, [&](int term) {
-    report_term_of_warp(pass, merging.type, span.region, term, report);
-  });
+  if (warp_index() < warps && moments)
+    merge_tiles<term_moments, term_count>(merging, tiles, span.n_tiles, shared.own());
+  else if (warp_index() < warps)
+    merge_tiles<0, term_moments>(merging, tiles, span.n_tiles, shared.own());
+  shared.merge(warps, merging, moments ? term_moments : 0, moments ? term_count : term_moments,
+               {report.merged, 1}, [&](int term) {
+                 report_term_of_warp(pass, merging.type, span.region, term, report);
+               });
   __syncthreads();
-  publish_totals(pass, index, report.totals, static_cast<int>(threadIdx.x));
+  if (!pass.moments || moments == (thread >= moments_word))
+    publish_totals(pass, index, report.totals, thread);
 }
 
 // The threads split an entry's parts between them. The first `piece.length` get the entries.
@@ -133,19 +131,24 @@ __device__ void finish_piece(const Pass &pass, const Piece piece) {
 }
 
 __device__ __forceinline__ void finish_totals(const Finish &finish) {
-  int32_t block = static_cast<int32_t>(blockIdx.x);
-  if (block < finish.regions.count)
-    finish_region(finish.pass, finish.regions[block]);
+  int shift = finish.pass.moments ? 1 : 0, block = static_cast<int>(blockIdx.x);
+  if (int piece = block - (finish.regions.count << shift); piece >= 0)
+    finish_piece(finish.pass, finish.pieces[piece]);
   else
-    finish_piece(finish.pass, finish.pieces[block - finish.regions.count]);
+    finish_region(finish.pass, finish.regions[block >> shift], (block & shift) != 0);
 }
 
 } // namespace
 
 void launch_finish(Lane &lane, const Pass &pass, Subset regions, const Piece *pieces,
                    int64_t n_pieces) {
-  launch(lane, Start::early, shareable<finish_totals, block_threads, 3>(),
-         {regions.count + n_pieces, block_threads}, Finish{pass, regions, pieces});
+  // Many regions have few tiles each, and small blocks need not come in waves.
+  constexpr int resident = 3;
+  bool many = n_pieces == 0 && regions.count > resident * lane.gpu().multiprocessors;
+  unsigned threads = many ? 2 * warp_lanes : block_threads;
+  launch(lane, Start::early, shareable<finish_totals, block_threads, resident>(),
+         {regions.count * (pass.moments ? 2 : 1) + n_pieces, threads},
+         Finish{pass, regions, pieces});
 }
 
 } // namespace cm

@@ -34,7 +34,7 @@ __device__ __forceinline__ void tally_lists(const Lists &lists) {
         tally.add(values[i], cells[i]);
   }
   merge_warp(tally.totals(), tally.merging(), pass.moments, shared.own());
-  shared.merge(block_warps, tally.merging(), pass.moments,
+  shared.merge(block_warps, tally.merging(), 0, pass.terms(),
                {pass.partials.first + index, pass.partials.pitch}, [](int) {});
 }
 

@@ -202,20 +202,20 @@ struct WarpSlots {
 
   __device__ Slots own() { return {slots + warp_index(), block_warps}; }
 
-  // Run by the whole block: merges those of the first `warps`. The warp that has merged a term
-  // then calls `after(term)`.
+  // Run by the whole block: merges those of the first `warps`, for the terms from `first` up to
+  // `end`. The warp that has merged a term then calls `after(term)`.
   template <typename After>
-  __device__ __forceinline__ void merge(int warps, Merging merging, bool moments, Slots to,
+  __device__ __forceinline__ void merge(int warps, Merging merging, int first, int end, Slots to,
                                         After after) const {
     auto own = [&](int term) {
       return lane_index() < warps ? slots[term * block_warps + lane_index()] : empty_slot(term);
     };
     __syncthreads();
 #pragma unroll 1
-    for (int term = warp_index(); term < (moments ? term_count : term_moments);
-         term += block_warps) {
+    for (int term = first + warp_index(); term < end;
+         term += static_cast<int>(blockDim.x) / warp_lanes) {
       merge_term<Merged::totals>(term, merging, own(term),
-                                 merging.is_exact() ? Slot{} : own(term_pivot), to);
+                                 term == term_squares ? own(term_pivot) : Slot{}, to);
       after(term);
     }
   }

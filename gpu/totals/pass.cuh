@@ -8,12 +8,6 @@
 
 namespace cm {
 
-__device__ inline void prefetch(const void *address) {
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
-
 // The most rows that one thread of a tile takes, and how many it takes between two calls of its
 // tally's carry(). The tallies' accumulators rely on both.
 __host__ __device__ constexpr int most_steps(CmType type) {
@@ -29,8 +23,8 @@ constexpr int round_steps = warp_lanes;
 constexpr int log2_least_shifted = 3;
 
 // Blocks that share a multiprocessor, as far as their registers allow.
-__host__ __device__ constexpr int resident_blocks(CmType type, bool extras) {
-  return extras && !is_narrow(type) ? 2 : 3;
+__host__ __device__ constexpr int resident_blocks(bool extras) {
+  return extras ? 2 : 3;
 }
 
 // A region, and which tiles are its own.
@@ -106,8 +100,8 @@ __host__ __device__ constexpr bool has_highs(CmType type) {
   return type == CM_UINT64 || type == CM_INT64;
 }
 
-// The first `count` tiles, which are rectangles and bitmaps.
-void launch_boxes(Lane &lane, const Pass &pass, int64_t count);
+// The first `count` tiles, which are rectangles and bitmaps. They are read ahead of an early start.
+void launch_boxes(Lane &lane, Start start, const Pass &pass, int64_t count);
 
 // `count` tiles from `first`, which are runs of lists.
 void launch_lists(Lane &lane, const Pass &pass, int64_t first, int64_t count);

@@ -5,12 +5,24 @@
 #include <tuple>
 
 #include "gpu/totals/pass.cuh"
-#include "gpu/totals/totals.cuh"
 
 namespace cm {
 
+// What a plan depends on, beside the regions.
+struct Purpose {
+  Walk walk;
+  CmType type = CM_UINT8;
+  bool profiles = false, whole_lists = false;
+  int resident = 0; // blocks in a multiprocessor
+
+  bool operator==(const Purpose &other) const {
+    return walk == other.walk && type == other.type && profiles == other.profiles &&
+           whole_lists == other.whole_lists && resident == other.resident;
+  }
+};
+
 // One block takes so many steps in about the time that a finishing kernel would add.
-constexpr int64_t lone_steps = 32;
+constexpr int64_t lone_steps = 16;
 
 // Whether a box is best left to one block, with so many threads in each row.
 inline bool suits_one_block(int log2_lanes, int64_t height) {
@@ -24,7 +36,7 @@ inline int64_t first_column_entry(const CmRegionSet &set) {
 
 class Planner {
 public:
-  Planner(const CmRegionSet &set, const Totals::Purpose &purpose, int multiprocessors)
+  Planner(const CmRegionSet &set, const Purpose &purpose, int multiprocessors)
       : set_(set), walk_(purpose.walk), profiles_(purpose.profiles),
         multiprocessors_(multiprocessors), finishers_(set.n_regions, Finisher::finish) {
     if (!profiles_) {
@@ -163,7 +175,7 @@ private:
   // cross the link as the box to be read. So a tall box's rows leave as they are summed, where that
   // idles few lanes, and a wide box's columns as its tiles end, in a few waves.
   int choose_log2_lanes(const CmRegion &box) const {
-    constexpr int64_t slender = 16, waves = 2;
+    constexpr int64_t slender = 16, waves = 2, steps_of_wave = 10;
     int64_t vectors = walk_.vectors_across(box);
     auto strips = [&](int log2) { return divide_up(vectors, 1 << log2); };
     int across = log2_above(vectors);
@@ -173,16 +185,18 @@ private:
       return across;
 
     bool wide = profiles_ && box.width >= slender * box.height &&
-                2 * strips(log2_least_shifted) >= 3 * usual_tiles();
+                2 * strips(log2_least_shifted) >= 3 * usual_tiles() &&
+                vectors * box.height >= waves * usual_tiles() * steps_of_wave * block_threads;
     auto too_many = [&](int log2) {
       return 8 * strips(log2) > 5 * strips(log2 - 1) ||
              (wide && strips(log2) < waves * usual_tiles());
     };
     auto too_few = [&](int log2) {
       return box.height < 2 * (block_threads >> log2) ||
-             strips(log2) > (profiles_ ? 2 * waves + 1 : 1) * usual_tiles();
+             strips(log2) > (wide ? 2 * waves + 1 : 1) * usual_tiles();
     };
-    int log2_lanes = log2_warp_lanes;
+    // Profiles have the fewest parts where tiles are about square.
+    int log2_lanes = log2_warp_lanes + (profiles_ && walk_.vector_cells() <= 4 ? 1 : 0);
     while (log2_lanes > log2_least_shifted && too_many(log2_lanes))
       log2_lanes--;
     while (log2_lanes < std::min(across, log2_block_threads) && too_few(log2_lanes))
@@ -206,23 +220,32 @@ private:
     return count;
   }
 
-  int64_t choose_steps(CmType type, int resident) const {
-    constexpr int64_t least_steps = 4, long_steps = 40;
-    int64_t most = most_steps(type), fewest = count_tiles(most), blocks = usual_tiles();
-    if (fewest <= set_.n_regions && count_tiles(lone_steps) == fewest)
-      return lone_steps;
-    // Two blocks keep up with the memory on narrow cells, and more only disturb its order. Where
-    // tiles must come in waves, the last should be full too.
-    if (int64_t wave = multiprocessors_ * resident;
-        fewest > blocks || (!is_narrow(type) && count_tiles(long_steps) > blocks))
-      blocks = std::max<int64_t>(1, divide_up(fewest, wave)) * wave;
+  // The fewest steps that leave no more than `count` tiles, or else the `most`.
+  int64_t steps_for(int64_t count, int64_t most) const {
+    constexpr int64_t least_steps = 4;
     int64_t low = least_steps, high = most;
     while (low < high)
-      if (int64_t middle = (low + high) / 2; count_tiles(middle) <= blocks)
+      if (int64_t middle = (low + high) / 2; count_tiles(middle) <= count)
         high = middle;
       else
         low = middle + 1;
     return high;
+  }
+
+  int64_t choose_steps(CmType type, int resident) const {
+    constexpr int64_t long_steps = 40;
+    int64_t most = most_steps(type), fewest = count_tiles(most);
+    if (fewest <= set_.n_regions && count_tiles(lone_steps) == fewest)
+      return lone_steps;
+    // Two blocks keep up with the memory on all but the costliest cells, and more disturb its
+    // order.
+    int64_t steps = steps_for(usual_tiles(), most), count = count_tiles(steps);
+    bool fills = count <= usual_tiles() && 4 * count >= 3 * usual_tiles();
+    if (fills && !((type == CM_FLOAT16 || has_highs(type)) && steps > long_steps))
+      return steps;
+    // Where tiles must come in waves, the last should be full too.
+    int64_t wave = multiprocessors_ * resident;
+    return steps_for(std::max<int64_t>(1, divide_up(fewest, wave)) * wave, most);
   }
 
   // A row has a part from each strip of tiles, and a column one from each band.

@@ -47,20 +47,21 @@ __device__ Sum row_sum(Sum part, int lanes) {
     return warp_sum(part);
 }
 
-// In a round, a block takes as many steps as a warp has lanes in a row, and each of those lanes
-// keeps the sum of one step. Run by the whole block, this writes them side by side.
+// In a round, a block takes at most as many steps as a warp has lanes in a row, and each of those
+// lanes keeps the sum of one step. Run by the whole block, this writes them side by side.
 template <typename Sum>
 __device__ void write_rows(const Pass &pass, const Tile &tile, Plane plane, int first_step,
-                           RowStage &stage, Sum kept) {
+                           int end_step, RowStage &stage, Sum kept) {
   Sum *sums = reinterpret_cast<Sum *>(stage);
   int thread = static_cast<int>(threadIdx.x), log2_pitch = log2_block_threads - tile.log2_lanes;
   int across = thread & ((1 << tile.log2_lanes) - 1), first = first_step << log2_pitch;
   sums[(across << log2_pitch) + (thread >> tile.log2_lanes)] = kept;
   __syncthreads();
-  if (int rows = warp_lanes << log2_pitch; thread < min(rows, tile.height - first)) {
-    Sum sum = sums[thread];
+  if (int rows = warp_lanes << log2_pitch;
+      first + thread < min(end_step << log2_pitch, tile.height)) {
+    Sum sum = 0;
 #pragma unroll 1
-    for (int other = thread + rows; other < block_threads; other += rows)
+    for (int other = thread; other < block_threads; other += rows)
       sum += sums[other];
     write_entry(pass, plane, tile.whole_rows, tile.output + first + thread, sum);
   }

@@ -11,14 +11,6 @@ struct Report {
   CmTotals totals;
 };
 
-// Fetches the cells that locate() may want, while the merge goes on.
-__device__ inline void prefetch_place(const Pass &pass, Extreme extreme) {
-  const CmView &view = pass.source.view;
-  if (extreme.place != UINT64_MAX)
-    prefetch(static_cast<const char *>(view.data) + (extreme.place >> 32) * view.stride +
-             (extreme.place & UINT32_MAX) * view.step);
-}
-
 // Run by a whole warp: finds the cell that an extreme stands for, up to a vector after its place.
 __device__ __forceinline__ void locate(const Pass &pass, CmType type, const CmRegion &region,
                                        int term, Report &report) {
@@ -91,17 +83,18 @@ __device__ inline void clear_totals(CmTotals &totals, int thread) {
     reinterpret_cast<uint4 *>(&totals)[thread] = {};
 }
 
+// The first of those words that holds a moment.
+constexpr int moments_word = offsetof(CmTotals, exact_moments) / sizeof(uint4);
+
 // Whole cache lines go to the host, but those of the moments only where they were asked for: what
 // comes back over the link slows the next frame's upload.
 __device__ inline void publish_totals(const Pass &pass, int32_t index, const CmTotals &totals,
                                       int thread) {
-  constexpr int line = 64,
-                words_before_moments =
-                    divide_up(offsetof(CmTotals, exact_moments), line) * line / sizeof(uint4);
+  constexpr int line_words = 4;
   if (thread >= totals_words)
     return;
   uint4 word = reinterpret_cast<const uint4 *>(&totals)[thread];
-  if (pass.moments || thread < words_before_moments)
+  if (pass.moments || thread < divide_up(moments_word, line_words) * line_words)
     reinterpret_cast<uint4 *>(pass.totals + index)[thread] = word;
   if (pass.device_totals != nullptr)
     reinterpret_cast<uint4 *>(pass.device_totals + index)[thread] = word;

@@ -114,6 +114,40 @@ __device__ void add_to_sum(Line<Sum> &line, CmType type, CmValue value) {
   }
 }
 
+// These two take one instruction each, where the compiler would make two or three.
+__device__ inline bool has_bit(unsigned bits, int index) {
+  unsigned bit = 0;
+  asm("and.b32 %0, %1, %2;" : "=r"(bit) : "r"(bits), "r"(1U << index));
+  return bit != 0;
+}
+
+__device__ inline void count_if(bool condition, int &count) {
+  asm("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p add.s32 %0, %0, 1; }"
+      : "+r"(count)
+      : "r"(int{condition}));
+}
+
+// The sum of the squares of a few thousand 32-bit cells. It may wrap, since the squares of their
+// upper halves tell it to within 2^62.
+class Squares {
+public:
+  template <typename N>
+  __device__ void add(N cell) {
+    using Wide = std::conditional_t<std::is_signed_v<N>, int64_t, uint64_t>;
+    N upper = cell >> 16;
+    wrapped_ += static_cast<uint64_t>(Wide{cell} * cell);
+    uppers_ += static_cast<uint64_t>(Wide{upper} * upper);
+  }
+
+  __device__ CmUint128 sum() const {
+    CmInt128 near = CmInt128{uppers_} << 32;
+    return static_cast<CmUint128>(near + static_cast<int64_t>(wrapped_ - (uppers_ << 32)));
+  }
+
+private:
+  uint64_t wrapped_ = 0, uppers_ = 0;
+};
+
 template <typename T, bool extras>
 class CellTally {
 public:
@@ -126,6 +160,9 @@ public:
         heavy_(bounds(pass.heavy, pass.heavy_floats)), merging_{type, type == CM_FLOAT64
                                                                           ? pass.scale(tile.region)
                                                                           : 1} {
+    int32_t period = pass.source.gaps.period;
+    ragged_ = __any_sync(all_lanes, track.in_box != 0 && track.in_box != all_cells<T>) ||
+              (period != 0 && period < 2 * warp_lanes * cells);
     if constexpr (extras && !exact)
       if (pass.moments) {
         CmAnchor anchor = pass.anchor(tile.region);
@@ -146,26 +183,28 @@ public:
       values[i] = static_cast<N>(vector.cell<T>(i));
       kept[i] = true;
     }
-    Extremes found = extremes_of(values);
-    bool all = (vector.members == all_cells<T>)&(count_ != 0) & (found.least >= valid_.low) &
-               (found.greatest <= valid_.high);
+    if (!ragged_) {
+      Extremes found = extremes_of(values);
+      bool all = (vector.members == all_cells<T>)&(count_ != 0) & (found.least >= valid_.low) &
+                 (found.greatest <= valid_.high);
 #pragma unroll
-    for (N value : values)
-      all &= value == value;
-    if (__all_sync(all_lanes, all || vector.members == 0))
-      return all ? add_cells(values, kept, found, step) : Line<Sum>{};
+      for (N value : values)
+        all &= value == value;
+      if (__all_sync(all_lanes, all || vector.members == 0))
+        return all ? add_cells<true>(values, kept, found, step) : Line<Sum>{};
+    }
 
-      // Cells that are left out stand in as one of the thread's first step, which changes neither
-      // an extreme nor the spread, and weigh nothing in the sums. So they take no branch.
+    // Cells that are left out stand in as one of the thread's first step, which changes neither an
+    // extreme nor the spread. So they take no branch.
 #pragma unroll
     for (int i = 0; i < cells; i++)
-      kept[i] = vector.has(i) & valid_.hold(values[i]);
+      kept[i] = has_bit(vector.members, i) & valid_.hold(values[i]);
     if (count_ == 0)
       start(values, kept, step);
 #pragma unroll
     for (int i = 0; i < cells; i++)
       values[i] = kept[i] ? values[i] : first_;
-    return add_cells(values, kept, extremes_of(values), step);
+    return add_cells<false>(values, kept, extremes_of(values), step);
   }
 
   __device__ void carry() {}
@@ -189,7 +228,7 @@ public:
       else
         totals.exact_sum += CmInt128{column.highs} * (int64_t{1} << 32) + column.sum;
     }
-    totals.exact_squares = CmInt128{high_squares_} * 65536 + low_squares_;
+    totals.exact_squares = squares_.sum();
     totals.spread =
         short_floats ? scatter_.spread(count_, totals.sum) : scatter_.spread(exact ? 0 : count_);
     if constexpr (extras && exact)
@@ -232,7 +271,7 @@ private:
     return found;
   }
 
-  // Inlined twice: where all are kept, its choices fold away.
+  template <bool all_kept>
   __device__ __forceinline__ Line<Sum>
   add_cells(const N (&values)[cells], const bool (&kept)[cells], Extremes found, int step) {
     if (found.least < min_) {
@@ -246,7 +285,7 @@ private:
     Line<Sum> row{is_float<T> ? Sum(-0.0) : 0, 0, 0}; // adding to -0 takes no instruction
 #pragma unroll
     for (int i = 0; i < cells; i++)
-      add_cell(values[i], kept[i], row, columns_[i]);
+      add_cell<all_kept>(values[i], kept[i], row, columns_[i]);
     count_ += row.count;
     if constexpr (extras)
       if (pass_.threshold || pass_.moments)
@@ -264,20 +303,22 @@ private:
     scatter_.start(widen(first_));
   }
 
+  template <bool all_kept>
   __device__ void add_cell(N number, bool kept, Line<Sum> &row, Line<Sum> &column) {
     auto add_to = [&](Line<Sum> &line) {
-      if constexpr (is_float<T>)
+      if constexpr (is_float<T> && !all_kept)
         line.sum = fma(static_cast<double>(number), kept ? 1.0 : 0.0, line.sum);
       else
         add_to_sum(line, type, widen(kept ? number : 0));
-      line.count += kept ? 1 : 0;
+      if constexpr (all_kept)
+        line.count++;
+      else
+        count_if(kept, line.count);
     };
     add_to(row);
     add_to(column);
     if constexpr (exact) {
-      N own = kept ? number : 0;
-      low_squares_ += int64_t{own} * static_cast<N>(own & 65535);
-      high_squares_ += int64_t{own} * static_cast<N>(own >> 16);
+      squares_.add(kept ? number : N{0});
     } else {
       scatter_.add(merging_, widen(number));
     }
@@ -312,13 +353,14 @@ private:
   Track track_;
   Bounds<N> valid_, heavy_;
   Merging merging_;
+  bool ragged_;          // most steps of the warp have a vector with only some members
   double x_ = 0, y_ = 0; // of the first cell, from the anchor
 
   int count_ = 0, above_ = 0;
   N first_{}, min_{}, max_{};
   int min_step_ = 0, max_step_ = 0;
   Line<Sum> columns_[cells] = {};
-  int64_t low_squares_ = 0, high_squares_ = 0; // each cell times its low, and its high, half
+  Squares squares_;
   Scatter scatter_;
   StepMoments exact_moments_;
   double moments_[CM_MOMENT_COUNT] = {};

@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gpu/totals/planner.cuh"
-
 namespace cm {
 namespace {
 
@@ -117,8 +115,9 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   Pass pass = describe(source, job);
   Walk walk(job.view, set, flattening(pass));
   Purpose purpose{walk, job.view.type, pass.profiles, takes_whole_lists(pass),
-                  resident_blocks(job.view.type, pass.extras())};
-  if (!(purpose == plan_.purpose))
+                  resident_blocks(pass.extras())};
+  bool planned = purpose == plan_.purpose;
+  if (!planned)
     replan(lane, set, purpose);
 
   pass.source = walk.apply(source, plan_.tiles);
@@ -152,7 +151,7 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
     launch_whole_lists(lane, pass, places_of(lane, *set.store), plan_.n_box_tiles, list_tiles);
   else
     launch_lists(lane, pass, plan_.n_box_tiles, list_tiles);
-  launch_boxes(lane, pass, plan_.n_box_tiles);
+  launch_boxes(lane, planned ? Start::early : Start::in_turn, pass, plan_.n_box_tiles);
   launch_finish(lane, pass, {plan_.order, plan_.n_merged}, plan_.pieces, plan_.n_pieces);
   return pass.device_totals;
 }

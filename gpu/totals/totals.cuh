@@ -1,33 +1,15 @@
 // Each region's totals and profiles, from one read of the frame.
 #pragma once
 
-#include "caps/ops/reduce.h"
-#include "gpu/walk/tile.cuh"
+#include "gpu/totals/planner.cuh"
 
 namespace cm {
-
-struct Span;
-struct Piece;
-struct ListPiece;
 
 class Totals {
 public:
   // Queues the work and points the job's totals and profiles at where they will be. Returns a copy
   // of the totals in device memory where one is `wanted_on_device`.
   const CmTotals *launch(Lane &lane, const Source &source, CmReduceJob &job, bool wanted_on_device);
-
-  // What a plan depends on, beside the regions.
-  struct Purpose {
-    Walk walk;
-    CmType type = CM_UINT8;
-    bool profiles = false, whole_lists = false;
-    int resident = 0; // blocks in a multiprocessor
-
-    bool operator==(const Purpose &other) const {
-      return walk == other.walk && type == other.type && profiles == other.profiles &&
-             whole_lists == other.whole_lists && resident == other.resident;
-    }
-  };
 
 private:
   // How the regions were cut; see Planner.
