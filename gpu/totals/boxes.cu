@@ -1,5 +1,6 @@
 // The pass over rectangles and bitmaps. A block takes one tile: a power of two of its threads share
 // each row, a vector to each, and every thread walks down its own columns.
+#include "gpu/totals/cells.cuh"
 #include "gpu/totals/feed.cuh"
 #include "gpu/totals/halves.cuh"
 #include "gpu/totals/packed.cuh"

@@ -2,6 +2,8 @@
 // those that are left out are summed as 0.
 #pragma once
 
+#include <limits>
+
 #include "gpu/totals/packed.cuh"
 
 namespace cm {
