@@ -249,7 +249,7 @@ static gboolean unlock_stop(GstBaseSrc *source) {
   return TRUE;
 }
 
-static gboolean start(GstBaseSrc *source) {
+static gboolean connect_to_detector(GstBaseSrc *source) {
   GstDectrisSrc *self = SELF(source);
   Stream2Settings *settings = &self->settings;
   GError *error = NULL;
@@ -273,6 +273,10 @@ static gboolean start(GstBaseSrc *source) {
   return self->connection != NULL;
 }
 
+static gboolean start(GstBaseSrc *source) {
+  return SELF(source)->connection || connect_to_detector(source);
+}
+
 static gboolean stop(GstBaseSrc *source) {
   GstDectrisSrc *self = SELF(source);
   g_clear_pointer(&self->connection, gst_cuda_matrix_stream2_disconnect);
@@ -282,6 +286,18 @@ static gboolean stop(GstBaseSrc *source) {
   self->shape = (GstCudaMatrixShape){0};
   GST_OBJECT_UNLOCK(self);
   return TRUE;
+}
+
+/* After a failure in start(), the parent would add that no proper error message was posted. */
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
+  gboolean connects = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+  if (connects && !start(GST_BASE_SRC(element)))
+    return GST_STATE_CHANGE_FAILURE;
+  GstStateChangeReturn result =
+      GST_ELEMENT_CLASS(gst_dectris_src_parent_class)->change_state(element, transition);
+  if (connects && result == GST_STATE_CHANGE_FAILURE)
+    stop(GST_BASE_SRC(element));
+  return result;
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
@@ -340,6 +356,7 @@ static void gst_dectris_src_class_init(GstDectrisSrcClass *klass) {
   gst_element_class_add_pad_template(
       element_class, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
 
+  element_class->change_state = change_state;
   source_class->start = start;
   source_class->stop = stop;
   source_class->unlock = unlock;

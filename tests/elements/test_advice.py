@@ -19,6 +19,7 @@ SLIPS = {
     f"{FILE} ! cudamap dark=100 ! fakesink": "not a number",
     "matrixfilesrc location=*.tif ! fakesink": "set follow=true",
     "matrixfilesrc location=complex.npy ! fakesink": "save abs()",
+    "dectrissrc ! fakesink": "set uri to tcp://HOST:31001",
     f"{FILE} ! cudareduce": "Nothing follows cudareduce0. End the pipeline with a sink",
     f"{FILE} ! cudareduce metrics=mean ! fakesink": "joined by +: stats, profiles,",
     f"{FILE} ! cudamap backend=gpu ! fakesink": 'of "gpu", write one of these: auto, cuda, cpu',
