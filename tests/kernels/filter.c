@@ -217,10 +217,18 @@ static void check_untouched(Trial *trial, const Frame *to, const uint8_t *bytes)
   }
 }
 
-static Size choose_sizes(Trial *trial, Problem *problem, Frame *kernel) {
+/* On a GPU, low frames and a camera's have kernels of their own. */
+static Size choose_shape(Trial *trial, bool camera) {
+  if (camera)
+    return (Size){16 * (1 + random_below(trial, 20)), 1 + random_below(trial, 40)};
+  if (one_in(trial, 8))
+    return (Size){100 + random_below(trial, 400), 1 + random_below(trial, 24)};
+  return random_size(trial);
+}
+
+static Size choose_sizes(Trial *trial, Problem *problem, Size size, Frame *kernel) {
   static const int bins[] = {1, 2, 2, 2, 3, 4, 4, 5, 8, 16, 17, 100, CM_MAX_BIN};
   CmFilterJob *job = &problem->job;
-  Size size = random_size(trial);
   job->size = 3 + 2 * (int)random_below(trial, 3);
   problem->width = problem->height = job->size;
   if (job->filter == CM_FILTER_GAUSSIAN || job->filter == CM_FILTER_BOX)
@@ -243,16 +251,17 @@ void check_filter(Trial *trial) {
   Problem problem = {.job.filter = (CmFilter)random_below(trial, CM_FILTER_REPAIR + 1)};
   CmFilterJob *job = &problem.job;
   Frame kernel = {0}, mask = {0};
-  Size size = choose_sizes(trial, &problem, &kernel);
-  CmType type = random_type(trial);
-  Frame from = random_frame(trial, "from", type, size, LAYOUT_ANY);
+  bool camera = one_in(trial, 5);
+  Size size = choose_sizes(trial, &problem, choose_shape(trial, camera), &kernel);
+  CmType type = !camera ? random_type(trial) : one_in(trial, 2) ? CM_UINT8 : CM_UINT16;
+  Frame from = random_frame(trial, "from", type, size, camera ? LAYOUT_PACKED : LAYOUT_ANY);
   fill_frame(trial, &from, 1000);
   if (one_in(trial, 3))
     spoil_frame(trial, &from);
   double low = -INFINITY, high = INFINITY;
-  if (one_in(trial, 3))
+  if (!camera && one_in(trial, 3))
     random_bounds(trial, "valid", &from.view, &low, &high);
-  if (one_in(trial, 3))
+  if (!camera && one_in(trial, 3))
     mask = choose_mask(trial, size);
   int shrink = job->filter == CM_FILTER_BIN ? job->size : 1;
   Frame to = random_frame(trial, "to", cm_filter_result(job->filter, job->size, type),

@@ -202,10 +202,16 @@ static Bounds choose_invalid(Trial *trial, CmMapJob *job, const Frame *from, Fra
   return valid;
 }
 
+/* Both back ends have ways of their own for narrow integers. */
+static CmType choose_type(Trial *trial, bool narrow) {
+  static const CmType types[] = {CM_UINT8, CM_UINT8, CM_INT8, CM_UINT16, CM_INT16};
+  return narrow ? RANDOM_OF(trial, types) : random_type(trial);
+}
+
 void check_map(Trial *trial) {
   Size size = random_size(trial);
-  bool in_place = one_in(trial, 4);
-  CmType type = one_in(trial, 6) ? CM_FLOAT64 : random_type(trial);
+  bool in_place = one_in(trial, 4), narrow = one_in(trial, 3);
+  CmType type = one_in(trial, 6) ? CM_FLOAT64 : choose_type(trial, narrow);
   Frame from = random_frame(trial, in_place ? "in_place" : "from", type, size,
                             in_place ? LAYOUT_PADDED : LAYOUT_ANY);
   bool swapped = one_in(trial, 4);
@@ -213,7 +219,7 @@ void check_map(Trial *trial) {
   fill_frame(trial, &from, 1023);
   Frame to = from, dark = {0}, gain = {0}, mask = {0};
   if (!in_place) {
-    type = one_in(trial, 3) ? type : random_type(trial);
+    type = one_in(trial, 3) ? type : choose_type(trial, narrow);
     to = random_frame(trial, "to", type, size, LAYOUT_PADDED);
     to.view.swapped = swapped && type == CM_UINT16;
   }
