@@ -127,16 +127,10 @@ auto choose_launch(const CmMapJob &job, bool reports) {
     return launch_whole;
   if (widest == 8)
     return launch_doubles<Share<2, 4>, 6>;
-  // The group at the end of a row goes cell by cell, so short rows need short groups.
-  auto is_short = [](const CmView &view, int width) {
-    return view.width < width && view.stride != view.width * view.step &&
-           (view.width | view.stride) % 16 != 0;
-  };
-  bool short_groups = is_short(job.to, 1024) || is_short(job.from, 16);
   if (widest == 1 && !reports)
-    return short_groups ? launch_bytes<Share<4, 32>> : launch_bytes<Share<16, 32>>;
-  if (widest == 4 || is_short(job.to, 1024) || job.dark.data != nullptr ||
-      job.gain.data != nullptr || job.modulus_kind != CM_MODULUS_NONE)
+    return launch_bytes<Share<16, 32>>;
+  if (widest == 4 || job.dark.data != nullptr || job.gain.data != nullptr ||
+      job.modulus_kind != CM_MODULUS_NONE)
     return launch_doubles<Share<4, 8>, 5>;
   return launch_doubles<Share<8, 16>, 4>;
 }

@@ -11,20 +11,21 @@ namespace {
 struct Tuning {
   int width, height; // of a tile
   int in_place_side;
+  int slender_side; // up to which tiles that are shaped after the plane are faster
 };
 
 // The best on an H100. Runs below 128 bytes lose much; tiles of twice the size gain nothing.
 constexpr Tuning tuning_for(int cell_size) {
   switch (cell_size) {
   case 1:
-    return {128, 128, 128};
+    return {128, 128, 128, 288};
   case 2:
   case 3:
-    return {128, 64, 64};
+    return {128, 64, 64, 150};
   case 4:
-    return {64, 64, 64};
+    return {64, 64, 64, 80};
   default:
-    return {32, 32, 32};
+    return {32, 32, 32, 48};
   }
 }
 
@@ -38,7 +39,7 @@ void swap_axes(Lane &lane, const CmPlane &from, const CmPlane &to, Mirror mirror
     launch_mirrored_tiles<Square>(lane, move);
   else if (from.data == to.data)
     launch_rotated_tiles<Square, C::size>(lane, move);
-  else if (4 * side < length && side * C::size <= 400 &&
+  else if (4 * side < length && side <= tuning.slender_side &&
            side % (side == from.width ? tuning.width : tuning.height) != 0)
     launch_staged<C>(lane, from, to, true, mirror);
   else

@@ -79,7 +79,7 @@ __device__ unsigned sum_columns(const CmFilterJob &job, bool at_once, int64_t x,
         add(cells);
     }
   }
-#pragma unroll 2
+#pragma unroll 1
   for (; row < job.size; row++) {
     Group<T> cells;
 #pragma unroll

@@ -155,7 +155,7 @@ void launch_tiles(Lane &lane, const CmFilterJob &job) {
 
 template <typename Real>
 void differentiate_as(Lane &lane, const CmFilterJob &job) {
-  constexpr int least_rows = 12, more_rows = 22;
+  constexpr int least_rows = 9, fewer_rows = 11;
   int width = static_cast<int>(job.to.width), height = static_cast<int>(job.to.height);
   if (width <= columns || height < least_rows) {
     bool along_x = width > columns;
@@ -167,8 +167,8 @@ void differentiate_as(Lane &lane, const CmFilterJob &job) {
   }
   // A low frame takes the tiles that leave fewer rows empty.
   if (height < 4 * rows &&
-      divide_up(height, more_rows) * more_rows < divide_up(height, rows) * rows)
-    return launch_tiles<Real, more_rows>(lane, job);
+      divide_up(height, fewer_rows) * fewer_rows < divide_up(height, rows) * rows)
+    return launch_tiles<Real, fewer_rows>(lane, job);
   launch_tiles<Real, rows>(lane, job);
 }
 

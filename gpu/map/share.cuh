@@ -77,8 +77,10 @@ public:
 #pragma unroll
     for (int first = 0; first < cells; first += group) {
       auto [row, x] = lines_.width.divide(index(first));
-      unsigned width = lines_.width.value();
-      bool plain = is_whole(first) && (!has_gaps || source.step == sizeof(T));
+      unsigned width = lines_.width.value(), all = lines_.count * lines_.cells;
+      // A group that juts out of its line may as well read the cells of the next.
+      bool inside = index(first) < all && index(first) + group <= all;
+      bool plain = inside && (!has_gaps || source.step == sizeof(T));
       const T *run = address(index(first), row);
       if (plain && (!has_gaps || source.gap == 0 || x + unsigned{group} <= width)) {
 #pragma unroll
@@ -105,15 +107,7 @@ public:
       Group<T, group> stored = convert(first);
       char *line = lines_.data + line_[first / group] * lines_.stride;
       T *target = reinterpret_cast<T *>(line) + static_cast<int>(x_[first / group]);
-      if (is_whole(first)) {
-        *reinterpret_cast<Group<T, group> *>(target) = stored;
-      } else {
-#pragma unroll
-        for (int i = 0; i < group; i++) {
-          if (has(first + i))
-            target[i] = stored.cells[i];
-        }
-      }
+      store_inside<group>(first, stored.cells, target);
     }
   }
 
@@ -162,8 +156,23 @@ private:
   __device__ bool has(int i) const {
     return x(i) < lines_.cells;
   }
-  __device__ bool is_whole(int first) const {
-    return has(first) && has(first + group - 1);
+  __device__ bool is_whole(int first, int count) const {
+    return has(first) && has(first + count - 1);
+  }
+
+  // Stores those of `count` cells that lie in the frame: at once, else by words, else one by one.
+  template <int count, typename T>
+  __device__ void store_inside(int first, const T *values, T *target) const {
+    if (is_whole(first, count)) {
+      Group<T, count> whole;
+      memcpy(&whole, values, sizeof whole);
+      *reinterpret_cast<Group<T, count> *>(target) = whole;
+    } else if constexpr (count > 1) {
+      constexpr int part = sizeof(T) == 1 && count > 4 ? 4 : 1;
+#pragma unroll
+      for (int i = 0; i < count; i += part)
+        store_inside<part>(first + i, values + i, target + i);
+    }
   }
 
   const Lines &lines_;

@@ -1,5 +1,5 @@
-// The directions that keep the axes. A thread trades a chunk of cells with its mirror image, so one
-// kernel serves in place and out of place.
+// The directions that keep the axes, where rows are aligned. A thread trades a chunk of cells with
+// its mirror image, so one kernel serves in place and out of place.
 #pragma once
 
 #include "gpu/block.cuh"

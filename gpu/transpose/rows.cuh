@@ -69,7 +69,7 @@ constexpr int vector_size = sizeof(uint4);
 constexpr int sector_size = 32;
 
 // The hint brings the next tile's part of the row into the L2 cache too, in the same visit to the
-// memory. On an H100 that is worth 2% in place, where half of the tiles go across the rows.
+// memory. On an H100 that is worth 1 to 2%, and far more where rows are not aligned.
 __device__ inline void queue_vector(char *shared, const char *global) {
 #if __CUDA_ARCH__ >= 800
   auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));

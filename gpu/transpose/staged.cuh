@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 
 #include "gpu/transpose/image.cuh"
 
@@ -140,12 +139,10 @@ inline int even_share(int64_t count, int64_t most) {
 
 // A tile takes the whole of a swap's short side, and whole rows of a mirror where they fit.
 inline void shape_tiles(Staging &plan, int cell_size) {
-  int budget =
-      (plan.parts == 2 || (plan.swap_axes && std::min(plan.width, plan.height) * cell_size > 80)
-           ? 24
-           : 16) *
-      1024 / plan.parts;
-  int unit = sector_size / std::gcd(sector_size, cell_size); // the cells in whole sectors
+  // In bytes of one image. Larger tiles pay where their runs would be short.
+  bool has_short_runs = plan.swap_axes && std::min(plan.width, plan.height) * cell_size > 80;
+  int budget = plan.parts == 2 ? 12 << 10 : has_short_runs ? 24 << 10 : 16 << 10;
+  int unit = cell_size == 3 ? vector_size : sector_size / cell_size; // of a swap's long side
   // The rows that fit, with the most padding that they can have in either image.
   auto rows_that_fit = [&](int64_t width, int64_t stride) {
     int64_t bytes = width * cell_size;
@@ -177,15 +174,12 @@ inline int bank_conflicts(int length, int place_step, int line_step) {
   return *std::max_element(turns, turns + 32);
 }
 
-// In a swap, a warp's cells span at most 256 of the narrow image, which keeps bank conflicts few.
+// The grid spans a tile's short side. In a swap, a warp lies along the axis with fewer conflicts.
 inline void place_threads(Staging &plan, int cell_size) {
   int width = plan.tile_width + plan.overlap, height = plan.tile_height;
-  plan.lines_across = !plan.swap_axes || width >= height;
-  if (!plan.swap_axes && height < 32) {
-    plan.threads_down = even_share(height, 8);
-    plan.threads_across = move_threads / plan.threads_down;
-  } else if (plan.swap_axes && width >= height) {
-    plan.threads_down = even_share(height, 64);
+  plan.lines_across = true;
+  if (plan.swap_axes ? width >= height : height < 32) {
+    plan.threads_down = even_share(height, plan.swap_axes ? 64 : 8);
     plan.threads_across = move_threads / plan.threads_down;
   } else {
     plan.threads_across = even_share(width, 64);
@@ -227,7 +221,7 @@ void launch_staged(Lane &lane, const CmPlane &from, const CmPlane &to, bool swap
       return;
     shape_tiles(plan, C::size);
   }
-  if (!in_place && plan.tile_width < plan.width && plan.to.rows.alignment() % sector_size != 0)
+  if (!in_place && (plan.to.rows.alignment() | plan.tile_width * C::size) % sector_size != 0)
     plan.overlap = divide_up(sector_size - 1, C::size);
   if (plan.tile_width + plan.overlap >= plan.width) {
     plan.tile_width = plan.width;
