@@ -100,4 +100,6 @@ def cases() -> Iterator[Case]:
     yield Case("quarter turn 8192², 2-byte cells", measure, square, 2, 0.96, CLOCKWISE)
     yield Case("half turn 8192², 2-byte cells", measure, square, 2, 0.96, HALF_TURN)
     for name, direction in (("quarter turn", CLOCKWISE), ("half turn", HALF_TURN)):
-        yield Case(f"{name} 8191², 1-byte cells, in place", measure, (8191, 8191), 1, 0.7, direction, True)
+        yield Case(
+            f"{name} 8191², 1-byte cells, in place", measure, (8191, 8191), 1, 0.7, direction, True
+        )
