@@ -276,16 +276,14 @@ void launch_temporal(Lane &lane, CmTemporalJob &job) {
   plan.backwards = !lane.is_member && job.history.frames % 2 != 0;
   if (cm_temporal_may_report(&job))
     plan.report = lane.state<map::Reports>().begin(lane, as_map(job));
-  switch (cm_type_size(job.from.type)) {
-  case 1:
-    return launch_as<uint8_t>(lane, plan);
-  case 2:
-    return launch_as<uint16_t>(lane, plan);
-  case 4:
-    return launch_as<uint32_t>(lane, plan);
-  default:
-    return launch_as<uint64_t>(lane, plan);
-  }
+  int size = cm_type_size(job.from.type);
+  auto *launch_typed = size == 1   ? launch_as<uint8_t>
+                       : size == 2 ? launch_as<uint16_t>
+                       : size == 4 ? launch_as<uint32_t>
+                                   : launch_as<uint64_t>;
+  launch_typed(lane, plan);
+  if (cm_temporal_may_report(&job))
+    lane.state<map::Reports>().end(lane, as_map(job));
 }
 
 void collect_temporal(Lane &lane, CmTemporalJob &job) {
