@@ -2,19 +2,27 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <map>
+#include <vector>
 
 namespace cm {
 namespace {
 
 struct Extent {
-  uintptr_t end;
+  uintptr_t first, end;
   const void *context;
 };
 
 struct Known {
   std::mutex lock;
-  std::map<uintptr_t, Extent> extents; // by their first byte
+  std::vector<Extent> extents; // in order, since each frame is looked up and few are allocated
+
+  // How many begin at or before an address. Without branches, which could not be predicted.
+  size_t count_until(uintptr_t address) const {
+    size_t low = 0;
+    for (size_t left = extents.size(); left > 1; left -= left / 2)
+      low += extents[low + left / 2].first <= address ? left / 2 : 0;
+    return extents.empty() || extents[low].first > address ? 0 : low + 1;
+  }
 };
 
 // Never destroyed: streaming threads may outlive main().
@@ -26,12 +34,16 @@ Known &known() {
 void remember(const CmDevice *device, const void *memory, size_t size) {
   auto first = reinterpret_cast<uintptr_t>(memory);
   std::lock_guard<std::mutex> guard(known().lock);
-  known().extents[first] = {first + size, device->context};
+  auto place = known().extents.begin() + static_cast<ptrdiff_t>(known().count_until(first));
+  known().extents.insert(place, {first, first + size, device->context});
 }
 
 void forget(const void *memory) {
+  auto first = reinterpret_cast<uintptr_t>(memory);
   std::lock_guard<std::mutex> guard(known().lock);
-  known().extents.erase(reinterpret_cast<uintptr_t>(memory));
+  size_t count = known().count_until(first);
+  if (count != 0 && known().extents[count - 1].first == first)
+    known().extents.erase(known().extents.begin() + static_cast<ptrdiff_t>(count - 1));
 }
 
 } // namespace
@@ -84,10 +96,10 @@ Allocations::Allocations(const CmDevice *device) : device_(device), guard_(known
 
 bool Allocations::reach(const void *memory, size_t size) const {
   auto first = reinterpret_cast<uintptr_t>(memory);
-  auto after = known().extents.upper_bound(first);
-  if (after == known().extents.begin())
+  size_t count = known().count_until(first);
+  if (count == 0)
     return false;
-  const Extent &extent = std::prev(after)->second;
+  const Extent &extent = known().extents[count - 1];
   return first + size <= extent.end && extent.context == device_->context;
 }
 
