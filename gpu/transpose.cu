@@ -18,7 +18,7 @@ struct Tuning {
 constexpr Tuning tuning_for(int cell_size) {
   switch (cell_size) {
   case 1:
-    return {128, 128, 128, 288};
+    return {128, 128, 128, 192};
   case 2:
   case 3:
     return {128, 64, 64, 150};

@@ -61,15 +61,14 @@ public:
           source.data + uint64_t{index} * (has_gaps ? unsigned(source.step) : sizeof(T));
       return reinterpret_cast<const T *>(has_gaps ? cell + row * source.gap : cell);
     };
-    auto address_of = [&](int i) {
-      unsigned inside = has(i) ? index(i) : 0;
-      return address(inside, lines_.width.divide(inside).quotient);
+    auto address_of = [&](unsigned index) {
+      return address(index, lines_.width.divide(index).quotient);
     };
     if (source.in_groups) {
       constexpr int piece = group * sizeof(T) > 16 ? 16 / sizeof(T) : group;
 #pragma unroll
       for (int i = 0; i < cells; i += piece) {
-        auto loaded = *reinterpret_cast<const Group<T, piece> *>(address_of(i));
+        auto loaded = *reinterpret_cast<const Group<T, piece> *>(address_of(has(i) ? index(i) : 0));
         memcpy(&values[i], &loaded, sizeof loaded);
       }
       return;
@@ -94,7 +93,7 @@ public:
       } else {
 #pragma unroll
         for (int i = first; i < first + group; i++)
-          values[i] = *address_of(i);
+          values[i] = *address_of(min(index(i), all - 1));
       }
     }
   }
