@@ -83,6 +83,7 @@ struct Strips {
 };
 
 template <typename Real>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): each choice is between the axes
 __device__ __forceinline__ void differentiate_strip(const CmFilterJob &job, const Strips &strips) {
   __shared__ Real strip[passes * strip_threads];
   auto [row, column] = strips.in_row.divide(threadIdx.x);

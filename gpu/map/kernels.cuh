@@ -95,6 +95,7 @@ __device__ void report(const S &share, const Ends &ends, unsigned invalid) {
 // Two integers saturated to T, above which stands what was `packed` before.
 template <typename T>
 __device__ unsigned pack(int low, int high, unsigned packed) {
+  // NOLINTBEGIN(bugprone-branch-clone): it does not read the instructions
   if constexpr (std::is_same_v<T, uint8_t>)
     asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(packed) : "r"(high), "r"(low));
   else if constexpr (std::is_same_v<T, int8_t>)
@@ -103,6 +104,7 @@ __device__ unsigned pack(int low, int high, unsigned packed) {
     asm("cvt.pack.sat.u16.s32 %0, %1, %2;" : "=r"(packed) : "r"(high), "r"(low));
   else
     asm("cvt.pack.sat.s16.s32 %0, %1, %2;" : "=r"(packed) : "r"(high), "r"(low));
+  // NOLINTEND(bugprone-branch-clone)
   return packed;
 }
 

@@ -55,6 +55,7 @@ public:
 
   // Cells that lie outside the frame get any value.
   template <bool has_gaps, typename T>
+  // NOLINTNEXTLINE(readability-function-cognitive-complexity): a short loop for each layout
   __device__ void load(const Source &source, T (&values)[cells]) const {
     auto address = [&](unsigned index, unsigned row) {
       const char *cell =
