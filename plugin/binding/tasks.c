@@ -40,7 +40,7 @@ static void gst_cuda_matrix_tasks_class_init(GstCudaMatrixTasksClass *klass) {
 static void gst_cuda_matrix_tasks_init(GstCudaMatrixTasks *self) {}
 
 void gst_cuda_matrix_tasks_prepare(void) {
-  g_thread_pool_set_max_unused_threads(0); /* of the pools that read files */
+  g_thread_pool_set_max_unused_threads(0); /* a fork would lose them */
   threads = gst_object_ref_sink(g_object_new(gst_cuda_matrix_tasks_get_type(), NULL));
   GST_OBJECT_FLAG_SET(threads, GST_OBJECT_FLAG_MAY_BE_LEAKED);
 }

@@ -1,6 +1,7 @@
 #include "plugin/files/ahead.h"
 
 #include "plugin/common/error.h"
+#include "plugin/common/threads.h"
 #include "plugin/files/fetch.h"
 #include "plugin/files/singles.h"
 
@@ -20,7 +21,7 @@ struct GstCudaMatrixAhead {
   const GstCudaMatrixFormat *format;
   const GstCudaMatrixTimeline *timeline;
   GstCudaMatrixDecoder *decoder;
-  GThreadPool *threads;
+  GstCudaMatrixThreads threads;
 
   GQueue fetches; /* one without a buffer is the end of the run */
   guint depth;    /* how many there should be; 0 where the next frame must wait for its turn */
@@ -42,15 +43,15 @@ GstCudaMatrixAhead *gst_cuda_matrix_ahead_new(GstBaseSrc *source, GstCudaMatrixR
                                               const GstCudaMatrixFormat *format,
                                               const GstCudaMatrixTimeline *timeline) {
   GstCudaMatrixAhead *self = g_new(GstCudaMatrixAhead, 1);
-  *self = (GstCudaMatrixAhead){source, reader, format, .timeline = timeline};
+  *self = (GstCudaMatrixAhead){source, reader, format, .timeline = timeline,
+                               .threads = {.function = run, .owner = self}};
   g_mutex_init(&self->lock);
   g_cond_init(&self->finished);
   return self;
 }
 
 void gst_cuda_matrix_ahead_free(GstCudaMatrixAhead *self) {
-  if (self->threads)
-    g_thread_pool_free(self->threads, TRUE, TRUE);
+  gst_cuda_matrix_threads_stop(&self->threads);
   g_queue_clear_full(&self->fetches, (GDestroyNotify)gst_cuda_matrix_fetch_free);
   g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
   g_mutex_clear(&self->lock);
@@ -130,14 +131,12 @@ static GstFlowReturn add_chunks(GstCudaMatrixAhead *self, gint64 position, gint6
                                  gst_cuda_matrix_reader_stamp(self->reader), fetch->buffer);
   self->depth = choose_depth(self, fetch);
   fetch->is_alone = is_first && MIN(self->depth, most) == 1;
-  if (!self->threads && !fetch->is_alone) /* exclusive, or it would hang in a forked child */
-    self->threads = g_thread_pool_new(
-        run, self, MIN(gst_cuda_matrix_crew_size(chunks->crew), MOST_FRAMES), TRUE, NULL);
+  self->threads.count = MIN(gst_cuda_matrix_crew_size(chunks->crew), MOST_FRAMES);
   g_queue_push_tail(&self->fetches, fetch);
   if (fetch->is_alone)
     run(g_steal_pointer(&fetch), self);
   else
-    g_thread_pool_push(self->threads, g_steal_pointer(&fetch), NULL);
+    gst_cuda_matrix_threads_push(&self->threads, g_steal_pointer(&fetch));
   return GST_FLOW_OK;
 }
 
