@@ -291,7 +291,9 @@ void differentiate(Lane &lane, const CmFilterJob &job) {
 }
 
 void correlate(Lane &lane, const CmFilterJob &job) {
-  launch(lane, Start::early, shareable<correlate_tile, columns>(),
+  constexpr int blocks =
+      512 / columns; // leaves 128 registers; a few more cost a sixth of the speed
+  launch(lane, Start::early, shareable<correlate_tile, columns, blocks>(),
          grid_of_tiles(job.to, part_radius), job);
 }
 
