@@ -281,7 +281,7 @@ def cases() -> Iterator[Case]:
     for dtype in ("uint8", "uint16", "float32"):
         yield Case(f"CPU, stats + profiles, {dtype}", profiles, dtype)
     yield Case("CPU, stats of 10,000 regions, 2048² uint16", many_regions)
-    yield Case("CPU, block distance, 2 × 2²⁰ uint16", blockdist, "uint16", (100, 1500), 7)
+    yield Case("CPU, block distance, 2 × 2²⁰ uint16", blockdist, "uint16", (100, 1500), 8)
     yield Case("CPU, block distance, 2 × 2²⁰ float32", blockdist, "float32", (10, 100), 8)
     yield Case("CPU, dRMSD, 10,000 float32 points in 3-D", drmsd)
     yield Case("CPU, modulo 1,000,003, float64", modulo)
