@@ -13,11 +13,13 @@ struct Purpose {
   Walk walk;
   CmType type = CM_UINT8;
   bool profiles = false, whole_lists = false;
-  int resident = 0; // blocks in a multiprocessor
+  bool shares_tiles = false; // between a region and its repeats
+  int resident = 0;          // blocks in a multiprocessor
 
   bool operator==(const Purpose &other) const {
     return walk == other.walk && type == other.type && profiles == other.profiles &&
-           whole_lists == other.whole_lists && resident == other.resident;
+           whole_lists == other.whole_lists && shares_tiles == other.shares_tiles &&
+           resident == other.resident;
   }
 };
 
@@ -34,15 +36,25 @@ inline int64_t first_column_entry(const CmRegionSet &set) {
   return divide_up(set.n_rows, 16) * 16;
 }
 
+// Whether a region is the one before it again, as in a stack of dense weights.
+inline bool is_repeat(const CmRegionSet &set, int32_t index) {
+  auto identity = [](const CmRegion &region) {
+    return std::tie(region.n_cells, region.form, region.first, region.x, region.y, region.width,
+                    region.height);
+  };
+  return set.regions[index].n_cells != 0 &&
+         identity(set.regions[index]) == identity(set.regions[index - 1]);
+}
+
 class Planner {
 public:
   Planner(const CmRegionSet &set, const Purpose &purpose, int multiprocessors)
       : set_(set), walk_(purpose.walk), profiles_(purpose.profiles),
         multiprocessors_(multiprocessors), finishers_(set.n_regions, Finisher::finish) {
-    if (!profiles_) {
+    if (!profiles_)
       set_aside_small_regions();
+    if (purpose.shares_tiles)
       set_aside_repeats();
-    }
     int64_t steps = choose_steps(purpose.type, purpose.resident);
     walk_.for_each_box(set_,
                        [&](const CmRegion &box, int32_t region) { add_box(box, region, steps); });
@@ -119,15 +131,9 @@ private:
       }
   }
 
-  // A region that is the one before it again, as in a stack of dense weights, shares its tiles.
   void set_aside_repeats() {
-    auto identity = [&](int32_t index) {
-      const CmRegion &region = set_.regions[index];
-      return std::tie(region.n_cells, region.form, region.first, region.x, region.y, region.width,
-                      region.height);
-    };
     for (int32_t index = 1; index < set_.n_regions; index++)
-      if (set_.regions[index].n_cells != 0 && identity(index) == identity(index - 1))
+      if (is_repeat(set_, index))
         repeats_.push_back(index);
     for (int32_t index : repeats_)
       give_no_tiles(index);

@@ -45,6 +45,16 @@ Pass describe(const Source &source, const CmReduceJob &job) {
   return pass;
 }
 
+// Partial totals are taken about an anchor, and serve no other.
+bool repeats_share_anchors(const CmReduceJob &job) {
+  for (int32_t index = 1; job.anchors != nullptr && index < job.regions->n_regions; index++) {
+    const CmAnchor &a = job.anchors[index - 1], &b = job.anchors[index];
+    if ((a.x != b.x || a.y != b.y || a.scale != b.scale) && is_repeat(*job.regions, index))
+      return false;
+  }
+  return true;
+}
+
 // A small frame is better off as one tile than as the two of a flat walk.
 Flatten flattening(const Pass &pass) {
   const CmView &view = pass.frame;
@@ -114,7 +124,11 @@ const CmTotals *Totals::launch(Lane &lane, const Source &source, CmReduceJob &jo
   const CmRegionSet &set = *job.regions;
   Pass pass = describe(source, job);
   Walk walk(job.view, set, flattening(pass));
-  Purpose purpose{walk, job.view.type, pass.profiles, takes_whole_lists(pass),
+  Purpose purpose{walk,
+                  job.view.type,
+                  pass.profiles,
+                  takes_whole_lists(pass),
+                  !pass.profiles && repeats_share_anchors(job),
                   resident_blocks(pass.extras())};
   bool planned = purpose == plan_.purpose;
   if (!planned)

@@ -262,17 +262,20 @@ static void choose_anchors(Trial *trial, CmReduceJob *job) {
   describe(trial, " anchors");
 }
 
-/* The whole frame, or a few runs of its rows. */
+/* The whole frame, or a few runs of its rows, which may repeat. */
 static const CmRegionSet *random_bands(Trial *trial, const CmView *view) {
   CmStatus status;
   CmRegionBuilder *builder =
       cm_region_builder_new((int32_t)view->width, (int32_t)view->height, NULL, &status);
   int count = one_in(trial, 2) ? 1 : 2 + (int)random_below(trial, 3);
   bool added = builder != NULL;
+  CmBox band = {0, 0, view->width, view->height};
   for (int i = 0; added && i < count; i++) {
-    int64_t height = count == 1 ? view->height : 1 + random_below(trial, view->height);
-    CmBox band = {0, random_below(trial, view->height - height + 1), view->width, height};
-    describe(trial, " band=%d+%d", (int)band.y, (int)height);
+    if (count > 1 && one_in(trial, 2)) {
+      band.height = 1 + random_below(trial, view->height);
+      band.y = random_below(trial, view->height - band.height + 1);
+    }
+    describe(trial, " band=%d+%d", (int)band.y, (int)band.height);
     added = cm_region_builder_add_box(builder, band, &status);
   }
   const CmRegionSet *set = added ? cm_region_builder_finish(builder, &status) : NULL;
@@ -298,6 +301,8 @@ static CmReduceJob random_job(Trial *trial, const CmView *view, bool bands) {
   job.metrics = one_in(trial, 2) ? RANDOM_OF(trial, usual) : 1 + (unsigned)random_below(trial, 63);
   if (bands && one_in(trial, 2))
     job.metrics = CM_METRIC_STATS | (job.metrics & (CM_METRIC_HISTOGRAM | CM_METRIC_PERCENTILES));
+  else if (bands && one_in(trial, 2))
+    job.metrics = CM_METRIC_MOMENTS;
   describe(trial, " metrics=0x%x", job.metrics);
   random_bounds(trial, "valid", view, &job.valid_min, &job.valid_max);
   job.has_threshold = one_in(trial, 3);
@@ -306,7 +311,7 @@ static CmReduceJob random_job(Trial *trial, const CmView *view, bool bands) {
     describe(trial, " threshold=%.17g", job.threshold);
   choose_histogram(trial, &job);
   choose_percentiles(trial, &job);
-  if (!cm_type_is_exact(view->type) && one_in(trial, 4))
+  if (!cm_type_is_exact(view->type) && (bands || one_in(trial, 4)))
     choose_anchors(trial, &job);
   return job;
 }
