@@ -30,6 +30,13 @@ __device__ Track track_of_thread(const Tile &tile) {
           cells_in_box<T>(tile, across)};
 }
 
+// Rows that go to the host leave often, since the last of them cross the link after the rest is
+// done.
+__device__ __forceinline__ int steps_in_round(const Pass &pass, const Tile &tile, int lanes) {
+  constexpr int short_round = 8;
+  return !pass.profiles ? round_steps : tile.whole_rows ? min(lanes, short_round) : lanes;
+}
+
 // Takes a thread down its track.
 template <Reading reading, bool extras, typename Tally>
 __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, const Track &track,
@@ -38,10 +45,7 @@ __device__ __forceinline__ void walk_down(const Pass &pass, const Tile &tile, co
   Feed<typename Tally::Cell, reading> feed(pass.source, tile, track, pass.passing, shared.ring);
   int lanes = min(1 << tile.log2_lanes, warp_lanes);
   int steps = (tile.height + track.pitch - 1) >> (log2_block_threads - tile.log2_lanes);
-  // Rows that go to the host leave often, since the last of them cross the link after the rest is
-  // done.
-  constexpr int short_round = 8;
-  int round = !pass.profiles ? round_steps : tile.whole_rows ? min(lanes, short_round) : lanes;
+  int round = steps_in_round(pass, tile, lanes);
   for (int first = 0; first < steps; first += round) {
     int end = min(first + round, steps), own_step = first + (lane_index() & (lanes - 1));
     Line<typename Tally::Sum> kept{};
