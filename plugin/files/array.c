@@ -163,7 +163,9 @@ GstFlowReturn gst_cuda_matrix_array_find(GstCudaMatrixReader *reader, gint64 pla
       " %s) needs %" G_GINT64_FORMAT " bytes, but only %" G_GINT64_FORMAT " are left%s",
       reader->first_frame + reader->found, reader->shape.width, reader->shape.height,
       cm_type_name(reader->shape.type), plane_span(array), present,
-      reader->options.has_type ? ". Check type, width, height and header-size" : "");
+      reader->options.has_type && !reader->format->has_signature
+          ? ". Check type, width, height and header-size"
+          : "");
   return GST_FLOW_ERROR;
 }
 

@@ -1,4 +1,4 @@
-/* Runs whose cells lie in the file as they are: .npy, headerless bytes, PGM and plain TIFF. */
+/* Runs that are one array: .npy, .npz, headerless bytes, PGM, MRC, FITS and MATLAB. */
 #pragma once
 
 #include "plugin/files/stack.h"

@@ -9,7 +9,6 @@
 static void end_run(GstCudaMatrixReader *reader) {
   g_clear_pointer(&reader->array, gst_cuda_matrix_array_free);
   g_strfreev(reader->facts.channel_names);
-  g_free(reader->facts.mask);
   gst_cuda_matrix_invalid_clear(&reader->facts.invalid);
   reader->facts = (GstCudaMatrixRunFacts){.scale = 1, .invalid = GST_CUDA_MATRIX_ALL_VALID};
   reader->first_frame += reader->n_frames;

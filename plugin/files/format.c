@@ -84,19 +84,26 @@ gboolean gst_cuda_matrix_add_marker(GstCudaMatrixReader *reader, gdouble marker,
   return range.low.u != range.high.u || gst_cuda_matrix_add_exact_marker(reader, range.low, error);
 }
 
-static guint8 *ensure_mask(GstCudaMatrixReader *reader, guint8 **mask, GError **error) {
-  gsize size = gst_cuda_matrix_shape_cells(&reader->shape);
-  if (!*mask && gst_cuda_matrix_input_allocate(&reader->input, mask, size, error))
-    memset(*mask, 0, size);
-  return *mask;
-}
-
-guint8 *gst_cuda_matrix_run_mask(GstCudaMatrixReader *reader, GError **error) {
-  return ensure_mask(reader, &reader->facts.mask, error);
-}
-
 guint8 *gst_cuda_matrix_frame_mask(GstCudaMatrixReader *reader, GError **error) {
-  return ensure_mask(reader, &reader->frame_mask, error);
+  gsize size = gst_cuda_matrix_shape_cells(&reader->shape);
+  if (!reader->frame_mask &&
+      gst_cuda_matrix_input_allocate(&reader->input, &reader->frame_mask, size, error))
+    memset(reader->frame_mask, 0, size);
+  return reader->frame_mask;
+}
+
+gdouble gst_cuda_matrix_seconds_of(gdouble time, const gchar *unit) {
+  static const struct {
+    const gchar *prefix;
+    gdouble seconds;
+  } units[] = {{"ms", 1e-3},       {"milli", 1e-3}, {"us", 1e-6}, {"µs", 1e-6},
+               {"\\u00B5s", 1e-6}, {"micro", 1e-6}, {"ns", 1e-9}, {"nano", 1e-9},
+               {"s", 1},           {"min", 60},     {"h", 3600},  {"day", 86400}};
+  for (gsize i = 0; isfinite(time) && time > 0 && i < G_N_ELEMENTS(units); i++) {
+    if (g_str_has_prefix(unit && *unit ? unit : "s", units[i].prefix))
+      return time * units[i].seconds;
+  }
+  return 0;
 }
 
 gboolean gst_cuda_matrix_add_part(GstCudaMatrixReader *reader, const gchar *path, GError **error) {

@@ -55,7 +55,6 @@ typedef struct {
   GstCudaMatrixInvalid invalid;
   gint n_markers;
   CmValue markers[GST_CUDA_MATRIX_MAX_MARKERS];
-  guint8 *mask;
   gboolean is_live; /* the format itself keeps half-written frames from its readers */
 } GstCudaMatrixRunFacts;
 
@@ -145,10 +144,13 @@ gboolean gst_cuda_matrix_add_exact_marker(GstCudaMatrixReader *reader, CmValue m
                                           GError **error);
 
 /* A byte for each cell, in packed rows and at first 0, which the format sets where the cell is
- * invalid: in every frame of the run; or, from within `read`, in the frame being read. NULL with an
- * error. The reader owns both. */
-guint8 *gst_cuda_matrix_run_mask(GstCudaMatrixReader *reader, GError **error);
+ * invalid in the frame that it reads, from within `read`. NULL with an error. The reader owns it.
+ */
 guint8 *gst_cuda_matrix_frame_mask(GstCudaMatrixReader *reader, GError **error);
+
+/* A time between frames, whose unit is named as files name it, or not at all for seconds. 0 where
+ * it is no such time. */
+gdouble gst_cuda_matrix_seconds_of(gdouble time, const gchar *unit);
 
 /* Says, from within `next`, that the file takes frames from another, so that no sink replaces that
  * one, and a glob or a folder that has both gives them once. Fails where it has given them already.

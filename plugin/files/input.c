@@ -56,11 +56,11 @@ gboolean gst_cuda_matrix_input_refuse(const GstCudaMatrixInput *input, GError **
 }
 
 static gboolean fail_with_errno(const GstCudaMatrixInput *input, GError **error, gint number) {
-  g_autofree gchar *cause = number == ENOENT ? gst_cuda_matrix_explain_missing(input->path)
-                                             : g_strdup(g_strerror(number));
+  gboolean is_missing = number == ENOENT || number == ENOTDIR;
+  g_autofree gchar *cause =
+      is_missing ? gst_cuda_matrix_explain_missing(input->path) : g_strdup(g_strerror(number));
   return fail_with(input, error, GST_RESOURCE_ERROR,
-                   number == ENOENT ? GST_RESOURCE_ERROR_NOT_FOUND : GST_RESOURCE_ERROR_READ,
-                   cause);
+                   is_missing ? GST_RESOURCE_ERROR_NOT_FOUND : GST_RESOURCE_ERROR_READ, cause);
 }
 
 gboolean gst_cuda_matrix_input_allocate(const GstCudaMatrixInput *input, gpointer memory,

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "plugin/common/error.h"
 #include "plugin/files/formats/foreign.h"
 #include "plugin/files/formats/formats.h"
 #include "plugin/files/input.h"
@@ -98,6 +99,12 @@ static gboolean is_file(const struct dirent *entry, const gchar *path) {
 static gboolean add_matches(const gchar *prefix, const gchar *pattern, GPtrArray *paths,
                             GError **error) {
   DIR *folder = opendir(*prefix ? prefix : ".");
+  if (!folder && errno == ENOENT) {
+    g_autofree gchar *name = g_filename_display_name(prefix);
+    return GST_CUDA_MATRIX_FAIL(error, RESOURCE, NOT_FOUND,
+                                "Cannot read \"%s\": No such file or directory. Check the path",
+                                name);
+  }
   if (!folder)
     return gst_cuda_matrix_input_fail(&(GstCudaMatrixInput){.path = (gchar *)prefix}, error, "%s",
                                       g_strerror(errno));
@@ -229,7 +236,8 @@ gboolean gst_cuda_matrix_location_list(GstCudaMatrixLocation *location,
     return TRUE;
   g_autofree gchar *name = g_filename_display_name(location->name);
   g_set_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
-              "Cannot read \"%s\": %s. Check the name, or set follow=true to wait for files", name,
-              is_folder ? "the folder holds no files" : "No such file, and none matches it");
+              "Cannot read \"%s\": %s. Check the name. To have matrixfilesrc wait for files, "
+              "set follow=true",
+              name, is_folder ? "the folder holds no files" : "No such file, and none matches it");
   return FALSE;
 }

@@ -31,7 +31,6 @@ GstCudaMatrixConversion gst_cuda_matrix_conversion_new(GstCudaMatrixReader *read
   gboolean flips = gst_cuda_matrix_flips_sign(reader);
   gdouble shift = flips ? facts->offset : 0;
   guint64 exact_shift = shift > 0 ? (guint64)shift : -(guint64)-shift;
-  take_mask(&facts->invalid, &values, &facts->mask);
   GstCudaMatrixConversion self = {
       .cells = flips ? values : reader->shape,
       .type = values.type,

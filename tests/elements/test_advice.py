@@ -13,6 +13,8 @@ SLIPS = {
     "matrixfilesrc location=~/a.npy ! fakesink": "write $HOME",
     "matrixfilesrc location=file:///a.npy ! fakesink": "not a URL",
     "matrixfilesrc location=a_%04d.tif ! fakesink": "write * in place of the number",
+    "matrixfilesrc location=new/*.npy ! fakesink": "Check the path",
+    "matrixfilesrc location=a.npz/data ! fakesink": "two colons",
     "matrixfilesrc location=a.h5:/data ! fakesink": "two colons",
     f"{FILE} type=uint8 width=50 height=50 header-size=1 ! fakesink": "Check type, width",
     f"{FILE} ! video/x-raw,width=9 ! fakesink": "put matrixview before the video elements",
@@ -44,6 +46,7 @@ SLIPS = {
 def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("slips")
     np.save(path / "a.npy", np.ones((2, 5, 6), np.uint8))
+    np.savez(path / "a.npz", data=np.ones((5, 6)))
     np.save(path / "turned.npy", np.ones((6, 5)))
     np.save(path / "complex.npy", np.ones((5, 6), complex))
     return path

@@ -1,4 +1,4 @@
-/* The one table of file formats: those that are read, and those that are refused by name. */
+/* The table of the formats that are read. foreign.h has those that are refused. */
 #pragma once
 
 #include "plugin/files/format.h"

@@ -73,19 +73,9 @@ gdouble gst_cuda_matrix_h5_detector_planned(GstCudaMatrixReader *reader, const H
 }
 
 static gdouble frame_time(GstCudaMatrixReader *reader, hid_t detector) {
-  static const struct {
-    const gchar *prefix;
-    gdouble seconds;
-  } units[] = {{"s", 1},        {"ms", 1e-3}, {"milli", 1e-3}, {"us", 1e-6}, {"µs", 1e-6},
-               {"micro", 1e-6}, {"ns", 1e-9}, {"nano", 1e-9},  {"min", 60}};
   g_auto(H5Handle) field = gst_cuda_matrix_h5_open(reader, detector, "frame_time", NULL);
   g_autofree gchar *unit = gst_cuda_matrix_h5_text(field, "units");
-  gdouble time = number_at(reader, detector, "frame_time");
-  for (gsize i = 0; time > 0 && i < G_N_ELEMENTS(units); i++) {
-    if (g_str_has_prefix(unit ? unit : "s", units[i].prefix))
-      return time * units[i].seconds;
-  }
-  return 0;
+  return gst_cuda_matrix_seconds_of(number_at(reader, detector, "frame_time"), unit);
 }
 
 static gboolean is_dectris(GstCudaMatrixReader *reader, const H5Detector *self,

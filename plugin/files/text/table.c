@@ -254,7 +254,7 @@ gboolean gst_cuda_matrix_table_take(GstCudaMatrixTable *table, guint column, gdo
     return GST_CUDA_MATRIX_ROW_FAIL(table, error, "\"%.40s\" in column %u is not a number",
                                     field->text, column + 1);
   note_mark(table, field); /* also of a row that began like a comment */
-  GstCudaMatrixSighting *sighting = &table->plain;
+  GstCudaMatrixFirstNumber *sighting = &table->plain;
   if (field->kind > GST_CUDA_MATRIX_FIELD_PLAIN)
     sighting = field->kind < GST_CUDA_MATRIX_FIELD_COMMA ? &table->point : &table->comma;
   if (!isnan(field->value) && sighting->line == 0) {
@@ -270,7 +270,7 @@ gboolean gst_cuda_matrix_table_take(GstCudaMatrixTable *table, guint column, gdo
 }
 
 static gboolean check_marks(const GstCudaMatrixTable *table, GError **error) {
-  const GstCudaMatrixSighting *point = &table->point, *comma = &table->comma;
+  const GstCudaMatrixFirstNumber *point = &table->point, *comma = &table->comma;
   if (comma->line && point->line)
     return GST_CUDA_MATRIX_FAIL_AT(
         &table->lines, comma->line, error,
@@ -279,7 +279,7 @@ static gboolean check_marks(const GstCudaMatrixTable *table, GError **error) {
         comma->text, point->text, point->line);
   /* Spreadsheets use semicolons or tabs where the comma is decimal and the point marks thousands;
    * but they then write no point in numbers below 1000. */
-  const GstCudaMatrixSighting *doubt = NULL;
+  const GstCudaMatrixFirstNumber *doubt = NULL;
   if (table->delimiter != ';' && comma->line && !table->commas_are_decimal)
     doubt = comma;
   if (strchr(";\t|", table->delimiter) && point->line && !table->points_are_decimal &&

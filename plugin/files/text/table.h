@@ -10,7 +10,7 @@ G_BEGIN_DECLS
 typedef struct {
   gint64 line; /* 0 for none */
   gchar text[32];
-} GstCudaMatrixSighting;
+} GstCudaMatrixFirstNumber;
 
 typedef struct {
   GstCudaMatrixLines lines;
@@ -19,7 +19,7 @@ typedef struct {
   GstCudaMatrixLineMark row_mark; /* restore `lines.at` to this to read it again */
   /* Proven, by a number such as 1.5 or 1,5 in any column. */
   gboolean points_are_decimal, commas_are_decimal;
-  GstCudaMatrixSighting plain, point, comma;
+  GstCudaMatrixFirstNumber plain, point, comma;
   /* The width of a first line that reads 0, 1, 2, ..., and what numbers were taken under it. */
   guint n_counted;
   gboolean has_later_number, has_later_plain;

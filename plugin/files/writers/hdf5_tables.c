@@ -267,6 +267,5 @@ gboolean gst_cuda_matrix_hdf5_tables_commit(GstCudaMatrixHdf5Tables *self, GErro
 
 gboolean gst_cuda_matrix_hdf5_tables_finish(GstCudaMatrixHdf5Tables *self, GError **error) {
   return gst_cuda_matrix_hdf5_tables_commit(self, error) &&
-         gst_cuda_matrix_hdf5_trim(gst_cuda_matrix_hdf5_space(self->file), error) &&
-         gst_cuda_matrix_destination_check(self->destination, error);
+         gst_cuda_matrix_hdf5_trim(gst_cuda_matrix_hdf5_space(self->file), error);
 }

@@ -36,12 +36,6 @@ gdouble gst_cuda_matrix_tiff_series_count(const GstCudaMatrixTiffSeries *series)
 
 gdouble gst_cuda_matrix_tiff_series_interval(const GstCudaMatrixTiffSeries *series, gdouble time,
                                              const gchar *unit) {
-  static const struct {
-    const gchar *prefix;
-    gdouble seconds;
-  } units[] = {{"ms", 1e-3},       {"milli", 1e-3}, {"us", 1e-6},  {"µs", 1e-6},
-               {"\\u00B5s", 1e-6}, {"micro", 1e-6}, {"ns", 1e-9},  {"s", 1},
-               {"min", 60},        {"h", 3600},     {"day", 86400}};
   gboolean has_time = FALSE, has_outer = FALSE;
   for (gint i = 0; i < series->n_axes; i++) {
     const GstCudaMatrixAxis *axis = &series->axes[i];
@@ -52,11 +46,7 @@ gdouble gst_cuda_matrix_tiff_series_interval(const GstCudaMatrixTiffSeries *seri
     else
       has_outer |= axis->kind != GST_CUDA_MATRIX_AXIS_CHANNEL;
   }
-  for (gsize i = 0; isfinite(time) && time > 0 && i < G_N_ELEMENTS(units); i++) {
-    if (g_str_has_prefix(*unit ? unit : "s", units[i].prefix))
-      return has_time && has_outer ? 0 : time * units[i].seconds;
-  }
-  return 0;
+  return has_time && has_outer ? 0 : gst_cuda_matrix_seconds_of(time, unit);
 }
 
 /* ImageJ measures c0 + c1 * stored in integer images, with signed ones stored 32768 higher. */
