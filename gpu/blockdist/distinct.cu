@@ -136,7 +136,11 @@ __device__ __forceinline__ void compare_distinct(const Comparing &job) {
 
 bool DistinctCounter::suits(const Device &gpu, const Samples &samples, int64_t most_cells) {
   const CmRegionSet &set = *samples.set;
-  bool in_pairs = samples.n_frames == 2 || (set.n_regions == 2 && set.n_cells > most_cells);
+  // Two regions of a frame must become the first tile and the second, and boxes are cut first.
+  bool in_pairs =
+      samples.n_frames == 2 ||
+      (set.n_regions == 2 && set.n_cells > most_cells &&
+       (set.regions[0].form != CM_REGION_LIST || set.regions[1].form == CM_REGION_LIST));
   return in_pairs && samples.of_one_type() && is_narrow(samples.frames[0].view.type) &&
          most_cells <= UINT16_MAX &&
          shared_bytes(2 * most_cells) <= gpu.shared_bytes - static_shared_bytes;

@@ -56,6 +56,14 @@ def test_blocks_of_ones_and_twos_as_rectangles_and_as_lists(element, tmp_path):
             assert record["mean_abs_diff"] == 1
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_few_scattered_cells_against_a_rectangle(element, order):
+    regions = [Region.cells("z", [(1, 1), (1, 1), (25, 17)]), HALVES[0]][::order]
+    texts = ["z,cells=1:1 25:17 1:1", f"{HALVES[0].name},x=0,y=0,width=13,height=18"][::order]
+    records = measure(element(regions="; ".join(texts)), FRAMES)
+    assert_records(records, [pair for frame in FRAMES for pair in between(frame, regions)])
+
+
 def test_every_pair_in_the_order_given(element):
     regions = [Region.cells("z", [(1, 1), (1, 1), (25, 17)]), *Region.grid("t", FRAMES[0], 3, 2)]
     frames = [(FRAMES[0] % 120).astype(name) for name in TYPES]
