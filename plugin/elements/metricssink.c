@@ -97,6 +97,17 @@ static GstFlowReturn take(gpointer sink, GstBuffer *frame) {
   return GST_PAD_CHAINFUNC(pad)(pad, sink, frame);
 }
 
+/* Once a flush or a stop has begun, nothing would interrupt a wait for a pipe's reader. */
+static GstFlowReturn deliver_list(GstMetricsSink *self) {
+  GstBaseSink *sink = &self->parent;
+  if (!sink->flushing)
+    return deliver(self, gst_cuda_matrix_record_writer_send);
+  GST_BASE_SINK_GET_CLASS(sink)->unlock(sink);
+  self->cut_short = !gst_cuda_matrix_record_writer_send(self->writer, NULL);
+  GST_BASE_SINK_GET_CLASS(sink)->unlock_stop(sink);
+  return GST_FLOW_FLUSHING;
+}
+
 /* With `render_list`, the base class would clip and time a whole list by its first frame. */
 static GstFlowReturn chain_list(GstPad *pad, GstObject *parent, GstBufferList *list) {
   GstMetricsSink *self = GST_METRICS_SINK(parent);
@@ -104,7 +115,7 @@ static GstFlowReturn chain_list(GstPad *pad, GstObject *parent, GstBufferList *l
   GstFlowReturn flow = gst_cuda_matrix_list_feed(list, take, self);
   GST_BASE_SINK_PREROLL_LOCK(self);
   if (self->collects && !self->failed)
-    flow = gst_cuda_matrix_flow_after(flow, deliver(self, gst_cuda_matrix_record_writer_send));
+    flow = gst_cuda_matrix_flow_after(flow, deliver_list(self));
   GST_BASE_SINK_PREROLL_UNLOCK(self);
   self->collects = FALSE;
   return flow;
