@@ -43,7 +43,7 @@ static guint finish_frames(GstCudaMatrixRing *ring, guint filled, guint share, g
   guint count = 0, oldest = ring->oldest;
   for (gsize bytes = 0; count < filled && !fills_a_batch(count, bytes); count++) {
     const GstCudaMatrixRingEntry *entry = &ring->entries[(oldest + count) % PLACES];
-    if ((count >= share && !entry->follows) ||
+    if ((count >= share && !entry->follows) || entry->came_as_list != outbox->came_as_list ||
         (count > 0 && !ring->functions->is_ready(ring->owner, entry->place)))
       break;
     for (guint ahead = 1; ring->functions->foresee && ahead <= 2 && count + ahead < filled; ahead++)
