@@ -179,12 +179,18 @@ def tables_from(
         yield stream
 
 
+def _inert(value: object) -> object:
+    """Quotes do not stop a spreadsheet from running a text as a formula; an apostrophe does."""
+    is_formula = isinstance(value, str) and value.lstrip(" \t\r\n").startswith(tuple("=+-@"))
+    return f"'{value}" if is_formula else value
+
+
 def print_rows(frames: Input, fields: str, batches: Iterable[Iterable[Record]]) -> None:
     """As print_csv(), for rows that a recipe makes of records."""
     names = [*fields.split(","), *frames.labels]
     with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as output:
-        table = csv.DictWriter(output, names, extrasaction="ignore", lineterminator="\n")
+        table = csv.DictWriter(output, names, lineterminator="\n")
         table.writeheader()
         for rows in batches:
-            table.writerows(rows)
+            table.writerows({name: _inert(row.get(name)) for name in names} for row in rows)
             output.flush()

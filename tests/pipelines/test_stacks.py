@@ -121,6 +121,12 @@ def test_each_region_has_its_own_focus(tmp_path):
     assert "Sharpest in t_0_0: frame 2\nSharpest in t_0_1: frame 1\n" in done.stderr
 
 
+def test_a_name_that_a_spreadsheet_would_run_stays_text(tmp_path):
+    saved(tmp_path / "=1+1.npy", noise(2, 8, 16))
+    done = run("focus", "*.npy", cwd=tmp_path)
+    assert done.stdout.count("'=1+1.npy") == 2
+
+
 @pytest.mark.parametrize("name", REAL)
 def test_all_three_on_a_real_stack(tmp_path, data, name, backend):
     stack, words = real_stack(data / name), [data / name, "--backend", backend]
