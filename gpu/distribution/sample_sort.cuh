@@ -1,4 +1,4 @@
-// Sorts runs of up to a million or two keys in three launches, whatever their values.
+// Sorts runs of up to longest_run() keys in three launches, whatever their values.
 #pragma once
 
 #include <vector>

@@ -161,7 +161,10 @@ def source_of(frames: object) -> Source | None:
 
 
 def launch_line(frames: Path | Source, elements: Elements, sink: Elements = "metricssink") -> str:
-    """The command that runs these elements into a sink with gst-launch-1.0, quoted for a shell."""
+    """The command that runs these elements into a sink with gst-launch-1.0, quoted for a shell.
+
+    Of a video, the frames before `first_frame` pass through the elements too, and give no rows.
+    """
     source = source_of(frames)
     if not source:
         raise TypeError("A command line reads a file or a Source, not arrays.")

@@ -88,8 +88,9 @@ static void install_properties(GObjectClass *klass) {
                            G_MAXINT, -1, at_start),
       [PROP_FRAMES_IN_FLIGHT] = g_param_spec_uint(
           "frames-in-flight", "Frames in flight",
-          "How many frames' uploads, kernels and downloads overlap; 1 uses no thread of its own", 1,
-          GST_CUDA_MATRIX_MAX_DEPTH, DEFAULT_DEPTH, at_start),
+          "How many frames' uploads, kernels and downloads overlap, and more if they are small; "
+          "1 uses no thread of its own",
+          1, GST_CUDA_MATRIX_MAX_DEPTH, DEFAULT_DEPTH, at_start),
       [PROP_THREADS] = g_param_spec_uint(
           "n-threads", "Threads",
           "CPU threads that compute a frame, or stage it for the GPU; 0 is automatic", 0,

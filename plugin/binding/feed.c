@@ -4,6 +4,7 @@
 
 #include "plugin/binding/foreign.h"
 #include "plugin/common/error.h"
+#include "plugin/files/settings.h"
 #include "plugin/memory/invalid.h"
 #include "plugin/results/meta.h"
 #include "plugin/results/origin.h"
@@ -13,7 +14,7 @@
   ((GstQueryType)GST_QUERY_MAKE_TYPE(4953, GST_QUERY_TYPE_DOWNSTREAM | GST_QUERY_TYPE_SERIALIZED))
 
 /* Muxers drop frames that have no time. This is the rate that matrixfilesrc gives an array. */
-enum { FRAME_RATE = 30 };
+enum { FRAME_RATE = GST_CUDA_MATRIX_DEFAULT_FRAMERATE };
 
 static void begin(GstCudaMatrixFeed *self) {
   if (!self->has_begun)

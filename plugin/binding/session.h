@@ -11,10 +11,10 @@ G_BEGIN_DECLS
 typedef struct GstCudaMatrixSession GstCudaMatrixSession;
 
 /* The functions that return a gint return these. */
-typedef enum {
+enum {
   GST_CUDA_MATRIX_SESSION_HAS_MESSAGES = 1,
   GST_CUDA_MATRIX_SESSION_ENDED = 2,
-} GstCudaMatrixSessionStatus;
+};
 
 /* Comes first, and returns the binding's version. */
 GST_CUDA_MATRIX_EXPORT gint gst_cuda_matrix_session_prepare(void);

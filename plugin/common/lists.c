@@ -84,11 +84,11 @@ GstFlowReturn gst_cuda_matrix_outbox_send(GstCudaMatrixOutbox *outbox) {
   return outbox->flow;
 }
 
-gboolean gst_cuda_matrix_outbox_send_event(GstCudaMatrixOutbox *outbox, GstEvent *event) {
+void gst_cuda_matrix_outbox_send_event(GstCudaMatrixOutbox *outbox, GstEvent *event) {
   if (gst_cuda_matrix_flow_goes_on(gst_cuda_matrix_outbox_send(outbox)))
-    return gst_pad_push_event(outbox->source, event);
-  gst_event_unref(event);
-  return FALSE;
+    gst_pad_push_event(outbox->source, event);
+  else
+    gst_event_unref(event);
 }
 
 GstFlowReturn gst_cuda_matrix_outbox_close(GstCudaMatrixOutbox *outbox, GstFlowReturn flow) {

@@ -51,7 +51,7 @@ GstFlowReturn gst_cuda_matrix_outbox_add(GstCudaMatrixOutbox *outbox, GstBuffer 
 GstFlowReturn gst_cuda_matrix_outbox_send(GstCudaMatrixOutbox *outbox);
 
 /* Takes a serialized event, and pushes it behind the buffers. */
-gboolean gst_cuda_matrix_outbox_send_event(GstCudaMatrixOutbox *outbox, GstEvent *event);
+void gst_cuda_matrix_outbox_send_event(GstCudaMatrixOutbox *outbox, GstEvent *event);
 
 /* For an element without a thread, as its chain function ends with `flow`: pushes all that waits,
  * makes the outbox as new, and returns what upstream is to be told. */

@@ -97,7 +97,7 @@ static gboolean decide_allocation(GstBaseSrc *source, GstQuery *query) {
     gst_query_remove_nth_allocation_pool(query, 0);
   if (gst_query_get_n_allocation_params(query) > 0)
     gst_query_parse_nth_allocation_param(query, 0, &allocator, NULL);
-  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
+  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_free);
   self->decoder = gst_cuda_matrix_decoder_new(GST_ELEMENT(self), allocator, &error);
   if (!self->decoder)
     gst_cuda_matrix_post_error(self, error);
@@ -111,7 +111,7 @@ static gboolean settle_caps(GstDectrisSrc *self, const GstCudaMatrixShape *shape
   if (self->decoder && gst_cuda_matrix_shape_equal(shape, &self->shape) && fps_n == self->fps_n &&
       fps_d == self->fps_d)
     return TRUE;
-  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
+  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_free);
   GST_OBJECT_LOCK(self);
   self->shape = *shape;
   self->fps_n = fps_n;
@@ -280,7 +280,7 @@ static gboolean start(GstBaseSrc *source) {
 static gboolean stop(GstBaseSrc *source) {
   GstDectrisSrc *self = SELF(source);
   g_clear_pointer(&self->connection, gst_cuda_matrix_stream2_disconnect);
-  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
+  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_free);
   gst_cuda_matrix_stream2_series_reset(&self->series);
   GST_OBJECT_LOCK(self);
   self->shape = (GstCudaMatrixShape){0};

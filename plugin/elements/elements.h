@@ -1,6 +1,4 @@
-/* The plugin's elements. Each file defines its own with GST_ELEMENT_REGISTER_DEFINE. Their types
- * lack the prefix GstCudaMatrix, as a default name such as "cudareduce0" is made from the type's.
- */
+/* The plugin's elements. Each file defines its own with GST_ELEMENT_REGISTER_DEFINE. */
 #pragma once
 
 #include <gst/gst.h>

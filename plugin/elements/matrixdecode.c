@@ -92,7 +92,7 @@ static gboolean settle_allocator(GstMatrixDecode *self, GError **error) {
     gst_query_parse_nth_allocation_param(query, 0, &self->pinned, NULL);
   if (!gst_cuda_matrix_is_allocator(self->pinned))
     gst_clear_object(&self->pinned);
-  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
+  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_free);
   self->decoder = gst_cuda_matrix_decoder_new(GST_ELEMENT(self), self->pinned, error);
   return self->decoder != NULL;
 }
@@ -264,7 +264,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
     }
     gst_cuda_matrix_threads_stop(&self->sealers);
     self->has_pushed = FALSE;
-    g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
+    g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_free);
     gst_clear_object(&self->pinned);
     self->coding.width = self->count = 0;
   }

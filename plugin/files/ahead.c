@@ -53,7 +53,7 @@ GstCudaMatrixAhead *gst_cuda_matrix_ahead_new(GstBaseSrc *source, GstCudaMatrixR
 void gst_cuda_matrix_ahead_free(GstCudaMatrixAhead *self) {
   gst_cuda_matrix_threads_stop(&self->threads);
   g_queue_clear_full(&self->fetches, (GDestroyNotify)gst_cuda_matrix_fetch_free);
-  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_unref);
+  g_clear_pointer(&self->decoder, gst_cuda_matrix_decoder_free);
   g_mutex_clear(&self->lock);
   g_cond_clear(&self->finished);
   g_free(self);

@@ -13,7 +13,8 @@ gboolean gst_cuda_matrix_buffer_is_exclusive(GstBuffer *buffer);
 GstBuffer *gst_cuda_matrix_buffer_wrap(GstAllocator *allocator, GstBuffer *buffer,
                                        gboolean is_pinned, GError **error);
 
-/* Takes a buffer, and returns one that keeps no upstream pool waiting. Nothing is downloaded. */
+/* Takes a buffer, and returns one that keeps no upstream pool waiting. Nothing is downloaded
+ * but a caller's own GPU array. */
 GstBuffer *gst_cuda_matrix_buffer_detach(GstBuffer *buffer);
 
 G_END_DECLS

@@ -25,7 +25,7 @@ GstCudaMatrixDecoder *gst_cuda_matrix_decoder_new(GstElement *source, GstAllocat
     gst_cuda_matrix_fail(error, &status);
     return NULL;
   }
-  GstCudaMatrixDecoder *self = g_atomic_rc_box_new0(GstCudaMatrixDecoder);
+  GstCudaMatrixDecoder *self = g_new0(GstCudaMatrixDecoder, 1);
   self->cpu = cpu;
   self->ahead = (GstCudaMatrixThreads){.function = decode_ahead, .count = cm_usable_cpus()};
   gboolean pinned = gst_cuda_matrix_is_allocator(downstream);
@@ -43,12 +43,9 @@ static void finalize(gpointer data) {
   gst_cuda_matrix_device_unref(self->cpu);
 }
 
-GstCudaMatrixDecoder *gst_cuda_matrix_decoder_ref(GstCudaMatrixDecoder *decoder) {
-  return g_atomic_rc_box_acquire(decoder);
-}
-
-void gst_cuda_matrix_decoder_unref(GstCudaMatrixDecoder *decoder) {
-  g_atomic_rc_box_release_full(decoder, finalize);
+void gst_cuda_matrix_decoder_free(GstCudaMatrixDecoder *decoder) {
+  finalize(decoder);
+  g_free(decoder);
 }
 
 gboolean gst_cuda_matrix_decoder_suits(const GstCudaMatrixFormat *format) {

@@ -16,9 +16,8 @@ typedef struct GstCudaMatrixDecoder GstCudaMatrixDecoder;
  * new decoder. `source` posts the errors of frames that other elements map. */
 GstCudaMatrixDecoder *gst_cuda_matrix_decoder_new(GstElement *source, GstAllocator *downstream,
                                                   GError **error);
-GstCudaMatrixDecoder *gst_cuda_matrix_decoder_ref(GstCudaMatrixDecoder *decoder);
-void gst_cuda_matrix_decoder_unref(GstCudaMatrixDecoder *decoder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstCudaMatrixDecoder, gst_cuda_matrix_decoder_unref)
+void gst_cuda_matrix_decoder_free(GstCudaMatrixDecoder *decoder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstCudaMatrixDecoder, gst_cuda_matrix_decoder_free)
 
 /* Whether frames of this format can stay encoded. Video whose rows are padded or whose bytes are
  * swapped cannot, and needs cm_decode_chunk(). */

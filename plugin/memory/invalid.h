@@ -5,11 +5,11 @@
  *
  *   valid-min, valid-max  doubles: a value outside them is invalid. This costs the kernels nothing,
  *                 and serves gap markers and fill values at an end of the type.
- *   mask          a GstBuffer: a bitmap of invalid cells (see bitmap.h). It is never changed once
- * it is attached, so frames share it, and readers can go by the pointer. width, height gint: the
- * size of the picture before any crop meta, and of the mask, which needs them type, components   a
- * string and a gint: the frame's sample type, and how many a pixel has guarded       a boolean: the
- * buffer was also given the guard meta
+ *   mask          a GstBuffer: a bitmap of invalid cells (see bitmap.h). It is never changed
+ *                 once it is attached, so frames share it, and readers can go by the pointer.
+ *   width, height  gints: the size of the picture before any crop meta, and of the mask.
+ *   type, components  a string and a gint: the sample type, and how many a pixel has.
+ *   guarded       a boolean: the buffer was also given the guard meta.
  *
  * Other elements copy the meta whatever they do to the pixels. The last five fields reveal that: a
  * reader fails on a frame of another type or size. The guard is empty, and tagged so that

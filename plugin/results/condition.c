@@ -249,8 +249,8 @@ static const gchar *text_of(const GstCudaMatrixCondition *condition, guint index
 }
 
 /* 0 where a value is absent. */
-static GstCudaMatrixOrder compare(const GstCudaMatrixCondition *condition,
-                                  const GstCudaMatrixNode *node, gint64 row, gint64 place) {
+static GstCudaMatrixOutcomes compare(const GstCudaMatrixCondition *condition,
+                                     const GstCudaMatrixNode *node, gint64 row, gint64 place) {
   if (condition->bindings[node->left].is_text) {
     const gchar *a = text_of(condition, node->left, row), *b = text_of(condition, node->right, row);
     return !a || !b ? 0 : g_str_equal(a, b) ? GST_CUDA_MATRIX_EQUAL : GST_CUDA_MATRIX_LESS;

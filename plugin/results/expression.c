@@ -37,7 +37,7 @@ static guint add_operand(GstCudaMatrixExpression *expression, GstCudaMatrixOpera
 }
 
 static void add_comparison(GstCudaMatrixExpression *expression, guint left,
-                           GstCudaMatrixOrder orders, guint right) {
+                           GstCudaMatrixOutcomes orders, guint right) {
   GstCudaMatrixNode node = {GST_CUDA_MATRIX_COMPARISON, orders, left, right};
   g_array_append_val(expression->nodes, node);
 }
@@ -172,10 +172,10 @@ static gboolean parse_operand(Parser *parser, guint *index) {
 }
 
 /* 0 where there is none. */
-static GstCudaMatrixOrder take_sign(Parser *parser) {
+static GstCudaMatrixOutcomes take_sign(Parser *parser) {
   static const struct {
     const gchar *symbol;
-    GstCudaMatrixOrder orders;
+    GstCudaMatrixOutcomes orders;
   } signs[] = {
       {"<=", GST_CUDA_MATRIX_LESS | GST_CUDA_MATRIX_EQUAL},
       {">=", GST_CUDA_MATRIX_GREATER | GST_CUDA_MATRIX_EQUAL},
@@ -196,7 +196,7 @@ static gboolean parse_comparison(Parser *parser) {
   guint left, right, before = 0;
   if (!parse_operand(parser, &left))
     return FALSE;
-  for (GstCudaMatrixOrder orders; (orders = take_sign(parser)); left = right) {
+  for (GstCudaMatrixOutcomes orders; (orders = take_sign(parser)); left = right) {
     if (++parser->comparisons > GST_CUDA_MATRIX_MOST_COMPARISONS)
       return GST_CUDA_MATRIX_FAIL(parser->error, RESOURCE, SETTINGS,
                                   "\"condition\" has more than %d comparisons.",

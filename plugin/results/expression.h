@@ -26,7 +26,7 @@ typedef enum {
   GST_CUDA_MATRIX_EQUAL = 1 << 1,
   GST_CUDA_MATRIX_GREATER = 1 << 2,
   GST_CUDA_MATRIX_ANY_ORDER = (1 << 3) - 1,
-} GstCudaMatrixOrder;
+} GstCudaMatrixOutcomes;
 
 typedef struct {
   gchar *field; /* NULL in a literal */
@@ -44,7 +44,7 @@ typedef enum {
 /* `left` and `right` number two operands in a comparison, and else two earlier nodes. */
 typedef struct {
   GstCudaMatrixNodeKind kind;
-  GstCudaMatrixOrder orders;
+  GstCudaMatrixOutcomes orders;
   guint left, right;
 } GstCudaMatrixNode;
 

@@ -32,7 +32,7 @@ def refusal(*arguments):
     return done.stderr
 
 
-def test_the_table_has_every_frame_and_the_command_gives_the_same(live, tmp_path, build, backend):
+def test_the_table_has_every_frame_and_the_command_gives_the_same(live, tmp_path, backend):
     stack = noise(40, 12, 16)
     np.save(path := tmp_path / 'it\'s a "run" ! $HOME.npy', stack)
     page = live(path, "--paused", "--rate", 0, "--backend", backend)

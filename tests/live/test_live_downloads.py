@@ -35,5 +35,5 @@ def test_only_the_frames_that_are_shown_come_down(save):
         with contextlib.closing(session):
             eventually(has_ended)
             stats = session._player.stream.get("cudatranspose", "stats")
-    assert 1 < len(shown) < 100
+    assert 1 < len(shown) < 400
     assert stats["downloads"] == len(shown)

@@ -111,7 +111,7 @@ def serving(*arguments):
 def test_serve_gives_every_record_to_each_client(tmp_path):
     stack = noise(30, 6, 8)
     with (
-        serving(saved(tmp_path / "a.npy", stack)) as (server, address),
+        serving(saved(tmp_path / "a.npy", stack), "framerate=10/1") as (server, address),
         socket.create_connection(address, TIMEOUT) as one,
         one.makefile() as early,
     ):

@@ -35,7 +35,7 @@ def test_a_missing_file_is_named(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["alarm", "camera", "photons", "serve"])
-def test_help_gives_the_defaults(name):
+def test_help_names_the_recipe(name):
     assert run(name, "--help").stdout.startswith(f"usage: {name} ")
 
 

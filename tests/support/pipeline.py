@@ -183,9 +183,6 @@ class Pipeline:
         taglist = call("gst_tag_list_new_from_string", "p:s", f"taglist,{tags}")
         return self.send(call("gst_event_new_tag", "p:p", taglist), **target)
 
-    def send_gap(self, pts, duration, **target):
-        return self.send(call("gst_event_new_gap", "p:QQ", pts, duration), **target)
-
     def send_custom(self, name, **target):
         """A serialized downstream event."""
         structure = call("gst_structure_new_empty", "p:s", name)

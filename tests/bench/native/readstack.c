@@ -1,5 +1,5 @@
 /* readstack FILE FRAME_BYTES THREADS: prints the sum of each uint16 frame that matrixfilesrc reads
- * from a .npy stack, and then, a line for each round, the seconds that it and that read() take. */
+ * from FILE, and then, a line for each round, the seconds that it and that read() take. */
 #include <fcntl.h>
 #include <gst/gst.h>
 #include <stdlib.h>
