@@ -4,14 +4,6 @@
 
 typedef GstCudaMatrixGrowingColumn Column;
 
-static CudaMatrixType type_named(const gchar *name) {
-  static const gchar *names[] = {"int64", "uint64", "float64", "text", "int64[]"};
-  CudaMatrixType type = CUDA_MATRIX_INT64;
-  while (type < CUDA_MATRIX_FLOAT64_ARRAY && !g_str_equal(name, names[type]))
-    type++;
-  return type;
-}
-
 void gst_cuda_matrix_columns_init(GstCudaMatrixColumns *self, GstCaps *declaration) {
   const GstStructure *structure = gst_caps_get_structure(declaration, 0);
   const GValue *fields = gst_structure_get_value(structure, "fields");
@@ -24,7 +16,8 @@ void gst_cuda_matrix_columns_init(GstCudaMatrixColumns *self, GstCaps *declarati
                                  .declaration = gst_caps_ref(declaration)};
   for (guint i = 0; i < count; i++) {
     g_string_append(g_string_append_c(heading, '\r'), gst_cuda_matrix_array_string(fields, i));
-    self->columns[i].type = type_named(gst_cuda_matrix_array_string(types, i));
+    self->columns[i].type =
+        gst_cuda_matrix_column_type_named(gst_cuda_matrix_array_string(types, i));
   }
   self->heading = g_string_free(heading, FALSE);
 }

@@ -75,19 +75,23 @@ static gint index_of(const GValue *strings, const gchar *text) {
   return -1;
 }
 
+CudaMatrixType gst_cuda_matrix_column_type_named(const gchar *name) {
+  static const gchar *const names[] = {"int64", "uint64", "float64", "text", "int64[]"};
+  CudaMatrixType type = CUDA_MATRIX_INT64;
+  while (type < CUDA_MATRIX_FLOAT64_ARRAY && !g_str_equal(names[type], name))
+    type++;
+  return type;
+}
+
 gint gst_cuda_matrix_declaration_find(const GstStructure *declaration, const gchar *field,
                                       CudaMatrixType *type) {
-  static const gchar *const names[] = {"int64", "uint64", "float64", "text", "int64[]"};
   gint column = index_of(gst_structure_get_value(declaration, "fields"), field);
   if (column < 0 || !type)
     return column;
   const GValue *types = gst_structure_get_value(declaration, "types");
   if ((guint)column >= gst_cuda_matrix_array_size(types))
     return -1;
-  const gchar *name = gst_cuda_matrix_array_string(types, (guint)column);
-  *type = CUDA_MATRIX_INT64;
-  while (*type < CUDA_MATRIX_FLOAT64_ARRAY && !g_str_equal(names[*type], name))
-    ++*type;
+  *type = gst_cuda_matrix_column_type_named(gst_cuda_matrix_array_string(types, (guint)column));
   return column;
 }
 

@@ -48,4 +48,7 @@ gboolean gst_cuda_matrix_require_region(const GValue *declarations, const gchar 
 gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *element,
                                        const gchar *field, CudaMatrixType *type, GError **error);
 
+/* Of an item of a declaration's `types`. */
+CudaMatrixType gst_cuda_matrix_column_type_named(const gchar *name);
+
 G_END_DECLS
