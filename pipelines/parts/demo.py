@@ -27,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--table", type=Path, help="save every record: CSV as .csv, HDF5 as .h5, else JSON Lines")
     add("--picture", type=Path, help="save a PNG of one frame; or, as .webm, a film of all")
     add("--frame", type=int, help="the frame of the PNG: a file's first, the scene's last")
-    add("--backend", choices=["auto", "cuda", "cpu"], default="auto")
+    parser.add_backend()
     arguments = parser.parse()
     table, picture = arguments.table, arguments.picture
     kind = picture and picture.suffix.lower()

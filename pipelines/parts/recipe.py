@@ -38,6 +38,9 @@ class Parser(argparse.ArgumentParser):
             "properties", nargs="*", metavar="NAME=VALUE", help="for matrixfilesrc: first-frame=9"
         )
 
+    def add_backend(self) -> None:
+        self.add_argument("--backend", choices=["auto", "cuda", "cpu"], default="auto")
+
     def add_camera(self, default: str | None = None) -> None:
         choose = self.add_mutually_exclusive_group().add_argument
         choose("--device", help="a Video4Linux camera, such as /dev/video0")
@@ -94,7 +97,7 @@ class Parser(argparse.ArgumentParser):
 
 def parser_for(description: str | None) -> Parser:
     parser = Parser(description)
-    parser.add_argument("--backend", choices=["auto", "cuda", "cpu"], default="auto")
+    parser.add_backend()
     parser.add_argument("--show", action="store_true", help="also print the pipeline, on stderr")
     return parser
 
