@@ -11,7 +11,6 @@ import signal
 import struct
 import subprocess
 import termios
-import time
 
 import numpy as np
 import pytest
@@ -28,6 +27,7 @@ from support import (
     run,
     run_program,
 )
+from support.recordings import wait_until
 
 FRAME = np.array([[1, 2, 3], [4, 5, 6]], np.uint8)
 VIDEO = "videotestsrc num-buffers={} ! video/x-raw,format=GRAY8,width=64,height=48 ! cudareduce"
@@ -42,13 +42,6 @@ def write(path, settings="", items=(FRAME, FRAME + 1), measuring="cudareduce nam
             pipeline.push(item)
         pipeline.finish()
     return path.read_text()
-
-
-def wait_until(check):
-    deadline = time.monotonic() + 30
-    while not check():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 @pytest.fixture
