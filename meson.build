@@ -11,6 +11,8 @@ root = include_directories('.')
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fvisibility=hidden',
   '-Wno-unused-parameter', '-Wshadow', language: ['c', 'cpp'])
 add_project_arguments('-Wmissing-prototypes', '-Wvla', language: 'c')
+# A small frame makes hundreds of short calls into GStreamer and GLib.
+add_project_arguments(cc.get_supported_arguments('-fno-plt'), language: 'c')
 
 libm = cc.find_library('m')
 threads = dependency('threads')

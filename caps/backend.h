@@ -104,7 +104,7 @@ struct CmBackend {
    * has been waited for. Asks no driver. */
   bool (*has_finished)(CmLane *member);
 
-  /* Optional: the device and pinned bytes that a lane, of a group or not, holds as scratch. */
+  /* On every back end: the bytes that a lane, of a group or not, holds as scratch. */
   size_t (*scratch_size)(CmLane *lane);
 };
 

@@ -13,19 +13,12 @@
 #define CM_END_DECLS
 #endif
 
-/* A formula that both back ends compile, so that it stands once. */
+/* A formula that both back ends compile, so that it stands once. Neither fuses a product with a sum
+ * unless it says fma(). */
 #ifdef __CUDACC__
 #define CM_SHARED static inline __host__ __device__
 #else
 #define CM_SHARED static inline
-#endif
-
-/* One rounded product, never contracted with a following sum. Host code is compiled with
- * -ffp-contract=off. */
-#ifdef __CUDA_ARCH__
-#define CM_PRODUCT(a, b) __dmul_rn(a, b)
-#else
-#define CM_PRODUCT(a, b) ((a) * (b))
 #endif
 
 __extension__ typedef __int128 CmInt128;

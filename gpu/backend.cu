@@ -58,13 +58,13 @@ void describe(Device &device) {
     device.multiprocessors =
         static_cast<int>(std::clamp<long>(strtol(cap, nullptr, 10), 1, device.multiprocessors));
   device.shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  device.architecture = 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
+  int architecture = 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
                         attribute(cudaDevAttrComputeCapabilityMinor);
 
   cudaFuncAttributes probe;
   if (cudaFuncGetAttributes(&probe, probe_kernel) != cudaSuccess)
     fail(CM_ERROR_DEVICE, "this build has no code for the %s (%s); add %d to -Darchitectures",
-         device.name, cudaGetErrorString(cudaGetLastError()), device.architecture);
+         device.name, cudaGetErrorString(cudaGetLastError()), architecture);
   device.compiled_for = probe.ptxVersion;
 }
 

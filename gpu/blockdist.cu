@@ -87,7 +87,7 @@ public:
 
     Samples samples{&set, pairs.across_frames ? 2 : 1, {}};
     for (int frame = 0; frame < samples.n_frames; frame++)
-      samples.frames[frame] = store_.source(lane, frame == 0 ? job.view : job.earlier, set,
+      samples.frames[frame] = lane.state<StoreCopy>().source(lane, frame == 0 ? job.view : job.earlier, set,
                                             job.valid_min, job.valid_max);
     bool countable = Counter::suits(samples);
     if (DistinctCounter::suits(lane.gpu(), samples, most_cells(set)) &&
@@ -150,7 +150,6 @@ private:
 
   uint64_t serial_ = 0;
   int64_t most_cells_ = 0;
-  StoreCopy store_;
   Counter counter_;
   DistinctCounter distinct_;
   Sorter sorter_;

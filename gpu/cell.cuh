@@ -3,6 +3,7 @@
 
 #include <cuda_fp16.h>
 
+#include <algorithm>
 #include <type_traits>
 
 #include "caps/view.h"
@@ -74,8 +75,20 @@ __device__ T load_cell(const CmView &view, int64_t x, int64_t y) {
     return stored;
 }
 
+// Into the L2 cache.
+__device__ inline void prefetch(const void *address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 __host__ __device__ constexpr int64_t divide_up(int64_t count, int64_t size) {
   return (count + size - 1) / size;
+}
+
+// The size of the fewest equal parts of `total` that are no larger than `most`.
+inline int64_t even_part(int64_t total, int64_t most) {
+  return divide_up(total, divide_up(total, std::max<int64_t>(most, 1)));
 }
 
 } // namespace cm

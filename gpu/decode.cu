@@ -1,4 +1,5 @@
 // Encoded frames: a warp for each block of LZ4, and a thread for each eight packed pixels.
+#include "gpu/cell.cuh"
 #include "gpu/decode/lz4.cuh"
 #include "gpu/decode/unshuffle.cuh"
 #include "gpu/launch.cuh"
@@ -21,7 +22,7 @@ __device__ __forceinline__ bool fetch_and_decode(const lz4::Range<const uint8_t>
   __shared__ uint4 staged[per_lane * lz4::lanes];
   if (in.end > sizeof staged) {
     for (uint32_t at = threadIdx.x * line; at < in.end; at += lz4::lanes * line)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(in.base + at));
+      prefetch(in.base + at);
     return lz4::decode(in, out);
   }
   uint4 vectors[per_lane] = {};

@@ -10,8 +10,11 @@ thread_local Lane *lane_in_scope;
 
 } // namespace
 
-LaneScope::LaneScope(Lane &lane)
-    : context_(lane.device), outer_(std::exchange(lane_in_scope, &lane)) {}
+LaneScope::LaneScope(Lane &lane) : outer_(lane_in_scope) {
+  if (!lane.is_member)
+    context_.emplace(lane.device);
+  lane_in_scope = &lane;
+}
 
 LaneScope::~LaneScope() {
   lane_in_scope = outer_;

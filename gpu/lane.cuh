@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "caps/ops/list.h"
@@ -13,8 +14,7 @@ namespace cm {
 struct Device : CmDevice {
   int multiprocessors;
   int shared_bytes; // the most that one block can opt in to
-  int architecture; // 90 for compute capability 9.0
-  int compiled_for; // the same of the code that it runs, which may be older
+  int compiled_for; // of the code that it runs: 90 for compute capability 9.0
 };
 
 // The most that a kernel with dynamic shared memory may declare besides.
@@ -128,7 +128,8 @@ private:
   std::vector<Kept> kept_;
 };
 
-// Makes a lane's context current, and the lane the source of this thread's scratch.
+// Makes a lane the source of this thread's scratch, and its context current. A member only records,
+// and needs no context: an operation that calls CUDA itself opens a ContextScope.
 class LaneScope {
 public:
   explicit LaneScope(Lane &lane);
@@ -137,7 +138,7 @@ public:
   ~LaneScope();
 
 private:
-  ContextScope context_;
+  std::optional<ContextScope> context_;
   Lane *outer_;
 };
 

@@ -32,7 +32,7 @@ __device__ uint32_t open_tally(const Ledger &ledger, bool kept, const Stretch &r
 }
 
 __device__ __forceinline__ void choose_objects(const Ledger &ledger) {
-  follow_predecessor();
+  take_turn();
   const Forest &forest = ledger.forest;
   const int64_t count = forest.is_whole() ? forest.progress->stretches : 0;
   uint32_t unlisted = 0, cells = 0;
@@ -84,7 +84,7 @@ struct Report {
 // A warp writes each object to its place in host memory, all of it at once.
 __device__ __forceinline__ void deliver(const Ledger &ledger, Report *report, CmObject *objects) {
   __shared__ CmObject staged[warps];
-  follow_predecessor();
+  take_turn();
   if (blockIdx.x == 0 && threadIdx.x == 0)
     report->progress = *ledger.forest.progress;
   const int64_t count = ledger.is_whole() ? ledger.forest.progress->objects : 0;

@@ -43,9 +43,11 @@ private:
   // How many blocks of a kernel the device holds at once.
   int64_t capacity(Lane &lane, const Entries &kernel) {
     int &blocks = resident_[kernel.alone];
-    if (blocks == 0)
+    if (blocks == 0) {
+      ContextScope scope(lane.device);
       check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.alone, pair_threads, 0),
             "size a grid");
+    }
     return int64_t{blocks} * lane.gpu().multiprocessors;
   }
 

@@ -17,10 +17,10 @@ __device__ const T *array_of(const CmRadialJob &job, int index) {
   return static_cast<const T *>(job.plan.arrays[index].data);
 }
 
-__device__ void prefetch(const void *memory, int64_t bytes) {
+__device__ void prefetch_all(const void *memory, int64_t bytes) {
 #pragma unroll 1
   for (int64_t at = int64_t{threadIdx.x} * line_bytes; at < bytes; at += threads * line_bytes)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(memory) + at));
+    prefetch(static_cast<const char *>(memory) + at);
 }
 
 // One thread's cells of a tile: every few rows of a column. Past the frame's edge it repeats the
@@ -139,11 +139,11 @@ __device__ __forceinline__ void sum_lists(const CmRadialJob &job, CmRadialSums *
   const CmRadialTile tile = array_of<CmRadialTile>(job, CM_RADIAL_TILES)[blockIdx.x];
   const CmRadialList *lists = array_of<CmRadialList>(job, CM_RADIAL_LISTS) + tile.first_list;
   load_tile(job, loaded, [&] {
-    prefetch(lists, int64_t{tile.n_lists} * sizeof(CmRadialList));
-    prefetch(array_of<uint4>(job, CM_RADIAL_CELLS) + tile.first_strand,
+    prefetch_all(lists, int64_t{tile.n_lists} * sizeof(CmRadialList));
+    prefetch_all(array_of<uint4>(job, CM_RADIAL_CELLS) + tile.first_strand,
              int64_t{tile.n_strands} * sizeof(uint4));
     if (split)
-      prefetch(array_of<uint4>(job, CM_RADIAL_SHARES) + 2 * size_t{tile.first_strand},
+      prefetch_all(array_of<uint4>(job, CM_RADIAL_SHARES) + 2 * size_t{tile.first_strand},
                2 * int64_t{tile.n_strands} * sizeof(uint4));
   });
   __syncthreads();

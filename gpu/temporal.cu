@@ -4,6 +4,7 @@
 
 #include "gpu/launch.cuh"
 #include "gpu/temporal/frames.cuh"
+#include "gpu/walk/value.cuh"
 
 namespace cm {
 namespace {
@@ -220,27 +221,13 @@ Kernel<Plan> adding_kernel(const Plan &plan) {
     return {};
 }
 
-// Of the cell that a bound of a range is. A bound of zero lets both zeros in.
-template <typename Bits>
-uint64_t key_of_bound(const Plan &plan, CmValue bound, double zero) {
-  if (cm_type_is_float(plan.job.from.type)) {
-    bound.f = bound.f == 0 ? zero : bound.f;
-    if (sizeof(Bits) == 2) {
-      bound.u = cm_half_from_double(bound.f);
-    } else if (sizeof(Bits) == 4) {
-      auto single = static_cast<float>(bound.f);
-      uint32_t word = 0;
-      memcpy(&word, &single, sizeof word);
-      bound.u = word;
-    }
-  }
-  return key_of(plan.order, static_cast<Bits>(bound.u));
-}
-
 template <typename Bits>
 void launch_as(Lane &lane, Plan plan) {
-  plan.valid_min = key_of_bound<Bits>(plan, plan.job.valid.low, -0.0);
-  plan.valid_max = key_of_bound<Bits>(plan, plan.job.valid.high, 0.0);
+  auto key_of_bound = [&](CmValue bound, double zero) {
+    return key_of(plan.order, static_cast<Bits>(bits_of_bound(plan.job.from.type, bound, zero)));
+  };
+  plan.valid_min = key_of_bound(plan.job.valid.low, -0.0);
+  plan.valid_max = key_of_bound(plan.job.valid.high, 0.0);
   Kernel<Plan> kernel =
       plan.squares ? adding_kernel<Bits, true>(plan) : adding_kernel<Bits, false>(plan);
   if (plan.method == CM_BY_KEYS)

@@ -28,7 +28,7 @@ typedef struct {
 
 CM_SHARED bool cm_dispersion_stands_out(const CmDispersion *test, CmWindowSums window,
                                         double value) {
-  double excess = CM_PRODUCT(window.count, value) - window.sum;
+  double excess = window.count * value - window.sum;
   /* The root of a negative sum is NaN, which no excess is above. */
   return excess > test->sigma_strong * sqrt(test->gain * window.sum * window.count);
 }
@@ -37,8 +37,8 @@ CM_SHARED bool cm_dispersion_varies(const CmDispersion *test, CmWindowSums windo
   if (window.count < 2)
     return false;
   double freedom = window.count - 1;
-  double allowed = freedom + CM_PRODUCT(test->sigma_background, sqrt(2 * freedom));
-  return CM_PRODUCT(window.count, window.squares) - CM_PRODUCT(window.sum, window.sum) >
+  double allowed = freedom + test->sigma_background * sqrt(2 * freedom);
+  return window.count * window.squares - window.sum * window.sum >
          test->gain * window.sum * allowed;
 }
 

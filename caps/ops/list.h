@@ -7,8 +7,7 @@
  *   check_NAME()       its reference, in tests/kernels/NAME.c
  *   NAME_stages        its elements for the contract suite, in tests/contract/ops/NAME.c
  *
- * The contract suite wants its element too, in tests/contract/ops/NAME.c. A job that gets no
- * results is const. */
+ * A job that gets no results is const. */
 #pragma once
 
 #include "caps/ops/beam.h"

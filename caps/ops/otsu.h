@@ -59,7 +59,7 @@ CM_SHARED double cm_otsu_score(CmOtsuClass lower, CmOtsuClass all) {
   if (lower.count == 0 || lower.count == all.count)
     return 0;
   CmUint128 exact = (CmUint128)all.sum * lower.count - (CmUint128)lower.sum * all.count;
-  double apart = CM_PRODUCT((double)(uint64_t)(exact >> 64), 0x1p64) + (double)(uint64_t)exact;
+  double apart = (double)(uint64_t)(exact >> 64) * 0x1p64 + (double)(uint64_t)exact;
   return apart * apart / (double)(lower.count * (all.count - lower.count));
 }
 
@@ -69,8 +69,8 @@ CM_SHARED CmValue cm_otsu_level(const CmOtsuBins *bins, int32_t bin) {
   if (!cm_type_is_float(bins->type)) {
     level.u += ((uint64_t)(bin + 1) << bins->shift) - 1;
   } else if (bins->min.f != bins->max.f) {
-    double middle = CM_PRODUCT(cm_bins_edge(&bins->edges, bin), 0.5) +
-                    CM_PRODUCT(cm_bins_edge(&bins->edges, bin + 1), 0.5);
+    double middle = cm_bins_edge(&bins->edges, bin) * 0.5 +
+                    cm_bins_edge(&bins->edges, bin + 1) * 0.5;
     level.f = fmin(bins->edges.single ? (double)(float)middle : middle, bins->max.f);
   }
   return level;

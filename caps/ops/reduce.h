@@ -126,7 +126,7 @@ typedef struct {
 } CmRank;
 
 CM_SHARED CmRank cm_percentile_rank(double percentile, int64_t count) {
-  double position = CM_PRODUCT((double)(count - 1), percentile / 100);
+  double position = (double)(count - 1) * (percentile / 100);
   int64_t below = (int64_t)position;
   CmRank rank = {below, below + 1 < count ? below + 1 : below, position - (double)below};
   return rank;

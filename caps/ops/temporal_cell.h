@@ -52,7 +52,7 @@ CM_SHARED CmNumber cm_number_of_bits(const CmTemporalPlan *plan, int size, uint6
   else if (size < 8)
     number.value = size < 4 ? (double)(int32_t)whole : (double)(int64_t)whole;
   else
-    number.value = cm_two_sum(CM_PRODUCT((double)(int64_t)(whole >> 32), 0x1p32),
+    number.value = cm_two_sum((double)(int64_t)(whole >> 32) * 0x1p32,
                               (double)(uint32_t)bits, &number.rest);
   return number;
 }
@@ -71,20 +71,20 @@ CM_SHARED bool cm_has_rest(CmType type) {
 
 /* Returns the result. A background that is not finite starts from the next valid value. */
 CM_SHARED double cm_background_step(double *background, double value, double alpha) {
-  double old = *background, difference = value - old, moved = old + CM_PRODUCT(alpha, difference);
+  double old = *background, difference = value - old, moved = old + alpha * difference;
   *background = !(fabs(old) < INFINITY) ? value : isnan(value) ? old : moved;
   return difference;
 }
 
 /* `spread` is count * sum(x^2) - sum(x)^2. */
 CM_SHARED double cm_variance_of(double spread, double count, int ddof) {
-  double variance = (spread < 0 ? 0 : spread) / CM_PRODUCT(count, count - ddof);
+  double variance = (spread < 0 ? 0 : spread) / (count * (count - ddof));
   return count > ddof ? variance : NAN;
 }
 
 CM_SHARED double cm_wide_spread(int64_t sum, uint64_t squares, uint32_t count) {
   CmUint128 spread = (CmUint128)squares * count - (CmUint128)((CmInt128)sum * sum);
-  return CM_PRODUCT((double)(uint64_t)(spread >> 64), 0x1p64) + (double)(uint64_t)spread;
+  return (double)(uint64_t)(spread >> 64) * 0x1p64 + (double)(uint64_t)spread;
 }
 
 /* The sum of a cell's values; or the sums of their distances from one of them, the pivot, and of
@@ -119,13 +119,13 @@ CM_SHARED void cm_moments_add(CmMoments *moments, CmMomentKind kind, CmNumber nu
   bool valid = !isnan(number.value);
   double term = kind.squares ? cm_number_difference(number, pivot, kind.has_rest) : number.value;
   term = valid ? term : 0;
-  double signed_term = CM_PRODUCT(sign, term), square = CM_PRODUCT(signed_term, term);
+  double signed_term = sign * term, square = signed_term * term;
   cm_long_sum_add(parts + CM_MOMENT_SUM, signed_term);
   if (kind.squares) {
     cm_long_sum_add(parts + CM_MOMENT_SQUARES, square);
     cm_long_sum_add(parts + CM_MOMENT_SQUARES, fma(signed_term, term, -square));
   } else if (kind.has_rest) {
-    cm_long_sum_add(parts + CM_MOMENT_SUM, valid ? CM_PRODUCT(sign, number.rest) : 0);
+    cm_long_sum_add(parts + CM_MOMENT_SUM, valid ? sign * number.rest : 0);
   }
 }
 
@@ -142,8 +142,8 @@ CM_SHARED void cm_moments_enter(CmMoments *moments, CmMomentKind kind, CmNumber 
 
 CM_SHARED double cm_moments_spread(const CmMoments *moments, double count) {
   const double *sum = moments->parts + CM_MOMENT_SUM, *squares = moments->parts + CM_MOMENT_SQUARES;
-  double first = CM_PRODUCT(count, squares[CM_HIGH]);
-  double second = CM_PRODUCT(sum[CM_HIGH], sum[CM_HIGH]);
+  double first = count * squares[CM_HIGH];
+  double second = sum[CM_HIGH] * sum[CM_HIGH];
   double of_first = fma(count, squares[CM_LOW], fma(count, squares[CM_HIGH], -first));
   double of_second =
       fma(sum[CM_HIGH] + sum[CM_HIGH], sum[CM_LOW], fma(sum[CM_HIGH], sum[CM_HIGH], -second));
@@ -158,8 +158,8 @@ CM_SHARED bool cm_moments_are_stale(const CmMoments *moments, CmMomentKind kind,
   if (!kind.squares)
     return !(sum[CM_LOST] <= 0x1p-60 * fabs(sum[CM_HIGH]));
   double spread = cm_moments_spread(moments, count);
-  double doubt = CM_PRODUCT(count, squares[CM_LOST]) +
-                 CM_PRODUCT(2 * fabs(sum[CM_HIGH]) + sum[CM_LOST], sum[CM_LOST]);
+  double doubt = count * squares[CM_LOST] +
+                 (2 * fabs(sum[CM_HIGH]) + sum[CM_LOST]) * sum[CM_LOST];
   double reach = 16 * spread + (kind.has_rest ? 0x1p22 * count : 0);
   return !((doubt <= 0x1p-50 * spread) & (squares[CM_HIGH] <= reach));
 }

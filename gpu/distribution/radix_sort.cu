@@ -6,6 +6,7 @@ namespace cm {
 
 uint32_t *radix_sort(Lane &lane, uint32_t *keys, uint32_t *spare,
                      const std::vector<int64_t> &starts, int bits, Scratch &work) {
+  ContextScope scope(lane.device);
   // CUB takes a pass for each byte, and mostly ends here. It does not promise to.
   uint32_t *result = bits / 8 % 2 == 0 ? keys : spare;
   for (size_t sample = 0; sample + 1 < starts.size(); sample++) {

@@ -53,12 +53,12 @@ __device__ Group<T> load_group(const T *cells) {
 template <typename T>
 __device__ unsigned sum_columns(const CmFilterJob &job, bool at_once, int64_t x, int64_t top,
                                 Group<SumOf<T>> &sums) {
-  Bounds<T> bounds(job.valid);
+  Bounds<Number<T>> bounds(job.valid);
   unsigned invalid = 0;
   auto add = [&](const Group<T> &cells) {
 #pragma unroll
     for (int k = 0; k < group; k++)
-      sums.of[k] += static_cast<SumOf<T>>(static_cast<typename Bounds<T>::Number>(cells.of[k]));
+      sums.of[k] += static_cast<SumOf<T>>(static_cast<Number<T>>(cells.of[k]));
     if (!job.valid.everything) {
 #pragma unroll
       for (int k = 0; k < group; k++)
@@ -224,7 +224,7 @@ __device__ __forceinline__ void bin_cells(const CmFilterJob &job, const Divisor 
   }
   SumOf<T> sums[bins] = {};
   unsigned invalid = 0;
-  Bounds<T> bounds(job.valid);
+  Bounds<Number<T>> bounds(job.valid);
   follow_predecessor();
 #pragma unroll 1
   for (int v = 0; v < job.size; v++) {
@@ -236,7 +236,7 @@ __device__ __forceinline__ void bin_cells(const CmFilterJob &job, const Divisor 
         cells[bin] = load_cell<T>(corners[bin], u, v);
 #pragma unroll
       for (int bin = 0; bin < bins; bin++)
-        sums[bin] += static_cast<SumOf<T>>(static_cast<typename Bounds<T>::Number>(cells[bin]));
+        sums[bin] += static_cast<SumOf<T>>(static_cast<Number<T>>(cells[bin]));
       if (!job.valid.everything) {
 #pragma unroll
         for (int bin = 0; bin < bins; bin++)

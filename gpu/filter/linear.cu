@@ -189,7 +189,7 @@ __device__ __forceinline__ void differentiate_fours(const CmView &from, const Cm
   // The L2 cache is coherent, so it can fill while the last kernel ends.
 #pragma unroll
   for (int i = 0; i < band; i++)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(cell_of<T>(from, x, min(top + i, last))));
+    prefetch(cell_of<T>(from, x, min(top + i, last)));
   follow_predecessor();
   if (top > last)
     return;

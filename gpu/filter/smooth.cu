@@ -145,11 +145,11 @@ __device__ void read_weighted(const CmFilterJob &job, int64_t x, const int (&ys)
                               double2 (&result)[N]) {
   with_cell_type(job.from.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
-    typename Bounds<T>::Number cells[N];
+    Number<T> cells[N];
 #pragma unroll
     for (int i = 0; i < N; i++)
       cells[i] = load_cell<T>(job.from, x, ys[i]);
-    Bounds<T> bounds(job.valid);
+    Bounds<Number<T>> bounds(job.valid);
 #pragma unroll
     for (int i = 0; i < N; i++)
       result[i] = bounds.hold(cells[i]) ? double2{static_cast<double>(cells[i]), 1} : double2{};

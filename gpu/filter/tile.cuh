@@ -6,6 +6,7 @@
 #include "gpu/cell.cuh"
 #include "gpu/follow.cuh"
 #include "gpu/launch.cuh"
+#include "gpu/walk/value.cuh"
 
 namespace cm::filter {
 
@@ -81,19 +82,6 @@ struct alignas(16) Rows {
   }
 };
 
-// Tells the valid cells of a type, of which float16 is compared as float.
-template <typename T>
-struct Bounds {
-  using Number = std::conditional_t<std::is_same_v<T, __half>, float, T>;
-  Number low, high;
-
-  __device__ explicit Bounds(const CmRange &valid)
-      : low(is_float<T> ? static_cast<Number>(valid.low.f) : static_cast<Number>(valid.low.i)),
-        high(is_float<T> ? static_cast<Number>(valid.high.f) : static_cast<Number>(valid.high.i)) {}
-
-  __device__ bool hold(Number cell) const { return cell >= low && cell <= high; }
-};
-
 // The type of the results of cells of type T.
 template <typename T>
 using RealOf = std::conditional_t<sizeof(T) <= 2 || std::is_same_v<T, float>, float, double>;
@@ -107,17 +95,16 @@ __device__ RowBits<N> read_reals(const CmFilterJob &job, Real blank, Real (&valu
   with_cell_type(job.from.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     if constexpr (any_type || std::is_same_v<RealOf<T>, Real>) {
-      using Number = typename Bounds<T>::Number;
       T cells[N];
       load(cells);
 #pragma unroll
       for (int i = 0; i < N; i++)
-        values[i] = static_cast<Real>(static_cast<Number>(cells[i]));
+        values[i] = static_cast<Real>(static_cast<Number<T>>(cells[i]));
       if (!job.valid.everything) {
-        Bounds<T> bounds(job.valid);
+        Bounds<Number<T>> bounds(job.valid);
 #pragma unroll
         for (int i = 0; i < N; i++)
-          invalid |= RowBits<N>{!bounds.hold(static_cast<Number>(cells[i]))} << i;
+          invalid |= RowBits<N>{!bounds.hold(static_cast<Number<T>>(cells[i]))} << i;
       }
     }
   });

@@ -76,9 +76,12 @@ void Channel::send_transfers(const Level &level) {
   }
   if (copies_.empty())
     return;
-  gather(device_, stream_, copies_);
+  // Kernels await their predecessor before they read a frame, but not before they read their plans.
+  bool is_one_frame = copies_.size() == 1 && level.transfers.size() == 1 &&
+                      !level.transfers[0].is_recorded && copies_[0].from != nullptr;
+  bool by_kernel = gather(device_, stream_, copies_);
+  just_launched_ = is_one_frame && by_kernel ? level.transfers[0].record : nullptr;
   copies_.clear();
-  just_launched_ = nullptr;
 }
 
 void Channel::send_launch(const Sharing &sharing) {

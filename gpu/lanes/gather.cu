@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gpu/lanes/allocations.cuh"
+#include "gpu/launch.cuh"
 
 namespace cm {
 namespace {
@@ -16,8 +17,9 @@ struct Run {
   size_t bytes;
 };
 
+template <int room>
 struct Runs {
-  Run each[most_runs];
+  Run each[room];
 };
 
 // Returns the bytes that whole units cover.
@@ -44,8 +46,10 @@ __host__ __device__ bool is_aligned(const Run &run, size_t unit) {
 }
 
 // A row of blocks for each run. Few blocks fill the link, and leave the device to other streams.
-__global__ void __launch_bounds__(threads) move_runs(const __grid_constant__ Runs runs) {
+template <int room>
+__global__ void __launch_bounds__(threads) move_runs(const __grid_constant__ Runs<room> runs) {
   const Run &run = runs.each[blockIdx.y];
+  admit_successor();
   unsigned moved = is_aligned(run, sizeof(uint4))      ? move_units<uint4>(run)
                    : is_aligned(run, sizeof(uint32_t)) ? move_units<uint32_t>(run)
                                                        : move_units<char>(run);
@@ -54,15 +58,17 @@ __global__ void __launch_bounds__(threads) move_runs(const __grid_constant__ Run
     run.to[rest] = run.from != nullptr ? run.from[rest] : char{0};
 }
 
+// Room for many runs makes a launch a microsecond longer.
+template <int room>
 void launch_runs(const Stream &stream, const Run *first, unsigned count) {
-  Runs runs;
+  Runs<room> runs;
   size_t longest = 1;
   for (unsigned i = 0; i < count; i++) {
     runs.each[i] = first[i];
     longest = std::max(longest, first[i].bytes);
   }
   auto blocks = std::min<int64_t>((longest + block_bytes - 1) / block_bytes, most_blocks / count);
-  stream.launch({{reinterpret_cast<const void *>(move_runs)},
+  stream.launch({{reinterpret_cast<const void *>(move_runs<room>)},
                  {blocks, threads, 0, count},
                  Start::in_turn,
                  sizeof runs},
@@ -134,7 +140,7 @@ Sorted sort_copies(const CmDevice *device, const std::vector<CmCopy> &copies) {
 
 } // namespace
 
-void gather(const CmDevice *device, const Stream &stream, const std::vector<CmCopy> &copies) {
+bool gather(const CmDevice *device, const Stream &stream, const std::vector<CmCopy> &copies) {
   const Sorted sorted = sort_copies(device, copies);
   for (const CmCopy &copy : sorted.alone)
     send_alone(stream, copy);
@@ -142,7 +148,8 @@ void gather(const CmDevice *device, const Stream &stream, const std::vector<CmCo
     copy_runs(stream, sorted.for_engines);
   const std::vector<Run> &runs = sorted.for_kernel;
   for (size_t done = 0; done < runs.size(); done += most_runs)
-    launch_runs(stream, &runs[done], std::min<size_t>(runs.size() - done, most_runs));
+    (runs.size() == 1 ? launch_runs<1> : launch_runs<most_runs>)(stream, &runs[done], std::min<size_t>(runs.size() - done, most_runs));
+  return !runs.empty();
 }
 
 } // namespace cm

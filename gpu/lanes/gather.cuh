@@ -7,7 +7,8 @@
 
 namespace cm {
 
-// Queues the copies, in any order. One whose source is null writes zeros.
-void gather(const CmDevice *device, const Stream &stream, const std::vector<CmCopy> &copies);
+// Queues the copies, in any order. One whose source is null writes zeros. Returns whether a kernel
+// comes last, which the next may follow early.
+bool gather(const CmDevice *device, const Stream &stream, const std::vector<CmCopy> &copies);
 
 } // namespace cm

@@ -215,6 +215,7 @@ public:
 
   // Old pieces stay in the count, since they mostly stay in their slab.
   void renew(std::shared_ptr<void> &memory, size_t, CmMemoryKind kind, size_t size) override {
+    ContextScope scope(device);
     if (memory)
       retired_.push_back(std::move(memory));
     memory = (kind == CM_MEMORY_DEVICE ? group_->on_device : group_->pinned).take(size);

@@ -49,14 +49,14 @@ public:
     return true;
   }
 
-  bool operator()(const CmCopy &copy) { return transfer({copy}); }
+  bool operator()(const CmCopy &copy) { return transfer(copy); }
 
   bool operator()(const Upload &upload) {
-    return transfer({{upload.to, &record_->bytes[upload.from], upload.bytes, 1, 0, 0}, true});
+    return transfer({upload.to, &record_->bytes[upload.from], upload.bytes, 1, 0, 0}, true);
   }
 
   bool operator()(const Clear &clear) {
-    return transfer({{clear.memory, nullptr, clear.bytes, 1, 0, 0}});
+    return transfer({clear.memory, nullptr, clear.bytes, 1, 0, 0});
   }
 
   bool operator()(const InTurn &call) {
@@ -111,8 +111,8 @@ private:
 
   Sharing &latest_launch() { return (*levels_)[after_.level].launches[after_.launch]; }
 
-  bool transfer(const Transfer &transfer) {
-    enter_next_level().transfers.push_back(transfer);
+  bool transfer(const CmCopy &copy, bool is_recorded = false) {
+    enter_next_level().transfers.push_back({copy, record_, is_recorded});
     return true;
   }
 

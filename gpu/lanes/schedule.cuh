@@ -14,8 +14,9 @@ struct Sharing {
 };
 
 struct Transfer {
-  CmCopy copy;              // from null, for zeros
-  bool is_recorded = false; // its source lies in a record
+  CmCopy copy; // from null, for zeros
+  const steps::Record *record;
+  bool is_recorded; // its source lies in that
 };
 
 struct Level {

@@ -170,7 +170,7 @@ __device__ void correct(const S &share, const RealSteps &steps, double (&x)[S::c
       decltype(type) cells[S::cells];
       share.template load<false>(frame, cells);
       S::for_each([&](int i) {
-        x[i] = step == 0 ? x[i] - cells[i] : CM_PRODUCT(x[i], static_cast<double>(cells[i]));
+        x[i] = step == 0 ? x[i] - cells[i] : x[i] * static_cast<double>(cells[i]);
       });
     };
     if (frame.data != nullptr)
@@ -205,7 +205,7 @@ constexpr bool takes_all_steps = S::cells <= 8;
 template <typename S>
 __device__ void take_steps(const RealSteps &steps, double (&x)[S::cells]) {
   if (steps.has_scale)
-    S::for_each([&](int i) { x[i] = CM_PRODUCT(x[i], steps.scale); });
+    S::for_each([&](int i) { x[i] *= steps.scale; });
   if (steps.has_offset)
     S::for_each([&](int i) { x[i] += steps.offset; });
   if (takes_all_steps<S> && steps.has_modulus)

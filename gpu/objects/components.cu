@@ -68,7 +68,7 @@ __device__ void measure_parts(const Labelling &job, const TileLinks &links, Row 
 
 __device__ __forceinline__ void label_tiles(const Labelling &job) {
   __shared__ unsigned entries[warps][most_tile_stretches];
-  follow_predecessor();
+  take_turn();
   const Forest &forest = job.forest;
   const int64_t tile = grid_warp_index(), word = tile * tile_side + lane_index();
   Row own = {tile < forest.tiles.count() ? forest.tiles.words[word] : 0, 0};
@@ -139,7 +139,7 @@ __device__ void join_seam(const Labelling &job, uint2 corner, uint2 along) {
 }
 
 __device__ __forceinline__ void join_tiles(const Labelling &job) {
-  follow_predecessor();
+  take_turn();
   const Forest &forest = job.forest;
   const int64_t seams = forest.is_whole() ? 2 * int64_t{forest.progress->tiles} : 0;
   for (int64_t seam = grid_warp_index(); seam < seams; seam += int64_t{gridDim.x} * warps) {
@@ -150,7 +150,7 @@ __device__ __forceinline__ void join_tiles(const Labelling &job) {
 
 // A large object has thousands of parts, so a warp adds up those of its first before the atomic.
 __device__ __forceinline__ void gather_parts(const Forest &forest) {
-  follow_predecessor();
+  take_turn();
   const int64_t count = forest.is_whole() ? forest.progress->stretches : 0;
   for (int64_t first = grid_warp_index() * warp_lanes; first < count;
        first += int64_t{gridDim.x} * threads) {

@@ -44,7 +44,7 @@ __device__ __forceinline__ void test_tiles(const Testing &job) {
       for (int i = 0; i < window; i++) {
         double value = values[row + i][column];
         if (!isnan(value))
-          sums = {sums.count + 1, sums.sum + value, sums.squares + CM_PRODUCT(value, value)};
+          sums = {sums.count + 1, sums.sum + value, sums.squares + value * value};
       }
       own[column] = sums;
     }

@@ -76,7 +76,7 @@ __device__ __forceinline__ void count_bins(const Survey &job) {
     counts[i] = 0;
   }
   __syncthreads();
-  follow_predecessor();
+  take_turn();
   if (!job.extremes->any())
     return;
   CmOtsuBins bins = job.bins(type_of<T>);
@@ -119,7 +119,7 @@ struct Cut {
 __device__ __forceinline__ void choose_level(const Survey &job) {
   __shared__ CmOtsuClass of_warps[warp_lanes];
   __shared__ Cut best_of_warps[warp_lanes];
-  follow_predecessor();
+  take_turn();
   if (!job.extremes->any()) {
     if (threadIdx.x == 0) {
       *job.foreground = job.valid;

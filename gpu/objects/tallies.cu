@@ -221,7 +221,7 @@ __device__ __forceinline__ void tally_tiles(const Ledger &ledger) {
   __shared__ Tally parts[warps];
   if (lane_index() == 0)
     parts[warp_index()] = {};
-  follow_predecessor();
+  take_turn();
   const int64_t count = ledger.is_whole() ? ledger.forest.progress->tiles : 0;
   for (int64_t i = grid_warp_index(); i < count; i += int64_t{gridDim.x} * warps)
     tally_tile<pass>(ledger, ledger.forest.occupied[i], slots[warp_index()], parts[warp_index()]);

@@ -51,7 +51,7 @@ __device__ inline bool is_masked(const CmView &mask, int64_t x, int64_t y) {
 
 // A kernel that starts early begins so. Only then may the next one start, or all of a frame's
 // kernels would take up the multiprocessors while they wait.
-__device__ inline void follow_predecessor() {
+__device__ inline void take_turn() {
   await_predecessor();
   admit_successor();
 }

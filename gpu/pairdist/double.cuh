@@ -36,11 +36,11 @@ struct DoublePoints {
       if (axes.periodic) {
 #pragma unroll
         for (double &length : apart)
-          length -= CM_PRODUCT(box[k], rint(length * box_reciprocals[k]));
+          length -= box[k] * rint(length * box_reciprocals[k]);
       }
 #pragma unroll
       for (int c = 0; c < double_run; c++)
-        squared[c] += CM_PRODUCT(apart[c], apart[c]);
+        squared[c] += apart[c] * apart[c];
     }
   }
 };

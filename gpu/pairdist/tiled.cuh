@@ -51,7 +51,7 @@ struct alignas(16) Twin {
     double squared = 0;
 #pragma unroll
     for (int k = 0; k < dimensions; k++)
-      squared += CM_PRODUCT(double{a[k]} - b[k], double{a[k]} - b[k]);
+      squared += (double{a[k]} - b[k]) * (double{a[k]} - b[k]);
     return sqrt(squared);
   }
 };

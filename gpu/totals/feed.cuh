@@ -8,12 +8,6 @@
 
 namespace cm {
 
-__device__ inline void prefetch(const void *address) {
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
-
 // Copies vectors into shared memory, for __pipeline_wait_prior() to wait for.
 class Copier {
 public:

@@ -132,11 +132,6 @@ __device__ __forceinline__ void turn_staged(const Staging &plan) {
                        plan.overlap != 0 ? plan.tile_width * C::size : 1 << 30);
 }
 
-// The least size that cuts `count` into as few pieces as `most` does.
-inline int even_share(int64_t count, int64_t most) {
-  return static_cast<int>(divide_up(count, divide_up(count, most)));
-}
-
 // A tile takes the whole of a swap's short side, and whole rows of a mirror where they fit.
 inline void shape_tiles(Staging &plan, int cell_size) {
   // In bytes of one image. Larger tiles pay where their runs would be short.
@@ -151,7 +146,7 @@ inline void shape_tiles(Staging &plan, int cell_size) {
   };
   int64_t width = plan.width, height = plan.height;
   if (!plan.swap_axes) {
-    width = std::min<int64_t>(width, divide_up(even_share(width, budget / cell_size), 32) * 32);
+    width = std::min<int64_t>(width, divide_up(even_part(width, budget / cell_size), 32) * 32);
     int64_t stride = std::max(plan.from.rows.stride, plan.to.rows.stride);
     height = std::max<int64_t>(1, rows_that_fit(width, stride));
   } else if (width < height) {
@@ -179,10 +174,10 @@ inline void place_threads(Staging &plan, int cell_size) {
   int width = plan.tile_width + plan.overlap, height = plan.tile_height;
   plan.lines_across = true;
   if (plan.swap_axes ? width >= height : height < 32) {
-    plan.threads_down = even_share(height, plan.swap_axes ? 64 : 8);
+    plan.threads_down = static_cast<int>(even_part(height, plan.swap_axes ? 64 : 8));
     plan.threads_across = move_threads / plan.threads_down;
   } else {
-    plan.threads_across = even_share(width, 64);
+    plan.threads_across = static_cast<int>(even_part(width, 64));
     plan.threads_down = move_threads / plan.threads_across;
   }
   if (plan.swap_axes) {

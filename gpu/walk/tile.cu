@@ -48,11 +48,6 @@ int64_t count_bits(const Tile &tile, const uint16_t *words) {
   return count;
 }
 
-// The size of the fewest equal parts of `total` that are no larger than `most`.
-int64_t even_part(int64_t total, int64_t most) {
-  return divide_up(total, divide_up(total, std::max<int64_t>(most, 1)));
-}
-
 } // namespace
 
 Source StoreCopy::source(Lane &lane, const CmView &view, const CmRegionSet &set, double valid_min,

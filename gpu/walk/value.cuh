@@ -39,6 +39,18 @@ struct Bounds {
   __device__ bool hold(N number) const { return (number >= low) & (number <= high); }
 };
 
+// The bits of a cell that equals a bound of a CmRange. `zero` is the one of a float type's two that
+// lies further out.
+inline uint64_t bits_of_bound(CmType type, CmValue bound, double zero) {
+  if (!cm_type_is_float(type))
+    return bound.u;
+  bound.f = bound.f == 0 ? zero : bound.f;
+  auto single = static_cast<float>(bound.f);
+  uint32_t bits = 0;
+  memcpy(&bits, &single, sizeof bits);
+  return type == CM_FLOAT64 ? bound.u : type == CM_FLOAT32 ? bits : cm_half_from_double(bound.f);
+}
+
 // For kernels that wait on scattered loads anyway, and so are compiled once for all types.
 template <int count>
 __device__ void load_values(const CmView &view, const CmCell (&cells)[count],

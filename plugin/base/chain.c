@@ -244,7 +244,29 @@ static gboolean is_ready(gpointer owner, guint place) {
   return gst_cuda_matrix_flight_is_ready(gst_cuda_matrix_base_state(owner)->engine->flights[place]);
 }
 
-static gboolean finish(gpointer owner, guint place, gboolean wanted, GstCudaMatrixOutbox *outbox) {
+static void add_output(const GstCudaMatrixState *state, GstClockTime arrival, GstBuffer *output,
+                       GstCudaMatrixOutbox *outbox) {
+  if (!outbox->single && !outbox->list) /* the rest of a batch has its results by then too */
+    state->stats->latest_result = gst_util_get_timestamp();
+  state->stats->nanoseconds += state->stats->latest_result - arrival;
+  state->stats->frames_out++;
+  gst_cuda_matrix_outbox_add(outbox, output);
+}
+
+/* The next element then queues its work while the device is at ours, and the host waits once. */
+static gboolean push_unfinished(GstCudaMatrixBase *self, GstCudaMatrixFlight *flight,
+                                GstCudaMatrixOutbox *outbox, GError **error) {
+  GstBuffer *output = CLASS(self)->hand_on ? CLASS(self)->hand_on(self, &flight->slot, error) : NULL;
+  if (!output)
+    return FALSE;
+  GST_LOG_OBJECT(self, "pushing a frame that the device is still at");
+  add_output(self->state, flight->arrival, output, outbox);
+  gst_cuda_matrix_outbox_send(outbox);
+  return TRUE;
+}
+
+static gboolean finish(gpointer owner, guint place, GstCudaMatrixFate fate,
+                       GstCudaMatrixOutbox *outbox) {
   GstCudaMatrixBase *self = owner;
   GstCudaMatrixState *state = self->state;
   GstCudaMatrixFlight *flight = state->engine->flights[place];
@@ -252,23 +274,21 @@ static gboolean finish(gpointer owner, guint place, gboolean wanted, GstCudaMatr
   GstEvent *gap = NULL;
   GError *error = NULL;
   cm_keep_subnormals();
-  if (wanted && gst_cuda_matrix_flight_wait(flight, &error))
+  gboolean is_out = fate == GST_CUDA_MATRIX_FRAME_AWAITED && push_unfinished(self, flight, outbox, &error);
+  if (fate != GST_CUDA_MATRIX_FRAME_DROPPED && !error && gst_cuda_matrix_flight_wait(flight, &error) &&
+      !is_out) {
     output = CLASS(self)->end_frame(self, &flight->slot, &error);
-  /* A sink cannot preroll, and would hold up other branches, if it got nothing at all. */
-  if (wanted && !output && !error)
-    gap = gst_cuda_matrix_gap_new(flight->slot.input, &state->segment);
+    /* A sink cannot preroll, and would hold up other branches, if it got nothing at all. */
+    if (!output && !error)
+      gap = gst_cuda_matrix_gap_new(flight->slot.input, &state->segment);
+  }
   gst_cuda_matrix_flight_clear(flight);
   if (gap)
     gst_cuda_matrix_outbox_send_event(outbox, gap);
   if (error)
     gst_cuda_matrix_error_from_ring(state, outbox, error);
-  if (output) {
-    if (!outbox->single && !outbox->list) /* the rest of a batch has its results by then too */
-      state->stats->latest_result = gst_util_get_timestamp();
-    state->stats->nanoseconds += state->stats->latest_result - flight->arrival;
-    state->stats->frames_out++;
-    gst_cuda_matrix_outbox_add(outbox, output);
-  }
+  if (output)
+    add_output(state, flight->arrival, output, outbox);
   return error == NULL;
 }
 

@@ -50,6 +50,9 @@ typedef struct {
   /* On the pushing thread, once the job has finished. Returns the buffer to push; NULL on an error,
    * or where the frame has no output. */
   GstBuffer *(*end_frame)(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, GError **error);
+  /* Optional, in place of that and before the job has finished: the same buffer, if whoever reads
+   * its memory is sure to wait for the job; else NULL. */
+  GstBuffer *(*hand_on)(GstCudaMatrixBase *self, GstCudaMatrixSlot *slot, GError **error);
   /* Optional, at the end of the stream and before `reshape`: where a frame is still owed, an empty
    * buffer with its times and metas. */
   GstBuffer *(*take_rest)(GstCudaMatrixBase *self);

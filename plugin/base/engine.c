@@ -107,10 +107,18 @@ GstCudaMatrixBlock *gst_cuda_matrix_flight_take_block(GstCudaMatrixFlight *fligh
   return take_block(flight, flight->engine->shelf, size, error);
 }
 
+static gboolean ensure_fence(GstCudaMatrixBlock *block, CmStatus *status) {
+  if (!block->fence)
+    block->fence = block->device->backend->fence_new(block->device->handle, status);
+  return block->fence != NULL;
+}
+
 gboolean gst_cuda_matrix_flight_take_result(GstCudaMatrixFlight *flight, gsize size,
                                             GError **error) {
+  CmStatus status;
   flight->result = take_block(flight, flight->engine->results, size, error);
-  return flight->result != NULL;
+  return flight->result &&
+         (ensure_fence(flight->result, &status) || gst_cuda_matrix_fail(error, &status));
 }
 
 GstCudaMatrixBlock *gst_cuda_matrix_flight_own_block(GstCudaMatrixFlight *flight, gsize size,
@@ -160,11 +168,19 @@ gboolean gst_cuda_matrix_flight_begin_job(GstCudaMatrixFlight *flight, guint ind
 gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
                                           CmStatus *status) {
   const CmBackend *backend = flight->engine->backend;
-  if (!backend->discrete)
-    return TRUE;
-  if (!block->fence)
-    block->fence = backend->fence_new(block->device->handle, status);
-  return block->fence && backend->signal(flight->track->lane, block->fence, status);
+  return !backend->discrete ||
+         (ensure_fence(block, status) && backend->signal(flight->track->lane, block->fence, status));
+}
+
+/* Only this engine takes blocks from that shelf, and not before the flight is cleared. */
+gboolean gst_cuda_matrix_flight_let_go_of_result(GstCudaMatrixFlight *flight, GError **error) {
+  CmStatus status;
+  if (!gst_cuda_matrix_flight_fence_off(flight, flight->result, &status))
+    return gst_cuda_matrix_fail(error, &status);
+  flight->result->may_be_unfinished = TRUE;
+  g_ptr_array_remove_fast(flight->blocks, g_steal_pointer(&flight->result));
+  gst_cuda_matrix_engine_launch(flight->engine);
+  return TRUE;
 }
 
 gsize gst_cuda_matrix_flight_submit(GstCudaMatrixFlight *flight) {
@@ -220,7 +236,7 @@ GstBuffer *gst_cuda_matrix_flight_withdraw(GstCudaMatrixFlight *flight) {
       flight->engine->backend->wait(track->lane, &ignored);
     *track = (GstCudaMatrixTrack){.lane = track->lane};
   }
-  flight->has_effects = flight->has_no_output = FALSE;
+  flight->has_effects = flight->has_no_output = flight->downloads = FALSE;
   flight->launched = 0;
   gst_cuda_matrix_flight_choose_job(flight, 0);
   flight->uploaded = flight->result = NULL;

@@ -51,6 +51,7 @@ typedef struct {
   GPtrArray *modified;           /* those that hold state, until the job is queued */
   gboolean has_effects;          /* on later frames, so it cannot be begun again */
   gboolean has_no_output;
+  gboolean downloads; /* its result, ahead of a map */
   GstBuffer *output;
   gint64 number;
   guint first_component;
@@ -110,6 +111,9 @@ CmLane *gst_cuda_matrix_flight_lane(GstCudaMatrixFlight *flight);
 /* Other lanes that take the block from now on wait for what this one has queued. */
 gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
                                           CmStatus *status);
+
+/* After the submit: starts the work, and leaves `result` to its other holders, behind its fence. */
+gboolean gst_cuda_matrix_flight_let_go_of_result(GstCudaMatrixFlight *flight, GError **error);
 
 /* The first readies a job's track, behind the frame's upload. Both give the slot that job. */
 gboolean gst_cuda_matrix_flight_begin_job(GstCudaMatrixFlight *flight, guint index, GError **error);

@@ -41,7 +41,8 @@ static gboolean move_to_host(GstCudaMatrixPersistent *stored, CmStatus *status) 
   g_autofree gpointer host = g_try_malloc(size);
   if (!host)
     return cm_fail(status, CM_ERROR_MEMORY, "no memory for a stored frame of %zu bytes", size);
-  if (!gst_cuda_matrix_device_copy(block->device, block->fence, host, block->data, size, status))
+  CmCopy copy = {.to = host, .from = block->data, .bytes = size, .rows = 1};
+  if (!gst_cuda_matrix_device_copy(block->device, block->fence, &copy, status))
     return FALSE;
   stored->view.data = g_steal_pointer(&host);
   g_clear_pointer(&stored->block, gst_cuda_matrix_block_unref);
@@ -80,7 +81,8 @@ static gboolean move_to_device(GstCudaMatrixPersistent *stored, GstCudaMatrixEng
   GstCudaMatrixBlock *block = gst_cuda_matrix_shelf_take(engine->shelf, size, status);
   if (!block)
     return FALSE;
-  if (!gst_cuda_matrix_device_copy(engine->device, NULL, block->data, stored->view.data, size,
+  CmCopy copy = {.to = block->data, .from = stored->view.data, .bytes = size, .rows = 1};
+  if (!gst_cuda_matrix_device_copy(engine->device, NULL, &copy,
                                    status)) {
     gst_cuda_matrix_block_unref(block);
     return FALSE;

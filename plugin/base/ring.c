@@ -38,8 +38,8 @@ static gboolean fills_a_batch(guint frames, gsize bytes) {
 
 /* Finishes the oldest frame, and those of the first `filled` that are then ready. Returns how many,
  * and clears `sound` after an error. */
-static guint finish_frames(GstCudaMatrixRing *ring, guint filled, guint share, gboolean wanted,
-                           GstCudaMatrixOutbox *outbox, gboolean *sound) {
+static guint finish_frames(GstCudaMatrixRing *ring, guint filled, guint share,
+ GstCudaMatrixFate fate, GstCudaMatrixOutbox *outbox, gboolean *sound) {
   guint count = 0, oldest = ring->oldest;
   for (gsize bytes = 0; count < filled && !fills_a_batch(count, bytes); count++) {
     const GstCudaMatrixRingEntry *entry = &ring->entries[(oldest + count) % PLACES];
@@ -49,8 +49,9 @@ static guint finish_frames(GstCudaMatrixRing *ring, guint filled, guint share, g
     for (guint ahead = 1; ring->functions->foresee && ahead <= 2 && count + ahead < filled; ahead++)
       ring->functions->foresee(ring->owner, ring->entries[(oldest + count + ahead) % PLACES].place,
                                ahead == 1);
-    wanted = wanted && *sound && gst_cuda_matrix_flow_goes_on(outbox->flow);
-    *sound &= ring->functions->finish(ring->owner, entry->place, wanted, outbox);
+    if (!*sound || !gst_cuda_matrix_flow_goes_on(outbox->flow))
+      fate = GST_CUDA_MATRIX_FRAME_DROPPED;
+    *sound &= ring->functions->finish(ring->owner, entry->place, fate, outbox);
     bytes += entry->bytes;
   }
   return count;
@@ -78,14 +79,17 @@ static void note_flow(GstCudaMatrixRing *ring, const GstCudaMatrixOutbox *outbox
 static void finish_batch(GstCudaMatrixRing *ring) {
   guint filled = ring->filled, relinks = ring->relinks;
   guint share = gst_cuda_matrix_pace_share(&ring->pace);
-  gboolean wanted = wants_frames(ring), sound = TRUE;
+  GstCudaMatrixFate fate = !wants_frames(ring)              ? GST_CUDA_MATRIX_FRAME_DROPPED
+                           : ring->borrowing && filled == 1 ? GST_CUDA_MATRIX_FRAME_AWAITED
+                                                            : GST_CUDA_MATRIX_FRAME_WANTED;
+  gboolean sound = TRUE;
   if (ring->unlaunched == filled) /* the wait for one launches them all */
     ring->unlaunched = 0;
   g_mutex_unlock(&ring->lock);
   GstClockTime start = gst_util_get_timestamp();
   GstCudaMatrixOutbox outbox = {.source = ring->source,
                                 .came_as_list = ring->entries[ring->oldest].came_as_list};
-  guint count = finish_frames(ring, filled, share, wanted, &outbox, &sound);
+  guint count = finish_frames(ring, filled, share, fate, &outbox, &sound);
 
   g_mutex_lock(&ring->lock);
   free_places(ring, count);
@@ -259,7 +263,6 @@ static void finish_here(GstCudaMatrixRing *ring) {
 /* Returns TRUE where this thread has finished the frames too. Else they are launched at once if the
  * device is idle, and otherwise when they make a batch, or when the task gets to them. */
 static gboolean close_batch(GstCudaMatrixRing *ring, GstFlowReturn *flow) {
-  gboolean is_full = fills_a_batch(ring->open, ring->open_bytes);
   gsize frame_bytes = ring->open_bytes / ring->open;
   g_mutex_lock(&ring->lock);
   gboolean was_idle = is_idle(ring);
@@ -268,7 +271,7 @@ static gboolean close_batch(GstCudaMatrixRing *ring, GstFlowReturn *flow) {
   ring->bytes += ring->open_bytes;
   ring->open = 0;
   ring->open_bytes = 0;
-  if (ring->depth == 1 || (ring->is_lone && !is_full)) {
+  if (ring->depth == 1 || (ring->is_lone && !ring->in_list)) {
     finish_here(ring);
     return TRUE;
   }
@@ -296,9 +299,10 @@ GstFlowReturn gst_cuda_matrix_ring_hand_over(GstCudaMatrixRing *ring, GstFlowRet
 
 GstFlowReturn gst_cuda_matrix_ring_take_list(GstCudaMatrixRing *ring, GstBufferList *list,
                                              GstCudaMatrixTake take) {
+  ring->in_list = TRUE;
   ring->takes_list = gst_cuda_matrix_list_is_upstreams(list);
   GstFlowReturn flow = gst_cuda_matrix_list_feed(list, take, ring->owner);
-  ring->takes_list = FALSE;
+  ring->in_list = ring->takes_list = FALSE;
   return gst_cuda_matrix_ring_hand_over(ring, flow);
 }
 

@@ -23,6 +23,12 @@ enum {
   GST_CUDA_MATRIX_PLACES = GST_CUDA_MATRIX_WIDEST_WINDOW + GST_CUDA_MATRIX_BATCH_FRAMES,
 };
 
+typedef enum {
+  GST_CUDA_MATRIX_FRAME_DROPPED,
+  GST_CUDA_MATRIX_FRAME_WANTED,
+  GST_CUDA_MATRIX_FRAME_AWAITED, /* by the streaming thread, which has no other in the ring */
+} GstCudaMatrixFate;
+
 typedef struct {
   /* Optional: starts the work of the frames that have been handed over. */
   void (*launch)(gpointer owner);
@@ -31,9 +37,10 @@ typedef struct {
   void (*foresee)(gpointer owner, guint place, gboolean is_next);
   /* Whether a frame can be finished without a wait. */
   gboolean (*is_ready)(gpointer owner, guint place);
-  /* Empties a place. If its frame is `wanted`, its output goes into the outbox. FALSE after an
+  /* Empties a place. Unless its frame is dropped, its output goes into the outbox. FALSE after an
    * error. */
-  gboolean (*finish)(gpointer owner, guint place, gboolean wanted, GstCudaMatrixOutbox *outbox);
+  gboolean (*finish)(gpointer owner, guint place, GstCudaMatrixFate fate,
+                     GstCudaMatrixOutbox *outbox);
 } GstCudaMatrixRingFunctions;
 
 typedef struct {
@@ -56,7 +63,8 @@ typedef struct {
 
   /* The streaming thread's. */
   gboolean may_borrow_thread; /* no other branch would be held up by a push on it */
-  gboolean takes_list;        /* the present frames are of upstream's own list */
+  gboolean in_list;           /* more frames may follow at once */
+  gboolean takes_list;        /* that list is upstream's own */
   gint reserved;              /* a place, or -1 */
   guint next;                 /* the entry to fill */
   guint open;                 /* entries that are filled, and not yet handed over */

@@ -148,6 +148,7 @@ static gboolean deliver(GstCudaMatrixState *state, GstCudaMatrixFlight *flight, 
   if (!state->stats->looked_at || (state->followers & GST_CUDA_MATRIX_FOLLOWER_GATE))
     return TRUE;
   CmStatus status;
+  flight->downloads = TRUE;
   gst_cuda_matrix_device_trace(state->device, "download");
   gboolean queued =
       gst_cuda_matrix_memory_fetch_ahead(memory, gst_cuda_matrix_flight_lane(flight), &status);
@@ -215,16 +216,28 @@ static GstFlowReturn begin_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slo
   return begun ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
-static GstBuffer *end_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
+static GstBuffer *take_output(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot) {
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
-  gst_cuda_matrix_flight_unmap(flight);
-  if (flight->has_no_output)
-    return NULL;
   GstBuffer *output =
       flight->output ? g_steal_pointer(&flight->output) : g_steal_pointer(&slot->input);
   if (flight->launched && CLASS(base)->finish)
     CLASS(base)->finish((GstCudaMatrixTransform *)base, slot, &output_of(base)->format, output);
   return output;
+}
+
+static GstBuffer *end_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
+  GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
+  gst_cuda_matrix_flight_unmap(flight);
+  return flight->has_no_output ? NULL : take_output(base, slot);
+}
+
+/* Not a rewritten frame, whose upload still reads it; nor a decoded one, which may prove damaged. */
+static GstBuffer *hand_on(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
+  GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
+  gboolean may = (base->state->followers & GST_CUDA_MATRIX_FOLLOWER_DEVICE) && flight->output &&
+                 flight->result && !flight->downloads && !flight->encoded &&
+                 !(CLASS(base)->may_report && CLASS(base)->may_report(slot));
+  return may && gst_cuda_matrix_flight_let_go_of_result(flight, error) ? take_output(base, slot) : NULL;
 }
 
 static void stop(GstCudaMatrixBase *base) {
@@ -236,6 +249,7 @@ static void gst_cuda_matrix_transform_class_init(GstCudaMatrixTransformClass *kl
   klass->parent_class.negotiate = negotiate;
   klass->parent_class.begin_frame = begin_frame;
   klass->parent_class.end_frame = end_frame;
+  klass->parent_class.hand_on = hand_on;
   klass->parent_class.take_rest = take_rest;
   klass->parent_class.stop = stop;
 }

@@ -60,6 +60,8 @@ struct _GstCudaMatrixTransformClass {
   /* Optional, on the pushing thread, once a job has finished: completes the writable output. */
   void (*finish)(GstCudaMatrixTransform *self, GstCudaMatrixSlot *slot,
                  const GstCudaMatrixFormat *format, GstBuffer *output);
+  /* With that: whether it needs the job's results. If not, it may come before the job has ended. */
+  gboolean (*may_report)(const GstCudaMatrixSlot *slot);
 };
 
 G_END_DECLS

@@ -103,15 +103,18 @@ static gboolean send_planes(GstCudaMatrixFlight *flight, guint mask, GError **er
   return block != NULL;
 }
 
-static gboolean use_resident(GstCudaMatrixFlight *flight, GstMemory *ours) {
-  GstCudaMatrixBlock *block = gst_cuda_matrix_memory_get_block(ours, flight->engine->device);
-  if (!block)
-    return FALSE;
+/* Takes the reference. */
+static gboolean use_resident(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
+                             GError **error) {
+  CmStatus status;
   g_ptr_array_add(flight->blocks, block);
   gst_cuda_matrix_frame_place(&flight->slot.frame, block->data);
   flight->path = GST_CUDA_MATRIX_PATH_RESIDENT;
   flight->uploaded = block;
-  return TRUE;
+  return !block->may_be_unfinished ||
+         flight->engine->backend->await(gst_cuda_matrix_flight_lane(flight), block->fence,
+                                        &status) ||
+         gst_cuda_matrix_fail(error, &status);
 }
 
 static GstCudaMatrixPath path_of(const GstCudaMatrixFlight *flight, GstBuffer *buffer,
@@ -190,8 +193,10 @@ static gboolean upload_direct(GstCudaMatrixFlight *flight, guint planes, gboolea
                               GError **error) {
   GstBuffer *input = flight->slot.input;
   GstMemory *ours = gst_cuda_matrix_memory_of(input);
-  if (ours && use_resident(flight, ours))
-    return TRUE;
+  GstCudaMatrixBlock *resident =
+      ours ? gst_cuda_matrix_memory_get_block(ours, flight->engine->device) : NULL;
+  if (resident)
+    return use_resident(flight, resident, error);
   g_autoptr(GstCudaMatrixEncoded) encoded = gst_cuda_matrix_buffer_get_encoded(input);
   if (encoded && !gst_cuda_matrix_encoded_is_for_host(encoded))
     return upload_encoded(flight, encoded, whole, error);

@@ -72,17 +72,6 @@ gboolean gst_cuda_matrix_gpu_await(GstCudaMatrixGpu *gpu, GError **error) {
   return done || gst_cuda_matrix_fail(error, &status);
 }
 
-gboolean gst_cuda_matrix_gpu_copy(GstCudaMatrixGpu *gpu, CmFence *fence, const CmCopy *copy,
-                                  GError **error) {
-  const CmBackend *backend = gpu->device->backend;
-  CmStatus status;
-  g_mutex_lock(&gpu->lock);
-  gboolean done = (!fence || backend->await(gpu->lane, fence, &status)) &&
-                  backend->copy(gpu->lane, copy, &status) && backend->wait(gpu->lane, &status);
-  g_mutex_unlock(&gpu->lock);
-  return done || gst_cuda_matrix_fail(error, &status);
-}
-
 GstMemory *gst_cuda_matrix_gpu_wrap(GstCudaMatrixGpu *gpu, gpointer data, gsize size,
                                     GDestroyNotify release, gpointer owner) {
   GstCudaMatrixBlock *block = gst_cuda_matrix_block_wrap(gpu->device, data, size, release, owner);

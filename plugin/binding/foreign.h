@@ -18,10 +18,6 @@ GstCudaMatrixGpu *gst_cuda_matrix_gpu_get(gint id, GError **error);
 /* Returns once all that is queued on the legacy default stream has finished. */
 gboolean gst_cuda_matrix_gpu_await(GstCudaMatrixGpu *gpu, GError **error);
 
-/* Copies after `fence`, if there is one, and waits. */
-gboolean gst_cuda_matrix_gpu_copy(GstCudaMatrixGpu *gpu, CmFence *fence, const CmCopy *copy,
-                                  GError **error);
-
 /* A read-only memory over someone's bytes on the device. */
 GstMemory *gst_cuda_matrix_gpu_wrap(GstCudaMatrixGpu *gpu, gpointer data, gsize size,
                                     GDestroyNotify release, gpointer owner);

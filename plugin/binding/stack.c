@@ -61,9 +61,9 @@ static gboolean grow_on_gpu(GstCudaMatrixStack *self, GstCudaMatrixGpu *gpu, gsi
   if (!data)
     return gst_cuda_matrix_fail(error, &status);
   CmCopy copy = {.to = data, .from = self->cells.data, .bytes = self->cells.size, .rows = 1};
-  if (copy.bytes && !gst_cuda_matrix_gpu_copy(gpu, NULL, &copy, error)) {
+  if (copy.bytes && !gst_cuda_matrix_device_copy(device, NULL, &copy, &status)) {
     device->backend->release(device->handle, CM_MEMORY_DEVICE, data);
-    return FALSE;
+    return gst_cuda_matrix_fail(error, &status);
   }
   release_on_gpu(self);
   self->cells.data = data;
@@ -91,7 +91,8 @@ static gboolean append_on_gpu(GstCudaMatrixStack *self, GstBuffer *buffer,
                  .rows = packed ? 1 : (gsize)frame->height,
                  .to_stride = row,
                  .from_stride = (gsize)frame->planes[0].stride};
-  gboolean copied = gst_cuda_matrix_gpu_copy(gpu, block ? block->fence : NULL, &copy, error);
+  CmStatus status;
+  gboolean copied = gst_cuda_matrix_device_copy(gpu->device, block ? block->fence : NULL, &copy, &status) || gst_cuda_matrix_fail(error, &status);
   g_clear_pointer(&block, gst_cuda_matrix_block_unref);
   self->cells.size += copied ? size : 0;
   return copied;

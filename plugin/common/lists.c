@@ -3,9 +3,9 @@
 enum { USUAL_LENGTH = 64 };
 
 /* On a pad that takes our lists, and on a list of frames that came singly. */
-static G_DEFINE_QUARK(GstCudaMatrixLists, ours)
+static G_DEFINE_QUARK(GstCudaMatrixLists, ours);
 
-    void gst_cuda_matrix_pad_take_lists(GstPad *sink, GstPadChainListFunction function) {
+void gst_cuda_matrix_pad_take_lists(GstPad *sink, GstPadChainListFunction function) {
   gst_pad_set_chain_list_function(sink, function);
   g_object_set_qdata(G_OBJECT(sink), ours_quark(), GINT_TO_POINTER(TRUE));
 }

@@ -114,6 +114,7 @@ GstCudaMatrixBlock *gst_cuda_matrix_shelf_take(GstCudaMatrixShelf *shelf, gsize 
     return NULL;
   entry->shelf = g_atomic_rc_box_acquire(shelf);
   entry->references = 1;
+  entry->block.may_be_unfinished = FALSE;
   return &entry->block;
 }
 

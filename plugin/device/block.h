@@ -14,6 +14,7 @@ typedef struct {
   gsize size;
   GstCudaMatrixDevice *device;
   CmFence *fence; /* NULL until a holder makes one; freed with the block */
+  gboolean may_be_unfinished; /* a frame, whose readers must await that fence */
 } GstCudaMatrixBlock;
 
 /* Pinned blocks count against the budget. */

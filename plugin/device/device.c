@@ -98,14 +98,14 @@ gboolean gst_cuda_matrix_device_is_in(const GstCudaMatrixDevice *device, GstObje
           gst_cuda_matrix_interop_handle(context) == device->handle->context);
 }
 
-gboolean gst_cuda_matrix_device_copy(GstCudaMatrixDevice *device, CmFence *fence, gpointer to,
-                                     gconstpointer from, gsize size, CmStatus *status) {
+gboolean gst_cuda_matrix_device_copy(GstCudaMatrixDevice *device, CmFence *fence, const CmCopy *copy, CmStatus *status) {
   Shared *shared = (Shared *)device;
   const CmBackend *backend = device->backend;
-  CmCopy copy = {.to = to, .from = from, .bytes = size, .rows = 1};
   g_mutex_lock(&shared->copying);
-  gboolean done = (!fence || backend->await(shared->lane, fence, status)) &&
-                  backend->copy(shared->lane, &copy, status) && backend->wait(shared->lane, status);
+  gboolean queued = (!fence || backend->await(shared->lane, fence, status)) &&
+                    backend->copy(shared->lane, copy, status);
+  CmStatus ignored;
+  gboolean done = backend->wait(shared->lane, queued ? status : &ignored) && queued;
   g_mutex_unlock(&shared->copying);
   return done;
 }

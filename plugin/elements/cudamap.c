@@ -226,6 +226,10 @@ static void finish(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
   gst_cuda_matrix_invalid_attach(output, format, &invalid);
 }
 
+static gboolean may_report(const GstCudaMatrixSlot *slot) {
+  return cm_map_may_report(&((const Job *)slot->job)->map);
+}
+
 static void clear_job(gpointer job) {
   gst_cuda_matrix_bitmap_clear(&((Job *)job)->mask);
 }
@@ -321,4 +325,5 @@ static void gst_cuda_matrix_map_class_init(GstCudaMatrixMapClass *klass) {
   transform_class->submit = submit;
   transform_class->move_regions = move_regions;
   transform_class->finish = finish;
+  transform_class->may_report = may_report;
 }

@@ -257,6 +257,10 @@ static void finish(GstCudaMatrixTransform *transform, GstCudaMatrixSlot *slot,
   gst_cuda_matrix_invalid_attach(output, format, &invalid);
 }
 
+static gboolean may_report(const GstCudaMatrixSlot *slot) {
+  return cm_temporal_may_report(&((const Job *)slot->job)->temporal);
+}
+
 static void clear_job(gpointer job) {
   gst_cuda_matrix_bitmap_clear(&((Job *)job)->mask);
 }
@@ -360,4 +364,5 @@ static void gst_cuda_matrix_temporal_class_init(GstCudaMatrixTemporalClass *klas
   transform_class->move_regions = move_regions;
   transform_class->owes_frame = owes_frame;
   transform_class->finish = finish;
+  transform_class->may_report = may_report;
 }

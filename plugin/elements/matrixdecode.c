@@ -162,12 +162,13 @@ static gboolean is_ready(gpointer owner, guint index) {
   return !SELF(owner)->places[index].is_away;
 }
 
-static gboolean finish(gpointer owner, guint index, gboolean wanted, GstCudaMatrixOutbox *outbox) {
+static gboolean finish(gpointer owner, guint index, GstCudaMatrixFate fate, GstCudaMatrixOutbox *outbox) {
   GstMatrixDecode *self = owner;
   Place *place = &self->places[index];
   if (place->is_away)
     g_async_queue_pop(place->sealed);
   gst_clear_buffer(&place->bytes);
+  gboolean wanted = fate != GST_CUDA_MATRIX_FRAME_DROPPED;
   gboolean failed = wanted && place->error;
   if (failed) {
     gst_cuda_matrix_outbox_send(outbox);

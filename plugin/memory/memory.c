@@ -63,6 +63,13 @@ static gboolean ensure_host(Memory *self, CmStatus *status) {
   return self->host || cm_fail(status, CM_ERROR_MEMORY, "no memory for %zu bytes", size);
 }
 
+static CmCopy download_of(const Memory *self) {
+  return (CmCopy){.to = self->host + self->block_at,
+                  .from = self->block->data,
+                  .bytes = self->block_size,
+                  .rows = 1};
+}
+
 static void count_download(Memory *self) {
   self->host_is_stale = FALSE;
   self->stats->downloads++;
@@ -72,8 +79,8 @@ static void count_download(Memory *self) {
 static gboolean fetch(Memory *self, CmStatus *status) {
   GstCudaMatrixDevice *device = self->block->device;
   gst_cuda_matrix_device_trace(device, "download");
-  gboolean fetched = gst_cuda_matrix_device_copy(device, NULL, self->host + self->block_at,
-                                                 self->block->data, self->block_size, status);
+  CmCopy copy = download_of(self);
+  gboolean fetched = gst_cuda_matrix_device_copy(device, self->block->fence, &copy, status);
   gst_cuda_matrix_device_trace(device, NULL);
   if (fetched) {
     count_download(self);
@@ -359,10 +366,7 @@ gboolean gst_cuda_matrix_memory_fetch_ahead(GstMemory *memory, CmLane *lane, CmS
   Memory *self = (Memory *)memory;
   if (!ensure_host(self, status))
     return FALSE;
-  CmCopy copy = {.to = self->host + self->block_at,
-                 .from = self->block->data,
-                 .bytes = self->block_size,
-                 .rows = 1};
+  CmCopy copy = download_of(self);
   if (!lane->device->backend->copy(lane, &copy, status))
     return FALSE;
   count_download(self);

@@ -66,7 +66,7 @@ GstCudaMatrixBlock *gst_cuda_matrix_memory_get_block(GstMemory *memory,
 void gst_cuda_matrix_memory_offer_block(GstMemory *memory, GstCudaMatrixBlock *block);
 
 /* Makes a block the only current side of a writable memory. Its download is counted in `stats`.
- * Nobody may see the memory until the work on the block has finished. */
+ * Nobody may see the memory until the work on the block has finished, or lies before its fence. */
 void gst_cuda_matrix_memory_replace(GstMemory *memory, GstCudaMatrixBlock *block,
                                     GstCudaMatrixStats *stats);
 

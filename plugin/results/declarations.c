@@ -75,10 +75,15 @@ static gint index_of(const GValue *strings, const gchar *text) {
   return -1;
 }
 
+const gchar *gst_cuda_matrix_column_type_name(CudaMatrixType type) {
+  static const gchar *const names[] = {"int64", "uint64",  "float64",
+                                       "text",  "int64[]", "float64[]"};
+  return names[type];
+}
+
 CudaMatrixType gst_cuda_matrix_column_type_named(const gchar *name) {
-  static const gchar *const names[] = {"int64", "uint64", "float64", "text", "int64[]"};
   CudaMatrixType type = CUDA_MATRIX_INT64;
-  while (type < CUDA_MATRIX_FLOAT64_ARRAY && !g_str_equal(names[type], name))
+  while (type < CUDA_MATRIX_FLOAT64_ARRAY && !g_str_equal(gst_cuda_matrix_column_type_name(type), name))
     type++;
   return type;
 }

@@ -48,7 +48,8 @@ gboolean gst_cuda_matrix_require_region(const GValue *declarations, const gchar 
 gboolean gst_cuda_matrix_require_field(const GValue *declarations, const gchar *element,
                                        const gchar *field, CudaMatrixType *type, GError **error);
 
-/* Of an item of a declaration's `types`. */
+/* A type as a declaration's `types` name it, and back. */
+const gchar *gst_cuda_matrix_column_type_name(CudaMatrixType type);
 CudaMatrixType gst_cuda_matrix_column_type_named(const gchar *name);
 
 G_END_DECLS

@@ -1,5 +1,7 @@
 #include "plugin/results/schema.h"
 
+#include "plugin/results/declarations.h"
+
 enum { FRAME, PTS, RUNNING_TIME, ELEMENT, FIRST_OF_ORIGIN };
 enum { MOST_OF_ORIGIN = CM_MAX_FIELDS - FIRST_OF_ORIGIN - 1 };
 
@@ -36,10 +38,8 @@ enum { NAMES, TYPES, GROUPS, MEANINGS, N_LISTS };
 
 static void add_column(GstCudaMatrixSchema *schema, GValue *lists, const CmField *field,
                        CmType frame_type) {
-  static const gchar *const type_names[] = {"int64", "uint64",  "float64",
-                                            "text",  "int64[]", "float64[]"};
   CmColumnType type = schema->types[schema->n_columns++] = cm_column_type(field->type, frame_type);
-  const gchar *texts[N_LISTS] = {field->name, type_names[type], field->group,
+  const gchar *texts[N_LISTS] = {field->name, gst_cuda_matrix_column_type_name((CudaMatrixType)type), field->group,
                                  field->meaning ? field->meaning : ""};
   for (guint i = 0; i < N_LISTS; i++) {
     GValue item = G_VALUE_INIT;

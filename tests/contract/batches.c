@@ -162,7 +162,9 @@ static gboolean lone_frame_stays_on_this_thread(Rush *rush) {
 }
 
 static void lone_frames_wake_no_one(const Trial *trial) {
-  g_auto(Rush) rush;
+  g_auto(Rush) rush, large;
+  rush_begin(&large, trial, (Shape){1024, 513, 2});
+  AWAIT(lone_frame_stays_on_this_thread(&large));
   rush_begin(&rush, trial, USUAL_SHAPE);
   AWAIT(lone_frame_stays_on_this_thread(&rush));
   /* A stream that speeds up gets its second thread back. */

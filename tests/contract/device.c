@@ -65,6 +65,36 @@ static void waiting_frames_share_launches(const Trial *trial) {
   AWAIT(shares_launches(rig));
 }
 
+static GstPadProbeReturn read_frame(GstPad *pad, GstPadProbeInfo *info, gpointer matrix) {
+  *(Matrix **)matrix = matrix_in_buffer(info->data, USUAL_SHAPE);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+/* The second element queues its work before the first has waited. A map between them does wait. */
+static void a_lone_frame_goes_on_unfinished(const Trial *trial) {
+  const Stage *transpose = subject_named("cudatranspose")->stages[0];
+  const Subject pair = {"pair", .stages = {transpose, trial->subject->stages[0]}};
+  g_autoptr(Rig) rig = rig_new(&(Trial){trial->backend, &pair, .depth = 1}, WAY_POOL);
+  rig->witness->blind = TRUE;
+  rig_begin(rig);
+  rig_push(rig, 1);
+  guint64 launches = fake_counts().launches;
+  fake_hold(TRUE);
+  rig_feed(rig, 1);
+  AWAIT(fake_counts().launches == launches + 2);
+  fake_hold(FALSE);
+  g_assert_cmpint(rig_join(rig), ==, GST_FLOW_OK);
+
+  g_autoptr(Matrix) seen = NULL;
+  gst_pad_add_probe(witness_element(rig->witness, "stage0")->srcpads->data,
+                    GST_PAD_PROBE_TYPE_BUFFER, read_frame, (gpointer)&seen, NULL);
+  rig_push(rig, 1);
+  g_autoptr(Matrix) input = matrix_of_frame(2, USUAL_SHAPE);
+  g_autoptr(Matrix) expected = transpose->make(input, 0);
+  g_assert_true(seen && matrix_equal(seen, expected));
+  g_assert_cmpuint(rig->witness->frames, ==, 3);
+}
+
 static gpointer release_soon(gpointer unused) {
   linger();
   fake_hold(FALSE);
@@ -157,6 +187,7 @@ const Scenario device_scenarios[] = {
     {"frames-overlap", frames_overlap, COMPUTE_ONLY},
     {"a-list-shares-a-launch", a_list_shares_a_launch, EVERY_SUBJECT},
     {"waiting-frames-share-launches", waiting_frames_share_launches, ONCE},
+    {"a-lone-frame-goes-on-unfinished", a_lone_frame_goes_on_unfinished, ONCE},
     {"flush-while-the-device-works", flush_while_the_device_works, COMPUTE_ONLY},
     {"stop-while-the-device-works", stop_while_the_device_works, COMPUTE_ONLY},
     {"steady-state-allocates-nothing", steady_state_allocates_nothing, EVERY_SUBJECT},
