@@ -155,8 +155,7 @@ private:
     }
     const CmView &view = job.view;
     const int64_t possible = divide_up(view.width, 2) * view.height;
-    Tiles tiles = {nullptr, static_cast<uint32_t>(divide_up(view.width, tile_side)),
-                   static_cast<uint32_t>(divide_up(view.height, tile_side))};
+    Tiles tiles(view, job.method != CM_OBJECTS_DISPERSION);
     const int64_t words = tiles.count() * tile_side;
     tiles.words = tile_memory_.reserve<uint32_t>(2 * words + tiles.count());
 

@@ -7,7 +7,7 @@ constexpr int warps = 8, threads = warps * warp_lanes;
 
 struct Labelling {
   Forest forest;
-  uint32_t width, height;
+  int64_t n_tiles;
   bool diagonal;
 };
 
@@ -53,17 +53,36 @@ __device__ void join_rows(const TileLinks &links, Row own, bool diagonal) {
   });
 }
 
-__device__ void measure_parts(const Labelling &job, const TileLinks &links, Row own, uint2 corner) {
-  uint32_t y = corner.y + lane_index(), last = job.width - 1 - corner.x;
-  unsigned edge = y == 0 || y == job.height - 1
-                      ? all_lanes
-                      : (corner.x == 0 ? 1U : 0U) | (last < tile_side ? 1U << last : 0U);
+__device__ void measure_parts(const Tiles &tiles, const TileLinks &links, Row own, uint2 corner) {
   own.for_each([&](unsigned index, unsigned cells) {
+    uint2 seen = tiles.corner_seen_from(corner, lowest_bit(cells), lane_index());
+    uint32_t x = seen.x + lowest_bit(cells), y = seen.y + lane_index();
     unsigned *root = links.entry(find_root(links, links.parent(index)));
     atomicAdd(root, __popc(cells) << TileLinks::link_bits);
-    if ((cells & edge) != 0)
+    if (x == 0 || y == 0 || x + __popc(cells) == tiles.width || y + 1 == tiles.height)
       atomicOr(root, TileLinks::on_edge);
   });
+}
+
+// The index of the first of a warp's stretches, and its tile's place among the occupied ones. The
+// block claims them at once, since a dense frame's tiles would queue at the counters.
+__device__ uint2 claim_room(const Forest &forest, unsigned stretches) {
+  __shared__ uint2 rooms[warps];
+  if (lane_index() == 0)
+    rooms[warp_index()] = {stretches, stretches != 0 ? 1U : 0U};
+  __syncthreads();
+  if (warp_index() == 0) {
+    uint2 own = lane_index() < warps ? rooms[lane_index()] : uint2{};
+    uint2 before = {warp_prefix(own.x), warp_prefix(own.y)}, first{};
+    if (lane_index() == warps)
+      first = raise_pair(&forest.progress->stretches, before.x, before.y);
+    before.x += __shfl_sync(all_lanes, first.x, warps);
+    before.y += __shfl_sync(all_lanes, first.y, warps);
+    if (lane_index() < warps)
+      rooms[lane_index()] = before;
+  }
+  __syncthreads();
+  return rooms[warp_index()];
 }
 
 __device__ __forceinline__ void label_tiles(const Labelling &job) {
@@ -71,15 +90,15 @@ __device__ __forceinline__ void label_tiles(const Labelling &job) {
   take_turn();
   const Forest &forest = job.forest;
   const int64_t tile = grid_warp_index(), word = tile * tile_side + lane_index();
-  Row own = {tile < forest.tiles.count() ? forest.tiles.words[word] : 0, 0};
-  if (!__any_sync(all_lanes, own.word != 0))
+  Row own = {tile < job.n_tiles ? forest.tiles.words[word] : 0, 0};
+  if (__syncthreads_or(own.word != 0) == 0)
     return;
   unsigned own_count = __popc(stretch_starts(own.word));
   own.first = warp_prefix(own_count);
   const unsigned count = __shfl_sync(all_lanes, own.first + own_count, warp_lanes - 1);
-  uint2 claimed{};
-  if (lane_index() == 0)
-    claimed = raise_pair(&forest.progress->stretches, count, 1);
+  const uint2 claimed = claim_room(forest, count);
+  if (count == 0)
+    return;
 
   const TileLinks links{entries[warp_index()]};
   const uint2 corner = forest.tiles.corner_of(static_cast<uint32_t>(tile));
@@ -90,10 +109,10 @@ __device__ __forceinline__ void label_tiles(const Labelling &job) {
   __syncwarp();
   join_rows(links, own, job.diagonal);
   __syncwarp();
-  measure_parts(job, links, own, corner);
+  measure_parts(forest.tiles, links, own, corner);
   __syncwarp();
 
-  const uint32_t base = __shfl_sync(all_lanes, claimed.x, 0);
+  const uint32_t base = claimed.x;
   if (base + count > forest.capacity)
     return;
   if (lane_index() == 0)
@@ -102,7 +121,8 @@ __device__ __forceinline__ void label_tiles(const Labelling &job) {
   for (unsigned index = lane_index(); index < count; index += warp_lanes) {
     unsigned extent = *static_cast<volatile unsigned *>(links.entry(index)) >> TileLinks::link_bits;
     unsigned root = find_root(links, links.parent(index)), place = root >> TileLinks::index_bits;
-    uint32_t cell = (corner.y + place / tile_side) * job.width + corner.x + place % tile_side;
+    uint2 seen = forest.tiles.corner_seen_from(corner, place % tile_side, place / tile_side);
+    uint32_t cell = (seen.y + place / tile_side) * forest.tiles.width + seen.x + place % tile_side;
     forest.stretches[base + index] = {
         Count{cell} << 32 | (base + TileLinks::index_of(root)),
         {extent % (1U << TileLinks::cell_bits), extent >> TileLinks::cell_bits}};
@@ -110,15 +130,17 @@ __device__ __forceinline__ void label_tiles(const Labelling &job) {
 }
 
 __device__ Count link_at(const Forest &forest, uint32_t x, uint32_t y) {
-  int64_t word = forest.tiles.word_of(x, y);
-  return forest.parent(forest.firsts[word] + stretch_at(forest.tiles.words[word], x % tile_side));
+  auto [word, bit] = forest.tiles.bit_of(x, y);
+  return forest.parent(forest.firsts[word] + stretch_at(forest.tiles.words[word], bit));
 }
 
 // A warp takes a tile's top or left seam, and a lane one cell of that. `along` is the way from a
 // lane's cell to the next one's. A pair is skipped where those beside it already join the two.
 __device__ void join_seam(const Labelling &job, uint2 corner, uint2 along) {
   const Forest &forest = job.forest;
-  const uint32_t x = corner.x + along.x * lane_index(), y = corner.y + along.y * lane_index();
+  const unsigned column = along.x * lane_index(), row = along.y * lane_index();
+  const uint2 seen = forest.tiles.corner_seen_from(corner, column, row);
+  const uint32_t x = seen.x + column, y = seen.y + row;
   auto beyond = [&](int step) -> uint2 {
     return {x - along.y + step * along.x, y - along.x + step * along.y};
   };
@@ -177,8 +199,7 @@ __device__ __forceinline__ void gather_parts(const Forest &forest) {
 void find_components(Lane &lane, const CmObjectsJob &job, const Forest &forest) {
   constexpr int blocks_each = 6;
   const int64_t tiles = forest.tiles.count();
-  Labelling labelling{forest, static_cast<uint32_t>(job.view.width),
-                      static_cast<uint32_t>(job.view.height), job.diagonal};
+  Labelling labelling{forest, tiles, job.diagonal};
   launch(lane, Start::early, shareable<label_tiles, threads>(), {divide_up(tiles, warps), threads},
          labelling);
   launch(lane, Start::early, shareable<join_tiles, threads>(),

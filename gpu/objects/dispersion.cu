@@ -192,7 +192,8 @@ __device__ __forceinline__ void test_strips(const Testing &job, uint32_t strips_
     entering = Cells<T>(job, x, y + reach + 1, wanted);
     unsigned strong = strong_cells(job, columns, centres, limit);
     if (writes)
-      reinterpret_cast<uint8_t *>(job.tiles.words + job.tiles.word_of(x, y))[x % tile_side / 8] =
+      reinterpret_cast<uint8_t *>(job.tiles.words +
+                                  job.tiles.bit_of(x, y).word)[x % tile_side / 8] =
           static_cast<uint8_t>(strong);
     columns.add<-1>(leaving, neighbours);
   }

@@ -13,7 +13,7 @@ constexpr int warps = 4, threads = warps * warp_lanes;
 // Types that are not exact take two passes, since their weights depend on the extremes.
 enum class Pass { exact, extremes, weights };
 
-// One object's cells in the lane's row of a tile.
+// One object's cells in the lane's row of a tile, and in one panel.
 struct Share {
   unsigned cells;
   uint2 corner;
@@ -80,7 +80,7 @@ struct RowMoments {
 #pragma unroll
     for (int i = 0; i < CM_MOMENT_COUNT; i++)
       sums[i] = sum_by_limbs<limbs>(terms[i]);
-    cm_moments_move(sums, corner.x, corner.y);
+    cm_moments_move(sums, static_cast<int32_t>(corner.x), static_cast<int32_t>(corner.y));
   }
 };
 
@@ -206,9 +206,12 @@ __device__ void tally_tile(const Ledger &ledger, uint32_t tile, uint32_t *slots,
   const uint2 corner = forest.tiles.corner_of(tile);
   unsigned rest = word & ~cells_with_slot(word, own, no_slot);
   for (unsigned rows; (rows = __ballot_sync(all_lanes, rest != 0)) != 0;) {
-    uint32_t next = rest != 0 ? own[stretch_at(word, __ffs(static_cast<int>(rest)) - 1)] : 0;
-    uint32_t slot = __shfl_sync(all_lanes, next, __ffs(static_cast<int>(rows)) - 1);
-    Share share = {rest != 0 ? cells_with_slot(word, own, slot) : 0, corner};
+    int column = __ffs(static_cast<int>(rest)) - 1, row = __ffs(static_cast<int>(rows)) - 1;
+    uint32_t slot = __shfl_sync(all_lanes, rest != 0 ? own[stretch_at(word, column)] : 0, row);
+    column = __shfl_sync(all_lanes, column, row);
+    unsigned open = rest & forest.tiles.in_panel(column, row);
+    Share share = {open != 0 ? open & cells_with_slot(word, own, slot) : 0,
+                   forest.tiles.corner_seen_from(corner, column, row)};
     rest &= ~share.cells;
     tally_share<pass>(ledger.job, share, part, ledger.tallies[slot]);
   }

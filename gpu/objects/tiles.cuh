@@ -3,6 +3,7 @@
 #pragma once
 
 #include "caps/ops/objects.h"
+#include "gpu/divisor.cuh"
 #include "gpu/launch.cuh"
 #include "gpu/walk/value.cuh"
 #include "gpu/walk/warp.cuh"
@@ -12,25 +13,65 @@ namespace cm::objects {
 constexpr int tile_side = warp_lanes;
 
 // A word for each row of each tile, the leftmost cell in the lowest bit. Bits beyond the frame are
-// zero, and every frame writes them all.
+// zero, and every frame writes them all. A slender frame is folded: each tile holds several of its
+// panels, which are a tile long, side by side with an empty line between them.
 struct Tiles {
   uint32_t *words;
-  uint32_t across, down;
+  uint32_t width, height; // of the frame
+  uint32_t across, down;  // its panels
+  bool is_narrow;         // rather than low
+  Divisor pitch, panels;  // of a tile
 
-  __host__ __device__ int64_t count() const { return int64_t{across} * down; }
+  Tiles() = default;
+  Tiles(const CmView &view, bool may_fold)
+      : words(nullptr), width(static_cast<uint32_t>(view.width)),
+        height(static_cast<uint32_t>(view.height)),
+        across(static_cast<uint32_t>(divide_up(width, tile_side))),
+        down(static_cast<uint32_t>(divide_up(height, tile_side))), is_narrow(width < height),
+        pitch(may_fold && side() < tile_side / 2 ? side() + 1 : tile_side + 1),
+        panels((tile_side + 1) / pitch.value()) {}
 
-  __device__ int64_t word_of(uint32_t x, uint32_t y) const {
-    return (int64_t{y / tile_side} * across + x / tile_side) * tile_side + y % tile_side;
+  __host__ __device__ uint32_t side() const { return is_narrow ? width : height; }
+  int64_t count() const { return divide_up(int64_t{across} * down, panels.value()); }
+
+  struct Bit {
+    int64_t word;
+    unsigned index;
+  };
+
+  __device__ Bit bit_of(uint32_t x, uint32_t y) const {
+    auto [tile, panel] = panels.divide(y / tile_side * across + x / tile_side);
+    unsigned shift = panel * pitch.value();
+    return {int64_t{tile} * tile_side + y % tile_side + (is_narrow ? 0 : shift),
+            x % tile_side + (is_narrow ? shift : 0)};
   }
 
-  // Also for a cell next to the tiles, whose coordinate may have wrapped.
+  // Also for a cell next to the frame, whose coordinate may have wrapped.
   __device__ bool has(uint32_t x, uint32_t y) const {
-    return x / tile_side < across && y / tile_side < down &&
-           (words[word_of(x, y)] >> x % tile_side & 1) != 0;
+    Bit bit = bit_of(x, y);
+    return x < width && y < height && (words[bit.word] >> bit.index & 1) != 0;
   }
 
   __device__ uint2 corner_of(uint32_t tile) const {
-    return {tile % across * tile_side, tile / across * tile_side};
+    uint32_t first = tile * panels.value();
+    return {first % across * tile_side, first / across * tile_side};
+  }
+
+  // Where the tile's corner would lie, were all of it like the panel with this column and row. That
+  // may wrap.
+  __device__ uint2 corner_seen_from(uint2 corner, unsigned column, unsigned row) const {
+    unsigned panel = pitch.divide(is_narrow ? column : row).quotient;
+    unsigned on = panel * tile_side, back = panel * pitch.value();
+    return is_narrow ? uint2{corner.x - back, corner.y + on}
+                     : uint2{corner.x + on, corner.y - back};
+  }
+
+  // The cells of the lane's row that lie in that same panel.
+  __device__ unsigned in_panel(unsigned column, unsigned row) const {
+    unsigned line = is_narrow ? column : row;
+    unsigned lines = ~0U >> (tile_side + 1 - pitch.value())
+                                << (line - pitch.divide(line).remainder);
+    return is_narrow ? lines : (lines >> lane_index() & 1) != 0 ? ~0U : 0;
   }
 };
 
