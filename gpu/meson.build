@@ -67,6 +67,7 @@ if have_cuda
       'filter.cu',
       'filter/bin.cu',
       'filter/linear.cu',
+      'filter/long.cu',
       'filter/median.cu',
       'filter/smooth.cu',
       'lane.cu',

@@ -2,8 +2,7 @@
 #include "gpu/filter/linear.cuh"
 
 #include "caps/ops/stencils.h"
-#include "gpu/divisor.cuh"
-#include "gpu/filter/tile.cuh"
+#include "gpu/filter/strips.cuh"
 
 namespace cm::filter {
 namespace {
@@ -71,79 +70,37 @@ __device__ __forceinline__ void differentiate_tile(const CmFilterJob &job) {
   });
 }
 
-// A frame with a side so short that tiles would be mostly empty is cut into strips. A block's
-// threads cover that whole side and a few places along the other, and move on by as many in each
-// pass. The strip's first and last place are only read.
-constexpr int strip_threads = 256, passes = 16;
-
-struct Strips {
-  bool along_x;
-  int side, length, places;
-  Divisor in_row; // the threads in a row of the frame
-};
-
 template <typename Real>
-// NOLINTNEXTLINE(readability-function-cognitive-complexity): each choice is between the axes
 __device__ __forceinline__ void differentiate_strip(const CmFilterJob &job, const Strips &strips) {
-  __shared__ Real strip[passes * strip_threads];
-  auto [row, column] = strips.in_row.divide(threadIdx.x);
-  int place = strips.along_x ? column : row, line = strips.along_x ? row : column;
-  bool works = place < strips.places && line < strips.side;
-  int span = passes * strips.places, start = static_cast<int>(blockIdx.x) * (span - 2) - 1;
-  int last = min(span - 1, static_cast<int>(min(int64_t{strips.length} - 1 - start,
-                                                int64_t{span}))); // that lies in the frame
-  int next_line = strips.along_x ? span : 1, next_place = strips.along_x ? 1 : strips.side;
-  Real *own = strip + line * next_line + place * next_place;
-  // The thread's line as a column.
-  auto line_of = [&](CmView view) {
-    view.data = static_cast<char *>(view.data) + line * (strips.along_x ? view.stride : view.step);
-    view.stride = strips.along_x ? view.step : view.stride;
-    return view;
-  };
-  auto mirrored = [&](int pass) { return max(start + min(place + pass * strips.places, last), 0); };
-
+  __shared__ Real image[strip_cells];
+  const Strip strip(strips);
   follow_predecessor();
-  if (works) {
+  if (strip.works()) {
     Real values[passes];
-    auto load = [&](auto &cells) {
-      CmView from = line_of(job.from);
-#pragma unroll
-      for (int pass = 0; pass < passes; pass++)
-        cells[pass] = load_cell<std::decay_t<decltype(*cells)>>(from, 0, unsigned(mirrored(pass)));
-    };
-    read_reals(job, Real{NAN}, values, load, [&] {
-      unsigned masked = 0;
-#pragma unroll 4
-      for (int pass = 0; job.mask.data != nullptr && pass < passes; pass++) {
-        int x = strips.along_x ? mirrored(pass) : line, y = strips.along_x ? line : mirrored(pass);
-        masked |= (*cell_of<uint8_t>(job.mask, x / 8, y) >> x % 8 & 1U) << pass;
-      }
-      return masked;
-    });
-#pragma unroll
-    for (int pass = 0; pass < passes; pass++)
-      own[pass * strips.places * next_place] = values[pass];
+    strip.read_reals(job, Real{NAN}, values);
+    strip.put(values, image);
   }
   __syncthreads();
-  if (!works)
+  if (!strip.works())
     return;
 
-  int before = line > 0 ? -next_line : 0, after = line < strips.side - 1 ? next_line : 0;
+  int before = strip.has_line(-1) ? -strip.next_line() : 0;
+  int after = strip.has_line(1) ? strip.next_line() : 0;
   int left = strips.along_x ? -1 : before, right = strips.along_x ? 1 : after;
-  int up = strips.along_x ? before : -next_place, down = strips.along_x ? after : next_place;
-  CmView to = line_of(job.to);
-  int first = place == 0 ? strips.places : place;
-  own += (first - place) * next_place;
-  char *target = static_cast<char *>(to.data) + (int64_t{start} + first) * to.stride;
+  int up = strips.along_x ? before : -strips.lines, down = strips.along_x ? after : strips.lines;
+  const CmView to = strip.results_in(job.to);
+  const unsigned made = strip.made();
+  const Real *own = image + strip.own();
+  char *target = static_cast<char *>(to.data);
   with_formula<Real>(job.filter, [&](auto formula) {
 #pragma unroll 2
-    for (int at = first; at <= min(last, span - 2); at += strips.places) {
+    for (int pass = 0; pass < passes; pass++, own += strip.next_pass(), target += to.stride) {
+      if ((made >> pass & 1) == 0)
+        continue;
       Real above[] = {own[up + left], own[up], own[up + right]};
       Real level[] = {own[left], own[0], own[right]};
       Real below[] = {own[down + left], own[down], own[down + right]};
       *reinterpret_cast<Real *>(target) = formula(above, level, below);
-      own += strips.places * next_place;
-      target += strips.places * to.stride;
     }
   });
 }
@@ -159,12 +116,9 @@ void differentiate_as(Lane &lane, const CmFilterJob &job) {
   constexpr int least_rows = 9, fewer_rows = 11;
   int width = static_cast<int>(job.to.width), height = static_cast<int>(job.to.height);
   if (width <= columns || height < least_rows) {
-    bool along_x = width > columns;
-    int side = along_x ? height : width, places = strip_threads / side;
-    Strips strips = {along_x, side, along_x ? width : height, places,
-                     Divisor(along_x ? places : side)};
+    Strips strips(job.to, width > columns, 1);
     return launch(lane, Start::early, shareable<differentiate_strip<Real>, strip_threads>(),
-                  {divide_up(strips.length, passes * places - 2), strip_threads}, job, strips);
+                  strips.grid(), job, strips);
   }
   // A low frame takes the tiles that leave fewer rows empty.
   if (height < 4 * rows &&

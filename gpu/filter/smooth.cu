@@ -1,9 +1,8 @@
 // Near an invalid cell, the weighted sum of the valid cells is divided by the sum of their weights.
 #include "gpu/filter/smooth.cuh"
 
-#include <algorithm>
-
-#include "gpu/filter/tile.cuh"
+#include "gpu/filter/long.cuh"
+#include "gpu/filter/strips.cuh"
 
 namespace cm::filter {
 namespace {
@@ -116,144 +115,83 @@ __device__ __forceinline__ void smooth_tile(const CmFilterJob &job,
   }
 }
 
+// Replaces each thread's values by their weighted sums, across the lines and then along them.
+template <typename Real, int most>
+__device__ void weigh_strip(const Strip &strip, const Weights<Real, most> &weights, int radius,
+                            Real (&values)[passes]) {
+  constexpr int margin = most * most_lines; // for the sums at the ends, which are not kept
+  __shared__ Real image[margin + strip_cells + margin];
+  __shared__ int lines[most + most_lines + most]; // in the image, mirrored
+  if (threadIdx.x < std::size(lines))
+    lines[threadIdx.x] = strip.start_of_line(static_cast<int>(threadIdx.x) - most);
+#pragma unroll 1
+  for (int along = 0; along < 2; along++) {
+    __syncthreads();
+    if (strip.works())
+      strip.put(values, image + margin);
+    __syncthreads();
+#pragma unroll
+    for (Real &sum : values)
+      sum = 0;
+#pragma unroll 1
+    for (int k = -radius; k <= radius && strip.works(); k++) {
+      const Real *cells =
+          image + margin + strip.own() +
+          (along != 0 ? k * strip.next_place()
+                      : lines[most + strip.line() + k] - lines[most + strip.line()]);
+      Real weight = weights.of[most + k];
+#pragma unroll
+      for (int pass = 0; pass < passes; pass++)
+        values[pass] = fma(weight, cells[pass * strip.next_pass()], values[pass]);
+    }
+  }
+}
+
+template <typename Real, int most>
+__device__ __forceinline__ void
+smooth_strip(const CmFilterJob &job, const Weights<Real, most> &weights, const Strips &strips) {
+  const Strip strip(strips);
+  Real sums[passes] = {};
+  follow_predecessor();
+  unsigned invalid = strip.works() ? strip.read_reals(job, Real{0}, sums) : 0;
+  weigh_strip(strip, weights, strips.radius, sums);
+  if (__syncthreads_or(invalid != 0)) {
+    Real shares[passes];
+#pragma unroll
+    for (int pass = 0; pass < passes; pass++)
+      shares[pass] = invalid >> pass & 1 ? 0 : 1;
+    weigh_strip(strip, weights, strips.radius, shares);
+#pragma unroll
+    for (int pass = 0; pass < passes; pass++)
+      sums[pass] = invalid >> pass & 1 ? Real{NAN} : sums[pass] / shares[pass];
+  } else if (weights.divisor != 1) {
+#pragma unroll
+    for (Real &sum : sums)
+      sum /= weights.divisor;
+  }
+  write_column<Real>(strip.results_in(job.to), 0, 0, sums, strip.made());
+}
+
 template <typename Real, int radius>
-void smooth_tiles(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
+Weights<Real, radius> weights_of(const CmTaps &taps) {
   Weights<Real, radius> weights = {{}, static_cast<Real>(taps.divisor)};
   for (int i = 0; i < taps.count; i++)
     weights.of[radius - taps.count / 2 + i] = static_cast<Real>(taps.weights[i]);
+  return weights;
+}
+
+template <typename Real, int most>
+void smooth_strips(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
+  Strips strips(job.to, job.to.width > job.to.height, taps.count / 2);
+  launch(lane, Start::early,
+         shareable<smooth_strip<Real, most>, strip_threads, 16 / sizeof(Real)>(), strips.grid(),
+         job, weights_of<Real, most>(taps), strips);
+}
+
+template <typename Real, int radius>
+void smooth_tiles(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
   launch(lane, Start::early, shareable<smooth_tile<Real, radius>, columns>(),
-         grid_of_tiles(job.to, radius), job, weights);
-}
-
-// Long filters take two passes in double. Each goes down columns and writes them as rows.
-
-constexpr int run = 8; // the results of a thread
-
-struct LongWeights {
-  const double *padded; // with `run` zeros before them, and twice as many after
-  int count;
-};
-
-struct LongState : State {
-  Mirrored<double> weights;
-  Scratch turned;
-};
-
-// Cells of one column as their value and 1, or two zeros where they are invalid.
-template <int N>
-__device__ void read_weighted(const CmFilterJob &job, int64_t x, const int (&ys)[N],
-                              double2 (&result)[N]) {
-  with_cell_type(job.from.type, [&](auto tag) {
-    using T = typename decltype(tag)::Type;
-    Number<T> cells[N];
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      cells[i] = load_cell<T>(job.from, x, ys[i]);
-    Bounds<Number<T>> bounds(job.valid);
-#pragma unroll
-    for (int i = 0; i < N; i++)
-      result[i] = bounds.hold(cells[i]) ? double2{static_cast<double>(cells[i]), 1} : double2{};
-  });
-  if (job.mask.data != nullptr) {
-#pragma unroll
-    for (int i = 0; i < N; i++) {
-      if (*cell_of<uint8_t>(job.mask, x >> 3, ys[i]) >> (x & 7) & 1)
-        result[i] = {};
-    }
-  }
-}
-
-// The sums at `run` places from `first` along an axis of `size`. `read` gives as many cells at
-// once.
-template <typename Read>
-__device__ void slide(LongWeights weights, int64_t first, int64_t size, double2 (&sums)[run],
-                      Read read) {
-#pragma unroll 1
-  for (int step = 0; step < weights.count + run - 1; step += run) {
-    int64_t start = first - weights.count / 2 + step;
-    int places[run];
-#pragma unroll
-    for (int k = 0; k < run; k++)
-      places[k] = static_cast<int>(start + k);
-    if (start < 0 || start + run > size) {
-#pragma unroll
-      for (int k = 0; k < run; k++)
-        places[k] = static_cast<int>(cm_mirrored(start + k, size));
-    }
-    double2 cells[run];
-    read(places, cells);
-#pragma unroll
-    for (int i = 0; i < run * run; i++) {
-      double weight = __ldg(weights.padded + run + step + i / run - i % run);
-      sums[i % run].x = fma(weight, cells[i / run].x, sums[i % run].x);
-      sums[i % run].y = fma(weight, cells[i / run].y, sums[i % run].y);
-    }
-  }
-}
-
-// A warp takes 32 lines. The warps of a block take runs that follow each other, and so share what
-// they read.
-constexpr int lines = 32, runs = columns / lines;
-
-Grid grid_of_runs(int64_t n_lines, int64_t length) {
-  return {divide_up(n_lines, lines) * divide_up(length, int64_t{runs} * run), columns};
-}
-
-// The thread's line as x, and the start of its run as y.
-__device__ Corner corner_of_run(int64_t n_lines) {
-  auto across = static_cast<unsigned>(divide_up(n_lines, lines));
-  return {int64_t{blockIdx.x % across} * lines + threadIdx.x % lines,
-          (int64_t{blockIdx.x / across} * runs + threadIdx.x / lines) * run};
-}
-
-__global__ void __launch_bounds__(columns)
-    smooth_columns(const CmFilterJob job, LongWeights weights, double2 *turned) {
-  Corner own = corner_of_run(job.to.width);
-  int64_t x = own.x, top = own.y, height = job.to.height;
-  if (x >= job.to.width || top >= height)
-    return;
-  double2 sums[run] = {};
-  slide(weights, top, height, sums,
-        [&](auto &ys, auto &cells) { read_weighted(job, x, ys, cells); });
-#pragma unroll
-  for (int i = 0; i < run; i++) {
-    if (top + i < height)
-      turned[x * height + top + i] = sums[i];
-  }
-}
-
-__global__ void __launch_bounds__(columns)
-    smooth_rows(const CmFilterJob job, LongWeights weights, const double2 *turned) {
-  Corner own = corner_of_run(job.to.height);
-  int64_t y = own.x, left = own.y, height = job.to.height;
-  if (y >= height || left >= job.to.width)
-    return;
-  double2 sums[run] = {};
-  slide(weights, left, job.to.width, sums, [&](auto &xs, auto &cells) {
-#pragma unroll
-    for (int k = 0; k < run; k++)
-      cells[k] = turned[xs[k] * height + y];
-  });
-#pragma unroll
-  for (int i = 0; i < run; i++) {
-    if (left + i >= job.to.width)
-      continue;
-    double2 centre[] = {{0, 1}};
-    if (!job.valid.everything || job.mask.data != nullptr)
-      read_weighted(job, left + i, {static_cast<int>(y)}, centre);
-    write_reals(job.to, left + i, y, {centre[0].y != 0 ? sums[i].x / sums[i].y : double{NAN}});
-  }
-}
-
-void smooth_twice(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
-  auto &state = lane.state<LongState>();
-  std::vector<double> padded(taps.count + 3 * run);
-  std::copy_n(taps.weights, taps.count, padded.begin() + run);
-  LongWeights weights = {state.weights.on_device(lane, padded.data(), padded.size()), taps.count};
-  int64_t width = job.to.width, height = job.to.height;
-  double2 *turned = state.turned.reserve<double2>(width * height);
-  launch(lane, smooth_columns, grid_of_runs(width, height), job, weights, turned);
-  launch(lane, smooth_rows, grid_of_runs(height, width), job, weights, turned);
+         grid_of_tiles(job.to, radius), job, weights_of<Real, radius>(taps));
 }
 
 } // namespace
@@ -264,11 +202,12 @@ void smooth(Lane &lane, const CmFilterJob &job) {
   int radius = taps.count / 2;
   auto way = smooth_twice;
   if (job.to.type == CM_FLOAT64 && radius <= 8)
-    way = smooth_tiles<double, 8>;
+    way = is_slender(job.to) ? smooth_strips<double, 8> : smooth_tiles<double, 8>;
   else if (job.to.type == CM_FLOAT32 && taps.count <= CM_MAX_FLOAT_TAPS)
-    way = radius <= 4   ? smooth_tiles<float, 4>
-          : radius <= 8 ? smooth_tiles<float, 8>
-                        : smooth_tiles<float, CM_MAX_FLOAT_TAPS / 2>;
+    way = is_slender(job.to) ? smooth_strips<float, CM_MAX_FLOAT_TAPS / 2>
+          : radius <= 4      ? smooth_tiles<float, 4>
+          : radius <= 8      ? smooth_tiles<float, 8>
+                             : smooth_tiles<float, CM_MAX_FLOAT_TAPS / 2>;
   way(lane, job, taps);
 }
 

@@ -134,14 +134,15 @@ __device__ T *cell_of(const CmView &to, int64_t x, int64_t y) {
   return reinterpret_cast<T *>(static_cast<char *>(to.data) + y * to.stride) + x;
 }
 
-// Writes those of the values that lie above the frame's last row.
+// Writes those of the values that lie above the frame's last row, and have a bit in `chosen`.
 template <typename T, typename Value, int N>
-__device__ void write_column(const CmView &to, int64_t x, int64_t y, const Value (&values)[N]) {
+__device__ void write_column(const CmView &to, int64_t x, int64_t y, const Value (&values)[N],
+                             unsigned chosen = ~0U) {
   char *cell = reinterpret_cast<char *>(cell_of<T>(to, x, y));
   int left = static_cast<int>(to.height - y);
 #pragma unroll
   for (int i = 0; i < N; i++, cell += to.stride) {
-    if (i < left)
+    if (i < left && (chosen >> i & 1) != 0)
       *reinterpret_cast<T *>(cell) = static_cast<T>(values[i]);
   }
 }

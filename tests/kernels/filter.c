@@ -217,13 +217,15 @@ static void check_untouched(Trial *trial, const Frame *to, const uint8_t *bytes)
   }
 }
 
-/* On a GPU, low frames and a camera's have kernels of their own. */
+/* On a GPU, slender frames and a camera's have kernels of their own. */
 static Size choose_shape(Trial *trial, bool camera) {
   if (camera)
     return (Size){16 * (1 + random_below(trial, 20)), 1 + random_below(trial, 40)};
-  if (one_in(trial, 8))
-    return (Size){100 + random_below(trial, 400), 1 + random_below(trial, 24)};
-  return random_size(trial);
+  if (!one_in(trial, 4))
+    return random_size(trial);
+  int64_t side = 1 + random_below(trial, one_in(trial, 4) ? 70 : 24);
+  int64_t length = 100 + random_below(trial, 10000 / side);
+  return one_in(trial, 2) ? (Size){length, side} : (Size){side, length};
 }
 
 static Size choose_sizes(Trial *trial, Problem *problem, Size size, Frame *kernel) {
