@@ -1,6 +1,7 @@
 // Chooses the kernel for each plane of a transpose job.
 #include <algorithm>
 
+#include "gpu/transpose/in_place.cuh"
 #include "gpu/transpose/mirror.cuh"
 #include "gpu/transpose/staged.cuh"
 #include "gpu/transpose/tiles.cuh"
@@ -11,21 +12,21 @@ namespace {
 struct Tuning {
   int width, height; // of a tile
   int in_place_side;
-  int slender_side; // up to which tiles that are shaped after the plane are faster
+  int narrow, low; // the sides up to which tiles that are shaped after the plane are faster
 };
 
 // The best on an H100. Runs below 128 bytes lose much; tiles of twice the size gain nothing.
 constexpr Tuning tuning_for(int cell_size) {
   switch (cell_size) {
   case 1:
-    return {128, 128, 128, 192};
+    return {128, 128, 128, 96, 288};
   case 2:
   case 3:
-    return {128, 64, 64, 150};
+    return {128, 64, 64, 150, 150};
   case 4:
-    return {64, 64, 64, 80};
+    return {64, 64, 64, 80, 80};
   default:
-    return {32, 32, 32, 48};
+    return {32, 32, 32, 48, 48};
   }
 }
 
@@ -38,8 +39,8 @@ void swap_axes(Lane &lane, const CmPlane &from, const CmPlane &to, Mirror mirror
   if (from.data == to.data && mirror.x == mirror.y)
     launch_mirrored_tiles<Square>(lane, move);
   else if (from.data == to.data)
-    launch_rotated_tiles<Square, C::size>(lane, move);
-  else if (4 * side < length && side <= tuning.slender_side &&
+    launch_rotated_tiles<C, tuning.in_place_side>(lane, move);
+  else if (4 * side < length && side <= (side == from.width ? tuning.narrow : tuning.low) &&
            side % (side == from.width ? tuning.width : tuning.height) != 0)
     launch_staged<C>(lane, from, to, true, mirror);
   else

@@ -10,9 +10,12 @@
 
 namespace cm {
 
-// Marked to stay in the L2 cache until the store that replaces it takes the mark off. What the
-// cache then evicts is nearly all finished work, and on an H100 that is worth 3%.
-__device__ inline uint4 load_to_overwrite(const char *global) {
+// Marked to stay in the L2 cache, with the rest of its `marked_bytes`, until a store replaces it or
+// the mark is taken off. What the cache then evicts is nearly all finished work, and on an H100
+// that is worth 3%.
+constexpr int marked_bytes = 256;
+
+__device__ inline uint4 load_marked(const char *global) {
 #if __CUDA_ARCH__ >= 800
   uint64_t policy;
   uint4 vector;
@@ -25,6 +28,14 @@ __device__ inline uint4 load_to_overwrite(const char *global) {
   return vector;
 #else
   return *reinterpret_cast<const uint4 *>(global);
+#endif
+}
+
+constexpr int line_bytes = 128;
+
+__device__ inline void unmark_line(const char *global) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("applypriority.global.L2::evict_normal [%0], 128;" ::"l"(global) : "memory");
 #endif
 }
 
@@ -49,13 +60,13 @@ public:
                     [&](int, char *shared, const char *global) { queue_vector(shared, global); });
   }
 
-  // The same through registers: `fetch` a tile that is about to be overwritten, and then `put` it.
+  // The same through registers, and marked: `fetch` a tile, and then `put` it.
   static constexpr int row_vectors = width * C::size / vector_size + 1;
   static constexpr int passes = divide_up((rows_above + height) * row_vectors, move_threads);
 
   __device__ void fetch(const Move &move, int64_t x, int64_t y, uint4 (&vectors)[passes]) {
     for_each_vector(move, x, y, 0, [&](int pass, char *, const char *global) {
-      vectors[pass] = load_to_overwrite(global);
+      vectors[pass] = load_marked(global);
     });
   }
 
@@ -65,16 +76,29 @@ public:
     });
   }
 
+  // For a tile that is not overwritten. Each of its rows must be one aligned run of marked bytes.
+  static constexpr bool can_unmark = !has_byte_units && width * C::size == marked_bytes;
+
+  __device__ static void unmark(const Move &move, int64_t x, int64_t y) {
+    constexpr int lines = marked_bytes / line_bytes;
+    int row = static_cast<int>(threadIdx.x) / lines;
+    if (row < height && y + row < move.height)
+      unmark_line(move.from[y + row] + x * C::size + threadIdx.x % lines * line_bytes);
+  }
+
   // Eight threads write 128 bytes of a run. A thread's runs lie 32 rows apart and so are aligned
   // alike, which lets them share one set of addresses in the tile.
   __device__ void store(const Move &move, int64_t x, int64_t y) const {
-    int column = threadIdx.x / run_threads;
-    Runs runs = runs_from(move, x, y, column);
+    int crew = threadIdx.x / run_threads;
+    Runs runs = runs_from(move, x, y, column_of(crew));
+    bool twists = spreads && (move.from.stride & move.to.stride & C::size) != 0;
 #pragma unroll
     for (int pass = 0; pass < divide_up(run_bytes, run_threads * vector_size); pass++) {
       int at = runs.head + (pass * run_threads + threadIdx.x % run_threads) * vector_size;
-      if (at < runs.tail)
-        store_vectors(runs, at);
+      if (at < runs.tail && twists)
+        store_vectors(runs, at, crew % warp_runs);
+      else if (at < runs.tail)
+        store_vectors(runs, at, 0);
     }
     if (!__any_sync(~0U, runs.begin < runs.head || runs.tail < runs.end))
       return;
@@ -82,7 +106,7 @@ public:
     constexpr int turns = end_threads / run_threads;
 #pragma unroll 1
     for (int turn = 0; turn < turns; turn++) {
-      runs = runs_from(move, x, y, column / turns * turns + turn);
+      runs = runs_from(move, x, y, column_of(crew / turns * turns + turn));
       store_ends(runs);
     }
   }
@@ -95,6 +119,18 @@ private:
   static constexpr int thread_runs = width / runs_apart;
   static constexpr int unit_size = sizeof(Unit), vector_units = vector_size / unit_size;
   static constexpr int end_threads = std::max(run_threads, sector_size / unit_size);
+
+  // The runs of a warp begin in different rows, so narrow cells would queue at the banks unless
+  // those runs are a word apart. Where both strides are odd, that moves their words back together,
+  // and each run is twisted: it gathers the words of a vector from another one on.
+  static constexpr bool spreads = C::size == unit_size && C::size < 4;
+  static constexpr int warp_runs = 32 / run_threads;
+
+  __device__ static int column_of(int crew) {
+    constexpr int apart = spreads ? 4 / C::size : 1;
+    int warp = crew / warp_runs;
+    return (warp / apart * warp_runs + crew % warp_runs) * apart + warp % apart;
+  }
 
   // The runs of one thread.
   struct Runs {
@@ -159,18 +195,23 @@ private:
     return runs;
   }
 
-  __device__ static void store_vectors(const Runs &runs, int at) {
+  __device__ __forceinline__ static void store_vectors(const Runs &runs, int at, unsigned twist) {
     Unit units[thread_runs][vector_units];
 #pragma unroll
     for (int i = 0; i < vector_units; i++) {
 #pragma unroll
       for (int run = 0; run < thread_runs; run++)
-        units[run][i] = runs.gather(run, at + i * unit_size);
+        units[run][i] =
+            runs.gather(run, at + (i * unit_size / 4 + twist) % 4 * 4 + i * unit_size % 4);
     }
 #pragma unroll
     for (int run = 0; run < thread_runs; run++) {
       uint4 vector;
       memcpy(&vector, units[run], sizeof vector);
+      if ((twist & 1) != 0)
+        vector = {vector.w, vector.x, vector.y, vector.z};
+      if ((twist & 2) != 0)
+        vector = {vector.z, vector.w, vector.x, vector.y};
       if (runs.has(run))
         *reinterpret_cast<uint4 *>(runs.first + run * runs.stride + at) = vector;
     }
@@ -196,7 +237,7 @@ private:
 // Consecutive blocks go down the input, and so along the rows of the output. A row of the grid
 // takes a band that is low enough for the L2 cache to keep what one column of tiles read of the
 // next.
-template <typename T>
+template <typename T, bool marks>
 __device__ __forceinline__ void transpose_tiles(const Move &move, const Divisor &tiles_down,
                                                 int lag) {
   __shared__ T tile;
@@ -206,74 +247,17 @@ __device__ __forceinline__ void transpose_tiles(const Move &move, const Divisor 
   follow_predecessor();
   if (y >= move.height + lag)
     return;
-  tile.load(move, x, y, lag);
-  await_tiles();
-  tile.store(move, x, y);
-}
-
-// Each block swaps a tile of the upper triangle with its mirror image. A row of the grid holds one
-// row of the triangle from the top and one from the bottom, which together are always as long.
-template <typename T>
-__device__ __forceinline__ void swap_mirrored_tiles(const Move &move) {
-  __shared__ T upper, lower;
-  follow_predecessor();
-  unsigned last = gridDim.x - 2;
-  bool from_top = blockIdx.x > blockIdx.y;
-  if (!from_top && 2 * blockIdx.y == last)
-    return;
-  int64_t x = int64_t{from_top ? blockIdx.x - 1 : last - blockIdx.x} * T::width;
-  int64_t y = int64_t{from_top ? blockIdx.y : last - blockIdx.y} * T::width;
-  if constexpr (T::has_byte_units) { // their kernels have no registers to spare
-    upper.load(move, x, y, 0);
-    lower.load(move, y, x, 0);
-    await_tiles();
+  if constexpr (marks) {
+    uint4 vectors[T::passes];
+    tile.fetch(move, x, y, vectors);
+    tile.put(move, x, y, vectors);
+    __syncthreads();
+    T::unmark(move, x, y);
   } else {
-    uint4 above[T::passes], below[T::passes];
-    upper.fetch(move, x, y, above);
-    lower.fetch(move, y, x, below);
-    upper.put(move, x, y, above);
-    lower.put(move, y, x, below);
-    __syncthreads();
+    tile.load(move, x, y, lag);
+    await_tiles();
   }
-  upper.store(move, x, y);
-  if (x != y)
-    lower.store(move, y, x);
-}
-
-// A quarter turn in place. Each block takes a tile of one quadrant, and moves it and its three
-// images on by one place. A tile is read before the one ahead of it is written there.
-template <typename T, int cell_size>
-__device__ __forceinline__ void rotate_tiles(const Move &move) {
-  __shared__ T tiles[2];
-  int64_t side = move.width, x = int64_t{blockIdx.x} * T::width, y = int64_t{blockIdx.y} * T::width;
-  int64_t width = min(side - side / 2 - x, int64_t{T::width});
-  int64_t height = min(side / 2 - y, int64_t{T::width});
-  auto next_tile = [&] {
-    Move part = {{move.from[y] + x * cell_size, move.from.stride},
-                 {move.to[x] + y * cell_size, move.to.stride},
-                 width,
-                 height};
-    int64_t below = side - x - width;
-    x = y;
-    y = below;
-    width = part.height;
-    height = part.width;
-    return part;
-  };
-  follow_predecessor();
-  Move behind = next_tile();
-  tiles[0].load(behind, 0, 0, 0);
-#pragma unroll 1
-  for (int step = 1; step <= 4; step++) {
-    Move ahead = next_tile();
-    if (step < 4) {
-      tiles[step % 2].load(ahead, 0, 0, 0);
-      await_tiles();
-    }
-    tiles[1 - step % 2].store(behind, 0, 0);
-    __syncthreads();
-    behind = ahead;
-  }
+  tile.store(move, x, y);
 }
 
 template <typename T>
@@ -285,23 +269,12 @@ void launch_tiles(Lane &lane, const Move &move) {
   Divisor down(divide_up(tiles, bands));
   Grid grid = {down.value() * divide_up(move.width, T::width), move_threads};
   grid.rows = static_cast<unsigned>(bands);
-  launch(lane, Start::early, shareable<transpose_tiles<T>, move_threads>(), grid, move, down, lag);
-}
-
-template <typename T>
-void launch_mirrored_tiles(Lane &lane, const Move &move) {
-  auto tiles = static_cast<unsigned>(divide_up(move.width, T::width));
-  Grid grid = {tiles + 1, move_threads};
-  grid.rows = (tiles + 1) / 2;
-  launch(lane, Start::early, shareable<swap_mirrored_tiles<T>, move_threads>(), grid, move);
-}
-
-template <typename T, int cell_size>
-void launch_rotated_tiles(Lane &lane, const Move &move) {
-  Grid grid = {divide_up(move.width - move.width / 2, T::width), move_threads};
-  grid.rows = static_cast<unsigned>(divide_up(move.width / 2, T::width));
-  if (grid.rows != 0)
-    launch(lane, Start::early, shareable<rotate_tiles<T, cell_size>, move_threads>(), grid, move);
+  auto kernel = shareable<transpose_tiles<T, false>, move_threads>();
+  if constexpr (T::can_unmark) {
+    if (lag == 0 && move.from.alignment() % marked_bytes == 0)
+      kernel = shareable<transpose_tiles<T, true>, move_threads>();
+  }
+  launch(lane, Start::early, kernel, grid, move, down, lag);
 }
 
 } // namespace cm

@@ -62,6 +62,8 @@ static Plane choose_plane(Trial *trial, CmTransposeJob *job, int index, bool in_
     int64_t side = 1 + random_below(trial, one_in(trial, 2) ? 4 : 150 / cell);
     int64_t length = (20000 + random_below(trial, 20000)) / cell / (side < 4 ? 1 : side);
     size = one_in(trial, 2) ? (Size){side, length} : (Size){length, side};
+  } else if (one_in(trial, 8)) { /* rows that a GPU marks in its cache, unless they are padded */
+    size = (Size){256 / cell * (1 + random_below(trial, 3)), 16 * (1 + random_below(trial, 9))};
   } else if (one_in(trial, 3)) {
     size.height = (size.height + 15) / 16 * 16;
   }
