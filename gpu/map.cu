@@ -127,9 +127,11 @@ auto choose_launch(const CmMapJob &job, bool reports) {
     return launch_whole;
   if (widest == 8)
     return launch_doubles<Share<2, 4>, 6>;
+  // Most long groups would jut out of such rows.
+  bool has_short_lines = job.to.width < 64 && gap_of(job.to, {0, job.to.height}) != 0;
   if (widest == 1 && !reports)
-    return launch_bytes<Share<16, 32>>;
-  if (widest == 4 || job.dark.data != nullptr || job.gain.data != nullptr ||
+    return has_short_lines ? launch_bytes<Share<4, 16>> : launch_bytes<Share<16, 32>>;
+  if (widest == 4 || has_short_lines || job.dark.data != nullptr || job.gain.data != nullptr ||
       job.modulus_kind != CM_MODULUS_NONE)
     return launch_doubles<Share<4, 8>, 5>;
   return launch_doubles<Share<8, 16>, 4>;

@@ -37,6 +37,28 @@ struct alignas(count * sizeof(T)) Group {
   T cells[count];
 };
 
+// Neighbours at any address. Many narrow ones are cut from the aligned words that hold them.
+template <int count, typename T>
+__device__ void load_run(const T *run, T *values) {
+  constexpr int length = count * sizeof(T) / 4;
+  if constexpr (sizeof(T) < 4 && count >= 4) {
+    unsigned inset = reinterpret_cast<uintptr_t>(run) % 4, words[length + 1];
+    const auto *around =
+        reinterpret_cast<const unsigned *>(reinterpret_cast<const char *>(run) - inset);
+#pragma unroll
+    for (int i = 0; i <= length; i++)
+      words[i] = around[i < length || inset != 0 ? i : i - 1];
+#pragma unroll
+    for (int i = 0; i < length; i++)
+      words[i] = __funnelshift_r(words[i], words[i + 1], 8 * inset);
+    memcpy(values, words, count * sizeof(T));
+  } else {
+#pragma unroll
+    for (int i = 0; i < count; i++)
+      values[i] = run[i];
+  }
+}
+
 template <int group_size, int thread_cells>
 class Share {
 public:
@@ -83,9 +105,7 @@ public:
       bool plain = inside && (!has_gaps || source.step == sizeof(T));
       const T *run = address(index(first), row);
       if (plain && (!has_gaps || source.gap == 0 || x + unsigned{group} <= width)) {
-#pragma unroll
-        for (int i = 0; i < group; i++)
-          values[first + i] = run[i];
+        load_run<group>(run, values + first);
       } else if (group > 4 && plain && width >= group) { // it spans two rows
         const T *next_run = address(index(first), row + 1);
 #pragma unroll
