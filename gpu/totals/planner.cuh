@@ -181,7 +181,7 @@ private:
   // cross the link as the box to be read. So a tall box's rows leave as they are summed, where that
   // idles few lanes, and a wide box's columns as its tiles end, in a few waves.
   int choose_log2_lanes(const CmRegion &box) const {
-    constexpr int64_t slender = 16, waves = 2, steps_of_wave = 10;
+    constexpr int64_t slender = 16, most_waves = 6;
     int64_t vectors = walk_.vectors_across(box);
     auto strips = [&](int log2) { return divide_up(vectors, 1 << log2); };
     int across = log2_above(vectors);
@@ -190,19 +190,20 @@ private:
     if (across <= log2_warp_lanes || suits_one_block(across, box.height) || tall)
       return across;
 
-    bool wide = profiles_ && box.width >= slender * box.height &&
-                2 * strips(log2_least_shifted) >= 3 * usual_tiles() &&
-                vectors * box.height >= waves * usual_tiles() * steps_of_wave * block_threads;
+    bool wide =
+        profiles_ && box.width >= slender * box.height && strips(log2_warp_lanes) > usual_tiles();
+    // Rows of less than a warp are slow to sum, and must save many idle lanes to be worth it.
     auto too_many = [&](int log2) {
-      return 8 * strips(log2) > 5 * strips(log2 - 1) ||
-             (wide && strips(log2) < waves * usual_tiles());
+      return log2 > log2_warp_lanes ? 40 * strips(log2) > 21 * strips(log2 - 1)
+                                    : 8 * strips(log2) > 5 * strips(log2 - 1);
     };
     auto too_few = [&](int log2) {
       return box.height < 2 * (block_threads >> log2) ||
-             strips(log2) > (wide ? 2 * waves + 1 : 1) * usual_tiles();
+             strips(log2) > (wide ? most_waves : 1) * usual_tiles();
     };
     // Profiles have the fewest parts where tiles are about square.
-    int log2_lanes = log2_warp_lanes + (profiles_ && walk_.vector_cells() <= 4 ? 1 : 0);
+    int most_cells = !wide ? 4 : strips(log2_warp_lanes + 1) > usual_tiles() ? 2 : 0;
+    int log2_lanes = log2_warp_lanes + (profiles_ && walk_.vector_cells() <= most_cells ? 1 : 0);
     while (log2_lanes > log2_least_shifted && too_many(log2_lanes))
       log2_lanes--;
     while (log2_lanes < std::min(across, log2_block_threads) && too_few(log2_lanes))
