@@ -161,16 +161,11 @@ def source_of(frames: object) -> Source | None:
 
 
 def launch_line(frames: Path | Source, elements: Elements, sink: Elements = "metricssink") -> str:
-    """The command that runs these elements into a sink with gst-launch-1.0, quoted for a shell.
-
-    Of a video, the frames before `first_frame` pass through the elements too, and give no rows.
-    """
+    """The command that runs these elements into a sink with gst-launch-1.0, quoted for a shell."""
     source = source_of(frames)
     if not source:
         raise TypeError("A command line reads a file or a Source, not arrays.")
     first, count = source._range() or (0, -1)
-    # A decoder's frames get their numbers where they are measured, so the range is cut after that.
-    last = None if count < 0 else first + count - 1
-    stop = last is not None and Element("identity", eos_after=last + 2)
-    gate = (first or stop) and Element("metricsgate", field="frame", min=first, max=last)
-    return command_line([source._elements(), stop or None, elements, gate or None, sink])
+    stop = Element("identity", eos_after=first + count + 1) if count >= 0 else None
+    skip = Element("metricsgate", first_frame=first) if first else None
+    return command_line([source._elements(), stop, skip, elements, sink])

@@ -3,8 +3,9 @@
  *
  * Passes only the hits: frames with a record that meets `condition`, or whose `field` lies within
  * `min` and `max`. An absent value is never a hit, and an array is one if any of its values is.
- * `pre-frames` before each hit and `post-frames` after it pass too, in order and each once. Every
- * other frame becomes a gap event, and is never read, so it stays where it lies.
+ * No frame before `first-frame` is a hit. `pre-frames` before each hit and `post-frames` after it
+ * pass too, in order and each once. Every other frame becomes a gap event, and is never read, so it
+ * stays where it lies.
  *
  *   gst-launch-1.0 matrixfilesrc location=scan.npy ! cudareduce ! \
  *     metricsgate condition="max > 4000 and mean < 10" pre-frames=2 ! \
@@ -36,10 +37,12 @@ struct _GstMetricsGate {
 
   /* Guarded by the object lock. */
   guint pre_frames, post_frames;
+  guint64 first_frame;
   GstClockTime frame_duration;
 
   /* The streaming thread's. */
   GstSegment segment;
+  guint64 received;
   guint frames_due; /* after the last hit */
   gboolean playing, prerolled;
 };
@@ -50,6 +53,7 @@ GST_ELEMENT_REGISTER_DEFINE(metricsgate, "metricsgate", GST_RANK_NONE, gst_metri
 enum {
   PROP_PRE_FRAMES = GST_CUDA_MATRIX_TRIGGER_PROPERTIES + 1,
   PROP_POST_FRAMES,
+  PROP_FIRST_FRAME,
   PROP_PASSED,
   PROP_DROPPED,
 };
@@ -108,6 +112,14 @@ static gboolean hold_gap(GstMetricsGate *self, GstEvent *gap) {
   return TRUE;
 }
 
+/* Elements behind the gate would count only the frames that pass. */
+static GstBuffer *numbered(GstBuffer *frame, guint64 number) {
+  frame = gst_buffer_make_writable(frame);
+  GST_BUFFER_OFFSET(frame) = number;
+  GST_BUFFER_OFFSET_END(frame) = number + 1;
+  return frame;
+}
+
 static GstFlowReturn take(gpointer element, GstBuffer *frame) {
   GstMetricsGate *self = element;
   if (gst_cuda_matrix_is_placeholder(frame)) {
@@ -118,11 +130,15 @@ static GstFlowReturn take(gpointer element, GstBuffer *frame) {
     return GST_FLOW_OK;
   }
   GError *error = NULL;
-  gboolean hit;
   GST_OBJECT_LOCK(self);
   guint pre_frames = self->pre_frames, post_frames = self->post_frames;
+  guint64 first_frame = self->first_frame, number = self->received++;
+  gboolean only_counts = first_frame > 0 && gst_cuda_matrix_trigger_is_unset(&self->trigger);
   GST_OBJECT_UNLOCK(self);
-  if (!gst_cuda_matrix_trigger_test(&self->trigger, frame, &hit, &error) ||
+  gboolean hit = number >= first_frame;
+  if (only_counts)
+    frame = numbered(frame, number);
+  if ((hit && !only_counts && !gst_cuda_matrix_trigger_test(&self->trigger, frame, &hit, &error)) ||
       !follow_pre_frames(self, pre_frames, frame, &error)) {
     gst_buffer_unref(frame);
     gst_cuda_matrix_outbox_send(&self->backlog.outbox);
@@ -221,6 +237,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
     forget_frames(self);
     gst_cuda_matrix_trigger_stop(&self->trigger);
     self->playing = FALSE;
+    self->received = 0;
   }
   return result;
 }
@@ -228,9 +245,8 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange tra
 static gpointer member_of(GObject *object, guint id) {
   GstMetricsGate *self = GST_METRICS_GATE(object);
   gpointer members[] = {
-      [PROP_PRE_FRAMES] = &self->pre_frames,
-      [PROP_POST_FRAMES] = &self->post_frames,
-      [PROP_PASSED] = &self->backlog.passed,
+      [PROP_PRE_FRAMES] = &self->pre_frames,   [PROP_POST_FRAMES] = &self->post_frames,
+      [PROP_FIRST_FRAME] = &self->first_frame, [PROP_PASSED] = &self->backlog.passed,
       [PROP_DROPPED] = &self->backlog.dropped,
   };
   return id < PROP_PRE_FRAMES ? gst_cuda_matrix_trigger_member(&self->trigger, id) : members[id];
@@ -265,6 +281,10 @@ static void install_properties(GObjectClass *klass) {
       [PROP_POST_FRAMES] =
           g_param_spec_uint("post-frames", "Frames after",
                             "How many frames after each hit pass too", 0, G_MAXUINT, 0, flags),
+      [PROP_FIRST_FRAME] = g_param_spec_uint64(
+          "first-frame", "First frame",
+          "How many frames at the start are no hits; with no other test, all later ones are", 0,
+          G_MAXUINT64, 0, flags),
       [PROP_PASSED] = g_param_spec_uint64("passed", "Passed", "How many frames have passed", 0,
                                           G_MAXUINT64, 0, read_only),
       [PROP_DROPPED] = g_param_spec_uint64("dropped", "Dropped", "How many frames have become gaps",

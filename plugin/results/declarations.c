@@ -83,7 +83,8 @@ const gchar *gst_cuda_matrix_column_type_name(CudaMatrixType type) {
 
 CudaMatrixType gst_cuda_matrix_column_type_named(const gchar *name) {
   CudaMatrixType type = CUDA_MATRIX_INT64;
-  while (type < CUDA_MATRIX_FLOAT64_ARRAY && !g_str_equal(gst_cuda_matrix_column_type_name(type), name))
+  while (type < CUDA_MATRIX_FLOAT64_ARRAY &&
+         !g_str_equal(gst_cuda_matrix_column_type_name(type), name))
     type++;
   return type;
 }

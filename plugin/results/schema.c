@@ -39,8 +39,9 @@ enum { NAMES, TYPES, GROUPS, MEANINGS, N_LISTS };
 static void add_column(GstCudaMatrixSchema *schema, GValue *lists, const CmField *field,
                        CmType frame_type) {
   CmColumnType type = schema->types[schema->n_columns++] = cm_column_type(field->type, frame_type);
-  const gchar *texts[N_LISTS] = {field->name, gst_cuda_matrix_column_type_name((CudaMatrixType)type), field->group,
-                                 field->meaning ? field->meaning : ""};
+  const gchar *texts[N_LISTS] = {field->name,
+                                 gst_cuda_matrix_column_type_name((CudaMatrixType)type),
+                                 field->group, field->meaning ? field->meaning : ""};
   for (guint i = 0; i < N_LISTS; i++) {
     GValue item = G_VALUE_INIT;
     g_value_set_string(g_value_init(&item, G_TYPE_STRING), texts[i]);

@@ -56,6 +56,12 @@ gpointer gst_cuda_matrix_trigger_member(GstCudaMatrixTrigger *trigger, guint id)
   return members[id];
 }
 
+gboolean gst_cuda_matrix_trigger_is_unset(const GstCudaMatrixTrigger *trigger) {
+  const GstCudaMatrixConditionSettings *settings = &trigger->settings;
+  return !settings->text && !settings->field && settings->min == -INFINITY &&
+         settings->max == INFINITY && !settings->invert && !settings->element && !settings->region;
+}
+
 static void restore_settings(GstCudaMatrixTrigger *trigger) {
   GST_OBJECT_LOCK(trigger->element);
   if (!trigger->changed) {

@@ -24,6 +24,9 @@ enum { GST_CUDA_MATRIX_TRIGGER_PROPERTIES = 7 };
 void gst_cuda_matrix_trigger_install(GObjectClass *klass);
 gpointer gst_cuda_matrix_trigger_member(GstCudaMatrixTrigger *trigger, guint id);
 
+/* With the object lock. */
+gboolean gst_cuda_matrix_trigger_is_unset(const GstCudaMatrixTrigger *trigger);
+
 /* A mistake in the settings fails the first frame. Later it is a warning, and the condition stays
  * as it was. */
 gboolean gst_cuda_matrix_trigger_test(GstCudaMatrixTrigger *trigger, GstBuffer *frame,

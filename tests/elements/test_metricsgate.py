@@ -60,6 +60,21 @@ def test_bounds_are_inclusive_and_an_absent_value_never_matches(settings, expect
     assert passing(f"field=mean {settings}", frames_of([1, 2, 3, 4, 5, np.nan])) == expected
 
 
+@pytest.mark.parametrize(
+    ("elements", "expected"),
+    [
+        ("metricsgate first-frame=3 ! cudareduce", [3, 4, 5]),
+        ("cudareduce ! metricsgate first-frame=2 field=max max=3", [2, 3]),
+    ],
+)
+def test_the_first_frames_are_no_hits(elements, expected):
+    with Pipeline.around(elements) as pipeline:
+        for item in frames_of(np.arange(6)):
+            pipeline.push(item)
+        records = [frame.records[0] for frame in pipeline.finish()]
+    assert [(each["frame"], each["max"]) for each in records] == list(zip(expected, expected))
+
+
 @pytest.mark.parametrize(("before", "after"), [(0, 0), (1, 0), (0, 1), (2, 3), (7, 1), (99, 99)])
 def test_frames_near_a_hit_pass_in_order_and_once(backend, before, after):
     hits = np.random.default_rng(before + after).random(80) < 0.12

@@ -1,13 +1,15 @@
 """What the recipes take: runs, videos, colour, settings and names of every kind."""
 
 import os
+import subprocess
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from programs import columns, film, noise, refusal, run, saved, table
+from programs import TIMEOUT, columns, film, noise, refusal, run, saved, table
 
 import support
+from cudamatrix import File, launch_line
 
 ALL = ["--regions", "all,columns=1,rows=1"]
 MPEG_SLICES = b"".join(b"\0\0\1%c" % number + bytes(9) for number in [*range(20)] * 9)
@@ -147,6 +149,19 @@ def test_beam_finds_a_green_spot(tmp_path, spot, backend, name):
     assert len(found["frame"]) == (2 if name == "a.mov" else 1)
     last = [found[field][-1] for field in ("centroid_x", "centroid_y", "sum")]
     assert last == pytest.approx([20, 9, spot[..., 1].sum()])
+
+
+@pytest.mark.parametrize(("count", "expected"), [(None, [3, 4, 5]), (3, [3, 4])])
+def test_the_launch_line_keeps_a_videos_earlier_frames_out(tmp_path, count, expected):
+    levels = [np.full((16, 16, 3), index**2, np.uint8) for index in range(6)]
+    video = File(
+        write_rgb_video(tmp_path / "a.mov", levels), first_frame=2, num_buffers=count, channel=0
+    )
+    elements = "cudatemporal operation=difference ! cudareduce"
+    line = launch_line(video, elements, "metricssink format=csv fields=frame,mean")
+    rows = subprocess.check_output(line, shell=True, text=True, timeout=TIMEOUT).split()[1:]
+    found = [[float(each) for each in row.split(",")] for row in rows]
+    assert found == [[frame, 2 * frame - 1] for frame in expected]
 
 
 def test_the_other_recipes_in_colour(tmp_path, spot):
