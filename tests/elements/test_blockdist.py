@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+import cudamatrix
 from support import Buffer, Pipeline, PipelineError, Roi, measure, process, video_caps
 from support.expected import TYPES, Region, assert_records, distance, launch_text
 
@@ -200,3 +201,14 @@ def test_a_reference_of_another_size(element, tmp_path):
     np.save(tmp_path / "stored.npy", FRAMES[0].T)
     with pytest.raises(PipelineError, match=r"reference: .* it is 18x26, but the frame is 26x18"):
         measure(element(reference=tmp_path / "stored.npy"), FRAMES)
+
+
+@pytest.mark.gpu
+def test_unlucky_splitters_change_no_distance():
+    """The sample sort draws anew for each frame, and overfills one bucket in about 100,000. These
+    frames have over a million."""
+    frame = np.random.default_rng(1).normal(size=(1024, 2048)).astype(np.float32)
+    element = "cudablockdist backend=cuda regions=h,columns=2,rows=1"
+    found = cudamatrix.measure(np.broadcast_to(frame, (2000, *frame.shape)), element)
+    left, right = (np.sort(half, None).astype(float) for half in np.hsplit(frame, 2))
+    assert found["wasserstein"].tolist() == [pytest.approx(np.abs(left - right).mean())] * 2000
