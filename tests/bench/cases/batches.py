@@ -1,5 +1,6 @@
 """Small frames, lone frames and many streams: where the host's work for each frame decides."""
 
+import functools
 import json
 import os
 import re
@@ -17,6 +18,7 @@ from rig import (
     at_most,
     bandwidth,
     duration,
+    in_turns,
     rate,
     require,
     share,
@@ -35,8 +37,10 @@ def gray16(width: int, height: int, fps: int = 0) -> str:
 
 
 def tiny(bench: Bench, elements: str, sink: str, target: int) -> Iterator[Row]:
-    """Frames of a 4D-STEM camera."""
-    seconds = stream(bench, elements, gray16(96, 96), "pool", sink).seconds
+    """Frames of a 4D-STEM camera. The median of three runs."""
+    (seconds,) = in_turns(
+        lambda: stream(bench, elements, gray16(96, 96), "pool", sink).seconds, rounds=3
+    )
     yield Row(rate(1, seconds), target=at_least(rate(target, 1)))
 
 
@@ -95,14 +99,22 @@ def streams(bench: Bench, count: int) -> Iterator[Row]:
 def lone(bench: Bench, pause: int) -> Iterator[Row]:
     """Medians, from the push until the result arrives. A pause, in µs, lets the caches go cold."""
     bench.gpu()
-    bare = duration(int(bench.program("bare", SMALL_BYTES, 400, pause)) / 1e9)
     kind, options = ("lone", "") if pause else ("next", "frames-in-flight=1")
-    for name, sink, most in ((REDUCE, "records", 1.3), (CHAIN, "text", 2)):
-        elements = name.replace("backend=cuda", f"backend=cuda {options}")
-        delays = stream(bench, elements, SMALL, "pool", f"{kind}-{sink}").delays
+    chains = ((REDUCE, "records", 1.3), (CHAIN, "text", 2))
+
+    def ours(elements: str, sink: str) -> float:
+        elements = elements.replace("backend=cuda", f"backend=cuda {options}")
+        return float(np.median(stream(bench, elements, SMALL, "pool", f"{kind}-{sink}").delays))
+
+    bare, *delays = in_turns(
+        lambda: int(bench.program("bare", SMALL_BYTES, 400, pause)) / 1e9,
+        *(functools.partial(ours, elements, sink) for elements, sink, _ in chains),
+        rounds=3,
+    )
+    for (elements, _, most), delay in zip(chains, delays, strict=True):
         target = Target("times", 1 / most, f"≥ {1 / most:.2g}×: {most:g} times as long")
-        detail = " ! ".join(element.split()[0] for element in name.split("!"))
-        yield Row(duration(float(np.median(delays))), "a bare CUDA program", bare, target, detail)
+        detail = " ! ".join(element.split()[0] for element in elements.split("!"))
+        yield Row(duration(delay), "a bare CUDA program", duration(bare), target, detail)
 
 
 def cases() -> Iterator[Case]:

@@ -68,7 +68,7 @@ class Setting:
         """Of the results."""
         return {MEDIAN: "uint16", BIN: "uint32"}.get(self.filter, "float32")
 
-    def by_ndimage(self, library: Any, frame: Any) -> Any:
+    def by_ndimage(self, library: Any, frame: Any, dtype: str = "") -> Any:
         """With SciPy's or CuPy's."""
         if self.filter == BIN:
             return frame.reshape(-1, self.size, UHD[1] // self.size, self.size).sum((1, 3), "u4")
@@ -81,7 +81,7 @@ class Setting:
             LAPLACIAN: ("laplace",),
             KERNEL: ("correlate", WEIGHTS),
         }[self.filter]
-        return getattr(library, name)(frame, *arguments, output=self.dtype)
+        return getattr(library, name)(frame, *arguments, output=dtype or self.dtype)
 
     def by_npp(self, npp: Npp) -> tuple[Filter, str]:
         """The function, and the type that it reads."""

@@ -9,6 +9,7 @@ import numpy as np
 from rig import Case, Ceiling, View, in_bands, require, require_same
 from rig.device import TYPES
 from rig.inputs import Array
+from rig.peers import load
 from rig.regions import (
     EVERY_VALUE,
     HISTOGRAM,
@@ -22,7 +23,7 @@ from rig.regions import (
 )
 from rig.sweep import LARGEST, Shape, Sweep, Trial, against_square, worst_of
 
-from cases.filter import LAPLACIAN, FilterJob
+from cases.filter import GAUSSIAN, LAPLACIAN, MEDIAN, FilterJob, Setting
 from cases.map import WholeRange, map_job
 from cases.objects import THRESHOLD, ObjectsJob
 from cases.temporal import OPERATIONS, TemporalJob
@@ -145,6 +146,20 @@ def transpose(sweep: Sweep, shape: Shape) -> tuple[float, float]:
     return beside_copy(sweep, jobs, shape.moved + output.moved)
 
 
+def in_place(sweep: Sweep, shape: Shape) -> tuple[float, float]:
+    """The same within the frame's own memory. The sweep's shapes for this are squares."""
+    direction = DIRECTIONS[shape.width % len(DIRECTIONS)]
+    frame = sweep.sources.first(shape)
+    jobs = [
+        TransposeJob((plane,), (plane,), 1, *direction)
+        for plane in sweep.sources.planes(shape, sweep.turns(shape))
+    ]
+    sweep.gpu.run(jobs[0])
+    expected = turned(frame, direction)
+    require_same(sweep.sources.first(shape), lambda rows: expected[rows], f"turn {direction}")
+    return beside_copy(sweep, jobs, 2 * shape.moved)
+
+
 def scale(sweep: Sweep, shape: Shape) -> tuple[float, float]:
     """× 0.75, to the frame's own type or to float32."""
     to_float = (shape.cell == 8 and shape.dtype != "float64") or (shape.width + shape.height) % 2
@@ -178,6 +193,20 @@ def laplacian(sweep: Sweep, shape: Shape) -> tuple[float, float]:
     return beside_copy(sweep, jobs, shape.moved + output.moved)
 
 
+def windowed(setting: Setting, sweep: Sweep, shape: Shape) -> float:
+    """Checked against SciPy in the first corner and the last."""
+    dtype = shape.dtype if setting.filter == MEDIAN else "float32"
+    output = Shape.packed(shape.width, shape.height, dtype)
+    settings = (setting.filter, setting.size, setting.sigma, View(), every_value(shape.dtype))
+    jobs = [FilterJob(*views, *settings) for views in ends(sweep, shape, output)]
+    sweep.gpu.run(jobs[0])
+    frame, got = sweep.sources.first(shape), sweep.targets.first(output)
+    for read, kept in ((np.s_[:200], np.s_[:190]), (np.s_[-200:], np.s_[-190:])):
+        wanted = setting.by_ndimage(load("scipy.ndimage"), frame[read, read], "f8")[kept, kept]
+        require(np.abs(got[kept, kept] - wanted).max() < 0.05, "the output differs from SciPy's")
+    return sweep.gpu.time(jobs)
+
+
 def running_max(sweep: Sweep, shape: Shape) -> tuple[float, float]:
     """With a result for each frame: it reads a frame and its state, and writes both."""
     output = Shape.packed(shape.width, shape.height, shape.dtype)
@@ -198,15 +227,25 @@ def running_max(sweep: Sweep, shape: Shape) -> tuple[float, float]:
 def cases() -> Iterator[Case]:
     """Each with its ceiling, its types and its number of shapes."""
     square = "a square frame"
+    sizes, cameras = ("uint8", "int16", "int32", "int64"), ("uint8", "uint16", "float32")
+    median, gaussian = (
+        against_square(functools.partial(windowed, setting))
+        for setting in (Setting(MEDIAN), Setting(GAUSSIAN, sigma=1))
+    )
     sweeps: list[tuple[str, Trial, str, Any, int]] = [
         ("reduce, stats", functools.partial(reduce, STATS), "CUB sum", TYPES, 66),
         ("reduce, profiles", functools.partial(reduce, STATS | PROFILES), "CUB sum", TYPES, 88),
         ("reduce, histogram", against_square(histogram), square, DETECTORS, 24),
-        ("transpose", transpose, "device copy", ("uint8", "int16", "int32", "int64"), 100),
+        ("transpose", transpose, "device copy", sizes, 100),
         ("map", scale, "device copy", TYPES, 66),
-        ("filter, Laplacian", laplacian, "device copy", ("uint8", "uint16", "float32"), 24),
+        ("filter, Laplacian", laplacian, "device copy", cameras, 24),
         ("temporal, max", running_max, "device copy", DETECTORS, 24),
         ("objects", against_square(objects), square, DETECTORS, 24),
+        ("filter, 3×3 median", median, square, cameras, 24),
+        ("filter, Gaussian of σ = 1", gaussian, square, cameras, 24),
     ]
     for seed, (name, *arguments) in enumerate(sweeps):
         yield Case(name, worst_of, *arguments, seed)
+    yield Case(
+        "transpose in place", worst_of, in_place, "device copy", sizes, 40, len(sweeps), True
+    )

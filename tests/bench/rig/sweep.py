@@ -59,11 +59,11 @@ class Shape:
         return text + (f", offset {self.offset}" if self.offset else "")
 
 
-def random_shape(random: np.random.Generator, dtype: str) -> Shape:
+def random_shape(random: np.random.Generator, dtype: str, square: bool) -> Shape:
     """Two in three have sides within 1:16; the rest are anything down to one row or column."""
     cell = np.dtype(dtype).itemsize
     cells = math.exp(random.uniform(math.log(SMALLEST), math.log(LARGEST))) / cell
-    slender = math.log(cells if random.random() < 1 / 3 else 16)
+    slender = 0 if square else math.log(cells if random.random() < 1 / 3 else 16)
     width = max(1, round(math.sqrt(cells * math.exp(random.uniform(-slender, slender)))))
     row, offset = width * cell, 0
     match random.integers(4):
@@ -76,7 +76,7 @@ def random_shape(random: np.random.Generator, dtype: str) -> Shape:
         case _:  # a crop of a wider frame
             stride = row + cell * int(random.integers(width // 8 + 1))
             offset = cell * int(random.integers(64))
-    return Shape(width, math.ceil(cells / width), dtype, stride, offset)
+    return Shape(width, width if square else math.ceil(cells / width), dtype, stride, offset)
 
 
 class Arena:
@@ -159,14 +159,20 @@ def noise_of(dtype: str) -> Array:
 
 
 def worst_of(
-    bench: Bench, trial: Trial, ceiling: str, types: Sequence[str], count: int, seed: int
+    bench: Bench,
+    trial: Trial,
+    ceiling: str,
+    types: Sequence[str],
+    count: int,
+    seed: int,
+    square: bool = False,
 ) -> Iterator[Row]:
     """The worst and the median of `count` shapes. CUDAMATRIX_SWEEP=N lists the N worst too."""
     sweep, random = Sweep(bench), np.random.default_rng(seed)
     rows = []
     for dtype, turns in zip(types, np.array_split(range(count), len(types)), strict=True):
         sweep.sources.fill(noise_of(dtype))
-        for shape in [random_shape(random, dtype) for _ in turns]:
+        for shape in [random_shape(random, dtype, square) for _ in turns]:
             try:
                 ours, least = trial(sweep, shape)
             except WrongResult as error:
