@@ -59,7 +59,7 @@ void describe(Device &device) {
         static_cast<int>(std::clamp<long>(strtol(cap, nullptr, 10), 1, device.multiprocessors));
   device.shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   int architecture = 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
-                        attribute(cudaDevAttrComputeCapabilityMinor);
+                     attribute(cudaDevAttrComputeCapabilityMinor);
 
   cudaFuncAttributes probe;
   if (cudaFuncGetAttributes(&probe, probe_kernel) != cudaSuccess)

@@ -87,8 +87,8 @@ public:
 
     Samples samples{&set, pairs.across_frames ? 2 : 1, {}};
     for (int frame = 0; frame < samples.n_frames; frame++)
-      samples.frames[frame] = lane.state<StoreCopy>().source(lane, frame == 0 ? job.view : job.earlier, set,
-                                            job.valid_min, job.valid_max);
+      samples.frames[frame] = lane.state<StoreCopy>().source(
+          lane, frame == 0 ? job.view : job.earlier, set, job.valid_min, job.valid_max);
     bool countable = Counter::suits(samples);
     if (DistinctCounter::suits(lane.gpu(), samples, most_cells(set)) &&
         (!countable || is_sparse(samples)))

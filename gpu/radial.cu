@@ -141,10 +141,10 @@ __device__ __forceinline__ void sum_lists(const CmRadialJob &job, CmRadialSums *
   load_tile(job, loaded, [&] {
     prefetch_all(lists, int64_t{tile.n_lists} * sizeof(CmRadialList));
     prefetch_all(array_of<uint4>(job, CM_RADIAL_CELLS) + tile.first_strand,
-             int64_t{tile.n_strands} * sizeof(uint4));
+                 int64_t{tile.n_strands} * sizeof(uint4));
     if (split)
       prefetch_all(array_of<uint4>(job, CM_RADIAL_SHARES) + 2 * size_t{tile.first_strand},
-               2 * int64_t{tile.n_strands} * sizeof(uint4));
+                   2 * int64_t{tile.n_strands} * sizeof(uint4));
   });
   __syncthreads();
 

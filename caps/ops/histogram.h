@@ -32,8 +32,7 @@ CM_SHARED CmBins cm_bins_new(CmType type, int32_t count, double low, double high
 
 /* Edge 0 to `count`. */
 CM_SHARED double cm_bins_edge(const CmBins *bins, int32_t index) {
-  double edge =
-      index == bins->count ? bins->high : (double)index * bins->step + bins->low;
+  double edge = index == bins->count ? bins->high : (double)index * bins->step + bins->low;
   return bins->single ? (double)(float)edge : edge;
 }
 

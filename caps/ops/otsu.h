@@ -69,8 +69,8 @@ CM_SHARED CmValue cm_otsu_level(const CmOtsuBins *bins, int32_t bin) {
   if (!cm_type_is_float(bins->type)) {
     level.u += ((uint64_t)(bin + 1) << bins->shift) - 1;
   } else if (bins->min.f != bins->max.f) {
-    double middle = cm_bins_edge(&bins->edges, bin) * 0.5 +
-                    cm_bins_edge(&bins->edges, bin + 1) * 0.5;
+    double middle =
+        cm_bins_edge(&bins->edges, bin) * 0.5 + cm_bins_edge(&bins->edges, bin + 1) * 0.5;
     level.f = fmin(bins->edges.single ? (double)(float)middle : middle, bins->max.f);
   }
   return level;

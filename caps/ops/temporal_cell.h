@@ -52,8 +52,8 @@ CM_SHARED CmNumber cm_number_of_bits(const CmTemporalPlan *plan, int size, uint6
   else if (size < 8)
     number.value = size < 4 ? (double)(int32_t)whole : (double)(int64_t)whole;
   else
-    number.value = cm_two_sum((double)(int64_t)(whole >> 32) * 0x1p32,
-                              (double)(uint32_t)bits, &number.rest);
+    number.value =
+        cm_two_sum((double)(int64_t)(whole >> 32) * 0x1p32, (double)(uint32_t)bits, &number.rest);
   return number;
 }
 
@@ -158,8 +158,7 @@ CM_SHARED bool cm_moments_are_stale(const CmMoments *moments, CmMomentKind kind,
   if (!kind.squares)
     return !(sum[CM_LOST] <= 0x1p-60 * fabs(sum[CM_HIGH]));
   double spread = cm_moments_spread(moments, count);
-  double doubt = count * squares[CM_LOST] +
-                 (2 * fabs(sum[CM_HIGH]) + sum[CM_LOST]) * sum[CM_LOST];
+  double doubt = count * squares[CM_LOST] + (2 * fabs(sum[CM_HIGH]) + sum[CM_LOST]) * sum[CM_LOST];
   double reach = 16 * spread + (kind.has_rest ? 0x1p22 * count : 0);
   return !((doubt <= 0x1p-50 * spread) & (squares[CM_HIGH] <= reach));
 }

@@ -147,8 +147,9 @@ bool gather(const CmDevice *device, const Stream &stream, const std::vector<CmCo
   if (!sorted.for_engines.empty())
     copy_runs(stream, sorted.for_engines);
   const std::vector<Run> &runs = sorted.for_kernel;
+  auto launch_some = runs.size() == 1 ? launch_runs<1> : launch_runs<most_runs>;
   for (size_t done = 0; done < runs.size(); done += most_runs)
-    (runs.size() == 1 ? launch_runs<1> : launch_runs<most_runs>)(stream, &runs[done], std::min<size_t>(runs.size() - done, most_runs));
+    launch_some(stream, &runs[done], std::min<size_t>(runs.size() - done, most_runs));
   return !runs.empty();
 }
 

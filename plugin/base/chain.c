@@ -256,7 +256,8 @@ static void add_output(const GstCudaMatrixState *state, GstClockTime arrival, Gs
 /* The next element then queues its work while the device is at ours, and the host waits once. */
 static gboolean push_unfinished(GstCudaMatrixBase *self, GstCudaMatrixFlight *flight,
                                 GstCudaMatrixOutbox *outbox, GError **error) {
-  GstBuffer *output = CLASS(self)->hand_on ? CLASS(self)->hand_on(self, &flight->slot, error) : NULL;
+  GstBuffer *output =
+      CLASS(self)->hand_on ? CLASS(self)->hand_on(self, &flight->slot, error) : NULL;
   if (!output)
     return FALSE;
   GST_LOG_OBJECT(self, "pushing a frame that the device is still at");
@@ -274,9 +275,10 @@ static gboolean finish(gpointer owner, guint place, GstCudaMatrixFate fate,
   GstEvent *gap = NULL;
   GError *error = NULL;
   cm_keep_subnormals();
-  gboolean is_out = fate == GST_CUDA_MATRIX_FRAME_AWAITED && push_unfinished(self, flight, outbox, &error);
-  if (fate != GST_CUDA_MATRIX_FRAME_DROPPED && !error && gst_cuda_matrix_flight_wait(flight, &error) &&
-      !is_out) {
+  gboolean is_out =
+      fate == GST_CUDA_MATRIX_FRAME_AWAITED && push_unfinished(self, flight, outbox, &error);
+  if (fate != GST_CUDA_MATRIX_FRAME_DROPPED && !error &&
+      gst_cuda_matrix_flight_wait(flight, &error) && !is_out) {
     output = CLASS(self)->end_frame(self, &flight->slot, &error);
     /* A sink cannot preroll, and would hold up other branches, if it got nothing at all. */
     if (!output && !error)

@@ -168,8 +168,8 @@ gboolean gst_cuda_matrix_flight_begin_job(GstCudaMatrixFlight *flight, guint ind
 gboolean gst_cuda_matrix_flight_fence_off(GstCudaMatrixFlight *flight, GstCudaMatrixBlock *block,
                                           CmStatus *status) {
   const CmBackend *backend = flight->engine->backend;
-  return !backend->discrete ||
-         (ensure_fence(block, status) && backend->signal(flight->track->lane, block->fence, status));
+  return !backend->discrete || (ensure_fence(block, status) &&
+                                backend->signal(flight->track->lane, block->fence, status));
 }
 
 /* Only this engine takes blocks from that shelf, and not before the flight is cleared. */

@@ -82,8 +82,7 @@ static gboolean move_to_device(GstCudaMatrixPersistent *stored, GstCudaMatrixEng
   if (!block)
     return FALSE;
   CmCopy copy = {.to = block->data, .from = stored->view.data, .bytes = size, .rows = 1};
-  if (!gst_cuda_matrix_device_copy(engine->device, NULL, &copy,
-                                   status)) {
+  if (!gst_cuda_matrix_device_copy(engine->device, NULL, &copy, status)) {
     gst_cuda_matrix_block_unref(block);
     return FALSE;
   }

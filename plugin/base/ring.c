@@ -39,7 +39,7 @@ static gboolean fills_a_batch(guint frames, gsize bytes) {
 /* Finishes the oldest frame, and those of the first `filled` that are then ready. Returns how many,
  * and clears `sound` after an error. */
 static guint finish_frames(GstCudaMatrixRing *ring, guint filled, guint share,
- GstCudaMatrixFate fate, GstCudaMatrixOutbox *outbox, gboolean *sound) {
+                           GstCudaMatrixFate fate, GstCudaMatrixOutbox *outbox, gboolean *sound) {
   guint count = 0, oldest = ring->oldest;
   for (gsize bytes = 0; count < filled && !fills_a_batch(count, bytes); count++) {
     const GstCudaMatrixRingEntry *entry = &ring->entries[(oldest + count) % PLACES];

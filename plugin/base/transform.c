@@ -231,13 +231,14 @@ static GstBuffer *end_frame(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GE
   return flight->has_no_output ? NULL : take_output(base, slot);
 }
 
-/* Not a rewritten frame, whose upload still reads it; nor a decoded one, which may prove damaged. */
+/* Not a rewritten frame, whose upload still reads it, nor a decoded one: it may prove damaged. */
 static GstBuffer *hand_on(GstCudaMatrixBase *base, GstCudaMatrixSlot *slot, GError **error) {
   GstCudaMatrixFlight *flight = (GstCudaMatrixFlight *)slot;
   gboolean may = (base->state->followers & GST_CUDA_MATRIX_FOLLOWER_DEVICE) && flight->output &&
                  flight->result && !flight->downloads && !flight->encoded &&
                  !(CLASS(base)->may_report && CLASS(base)->may_report(slot));
-  return may && gst_cuda_matrix_flight_let_go_of_result(flight, error) ? take_output(base, slot) : NULL;
+  return may && gst_cuda_matrix_flight_let_go_of_result(flight, error) ? take_output(base, slot)
+                                                                       : NULL;
 }
 
 static void stop(GstCudaMatrixBase *base) {

@@ -92,7 +92,9 @@ static gboolean append_on_gpu(GstCudaMatrixStack *self, GstBuffer *buffer,
                  .to_stride = row,
                  .from_stride = (gsize)frame->planes[0].stride};
   CmStatus status;
-  gboolean copied = gst_cuda_matrix_device_copy(gpu->device, block ? block->fence : NULL, &copy, &status) || gst_cuda_matrix_fail(error, &status);
+  gboolean copied =
+      gst_cuda_matrix_device_copy(gpu->device, block ? block->fence : NULL, &copy, &status) ||
+      gst_cuda_matrix_fail(error, &status);
   g_clear_pointer(&block, gst_cuda_matrix_block_unref);
   self->cells.size += copied ? size : 0;
   return copied;

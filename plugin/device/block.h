@@ -13,7 +13,7 @@ typedef struct {
   guint8 *data;
   gsize size;
   GstCudaMatrixDevice *device;
-  CmFence *fence; /* NULL until a holder makes one; freed with the block */
+  CmFence *fence;             /* NULL until a holder makes one; freed with the block */
   gboolean may_be_unfinished; /* a frame, whose readers must await that fence */
 } GstCudaMatrixBlock;
 

@@ -98,7 +98,8 @@ gboolean gst_cuda_matrix_device_is_in(const GstCudaMatrixDevice *device, GstObje
           gst_cuda_matrix_interop_handle(context) == device->handle->context);
 }
 
-gboolean gst_cuda_matrix_device_copy(GstCudaMatrixDevice *device, CmFence *fence, const CmCopy *copy, CmStatus *status) {
+gboolean gst_cuda_matrix_device_copy(GstCudaMatrixDevice *device, CmFence *fence,
+                                     const CmCopy *copy, CmStatus *status) {
   Shared *shared = (Shared *)device;
   const CmBackend *backend = device->backend;
   g_mutex_lock(&shared->copying);

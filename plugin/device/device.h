@@ -27,7 +27,8 @@ void gst_cuda_matrix_device_unref(GstCudaMatrixDevice *device);
 gboolean gst_cuda_matrix_device_is_in(const GstCudaMatrixDevice *device, GstObject *context);
 
 /* Copies outside any frame's lane, after `fence` if there is one, and waits. Any thread. */
-gboolean gst_cuda_matrix_device_copy(GstCudaMatrixDevice *device, CmFence *fence, const CmCopy *copy, CmStatus *status);
+gboolean gst_cuda_matrix_device_copy(GstCudaMatrixDevice *device, CmFence *fence,
+                                     const CmCopy *copy, CmStatus *status);
 
 /* Opens a named range for profilers on this thread; NULL closes it. */
 static inline void gst_cuda_matrix_device_trace(const GstCudaMatrixDevice *device,

@@ -162,7 +162,8 @@ static gboolean is_ready(gpointer owner, guint index) {
   return !SELF(owner)->places[index].is_away;
 }
 
-static gboolean finish(gpointer owner, guint index, GstCudaMatrixFate fate, GstCudaMatrixOutbox *outbox) {
+static gboolean finish(gpointer owner, guint index, GstCudaMatrixFate fate,
+                       GstCudaMatrixOutbox *outbox) {
   GstMatrixDecode *self = owner;
   Place *place = &self->places[index];
   if (place->is_away)
