@@ -155,9 +155,11 @@ static void holds_few_bytes(const Trial *trial) {
 }
 
 static gboolean lone_frame_stays_on_this_thread(Rush *rush) {
-  linger();
+  gint64 start = g_get_monotonic_time();
   rush_push(rush, 1);
   rig_drain(rush->rig);
+  g_usleep(5 * (gulong)(g_get_monotonic_time() - start));
+  linger();
   return rush->pusher == g_thread_self();
 }
 
