@@ -11,6 +11,7 @@ import signal
 import struct
 import subprocess
 import termios
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -27,6 +28,7 @@ from support import (
     run,
     run_program,
 )
+from support.native import call, unref
 from support.recordings import wait_until
 
 FRAME = np.array([[1, 2, 3], [4, 5, 6]], np.uint8)
@@ -287,6 +289,33 @@ def test_a_reader_that_is_stuck_does_not_hold_up_a_stop_and_the_loss_is_reported
         assert pipeline.set_state("ready")
         [warning] = pipeline.messages_of("warning")
     os.close(reader)
+    os.close(writer)
+    assert "last frame's rows" in warning.text
+
+
+def long_list():
+    """One measured frame, so many times that the sink is long at their rows."""
+    with Pipeline(f"{VIDEO.format(1)} {MANY_ROWS} ! appsink name=sink") as pipeline:
+        sample = call("gst_app_sink_pull_sample", "p:p", pipeline.element("sink"))
+    frames, frame = call("gst_buffer_list_new", "p:"), call("gst_sample_get_buffer", "p:p", sample)
+    for _ in range(300):
+        call("gst_mini_object_ref", "p:p", frame)
+        call("gst_buffer_list_insert", "v:pip", frames, -1, frame)
+    unref(sample)
+    return frames
+
+
+def test_a_reader_that_is_stuck_does_not_hold_up_a_stop_in_mid_list():
+    reader, writer = os.pipe()
+    description = f"{SOURCE} ! metricssink name=out location=/dev/fd/{writer}"
+    with Pipeline(description) as pipeline, ThreadPoolExecutor() as pool:
+        try:
+            call("gst_app_src_push_buffer_list", "i:pp", pipeline.element("source"), long_list())
+            wait_until(lambda: pipeline.get("out", "stats")["rendered"])
+            assert pool.submit(pipeline.set_state, "ready").result(pipeline.timeout)
+        finally:
+            os.close(reader)  # ends the wait, if there is one
+        [warning] = pipeline.messages_of("warning")
     os.close(writer)
     assert "last frame's rows" in warning.text
 
