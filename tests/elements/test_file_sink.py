@@ -210,6 +210,24 @@ def test_hdf5_that_was_opened_earlier_reads_the_frames_that_it_is_told_of(tmp_pa
     assert_frames(frames, STACK[: max(len(frames), 1)])
 
 
+@pytest.mark.parametrize(("side", "count"), [(64, 3), (2000, 16), (6000, 4)])
+def test_hdf5_never_declares_an_end_that_the_file_did_not_just_have(tmp_path, side, count):
+    """libhdf5 takes the size and then reads the superblock, and a frame may come between."""
+    path, sizes, ends = tmp_path / "a.h5", [], []
+
+    def look():
+        sizes.append(path.stat().st_size)
+        ends.append(int(np.fromfile(path, "<i8", 1, offset=40)[0]))
+
+    with Pipeline(f"{SOURCE} ! matrixfilesink name=out location={path}") as pipeline:
+        pipeline.on_buffer("out", "sink", look)
+        for _ in range(count):
+            pipeline.push(np.zeros((side, side), np.uint8))
+        pipeline.finish()
+    assert len(ends) == count
+    assert (np.array(ends[1:]) <= sizes[:-1]).all()
+
+
 @pytest.mark.parametrize("burst", [60, 300])
 def test_after_a_kill_the_file_is_whole(tmp_path, path, burst):
     with counting(path) as child:

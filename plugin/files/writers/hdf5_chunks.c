@@ -93,7 +93,6 @@ void gst_cuda_matrix_hdf5_append(GstCudaMatrixHdf5Chunks *chunks, gconstpointer 
   for (gint64 done = 0, piece; done < count; done += piece) {
     gint64 used = chunks->n_rows % chunks->chunk_rows;
     piece = MIN(count - done, chunks->chunk_rows - used);
-    chunks->space->is_growing = TRUE;
     if (used == 0)
       chunks->last_chunk = gst_cuda_matrix_hdf5_allocate(chunks->space, chunk_size, 8);
     gst_cuda_matrix_hdf5_write(chunks->space, chunks->last_chunk + used * row_size,
@@ -106,7 +105,6 @@ void gst_cuda_matrix_hdf5_append(GstCudaMatrixHdf5Chunks *chunks, gconstpointer 
 
 void gst_cuda_matrix_hdf5_append_chunk(GstCudaMatrixHdf5Chunks *chunks, gconstpointer data,
                                        gsize size) {
-  chunks->space->is_growing = TRUE;
   index_chunk(chunks, gst_cuda_matrix_hdf5_place(chunks->space, data, size), size);
   chunks->n_rows += chunks->chunk_rows;
 }

@@ -12,7 +12,7 @@ typedef GstCudaMatrixHdf5Object Object;
 struct GstCudaMatrixHdf5File {
   GstCudaMatrixHdf5Space space;
   Object *root;
-  gboolean has_new_objects, was_growing;
+  gboolean has_new_objects;
   GByteArray *extents;
   gint64 extents_address;
 };
@@ -42,6 +42,7 @@ static Object *new_object(GstCudaMatrixHdf5File *file, const gchar *name,
                                              .chunk_rows = rows->chunk_rows};
   for (guint axis = 0; axis < rows->rank; axis++)
     object->chunks.row_size *= rows->sizes[axis];
+  gst_cuda_matrix_hdf5_expect(&file->space, object->chunks.row_size * rows->chunk_rows);
   return object;
 }
 
@@ -164,17 +165,14 @@ static gint64 write_header(const Object *object) { /* NOLINT(misc-no-recursion) 
 
 gboolean gst_cuda_matrix_hdf5_commit(GstCudaMatrixHdf5File *file, GError **error) {
   GstCudaMatrixHdf5Space *space = &file->space;
-  /* Whoever opened the file before it had a margin must go on seeing it empty. */
-  gboolean anew = file->has_new_objects || space->is_growing != file->was_growing;
   g_byte_array_set_size(file->extents, 0);
   pack_extents(file->extents, file->root);
-  if (anew)
+  if (file->has_new_objects)
     file->extents_address = gst_cuda_matrix_hdf5_allocate(space, file->extents->len, PAGE);
   gst_cuda_matrix_hdf5_write(space, file->extents_address, file->extents->data, file->extents->len);
-  if (anew)
+  if (file->has_new_objects)
     gst_cuda_matrix_hdf5_set_root(space, write_header(file->root));
   file->has_new_objects = FALSE;
-  file->was_growing = space->is_growing;
   if (space->error)
     g_propagate_error(error, g_error_copy(space->error));
   return !space->error;

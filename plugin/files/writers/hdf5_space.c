@@ -4,7 +4,7 @@
 
 #include "plugin/files/writers/pack.h"
 
-enum { SUPERBLOCK_SIZE = 96, LEAST_MARGIN = 16 << 20, MOST_MARGIN = 1 << 30 };
+enum { SUPERBLOCK_SIZE = 96, LEAST_MARGIN = 16 << 20, MOST_MARGIN = 1 << 30, CHUNKS_IN_MARGIN = 3 };
 enum { LEAST_HEAP = 4096, FULL_HEAP = 1 << 18, HEAP_HEADER = 16, OBJECT_HEADER = 16 };
 
 void gst_cuda_matrix_hdf5_space_init(GstCudaMatrixHdf5Space *space,
@@ -44,15 +44,16 @@ static gint64 next_margin(GstCudaMatrixHdf5Space *space, gint64 end) {
   struct rlimit limit;
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur > G_MAXINT64)
     return space->margin;
-  return CLAMP(((gint64)limit.rlim_cur - end) / 2, 0, space->margin);
+  return CLAMP(((gint64)limit.rlim_cur - end) / 3, 0, space->margin);
 }
 
 /* libhdf5 reads the superblock once. It refuses a file that was shorter than the declared end just
  * before that, and any address past that end later on. So for the sake of those who read during the
- * recording, the declared end runs a margin ahead of the data, and the size another. */
+ * recording, the declared end runs a margin ahead of the data. The size runs two more ahead, which
+ * covers the next declared end even if the margin doubles. */
 static void extend(GstCudaMatrixHdf5Space *space, gint64 end) {
-  gint64 margin = space->is_growing ? next_margin(space, end) : 0;
-  if (margin && gst_cuda_matrix_destination_resize(space->destination, end + 2 * margin, NULL))
+  gint64 margin = next_margin(space, end);
+  if (margin && gst_cuda_matrix_destination_resize(space->destination, end + 3 * margin, NULL))
     space->declared_end = end + margin;
   else if (end > space->declared_end &&
            gst_cuda_matrix_destination_resize(space->destination, end, &space->error))
@@ -61,9 +62,18 @@ static void extend(GstCudaMatrixHdf5Space *space, gint64 end) {
     write_superblock(space, &space->error);
 }
 
+void gst_cuda_matrix_hdf5_expect(GstCudaMatrixHdf5Space *space, gint64 chunk_size) {
+  gint64 margin = MIN(chunk_size, MOST_MARGIN / CHUNKS_IN_MARGIN) * CHUNKS_IN_MARGIN;
+  if (space->error || margin <= space->margin)
+    return;
+  space->margin = margin;
+  space->margin_time = 0;
+  extend(space, space->end);
+}
+
 gint64 gst_cuda_matrix_hdf5_allocate(GstCudaMatrixHdf5Space *space, gint64 size, gint64 alignment) {
   gint64 address = gst_cuda_matrix_round_up(space->end, alignment), end = address + size;
-  if (!space->error && end + (space->is_growing ? space->margin / 2 : 0) > space->declared_end)
+  if (!space->error && end + space->margin / 2 > space->declared_end)
     extend(space, end);
   if (!space->error)
     space->end = end;

@@ -14,12 +14,14 @@ typedef struct {
   GstCudaMatrixDestination *destination; /* borrowed */
   GError *error;
   gint64 root, end, declared_end;
-  gboolean is_growing; /* set it once readers may meet data that is newer than their superblock */
   gint64 margin, margin_time;
 } GstCudaMatrixHdf5Space;
 
 void gst_cuda_matrix_hdf5_space_init(GstCudaMatrixHdf5Space *space,
                                      GstCudaMatrixDestination *destination);
+
+/* Widens the margin for chunks of this size, before a reader can meet the first. */
+void gst_cuda_matrix_hdf5_expect(GstCudaMatrixHdf5Space *space, gint64 chunk_size);
 
 /* An address for bytes that are written later, and until then read as zeros. */
 gint64 gst_cuda_matrix_hdf5_allocate(GstCudaMatrixHdf5Space *space, gint64 size, gint64 alignment);
