@@ -296,7 +296,8 @@ def test_a_reader_that_is_stuck_does_not_hold_up_a_stop_and_the_loss_is_reported
 def long_list():
     """One measured frame, so many times that the sink is long at their rows."""
     with Pipeline(f"{VIDEO.format(1)} {MANY_ROWS} ! appsink name=sink") as pipeline:
-        sample = call("gst_app_sink_pull_sample", "p:p", pipeline.element("sink"))
+        sample = call("gst_app_sink_try_pull_sample", "p:pQ", pipeline.element("sink"), 10**10)
+    assert sample
     frames, frame = call("gst_buffer_list_new", "p:"), call("gst_sample_get_buffer", "p:p", sample)
     for _ in range(300):
         call("gst_mini_object_ref", "p:p", frame)
