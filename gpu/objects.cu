@@ -154,7 +154,6 @@ private:
       most_objects_ = lane.is_member ? 1 << 8 : 1 << 13;
     }
     const CmView &view = job.view;
-    const int64_t possible = divide_up(view.width, 2) * view.height;
     Tiles tiles(view, job.method != CM_OBJECTS_DISPERSION);
     const int64_t words = tiles.count() * tile_side;
     tiles.words = tile_memory_.reserve<uint32_t>(2 * words + tiles.count());
@@ -165,10 +164,12 @@ private:
     auto *zeros = reserve_zeroed<uint32_t>(
         lane, zeroed_memory_, head + bits + runs + divide_up(cells, Ranks::group_cells));
 
-    const auto stretches = static_cast<uint32_t>(std::min(most_stretches_, possible));
+    const auto stretches =
+        static_cast<uint32_t>(std::min(most_stretches_, tiles.count() * most_tile_stretches));
+    const int64_t possible = divide_up(view.width, 2) * view.height;
     const auto tallies = static_cast<uint32_t>(job.lists ? std::min(most_objects_, possible) : 0);
     return {job,
-            {tiles, tiles.words + words, tiles.words + 2 * words,
+            {tiles, tiles.words + words, reinterpret_cast<Occupied *>(tiles.words + 2 * words),
              stretch_memory_.reserve<Stretch>(stretches), stretches,
              reinterpret_cast<Progress *>(zeros)},
             {zeros + head, zeros + head + bits, zeros + head + bits + runs},

@@ -53,10 +53,9 @@ __device__ void join_rows(const TileLinks &links, Row own, bool diagonal) {
   });
 }
 
-__device__ void measure_parts(const Tiles &tiles, const TileLinks &links, Row own, uint2 corner) {
+__device__ void measure_parts(const Tiles &tiles, const TileLinks &links, Row own, uint32_t tile) {
   own.for_each([&](unsigned index, unsigned cells) {
-    uint2 seen = tiles.corner_seen_from(corner, lowest_bit(cells), lane_index());
-    uint32_t x = seen.x + lowest_bit(cells), y = seen.y + lane_index();
+    auto [x, y] = tiles.cell_at(tile, lowest_bit(cells), lane_index());
     unsigned *root = links.entry(find_root(links, links.parent(index)));
     atomicAdd(root, __popc(cells) << TileLinks::link_bits);
     if (x == 0 || y == 0 || x + __popc(cells) == tiles.width || y + 1 == tiles.height)
@@ -89,7 +88,8 @@ __device__ __forceinline__ void label_tiles(const Labelling &job) {
   __shared__ unsigned entries[warps][most_tile_stretches];
   take_turn();
   const Forest &forest = job.forest;
-  const int64_t tile = grid_warp_index(), word = tile * tile_side + lane_index();
+  const auto tile = static_cast<uint32_t>(grid_warp_index());
+  const int64_t word = int64_t{tile} * tile_side + lane_index();
   Row own = {tile < job.n_tiles ? forest.tiles.words[word] : 0, 0};
   if (__syncthreads_or(own.word != 0) == 0)
     return;
@@ -101,7 +101,6 @@ __device__ __forceinline__ void label_tiles(const Labelling &job) {
     return;
 
   const TileLinks links{entries[warp_index()]};
-  const uint2 corner = forest.tiles.corner_of(static_cast<uint32_t>(tile));
   own.for_each([&](unsigned index, unsigned cells) {
     links.entries[index] =
         (lane_index() * tile_side + lowest_bit(cells)) << TileLinks::index_bits | index;
@@ -109,22 +108,22 @@ __device__ __forceinline__ void label_tiles(const Labelling &job) {
   __syncwarp();
   join_rows(links, own, job.diagonal);
   __syncwarp();
-  measure_parts(forest.tiles, links, own, corner);
+  measure_parts(forest.tiles, links, own, tile);
   __syncwarp();
 
   const uint32_t base = claimed.x;
   if (base + count > forest.capacity)
     return;
+  const bool has_left = __any_sync(all_lanes, own.word & 1);
   if (lane_index() == 0)
-    forest.occupied[claimed.y] = static_cast<uint32_t>(tile);
+    forest.occupied[claimed.y] = {tile, (own.word != 0 ? 1U : 0) | (has_left ? 2U : 0)};
   forest.firsts[word] = base + own.first;
   for (unsigned index = lane_index(); index < count; index += warp_lanes) {
     unsigned extent = *static_cast<volatile unsigned *>(links.entry(index)) >> TileLinks::link_bits;
     unsigned root = find_root(links, links.parent(index)), place = root >> TileLinks::index_bits;
-    uint2 seen = forest.tiles.corner_seen_from(corner, place % tile_side, place / tile_side);
-    uint32_t cell = (seen.y + place / tile_side) * forest.tiles.width + seen.x + place % tile_side;
+    auto [x, y] = forest.tiles.cell_at(tile, place % tile_side, place / tile_side);
     forest.stretches[base + index] = {
-        Count{cell} << 32 | (base + TileLinks::index_of(root)),
+        Count{y * forest.tiles.width + x} << 32 | (base + TileLinks::index_of(root)),
         {extent % (1U << TileLinks::cell_bits), extent >> TileLinks::cell_bits}};
   }
 }
@@ -136,11 +135,10 @@ __device__ Count link_at(const Forest &forest, uint32_t x, uint32_t y) {
 
 // A warp takes a tile's top or left seam, and a lane one cell of that. `along` is the way from a
 // lane's cell to the next one's. A pair is skipped where those beside it already join the two.
-__device__ void join_seam(const Labelling &job, uint2 corner, uint2 along) {
+__device__ void join_seam(const Labelling &job, uint32_t tile, uint2 along) {
   const Forest &forest = job.forest;
-  const unsigned column = along.x * lane_index(), row = along.y * lane_index();
-  const uint2 seen = forest.tiles.corner_seen_from(corner, column, row);
-  const uint32_t x = seen.x + column, y = seen.y + row;
+  const uint2 cell = forest.tiles.cell_at(tile, along.x * lane_index(), along.y * lane_index());
+  const uint32_t x = cell.x, y = cell.y;
   auto beyond = [&](int step) -> uint2 {
     return {x - along.y + step * along.x, y - along.x + step * along.y};
   };
@@ -160,13 +158,20 @@ __device__ void join_seam(const Labelling &job, uint2 corner, uint2 along) {
   }
 }
 
+// Most seams of a sparse frame are empty, so a warp looks at one of its own with each lane.
 __device__ __forceinline__ void join_tiles(const Labelling &job) {
   take_turn();
   const Forest &forest = job.forest;
   const int64_t seams = forest.is_whole() ? 2 * int64_t{forest.progress->tiles} : 0;
-  for (int64_t seam = grid_warp_index(); seam < seams; seam += int64_t{gridDim.x} * warps) {
-    auto is_left = static_cast<uint32_t>(seam % 2);
-    join_seam(job, forest.tiles.corner_of(forest.occupied[seam / 2]), {1 - is_left, is_left});
+  const int64_t apart = int64_t{gridDim.x} * warps;
+  for (int64_t first = grid_warp_index(); first < seams; first += apart * warp_lanes) {
+    const int64_t seam = first + apart * lane_index();
+    const auto is_left = static_cast<uint32_t>(first % 2); // as for each lane's
+    const Occupied own = seam < seams ? forest.occupied[seam / 2] : Occupied{};
+    for (unsigned rest = __ballot_sync(all_lanes, own.seams >> is_left & 1); rest != 0;
+         rest &= rest - 1)
+      join_seam(job, __shfl_sync(all_lanes, uint32_t{own.tile}, static_cast<int>(lowest_bit(rest))),
+                {1 - is_left, is_left});
   }
 }
 

@@ -30,7 +30,7 @@ __device__ __forceinline__ void test_tiles(const Testing &job) {
   __shared__ CmWindowSums columns[tile_warps][most_side];
   admit_successor();
   const int window = job.test.window, side = tile_side + window - 1;
-  const uint2 corner = job.tiles.corner_of(blockIdx.x);
+  const uint2 corner = job.tiles.cell_at(blockIdx.x, 0, 0);
   const int64_t left = int64_t{corner.x} - window / 2, top = int64_t{corner.y} - window / 2;
   for (int i = static_cast<int>(threadIdx.x); i < side * side; i += tile_warps * warp_lanes)
     values[i / side][i % side] = value_within(job, job.neighbours, left + i % side, top + i / side);

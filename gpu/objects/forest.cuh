@@ -68,10 +68,16 @@ struct alignas(8) Progress {
   uint32_t objects, foreground;
 };
 
+// A tile with a stretch.
+struct Occupied {
+  uint32_t tile : 30;
+  uint32_t seams : 2; // those that may join stretches: the top one in the low bit, then the left
+};
+
 struct Forest {
   Tiles tiles;
   uint32_t *firsts;   // of each word in a tile with a stretch: the index of its first
-  uint32_t *occupied; // those tiles, in any order
+  Occupied *occupied; // those tiles, in any order
   Stretch *stretches;
   uint32_t capacity;
   Progress *progress;

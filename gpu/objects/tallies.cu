@@ -16,7 +16,7 @@ enum class Pass { exact, extremes, weights };
 // One object's cells in the lane's row of a tile, and in one panel.
 struct Share {
   unsigned cells;
-  uint2 corner;
+  uint2 corner; // where the tile's would lie, were all of it that panel; it may wrap
 
   __device__ int32_t y() const { return static_cast<int32_t>(corner.y) + lane_index(); }
 
@@ -203,15 +203,15 @@ __device__ void tally_tile(const Ledger &ledger, uint32_t tile, uint32_t *slots,
   __syncwarp();
 
   const uint32_t *own = slots + (first - base);
-  const uint2 corner = forest.tiles.corner_of(tile);
   unsigned rest = word & ~cells_with_slot(word, own, no_slot);
   for (unsigned rows; (rows = __ballot_sync(all_lanes, rest != 0)) != 0;) {
     int column = __ffs(static_cast<int>(rest)) - 1, row = __ffs(static_cast<int>(rows)) - 1;
     uint32_t slot = __shfl_sync(all_lanes, rest != 0 ? own[stretch_at(word, column)] : 0, row);
     column = __shfl_sync(all_lanes, column, row);
-    unsigned open = rest & forest.tiles.in_panel(column, row);
+    unsigned open = rest & forest.tiles.in_panel(tile, column, row);
+    const uint2 cell = forest.tiles.cell_at(tile, column, row);
     Share share = {open != 0 ? open & cells_with_slot(word, own, slot) : 0,
-                   forest.tiles.corner_seen_from(corner, column, row)};
+                   {cell.x - column, cell.y - row}};
     rest &= ~share.cells;
     tally_share<pass>(ledger.job, share, part, ledger.tallies[slot]);
   }
@@ -227,7 +227,8 @@ __device__ __forceinline__ void tally_tiles(const Ledger &ledger) {
   take_turn();
   const int64_t count = ledger.is_whole() ? ledger.forest.progress->tiles : 0;
   for (int64_t i = grid_warp_index(); i < count; i += int64_t{gridDim.x} * warps)
-    tally_tile<pass>(ledger, ledger.forest.occupied[i], slots[warp_index()], parts[warp_index()]);
+    tally_tile<pass>(ledger, ledger.forest.occupied[i].tile, slots[warp_index()],
+                     parts[warp_index()]);
 }
 
 } // namespace

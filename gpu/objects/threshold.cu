@@ -46,46 +46,52 @@ __device__ unsigned warp_transposed(unsigned word) {
 
 constexpr int panel_warps = 4;
 
-// A warp makes a folded tile. Its lanes lie along the frame, and each reads a cell of every line.
-template <typename T>
+// A warp makes a folded tile, and each lane finds one of its lines. The lines of the last panel are
+// read from as far back as makes them whole. A load takes a whole line `at_once`, or else one cell
+// of each.
+template <typename T, bool at_once>
 __device__ __forceinline__ void mark_panels(const Marking &job, int64_t n_tiles) {
+  __shared__ char *starts[panel_warps][tile_side];
   admit_successor();
   const Tiles &tiles = job.tiles;
   const auto tile = static_cast<uint32_t>(grid_warp_index());
   if (tile >= n_tiles)
     return;
-  CmView along = job.patches.view;
-  const int64_t aside = tiles.is_narrow ? along.step : along.stride;
-  const int64_t ahead = tiles.is_narrow ? along.stride : along.step;
-  const uint32_t last = max(tiles.width, tiles.height) - 1;
-  const uint32_t first = tile * tiles.panels.value() * tile_side + lane_index();
+  CmView view = job.patches.view;
+  const bool is_low = at_once && tiles.is_low;
+  const uint2 wanted = tiles.cell_at(tile, is_low ? 0 : lane_index(), is_low ? lane_index() : 0);
+  const uint2 read = {min(wanted.x, tiles.width - (is_low ? tile_side : 1)),
+                      min(wanted.y, tiles.height - (is_low ? 1 : tile_side))};
+  char *const start =
+      static_cast<char *>(view.data) + read.y * view.stride + int64_t{read.x} * view.step;
+  const auto ahead = static_cast<uint32_t>(is_low ? view.step : view.stride);
+  if constexpr (at_once) {
+    starts[warp_index()][lane_index()] = start;
+    __syncwarp();
+  }
   T cells[tile_side];
-  unsigned inside = 0;
-  uint32_t line = 0, place = first;
 #pragma unroll
-  for (int i = 0; i < tile_side; i++) {
-    along.data = static_cast<char *>(job.patches.view.data) + min(line, tiles.side() - 1) * aside +
-                 min(place, last) * ahead;
-    cells[i] = load_cell<T>(along, 0, 0);
-    inside |= line < tiles.side() && place <= last ? 1U << i : 0;
-    place += line == tiles.side() ? tile_side : 0;
-    line = line == tiles.side() ? 0 : line + 1;
+  for (unsigned i = 0; i < tile_side; i++) {
+    view.data = at_once ? starts[warp_index()][i] + static_cast<uint32_t>(lane_index() * ahead)
+                        : start + uint64_t{i} * ahead;
+    cells[i] = load_cell<T>(view, 0, 0);
   }
   const Bounds<Number<T>> bounds(job.found ? *job.found : job.range);
   unsigned bits = 0;
 #pragma unroll
   for (int i = 0; i < tile_side; i++)
     bits |= bounds.hold(static_cast<Number<T>>(cells[i])) ? 1U << i : 0;
-  bits &= inside & ~0U >> (tile_side + 1 - tiles.panels.value() * tiles.pitch.value());
+  unsigned line = at_once ? warp_transposed(bits) : bits;
+  line = wanted.x < tiles.width && wanted.y < tiles.height
+             ? line >> (is_low ? wanted.x - read.x : wanted.y - read.y)
+             : 0;
+  bits = is_low ? line : warp_transposed(line);
   for (unsigned rest = job.patches.mask.data ? bits : 0; rest != 0; rest &= rest - 1) {
-    auto [panel, own] = tiles.pitch.divide(__ffs(static_cast<int>(rest)) - 1);
-    uint32_t far = first + panel * tile_side;
-    if (tiles.is_narrow ? is_masked(job.patches.mask, own, far)
-                        : is_masked(job.patches.mask, far, own))
+    auto [x, y] = tiles.cell_at(tile, __ffs(static_cast<int>(rest)) - 1, lane_index());
+    if (is_masked(job.patches.mask, x, y))
       bits ^= rest & -rest;
   }
-  tiles.words[int64_t{tile} * tile_side + lane_index()] =
-      tiles.is_narrow ? bits : warp_transposed(bits);
+  tiles.words[int64_t{tile} * tile_side + lane_index()] = bits;
 }
 
 } // namespace
@@ -95,8 +101,11 @@ void mark_range(Lane &lane, const CmObjectsJob &job, const CmRange *found, const
   with_type(job.view.type, [&](auto tag) {
     using T = typename decltype(tag)::Type;
     constexpr int panel_threads = panel_warps * warp_lanes;
-    if (tiles.panels.value() > 1)
-      launch(lane, shareable<mark_panels<T>, panel_threads>(),
+    const bool at_once = tiles.is_low || job.view.stride <= 8; // whichever has closer addresses
+    if (tiles.is_folded)
+      launch(lane,
+             at_once ? shareable<mark_panels<T, true>, panel_threads>()
+                     : shareable<mark_panels<T, false>, panel_threads>(),
              {divide_up(tiles.count(), panel_warps), panel_threads}, marking, tiles.count());
     else
       launch(lane, shareable<mark_cells<T>, patch_threads>(),

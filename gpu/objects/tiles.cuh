@@ -2,6 +2,8 @@
 // lane.
 #pragma once
 
+#include <algorithm>
+
 #include "caps/ops/objects.h"
 #include "gpu/divisor.cuh"
 #include "gpu/launch.cuh"
@@ -13,26 +15,32 @@ namespace cm::objects {
 constexpr int tile_side = warp_lanes;
 
 // A word for each row of each tile, the leftmost cell in the lowest bit. Bits beyond the frame are
-// zero, and every frame writes them all. A slender frame is folded: each tile holds several of its
-// panels, which are a tile long, side by side with an empty line between them.
+// zero, and every frame writes them all.
+//
+// The frame is cut into panels that are a tile high. They stand side by side in one long row, and
+// that is cut into tiles. Each panel begins a tile, unless that leaves much of the tiles empty:
+// then the frame is folded, and one empty line parts its panels. A low frame is folded the other
+// way, into one long column of panels that are a tile wide.
 struct Tiles {
   uint32_t *words;
   uint32_t width, height; // of the frame
-  uint32_t across, down;  // its panels
-  bool is_narrow;         // rather than low
-  Divisor pitch, panels;  // of a tile
+  uint32_t across, down;  // its tiles, were it not folded
+  bool is_folded, is_low;
+  Divisor pitch; // of the panels, in lines
 
   Tiles() = default;
   Tiles(const CmView &view, bool may_fold)
       : words(nullptr), width(static_cast<uint32_t>(view.width)),
         height(static_cast<uint32_t>(view.height)),
         across(static_cast<uint32_t>(divide_up(width, tile_side))),
-        down(static_cast<uint32_t>(divide_up(height, tile_side))), is_narrow(width < height),
-        pitch(may_fold && side() < tile_side / 2 ? side() + 1 : tile_side + 1),
-        panels((tile_side + 1) / pitch.value()) {}
+        down(static_cast<uint32_t>(divide_up(height, tile_side))),
+        is_folded(may_fold && suits_folding(view)), is_low(is_folded && height < width),
+        pitch(is_folded ? side() + 1 : int64_t{across} * tile_side) {}
 
-  __host__ __device__ uint32_t side() const { return is_narrow ? width : height; }
-  int64_t count() const { return divide_up(int64_t{across} * down, panels.value()); }
+  __host__ __device__ uint32_t side() const { return is_low ? height : width; }
+  int64_t count() const {
+    return divide_up(int64_t{is_low ? across : down} * pitch.value(), tile_side);
+  }
 
   struct Bit {
     int64_t word;
@@ -40,10 +48,10 @@ struct Tiles {
   };
 
   __device__ Bit bit_of(uint32_t x, uint32_t y) const {
-    auto [tile, panel] = panels.divide(y / tile_side * across + x / tile_side);
-    unsigned shift = panel * pitch.value();
-    return {int64_t{tile} * tile_side + y % tile_side + (is_narrow ? 0 : shift),
-            x % tile_side + (is_narrow ? shift : 0)};
+    if (is_low)
+      return {x / tile_side * pitch.value() + y, x % tile_side};
+    uint32_t line = y / tile_side * pitch.value() + x;
+    return {line / tile_side * tile_side + y % tile_side, line % tile_side};
   }
 
   // Also for a cell next to the frame, whose coordinate may have wrapped.
@@ -52,26 +60,27 @@ struct Tiles {
     return x < width && y < height && (words[bit.word] >> bit.index & 1) != 0;
   }
 
-  __device__ uint2 corner_of(uint32_t tile) const {
-    uint32_t first = tile * panels.value();
-    return {first % across * tile_side, first / across * tile_side};
+  // The place in the frame of a tile's column and row.
+  __device__ uint2 cell_at(uint32_t tile, unsigned column, unsigned row) const {
+    auto [panel, line] = pitch.divide(tile * tile_side + (is_low ? row : column));
+    uint32_t own = line, far = panel * tile_side + (is_low ? column : row);
+    return is_low ? uint2{far, own} : uint2{own, far};
   }
 
-  // Where the tile's corner would lie, were all of it like the panel with this column and row. That
-  // may wrap.
-  __device__ uint2 corner_seen_from(uint2 corner, unsigned column, unsigned row) const {
-    unsigned panel = pitch.divide(is_narrow ? column : row).quotient;
-    unsigned on = panel * tile_side, back = panel * pitch.value();
-    return is_narrow ? uint2{corner.x - back, corner.y + on}
-                     : uint2{corner.x + on, corner.y - back};
+  // The cells of the lane's row that lie in the same panel as that place.
+  __device__ unsigned in_panel(uint32_t tile, unsigned column, unsigned row) const {
+    unsigned line = is_low ? row : column;
+    unsigned before = pitch.divide(tile * tile_side + line).remainder;
+    unsigned lines = ~0U << (line - min(line, before)) &
+                     ~0U >> (tile_side - min(line + pitch.value() - before, unsigned{tile_side}));
+    return !is_low ? lines : (lines >> lane_index() & 1) != 0 ? ~0U : 0;
   }
 
-  // The cells of the lane's row that lie in that same panel.
-  __device__ unsigned in_panel(unsigned column, unsigned row) const {
-    unsigned line = is_narrow ? column : row;
-    unsigned lines = ~0U >> (tile_side + 1 - pitch.value())
-                                << (line - pitch.divide(line).remainder);
-    return is_narrow ? lines : (lines >> lane_index() & 1) != 0 ? ~0U : 0;
+private:
+  static bool suits_folding(const CmView &view) {
+    auto [side, length] = std::minmax(view.width, view.height);
+    return length >= tile_side && view.stride <= UINT32_MAX &&
+           5 * (side + 1) <= 4 * divide_up(side, tile_side) * tile_side;
   }
 };
 

@@ -60,6 +60,17 @@ def test_every_type_with_every_filter(backend, dtype):
     check()
 
 
+@pytest.mark.parametrize("side", [1, 2, 18, 33, 100])
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_slender_frames_whose_rows_straddle_tiles(backend, side, connectivity):
+    noise = np.random.default_rng(side).integers(1, 101, (2000 // side + 101, side), np.uint8)
+    for frame in (noise, noise.T.copy()):
+        for level in (1, 45):
+            found = find(backend, [frame], threshold=level, connectivity=connectivity)
+            wanted = expected_records(frame, frame >= level, level, connectivity=connectivity)
+            assert_records(found, wanted)
+
+
 def test_order_and_shapes_are_scikit_image_s(backend):
     @SEEDED
     @given(SEEDS, st.sampled_from([4, 8]))
