@@ -70,39 +70,33 @@ __device__ __forceinline__ void differentiate_tile(const CmFilterJob &job) {
   });
 }
 
-template <typename Real>
+template <typename Real, bool along_x>
 __device__ __forceinline__ void differentiate_strip(const CmFilterJob &job, const Strips &strips) {
-  __shared__ Real image[strip_cells];
+  __shared__ Image<Real, 2> image;
   const Strip strip(strips);
+  Real values[passes] = {};
   follow_predecessor();
   if (strip.works()) {
-    Real values[passes];
     strip.read_reals(job, Real{NAN}, values);
     strip.put(values, image);
   }
   __syncthreads();
-  if (!strip.works())
-    return;
-
-  int before = strip.has_line(-1) ? -strip.next_line() : 0;
-  int after = strip.has_line(1) ? strip.next_line() : 0;
-  int left = strips.along_x ? -1 : before, right = strips.along_x ? 1 : after;
-  int up = strips.along_x ? before : -strips.lines, down = strips.along_x ? after : strips.lines;
-  const CmView to = strip.results_in(job.to);
-  const unsigned made = strip.made();
-  const Real *own = image + strip.own();
-  char *target = static_cast<char *>(to.data);
-  with_formula<Real>(job.filter, [&](auto formula) {
-#pragma unroll 2
-    for (int pass = 0; pass < passes; pass++, own += strip.next_pass(), target += to.stride) {
-      if ((made >> pass & 1) == 0)
-        continue;
-      Real above[] = {own[up + left], own[up], own[up + right]};
-      Real level[] = {own[left], own[0], own[right]};
-      Real below[] = {own[down + left], own[down], own[down + right]};
-      *reinterpret_cast<Real *>(target) = formula(above, level, below);
-    }
-  });
+  if (strip.works()) {
+    with_formula<Real>(job.filter, [&](auto formula) {
+      Real runs[3][passes + 4];
+      strip.read_around(image, runs);
+#pragma unroll
+      for (int i = 0; i < passes; i++) {
+        Real window[3][3];
+#pragma unroll
+        for (int k = 0; k < 9; k++)
+          window[k / 3][k % 3] = along_x ? runs[k / 3][i + 1 + k % 3] : runs[k % 3][i + 1 + k / 3];
+        values[i] = formula(window[0], window[1], window[2]);
+      }
+    });
+  }
+  strip.deal_out(values, image);
+  write_column<Real>(strip.results_in(job.to), 0, 0, values, strip.made());
 }
 
 template <typename Real, int rows>
@@ -117,7 +111,11 @@ void differentiate_as(Lane &lane, const CmFilterJob &job) {
   int width = static_cast<int>(job.to.width), height = static_cast<int>(job.to.height);
   if (width <= columns || height < least_rows) {
     Strips strips(job.to, width > columns, 1);
-    return launch(lane, Start::early, shareable<differentiate_strip<Real>, strip_threads>(),
+    constexpr int blocks = 16 / sizeof(Real);
+    return launch(lane, Start::early,
+                  strips.along_x
+                      ? shareable<differentiate_strip<Real, true>, strip_threads, blocks>()
+                      : shareable<differentiate_strip<Real, false>, strip_threads, blocks>(),
                   strips.grid(), job, strips);
   }
   // A low frame takes the tiles that leave fewer rows empty.

@@ -101,7 +101,7 @@ __device__ __forceinline__ void median_tile(const CmFilterJob &job, const CmKeys
 // Loads a strip's keys, and which of them are invalid. Returns whether any is.
 template <typename Key>
 __device__ bool load_strip(const CmFilterJob &job, const CmKeys &order, const Strip &strip,
-                           Key *image, bool *is_invalid) {
+                           Image<Key, 2> &image, bool *is_invalid) {
   unsigned invalid = 0;
   if (strip.works()) {
     Key keys[passes];
@@ -113,46 +113,52 @@ __device__ bool load_strip(const CmFilterJob &job, const CmKeys &order, const St
     return false;
 #pragma unroll 1
   for (int pass = 0; pass < passes && strip.works(); pass++)
-    is_invalid[strip.own() + pass * strip.next_pass()] =
+    is_invalid[strip.own(pass)] =
         (invalid >> pass & 1) != 0 || (job.filter == CM_FILTER_REPAIR && !strip.has_place(pass));
   __syncthreads();
   return true;
+}
+
+template <typename Key>
+__device__ void medians_of_run(const Strip &strip, const Image<Key, 2> &image,
+                               Key (&medians)[passes]) {
+  Key runs[3][passes + 4];
+  strip.read_around(image, runs);
+  SortedThree<Key> sorted[passes + 2];
+#pragma unroll
+  for (int i = 0; i < passes + 2; i++)
+    sorted[i] = {runs[0][i + 1], runs[1][i + 1], runs[2][i + 1]};
+#pragma unroll
+  for (int i = 0; i < passes; i++)
+    medians[i] = middle_of_nine(sorted + i);
 }
 
 template <typename Key, int size>
 __device__ __forceinline__ void median_strip(const CmFilterJob &job, const CmKeys &order,
                                              const Strips &strips) {
   constexpr int radius = size / 2;
-  __shared__ Key room[most_lines + strip_cells + most_lines]; // for windows that are not kept
-  Key *image = room + most_lines;
+  __shared__ Image<Key, 2> image;
   __shared__ bool is_invalid[strip_cells];
   const Strip strip(strips);
   follow_predecessor();
   const bool has_invalid = load_strip(job, order, strip, image, is_invalid);
   const bool repairs = job.filter == CM_FILTER_REPAIR;
+  if (size == 3 && !repairs && !has_invalid) {
+    Key medians[passes] = {};
+    if (strip.works())
+      medians_of_run(strip, image, medians);
+    strip.deal_out(medians, image);
+    return write_keys(strip.results_in(job.to), order, 0, 0, medians, strip.made());
+  }
   int to_lines[size];
 #pragma unroll
   for (int u = 0; u < size; u++)
-    to_lines[u] = strip.start_of_line(strip.line() + u - radius) - strip.line() * strip.next_line();
+    to_lines[u] =
+        strip.start_of_line(strip.line() + u - radius) - strip.start_of_line(strip.line());
   const CmView to = strip.results_in(job.to);
-  if (size == 3 && !repairs && !has_invalid && strip.works()) {
-    Key medians[passes];
-#pragma unroll
-    for (int pass = 0; pass < passes; pass++) {
-      SortedThree<Key> sorted[3];
-#pragma unroll
-      for (int u = 0; u < 3; u++) {
-        const Key *own = image + strip.own() + pass * strip.next_pass() + to_lines[u];
-        sorted[u] = {own[-strip.next_place()], own[0], own[strip.next_place()]};
-      }
-      medians[pass] = middle_of_nine(sorted);
-    }
-    return write_keys(to, order, 0, 0, medians, strip.made());
-  }
   for (unsigned rest = strip.made(); rest != 0; rest &= rest - 1) {
-    const int pass = __ffs(static_cast<int>(rest)) - 1;
-    const int own = strip.own() + pass * strip.next_pass();
-    auto at = [&](int u, int v) { return own + to_lines[u] + (v - radius) * strip.next_place(); };
+    const int pass = __ffs(static_cast<int>(rest)) - 1, own = strip.own(pass);
+    auto at = [&](int u, int v) { return own + to_lines[u] + v - radius; };
     Key median[] = {image[own]};
     if (!repairs || (has_invalid && is_invalid[own])) {
       uint64_t invalid = 0;
@@ -175,8 +181,9 @@ void launch_medians(Lane &lane, const CmFilterJob &job) {
     return launch(lane, Start::early, shareable<median_tile<Key, size>, columns>(),
                   grid_of_tiles(job.to, size / 2), job, order);
   Strips strips(job.to, job.to.width > job.to.height, size / 2);
-  launch(lane, Start::early, shareable < median_strip<Key, size>, strip_threads,
-         size == 3 ? 16 / sizeof(Key) : 0 > (), strips.grid(), job, order, strips);
+  constexpr int blocks = size != 3 ? 0 : sizeof(Key) == 4 ? 3 : 2;
+  launch(lane, Start::early, shareable<median_strip<Key, size>, strip_threads, blocks>(),
+         strips.grid(), job, order, strips);
 }
 
 template <typename Key>

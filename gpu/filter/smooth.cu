@@ -115,52 +115,60 @@ __device__ __forceinline__ void smooth_tile(const CmFilterJob &job,
   }
 }
 
-// Replaces each thread's values by their weighted sums, across the lines and then along them.
-template <typename Real, int most>
-__device__ void weigh_strip(const Strip &strip, const Weights<Real, most> &weights, int radius,
+// Replaces each thread's values by their weighted sums: along the lines in its run, and then across
+// them.
+template <typename Real, int radius>
+__device__ void weigh_strip(const Strip &strip, const Weights<Real, radius> &weights,
                             Real (&values)[passes]) {
-  constexpr int margin = most * most_lines; // for the sums at the ends, which are not kept
-  __shared__ Real image[margin + strip_cells + margin];
-  __shared__ int lines[most + most_lines + most]; // in the image, mirrored
+  __shared__ Image<Real, radius> image;
+  __shared__ int lines[radius + most_lines + radius]; // in the image, mirrored
   if (threadIdx.x < std::size(lines))
-    lines[threadIdx.x] = strip.start_of_line(static_cast<int>(threadIdx.x) - most);
-#pragma unroll 1
-  for (int along = 0; along < 2; along++) {
-    __syncthreads();
-    if (strip.works())
-      strip.put(values, image + margin);
-    __syncthreads();
+    lines[threadIdx.x] = strip.start_of_line(static_cast<int>(threadIdx.x) - radius);
+  if (strip.works())
+    strip.put(values, image);
+  __syncthreads();
+  if (strip.works()) {
+    Real run[passes + 2 * radius];
+    image.read(Strip::run() - radius, run);
+#pragma unroll
+    for (int i = 0; i < passes; i++)
+      values[i] = weigh(weights, run + i);
+  }
+  strip.put_run(values, image);
+  if (strip.works()) {
+    const int *around = lines + radius + strip.line_of_run();
+    const int inset = Strip::run() - around[0];
 #pragma unroll
     for (Real &sum : values)
-      sum = 0;
+      sum *= weights.of[radius];
 #pragma unroll 1
-    for (int k = -radius; k <= radius && strip.works(); k++) {
-      const Real *cells =
-          image + margin + strip.own() +
-          (along != 0 ? k * strip.next_place()
-                      : lines[most + strip.line() + k] - lines[most + strip.line()]);
-      Real weight = weights.of[most + k];
+    for (int k = 1; k <= radius && weights.of[radius - k] != 0; k++) {
+      Real before[passes], after[passes];
+      image.read(around[-k] + inset, before);
+      image.read(around[k] + inset, after);
 #pragma unroll
-      for (int pass = 0; pass < passes; pass++)
-        values[pass] = fma(weight, cells[pass * strip.next_pass()], values[pass]);
+      for (int i = 0; i < passes; i++)
+        values[i] = fma(weights.of[radius + k], after[i],
+                        fma(weights.of[radius - k], before[i], values[i]));
     }
   }
+  strip.deal_out(values, image);
 }
 
-template <typename Real, int most>
+template <typename Real, int radius>
 __device__ __forceinline__ void
-smooth_strip(const CmFilterJob &job, const Weights<Real, most> &weights, const Strips &strips) {
+smooth_strip(const CmFilterJob &job, const Weights<Real, radius> &weights, const Strips &strips) {
   const Strip strip(strips);
   Real sums[passes] = {};
   follow_predecessor();
   unsigned invalid = strip.works() ? strip.read_reals(job, Real{0}, sums) : 0;
-  weigh_strip(strip, weights, strips.radius, sums);
+  weigh_strip(strip, weights, sums);
   if (__syncthreads_or(invalid != 0)) {
     Real shares[passes];
 #pragma unroll
     for (int pass = 0; pass < passes; pass++)
       shares[pass] = invalid >> pass & 1 ? 0 : 1;
-    weigh_strip(strip, weights, strips.radius, shares);
+    weigh_strip(strip, weights, shares);
 #pragma unroll
     for (int pass = 0; pass < passes; pass++)
       sums[pass] = invalid >> pass & 1 ? Real{NAN} : sums[pass] / shares[pass];
@@ -180,18 +188,16 @@ Weights<Real, radius> weights_of(const CmTaps &taps) {
   return weights;
 }
 
-template <typename Real, int most>
-void smooth_strips(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
-  Strips strips(job.to, job.to.width > job.to.height, taps.count / 2);
-  launch(lane, Start::early,
-         shareable<smooth_strip<Real, most>, strip_threads, 16 / sizeof(Real)>(), strips.grid(),
-         job, weights_of<Real, most>(taps), strips);
-}
-
 template <typename Real, int radius>
-void smooth_tiles(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
-  launch(lane, Start::early, shareable<smooth_tile<Real, radius>, columns>(),
-         grid_of_tiles(job.to, radius), job, weights_of<Real, radius>(taps));
+void smooth_once(Lane &lane, const CmFilterJob &job, const CmTaps &taps) {
+  const auto weights = weights_of<Real, radius>(taps);
+  if (!is_slender(job.to))
+    return launch(lane, Start::early, shareable<smooth_tile<Real, radius>, columns>(),
+                  grid_of_tiles(job.to, radius), job, weights);
+  Strips strips(job.to, job.to.width > job.to.height, radius);
+  launch(lane, Start::early,
+         shareable<smooth_strip<Real, radius>, strip_threads, 16 / sizeof(Real)>(), strips.grid(),
+         job, weights, strips);
 }
 
 } // namespace
@@ -202,12 +208,11 @@ void smooth(Lane &lane, const CmFilterJob &job) {
   int radius = taps.count / 2;
   auto way = smooth_twice;
   if (job.to.type == CM_FLOAT64 && radius <= 8)
-    way = is_slender(job.to) ? smooth_strips<double, 8> : smooth_tiles<double, 8>;
+    way = smooth_once<double, 8>;
   else if (job.to.type == CM_FLOAT32 && taps.count <= CM_MAX_FLOAT_TAPS)
-    way = is_slender(job.to) ? smooth_strips<float, CM_MAX_FLOAT_TAPS / 2>
-          : radius <= 4      ? smooth_tiles<float, 4>
-          : radius <= 8      ? smooth_tiles<float, 8>
-                             : smooth_tiles<float, CM_MAX_FLOAT_TAPS / 2>;
+    way = radius <= 4   ? smooth_once<float, 4>
+          : radius <= 8 ? smooth_once<float, 8>
+                        : smooth_once<float, CM_MAX_FLOAT_TAPS / 2>;
   way(lane, job, taps);
 }
 

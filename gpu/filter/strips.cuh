@@ -1,14 +1,50 @@
 // A frame with a side so short that tiles would be mostly empty is cut into strips. A block's
 // threads cover all lines of that side and a few places along the other, and move on by as many in
-// each pass. The places within a radius of the strip's ends are only read.
+// each pass. The places within a radius of the strip's ends are only read. Windows that overlap
+// share their work in a thread's run: as many neighbours along its line as there are passes.
 #pragma once
 
 #include "gpu/divisor.cuh"
 #include "gpu/filter/tile.cuh"
+#include "gpu/walk/warp.cuh"
 
 namespace cm::filter {
 
-constexpr int strip_threads = 256, passes = 16, strip_cells = passes * strip_threads;
+// A run is read in pairs. Where it has an odd number of them, and a line an odd number of runs,
+// both runs and lines begin in different banks of shared memory.
+constexpr int strip_threads = 256, passes = 18, strip_cells = passes * strip_threads;
+
+// The strip's cells in shared memory, line after line. The margins are read for results that are
+// not kept.
+template <typename T, int margin>
+struct Image {
+  static_assert(margin % 2 == 0);
+  struct alignas(2 * sizeof(T)) Pair {
+    T first, second;
+  };
+  alignas(Pair) T room[margin + strip_cells + margin];
+
+  __device__ T &operator[](int index) { return room[margin + index]; }
+
+  // From an even index.
+  template <int count>
+  __device__ void read(int first, T (&cells)[count]) const {
+    const auto *own = reinterpret_cast<const Pair *>(room + margin + first);
+#pragma unroll
+    for (int i = 0; i < count / 2; i++) {
+      Pair pair = own[i];
+      cells[2 * i] = pair.first;
+      cells[2 * i + 1] = pair.second;
+    }
+  }
+
+  __device__ void write(int first, const T (&cells)[passes]) {
+    auto *own = reinterpret_cast<Pair *>(room + margin + first);
+#pragma unroll
+    for (int i = 0; i < passes / 2; i++)
+      own[i] = {cells[2 * i], cells[2 * i + 1]};
+  }
+};
 
 // The most lines of the filters whose radius may be more than 1.
 constexpr int most_lines = 64;
@@ -28,10 +64,14 @@ struct Strips {
 
   Strips(const CmView &to, bool is_low, int reach)
       : along_x(is_low), lines(static_cast<int>(is_low ? to.height : to.width)),
-        length(static_cast<int>(is_low ? to.width : to.height)), places(strip_threads / lines),
-        radius(reach), per_pass(places), in_row(is_low ? places : lines) {}
+        length(static_cast<int>(is_low ? to.width : to.height)),
+        places((strip_threads / lines - 1) | 1), radius(reach), per_pass(places),
+        in_row(is_low ? places : lines) {}
 
-  Grid grid() const { return {divide_up(length, passes * places - 2 * radius), strip_threads}; }
+  Grid grid() const {
+    return {divide_up(length, passes * places - 2 * radius),
+            static_cast<unsigned>(divide_up(int64_t{lines} * places, warp_lanes) * warp_lanes)};
+  }
 };
 
 // One thread's cells of its block's strip, one for each pass.
@@ -46,19 +86,20 @@ public:
     line_ = strips.along_x ? row : column;
   }
 
-  __device__ bool works() const { return place_ < strips_.places && line_ < strips_.lines; }
+  __device__ bool works() const {
+    return static_cast<int>(threadIdx.x) < strips_.places * strips_.lines;
+  }
 
-  // Distances in the strip's image in shared memory.
-  __device__ int next_line() const { return strips_.along_x ? span_ : 1; }
-  __device__ int next_place() const { return strips_.along_x ? 1 : strips_.lines; }
-  __device__ int next_pass() const { return strips_.places * next_place(); }
-  __device__ int own() const { return line_ * next_line() + place_ * next_place(); }
+  // Indexes in the image: of the thread's cell in a pass, and of the first of its run.
+  __device__ int own(int pass) const { return line_ * span_ + at(pass); }
+  __device__ static int run() { return static_cast<int>(threadIdx.x) * passes; }
 
   __device__ int line() const { return line_; }
+  __device__ int line_of_run() const { return strips_.per_pass.divide(threadIdx.x).quotient; }
 
   // Of the line that stands at any index, in the image.
   __device__ int start_of_line(int index) const {
-    return static_cast<int>(cm_mirrored(index, strips_.lines)) * next_line();
+    return static_cast<int>(cm_mirrored(index, strips_.lines)) * span_;
   }
 
   __device__ bool has_line(int distance) const {
@@ -108,11 +149,41 @@ public:
         [&] { return masked(job.mask); });
   }
 
-  template <typename T>
-  __device__ void put(const T (&values)[passes], T *image) const {
+  template <typename T, int margin>
+  __device__ void put(const T (&values)[passes], Image<T, margin> &image) const {
+    T *cell = &image[own(0)];
 #pragma unroll
-    for (int pass = 0; pass < passes; pass++)
-      image[own() + pass * next_pass()] = values[pass];
+    for (int pass = 0; pass < passes; pass++, cell += strips_.places)
+      *cell = values[pass];
+  }
+
+  // The thread's run in the line before, its own and the next, each with two more cells at each
+  // end.
+  template <typename T>
+  __device__ void read_around(const Image<T, 2> &image, T (&runs)[3][passes + 4]) const {
+    const int line = line_of_run();
+    image.read(run() - 2 - (line > 0 ? span_ : 0), runs[0]);
+    image.read(run() - 2, runs[1]);
+    image.read(run() - 2 + (line + 1 < strips_.lines ? span_ : 0), runs[2]);
+  }
+
+  // The whole block replaces the image by the results of its runs.
+  template <typename T, int margin>
+  __device__ void put_run(const T (&results)[passes], Image<T, margin> &image) const {
+    __syncthreads();
+    if (works())
+      image.write(run(), results);
+    __syncthreads();
+  }
+
+  // The whole block turns those into the results of each thread's passes.
+  template <typename T, int margin>
+  __device__ void deal_out(T (&results)[passes], Image<T, margin> &image) const {
+    put_run(results, image);
+    const T *cell = &image[works() ? own(0) : 0];
+#pragma unroll
+    for (int pass = 0; pass < passes; pass++, cell += strips_.places)
+      results[pass] = *cell;
   }
 
   // The thread's results as a column, with a row for each pass.
