@@ -1,7 +1,9 @@
 // The search for a beam runs to its end within one kernel, so that no pass waits for the host. A
 // large region has a team of blocks, which meet after each pass; a small one has one block.
 #include <algorithm>
+#include <cmath>
 
+#include "gpu/divisor.cuh"
 #include "gpu/walk/tile.cuh"
 #include "gpu/walk/value.cuh"
 #include "gpu/walk/warp.cuh"
@@ -18,6 +20,7 @@ struct Searches {
   const CmRegion *regions;
   int64_t large_cells; // a box of more has a launch of its own
   int32_t large;       // that launch's region, or -1 where block i takes region i
+  Divisor parts;       // the warps that share a row
   double *partials;    // two sets of terms by blocks, used in turn
   unsigned *arrivals;  // where a team meets
   CmBeamSearch *ended;
@@ -89,14 +92,16 @@ __device__ __forceinline__ void for_each_cell(const Source &source, const CmRegi
 }
 // NOLINTEND(readability-function-cognitive-complexity)
 
-// A thread's share of a row. Not inlined: it is long, and has two callers.
+// A thread's share of a row, of which its warp has one of some `parts`. Not inlined: it is long,
+// and has two callers.
 __device__ __noinline__ CmBeamSums sum_run(const Source &source, const CmRegion &region,
-                                           const CmBeamSearch &search, int32_t y, CmBeamRun run) {
+                                           const CmBeamSearch &search, int32_t y, CmBeamRun run,
+                                           unsigned part = 0, unsigned parts = 1) {
   CmBeamSums sums{};
   int count = 0, origin = search.origin.x;
   double low = search.low, high = search.high, level = search.level;
-  for_each_cell<false>(source, region, y, static_cast<unsigned>(run.first) + lane_index(), run.end,
-                       warp_lanes, [&](int32_t place, double value) {
+  for_each_cell<false>(source, region, y, run.first + part * warp_lanes + lane_index(), run.end,
+                       parts * warp_lanes, [&](int32_t place, double value) {
                          if (value < low || value > high)
                            return;
                          double w = value - level, x = place - origin, wx = w * x;
@@ -111,17 +116,19 @@ __device__ __noinline__ CmBeamSums sum_run(const Source &source, const CmRegion 
 }
 
 __device__ CmBeamSums sum_pass(const Source &source, const CmRegion &region,
-                               const CmBeamSearch &search, Team team) {
+                               const CmBeamSearch &search, Team team, const Divisor &parts) {
   CmBeamSums sums{};
-  for (int64_t row = team.warp(); row < region.height; row += team.size * warps) {
-    auto y = static_cast<int32_t>(region.y + row);
+  for (unsigned item = team.warp(); item < region.height * parts.value();
+       item += team.size * warps) {
+    auto [row, part] = parts.divide(item);
+    int32_t y = region.y + row;
     CmBeamRun runs[2];
     cm_beam_runs(&search, &region, y, runs);
 #pragma unroll
     for (CmBeamRun run : runs)
       if (run.first < run.end) {
-        CmBeamSums part = sum_run(source, region, search, y, run);
-        cm_beam_add_row(&sums, &part, y - search.origin.y);
+        CmBeamSums own = sum_run(source, region, search, y, run, part, parts.value());
+        cm_beam_add_row(&sums, &own, y - search.origin.y);
       }
   }
   return sums;
@@ -209,7 +216,7 @@ __device__ __forceinline__ void search_beams(const Searches &job) {
     return;
 
   for (int pass = 0; search.stage < CM_BEAM_FOUND; pass++) {
-    merge_sums(sum_pass(job.source, region, search, team), team,
+    merge_sums(sum_pass(job.source, region, search, team, job.parts), team,
                job.partials + pass % 2 * terms * team.size, job.arrivals, totals);
     if (threadIdx.x == 0) {
       CmBeamSums sums;
@@ -249,6 +256,11 @@ int64_t team_size(const CmRegion &region) {
                    block_cells);
 }
 
+// The warps of a wide box then have as much to do as those of a square one.
+Divisor parts_of_row(const CmRegion &region) {
+  return Divisor(std::max(1L, std::lround(std::sqrt(1.0 * region.width / region.height))));
+}
+
 void launch_beam(Lane &lane, CmBeamJob &job) {
   const CmRegionSet &set = *job.regions;
   Beams &kept = lane.state<Beams>();
@@ -272,13 +284,15 @@ void launch_beam(Lane &lane, CmBeamJob &job) {
   bool any_small = false;
   for (searches.large = 0; searches.large < set.n_regions; searches.large++) {
     const CmRegion &region = set.regions[searches.large];
-    if (is_large(searches, region))
+    any_small |= !is_large(searches, region);
+    if (is_large(searches, region)) {
+      searches.parts = parts_of_row(region);
       launch(lane, Start::together, kernel, {std::min(team_size(region), blocks), threads},
              searches);
-    else
-      any_small = true;
+    }
   }
   searches.large = -1;
+  searches.parts = Divisor(1);
   launch(lane, kernel, {any_small ? set.n_regions : 0, threads}, searches);
 }
 
