@@ -1,13 +1,12 @@
 // Encoded frames: a warp for each block of LZ4, and a thread for each eight packed pixels.
 #include "gpu/cell.cuh"
 #include "gpu/decode/lz4.cuh"
+#include "gpu/decode/unpack.cuh"
 #include "gpu/decode/unshuffle.cuh"
 #include "gpu/launch.cuh"
 
 namespace cm {
 namespace {
-
-constexpr int unpack_threads = 256, pixels_per_thread = 8;
 
 __device__ lz4::Range<const uint8_t> block_of(const CmDecodeJob &job) {
   uint32_t start = job.starts[blockIdx.x] + CM_BLOCK_LENGTH_SIZE;
@@ -77,41 +76,10 @@ void launch_shuffled(Lane &lane, const CmDecodeJob &job) {
   launch(lane, shareable<shuffled_kernel<cell_size, true>, lz4::lanes>(), grid, job);
 }
 
-__device__ __forceinline__ void unpack_kernel(const CmDecodeJob &job) {
-  const CmCoding &coding = job.coding;
-  int64_t count = coding.width * coding.height, width = coding.stride ? coding.width : count;
-  int64_t first = (int64_t{blockIdx.x} * unpack_threads + threadIdx.x) * pixels_per_thread;
-  int64_t y = first / width, x = first - y * width;
-  const uint8_t *row = job.from + y * coding.stride;
-  auto next = [&] {
-    uint32_t pixel = cm_unpack_pixel(coding.encoding, row, x);
-    if (++x == width) {
-      x = 0;
-      row += coding.stride;
-    }
-    return pixel;
-  };
-  auto *to = reinterpret_cast<uint16_t *>(job.to);
-  if (first + pixels_per_thread > count) {
-    for (int64_t i = first; i < count; i++)
-      to[i] = static_cast<uint16_t>(next());
-    return;
-  }
-  uint32_t pairs[pixels_per_thread / 2];
-#pragma unroll
-  for (uint32_t &pair : pairs) {
-    pair = next();
-    pair |= next() << 16;
-  }
-  *reinterpret_cast<uint4 *>(to + first) = {pairs[0], pairs[1], pairs[2], pairs[3]};
-}
-
 void launch_decode(Lane &lane, const CmDecodeJob &job) {
   const CmCoding &coding = job.coding;
-  constexpr int64_t tile = int64_t{unpack_threads} * pixels_per_thread;
   if (cm_encoding_is_packed(coding.encoding))
-    launch(lane, shareable<unpack_kernel, unpack_threads>(),
-           {(coding.width * coding.height + tile - 1) / tile, unpack_threads}, job);
+    unpack::launch_for(lane, job);
   else if (coding.encoding == CM_ENCODING_LZ4)
     launch(lane, shareable<plain_kernel, lz4::lanes>(), {job.n_blocks, lz4::lanes}, job);
   else if (coding.cell_size == 1)
