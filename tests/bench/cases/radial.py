@@ -134,12 +134,18 @@ def expected_profile(low: float, high: float, split: bool) -> Array:
     return np.asarray(sums[0] / np.maximum(sums[1], 1e-300))
 
 
-def checked_jobs(bench: Bench, device: Device, split: bool) -> list[RadialJob]:
-    """Jobs that take turns, once the first has given NumPy's profile."""
-    plan = Plan.from_buffer_copy(make_plan(bench, EIGER_4M, split))
+def uploaded_plan(bench: Bench, device: Device, shape: tuple[int, int], split: bool) -> Plan:
+    """In the device's memory."""
+    plan = Plan.from_buffer_copy(make_plan(bench, shape, split))
     for array in filter(lambda array: array.data, plan.arrays):
         content = ctypes.string_at(array.data, array.width * array.height)
         array.data = device.upload(np.frombuffer(content, np.uint8), 1)[0].address
+    return plan
+
+
+def checked_jobs(bench: Bench, device: Device, split: bool) -> list[RadialJob]:
+    """Jobs that take turns, once the first has given NumPy's profile."""
+    plan = uploaded_plan(bench, device, EIGER_4M, split)
     copies = device.upload(eiger_frame())
     jobs = [RadialJob(copy.view, (0, GAP - 1, 0), plan=plan) for copy in copies]
     device.run(jobs[0])

@@ -19,6 +19,7 @@ from rig.table import Row, duration, share
 SMALLEST, LARGEST = 8_000_000, 64_000_000  # bytes of cells
 SECTOR = 32  # the least that a GPU reads or writes of its memory
 TARGET = 0.7
+USUAL_ASPECT = 16  # of the longer side to the shorter
 NOISE_BYTES = 32 << 20  # repeated to fill an arena
 
 
@@ -52,6 +53,11 @@ class Shape:
         """From one such frame to the next."""
         return -(-(self.offset + self.height * self.stride) // 512) * 512
 
+    def view(self, aligned: int) -> View:
+        """Of the frame whose offset counts from this address."""
+        kind = TYPES.index(self.dtype)
+        return View(aligned + self.offset, self.width, self.height, self.stride, kind, self.cell)
+
     def __str__(self) -> str:
         padding = self.stride - self.width * self.cell
         text = f"{self.width:,}×{self.height:,} {self.dtype}"
@@ -59,11 +65,11 @@ class Shape:
         return text + (f", offset {self.offset}" if self.offset else "")
 
 
-def random_shape(random: np.random.Generator, dtype: str, square: bool) -> Shape:
-    """Two in three have sides within 1:16; the rest are anything down to one row or column."""
+def random_shape(random: np.random.Generator, dtype: str, aspect: int | None) -> Shape:
+    """Without a greatest `aspect`, one in three is anything down to one row or column."""
     cell = np.dtype(dtype).itemsize
     cells = math.exp(random.uniform(math.log(SMALLEST), math.log(LARGEST))) / cell
-    slender = 0 if square else math.log(cells if random.random() < 1 / 3 else 16)
+    slender = math.log(aspect or (cells if random.random() < 1 / 3 else USUAL_ASPECT))
     width = max(1, round(math.sqrt(cells * math.exp(random.uniform(-slender, slender)))))
     row, offset = width * cell, 0
     match random.integers(4):
@@ -76,7 +82,7 @@ def random_shape(random: np.random.Generator, dtype: str, square: bool) -> Shape
         case _:  # a crop of a wider frame
             stride = row + cell * int(random.integers(width // 8 + 1))
             offset = cell * int(random.integers(64))
-    return Shape(width, width if square else math.ceil(cells / width), dtype, stride, offset)
+    return Shape(width, width if aspect == 1 else math.ceil(cells / width), dtype, stride, offset)
 
 
 class Arena:
@@ -94,9 +100,8 @@ class Arena:
 
     def views(self, shape: Shape, count: int) -> list[View]:
         """`count` frames, which repeat where the arena has room for fewer."""
-        room, first = self._memory.size // shape.pitch, self._memory.address + shape.offset
-        window = (shape.width, shape.height, shape.stride, TYPES.index(shape.dtype), shape.cell)
-        return [View(first + turn % room * shape.pitch, *window) for turn in range(count)]
+        room, first = self._memory.size // shape.pitch, self._memory.address
+        return [shape.view(first + turn % room * shape.pitch) for turn in range(count)]
 
     def planes(self, shape: Shape, count: int) -> list[Plane]:
         """The same as planes."""
@@ -165,14 +170,14 @@ def worst_of(
     types: Sequence[str],
     count: int,
     seed: int,
-    square: bool = False,
+    aspect: int | None = None,
 ) -> Iterator[Row]:
     """The worst and the median of `count` shapes. CUDAMATRIX_SWEEP=N lists the N worst too."""
     sweep, random = Sweep(bench), np.random.default_rng(seed)
     rows = []
     for dtype, turns in zip(types, np.array_split(range(count), len(types)), strict=True):
         sweep.sources.fill(noise_of(dtype))
-        for shape in [random_shape(random, dtype, square) for _ in turns]:
+        for shape in [random_shape(random, dtype, aspect) for _ in turns]:
             try:
                 ours, least = trial(sweep, shape)
             except WrongResult as error:
