@@ -44,6 +44,16 @@ __device__ unsigned warp_transposed(unsigned word) {
   return word;
 }
 
+// Of the lane's row of a tile.
+__device__ unsigned unmasked(const Marking &job, uint32_t tile, unsigned bits) {
+  for (unsigned rest = job.patches.mask.data ? bits : 0; rest != 0; rest &= rest - 1) {
+    auto [x, y] = job.tiles.cell_at(tile, __ffs(static_cast<int>(rest)) - 1, lane_index());
+    if (is_masked(job.patches.mask, x, y))
+      bits ^= rest & -rest;
+  }
+  return bits;
+}
+
 constexpr int panel_warps = 4;
 
 // A warp makes a folded tile, and each lane finds one of its lines. The lines of the last panel are
@@ -85,13 +95,8 @@ __device__ __forceinline__ void mark_panels(const Marking &job, int64_t n_tiles)
   line = wanted.x < tiles.width && wanted.y < tiles.height
              ? line >> (is_low ? wanted.x - read.x : wanted.y - read.y)
              : 0;
-  bits = is_low ? line : warp_transposed(line);
-  for (unsigned rest = job.patches.mask.data ? bits : 0; rest != 0; rest &= rest - 1) {
-    auto [x, y] = tiles.cell_at(tile, __ffs(static_cast<int>(rest)) - 1, lane_index());
-    if (is_masked(job.patches.mask, x, y))
-      bits ^= rest & -rest;
-  }
-  tiles.words[int64_t{tile} * tile_side + lane_index()] = bits;
+  tiles.words[int64_t{tile} * tile_side + lane_index()] =
+      unmasked(job, tile, is_low ? line : warp_transposed(line));
 }
 
 } // namespace

@@ -60,8 +60,8 @@ def beam(sweep: Sweep, shape: Shape) -> float:
     """A Gaussian on a noisy pedestal, with the frame's own proportions."""
     sides = np.array([shape.width, shape.height])
     x, y = (np.exp(-(((np.arange(n) + 0.5) / n - 0.5) ** 2) * 200).astype("f4") for n in sides)
-    rows = np.resize(noise_of("uint8")[:1_000_003] // 16, (shape.height, shape.stride // shape.cell))
-    rows = rows.astype(shape.dtype)
+    pedestal = (noise_of("uint8")[:1_000_003] // 16).astype(shape.dtype)
+    rows = np.resize(pedestal, (shape.height, shape.stride // shape.cell))
     rows[:, : shape.width] += (np.outer(y, 50_000 * x) + 1000).astype(shape.dtype)
     shifted = np.concatenate([np.ones(shape.offset // shape.cell, shape.dtype), rows.ravel()])
     regions, found = Regions(sweep.bench, (shape.height, shape.width)).address, np.zeros(10)

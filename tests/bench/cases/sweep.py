@@ -246,6 +246,4 @@ def cases() -> Iterator[Case]:
     ]
     for seed, (name, *arguments) in enumerate(sweeps):
         yield Case(name, worst_of, *arguments, seed)
-    yield Case(
-        "transpose in place", worst_of, in_place, "device copy", sizes, 40, len(sweeps), 1
-    )
+    yield Case("transpose in place", worst_of, in_place, "device copy", sizes, 40, len(sweeps), 1)
