@@ -284,11 +284,12 @@ void launch_beam(Lane &lane, CmBeamJob &job) {
   bool any_small = false;
   for (searches.large = 0; searches.large < set.n_regions; searches.large++) {
     const CmRegion &region = set.regions[searches.large];
-    any_small |= !is_large(searches, region);
     if (is_large(searches, region)) {
       searches.parts = parts_of_row(region);
       launch(lane, Start::together, kernel, {std::min(team_size(region), blocks), threads},
              searches);
+    } else {
+      any_small = true;
     }
   }
   searches.large = -1;

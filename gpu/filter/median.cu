@@ -23,16 +23,16 @@ __device__ Key median_at(const Tile<Key, size> &tile, const CmKeys &order, int c
                               [&](int u, int v) { return tile.keys[row + v][column + u]; });
 }
 
-// Each row of three is sorted once, for the three windows that have it.
-template <typename Key>
-__device__ void medians_of_nine(const Tile<Key, 3> &tile, int column, Key (&medians)[rows]) {
-  SortedThree<Key> sorted[rows + 2];
+// Of windows that follow each other. Each `three(i)` is sorted once, for the windows that have it.
+template <typename Key, int count, typename Three>
+__device__ void medians_of_nine(Key (&medians)[count], Three three) {
+  SortedThree<Key> sorted[count + 2];
 #pragma unroll
-  for (int row = 0; row < rows + 2; row++)
-    sorted[row] = {tile.keys[row][column], tile.keys[row][column + 1], tile.keys[row][column + 2]};
+  for (int i = 0; i < count + 2; i++)
+    sorted[i] = three(i);
 #pragma unroll
-  for (int row = 0; row < rows; row++)
-    medians[row] = middle_of_nine(sorted + row);
+  for (int i = 0; i < count; i++)
+    medians[i] = middle_of_nine(sorted + i);
 }
 
 // Writes a thread's column as if all cells were valid, where there is a quick way. Returns the rows
@@ -49,7 +49,9 @@ __device__ unsigned write_quickly(const Tile<Key, size> &tile, const CmFilterJob
       results[row] = tile.keys[row + size / 2][column + size / 2];
     rest = tile.invalid[column + size / 2] >> size / 2;
   } else if constexpr (size == 3) {
-    medians_of_nine(tile, column, results);
+    medians_of_nine(results, [&](int row) -> SortedThree<Key> {
+      return {tile.keys[row][column], tile.keys[row][column + 1], tile.keys[row][column + 2]};
+    });
     rest = tile.invalid[column] | tile.invalid[column + 1] | tile.invalid[column + 2];
     rest |= rest >> 1 | rest >> 2;
   } else {
@@ -119,20 +121,6 @@ __device__ bool load_strip(const CmFilterJob &job, const CmKeys &order, const St
   return true;
 }
 
-template <typename Key>
-__device__ void medians_of_run(const Strip &strip, const Image<Key, 2> &image,
-                               Key (&medians)[passes]) {
-  Key runs[3][passes + 4];
-  strip.read_around(image, runs);
-  SortedThree<Key> sorted[passes + 2];
-#pragma unroll
-  for (int i = 0; i < passes + 2; i++)
-    sorted[i] = {runs[0][i + 1], runs[1][i + 1], runs[2][i + 1]};
-#pragma unroll
-  for (int i = 0; i < passes; i++)
-    medians[i] = middle_of_nine(sorted + i);
-}
-
 template <typename Key, int size>
 __device__ __forceinline__ void median_strip(const CmFilterJob &job, const CmKeys &order,
                                              const Strips &strips) {
@@ -145,8 +133,13 @@ __device__ __forceinline__ void median_strip(const CmFilterJob &job, const CmKey
   const bool repairs = job.filter == CM_FILTER_REPAIR;
   if (size == 3 && !repairs && !has_invalid) {
     Key medians[passes] = {};
-    if (strip.works())
-      medians_of_run(strip, image, medians);
+    if (strip.works()) {
+      Key runs[3][passes + 4];
+      strip.read_around(image, runs);
+      medians_of_nine(medians, [&](int i) -> SortedThree<Key> {
+        return {runs[0][i + 1], runs[1][i + 1], runs[2][i + 1]};
+      });
+    }
     strip.deal_out(medians, image);
     return write_keys(strip.results_in(job.to), order, 0, 0, medians, strip.made());
   }

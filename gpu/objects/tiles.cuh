@@ -35,9 +35,8 @@ struct Tiles {
         across(static_cast<uint32_t>(divide_up(width, tile_side))),
         down(static_cast<uint32_t>(divide_up(height, tile_side))),
         is_folded(may_fold && suits_folding(view)), is_low(is_folded && height < width),
-        pitch(is_folded ? side() + 1 : int64_t{across} * tile_side) {}
+        pitch(is_folded ? std::min(width, height) + 1 : int64_t{across} * tile_side) {}
 
-  __host__ __device__ uint32_t side() const { return is_low ? height : width; }
   int64_t count() const {
     return divide_up(int64_t{is_low ? across : down} * pitch.value(), tile_side);
   }

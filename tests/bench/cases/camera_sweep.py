@@ -5,14 +5,14 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from rig import Case, Ceiling, require, require_close, require_same
+from rig import Case, require, require_close, require_same
 from rig.regions import EVERY_VALUE, Regions
 from rig.sweep import USUAL_ASPECT, Shape, Sweep, against_square, noise_of, worst_of
 
 from cases.decode import DecodeJob
 from cases.radial import BINS, RadialJob, uploaded_plan
 from cases.shapes import BeamJob
-from cases.sweep import every_value
+from cases.sweep import beside_copy, ends, every_value
 
 MONO12P = 3
 PICTURES = ("uint16", "float32")
@@ -22,13 +22,11 @@ def unpack(sweep: Sweep, shape: Shape) -> tuple[float, float]:
     """The shape is the decoded frame's, and the packed rows have its padding."""
     row = math.ceil(1.5 * shape.width)
     packed = Shape(row, shape.height, "uint8", row + shape.stride - shape.width * shape.cell)
-    output, turns = Shape.packed(shape.width, shape.height, shape.dtype), sweep.turns(packed)
+    output = Shape.packed(shape.width, shape.height, shape.dtype)
     coding = (MONO12P, shape.cell, shape.width, shape.height, packed.stride)
     jobs = [
         DecodeJob(*coding, packed.stride * shape.height, source=source.data, target=target.data)
-        for source, target in zip(
-            sweep.sources.views(packed, turns), sweep.targets.views(output, turns), strict=True
-        )
+        for source, target in ends(sweep, packed, output)
     ]
     sweep.gpu.run(jobs[0])
     octets, bits = sweep.sources.first(packed), 12 * np.arange(shape.width)
@@ -38,8 +36,7 @@ def unpack(sweep: Sweep, shape: Shape) -> tuple[float, float]:
         return np.asarray((low | high << 8) >> (bits % 8).astype(np.uint16) & 0xFFF)
 
     require_same(sweep.targets.first(output), expected, "the frame")
-    moved = packed.moved + output.moved
-    return sweep.gpu.time(jobs), sweep.ceiling(Ceiling.DEVICE_COPY, moved / 2)
+    return beside_copy(sweep, jobs, packed.moved + output.moved)
 
 
 def radial(sweep: Sweep, shape: Shape) -> float:
